@@ -1,0 +1,86 @@
+//! Robot suites and their results as plain values.
+
+use serde::{Deserialize, Serialize};
+
+/// Every suite under the test root, in the order in which Robot runs them.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Inventory {
+    /// Each file that some suite depends on, once, relative to the repository root.
+    pub files: Vec<String>,
+    pub suites: Vec<Suite>,
+}
+
+/// One suite file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Suite {
+    /// Relative to the repository root.
+    pub path: String,
+    /// The dotted name that Robot gives the suite when it runs the test root.
+    pub name: String,
+    /// In file order, those tagged `robot:exclude` included.
+    pub tests: Vec<Test>,
+    /// Sorted indices into [`Inventory::files`]: the suite file, the init files above it, and
+    /// whatever they import or name, transitively.
+    pub depends_on: Vec<u32>,
+    /// Tests are made at run time, so the reported names say nothing about `tests`.
+    pub generates_tests: bool,
+    /// Why `tests` or `depends_on` may be incomplete. Such a suite always runs, whole.
+    pub doubt: Option<String>,
+}
+
+/// A test or task as Robot sees it before the run: variables are not resolved.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Test {
+    pub name: String,
+    pub tags: Vec<String>,
+}
+
+/// What one Robot output file reports.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RobotOutput {
+    /// The distinct selection ids in the metadata of its suites.
+    pub selections: Vec<String>,
+    /// Such as `7.1.1`.
+    pub robot_version: String,
+    pub dry_run: bool,
+    /// The suites that hold tests themselves, in the order of the file.
+    pub suites: Vec<SuiteResult>,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SuiteResult {
+    /// The suite file on the machine that ran it, with forward slashes.
+    pub source: String,
+    /// The full dotted name.
+    pub name: String,
+    /// The suite file was run directly or from a sub-folder: the source of the outermost suite
+    /// above it that has one. Init files above that did not run.
+    pub run_from: String,
+    pub tests: Vec<TestResult>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestResult {
+    /// As reported, with variables resolved.
+    pub name: String,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+/// A test's result after the teardowns of the suites above it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    Fail,
+    /// Skipped at run time or by `robot:skip`.
+    Skip,
+    /// Passed, but an earlier attempt in the same output failed.
+    PassOnRetry,
+    /// Passed, but was merged in from another attempt than the rest of its suite.
+    PassMerged,
+    /// Reported as failed only because the run was stopped before it started.
+    NotRun,
+}
