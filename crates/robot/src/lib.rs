@@ -1,0 +1,14 @@
+//! Robot Framework 3.2 to 7, seen from outside: suites in, argument files out, results in.
+//!
+//! Nothing here runs Python or opens a file.
+
+mod arguments;
+mod inventory;
+mod output;
+
+pub use arguments::{Keep, RunPlan, argument_file, helper_script};
+pub use inventory::{Options, Source, inventory};
+pub use output::{OutputError, read_output};
+
+/// The name of the suite metadata that carries a selection's id from the plan to the results.
+const SELECTION_METADATA: &str = "testsieve-selection";

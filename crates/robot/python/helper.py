@@ -1,0 +1,83 @@
+"""Applies one testsieve selection to a Robot Framework run.
+
+Robot loads this module as a pre-run modifier (`visit_suite`) and as a variable
+file (`get_variables`). It works with Robot Framework 3.2 to 7.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+_PLAN_JSON = "{}"
+_PLAN: dict[str, Any] = json.loads(_PLAN_JSON)
+
+
+def get_variables() -> dict[str, str]:
+    """Return the variables that an argument file cannot spell."""
+    # Robot ignores the case of names, except that it converts LIST__x and DICT__x.
+    return {
+        name.lower() if name.startswith(("LIST__", "DICT__")) else name: value
+        for name, value in _PLAN["variables"]
+    }
+
+
+def visit_suite(top: Any) -> None:
+    """Remove the tests that the plan drops, or none if anything goes wrong."""
+    # Robot carries on with whatever a failed modifier leaves behind.
+    before = [(suite, list(suite.tests), list(suite.suites)) for suite in _walk(top)]
+    try:
+        _apply_plan(top)
+    except BaseException:
+        for suite, tests, children in before:
+            suite.tests = tests
+            suite.suites = children
+        raise
+
+
+def _apply_plan(top: Any) -> None:
+    planned = {
+        _comparable(os.path.join(_PLAN["repository"], entry["path"])): entry
+        for entry in _PLAN["suites"]
+    }
+    for suite in reversed(_walk(top)):
+        entry = planned.get(_comparable(suite.source)) if suite.source else None
+        # Tests share state, so a suite that differs from the plan runs whole.
+        if entry and entry["tests"] == [test.name for test in suite.tests]:
+            dropped = set(entry["drop"])
+            suite.tests = [t for i, t in enumerate(suite.tests) if i not in dropped]
+        suite.suites = [child for child in suite.suites if _has_content(child)]
+        if suite.tests:
+            # `rebot --merge` overwrites the id on the top suite. This copy keeps
+            # the results of one selection from passing for those of another.
+            suite.metadata[_PLAN["metadata"]] = _PLAN["selection"]
+    if not _has_content(top):
+        _disarm(top)
+
+
+def _disarm(top: Any) -> None:
+    """Keep an empty run away from the hardware."""
+    if hasattr(top, "setup"):
+        top.setup = None
+        top.teardown = None
+    else:
+        top.keywords.clear()
+    top.resource.imports = []
+
+
+def _walk(top: Any) -> list[Any]:
+    """List every suite, parents before their children."""
+    suites = [top]
+    for child in top.suites:
+        suites.extend(_walk(child))
+    return suites
+
+
+def _has_content(suite: Any) -> bool:
+    return bool(suite.tests or suite.suites)
+
+
+def _comparable(path: str | os.PathLike[str]) -> str:
+    # Links stay unresolved: two links to one file are two suites.
+    return os.path.normcase(os.path.normpath(path))

@@ -1,0 +1,131 @@
+//! Turns a selection into an argument file for `robot -A`, and the Python helper that it names.
+//!
+//! `--test` is no use here: it takes globs, cannot tell duplicates apart and is quadratic.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use testsieve_core::suite::Suite;
+
+use crate::SELECTION_METADATA;
+
+const HELPER: &str = include_str!("../python/helper.py");
+const PLAN_PLACEHOLDER: &str = r#"_PLAN_JSON = "{}""#;
+
+/// Which tests of a suite run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Keep {
+    All,
+    Nothing,
+    /// Drops these indices into [`Suite::tests`]. A suite that generates tests runs whole.
+    AllBut(Vec<usize>),
+}
+
+/// One run of Robot.
+#[derive(Debug, Clone, Copy)]
+pub struct RunPlan<'a> {
+    pub selection_id: &'a str,
+    /// Absolute.
+    pub repository: &'a Path,
+    /// Relative to `repository`, like `python_path`.
+    pub test_root: &'a str,
+    pub python_path: &'a [String],
+    pub variables: &'a [(String, String)],
+    /// Every suite of the inventory. One that is missing here runs.
+    pub suites: &'a [(&'a Suite, Keep)],
+}
+
+/// A self-contained Python module that filters the run and sets awkward variables.
+///
+/// Save it as `NAME.py`, with no dot in `NAME`, at a path unique to the selection: Python and pabot
+/// both cache by file name.
+pub fn helper_script(plan: &RunPlan) -> String {
+    let data = json!({
+        "metadata": SELECTION_METADATA,
+        "selection": plan.selection_id,
+        "repository": plan.repository.to_string_lossy(),
+        "variables": plan.variables.iter().filter(|pair| !fits_on_a_line(pair)).collect::<Vec<_>>(),
+        "suites": plan.suites.iter().filter_map(|(suite, keep)| drops(suite, keep)).collect::<Vec<_>>(),
+    });
+    // A JSON string, as serde_json escapes it, is also a Python string literal.
+    let literal = Value::String(data.to_string());
+    HELPER.replacen(PLAN_PLACEHOLDER, &format!("_PLAN_JSON = {literal}"), 1)
+}
+
+fn drops(suite: &Suite, keep: &Keep) -> Option<Value> {
+    let dropped = match keep {
+        Keep::Nothing => (0..suite.tests.len()).collect(),
+        Keep::AllBut(indices) if !suite.generates_tests => indices.clone(),
+        Keep::AllBut(_) | Keep::All => return None,
+    };
+    let names: Vec<&str> = suite.tests.iter().map(|test| test.name.as_str()).collect();
+    Some(json!({ "path": suite.path, "tests": names, "drop": dropped }))
+}
+
+/// The text of an argument file. It ends with the test root, so other options must precede `-A`.
+///
+/// `helper` is the absolute path of [`helper_script`]. Without it every test runs, and variables
+/// that an argument file cannot spell stay unset.
+pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
+    let selection = plan.selection_id.replace(breaks_a_line, " ");
+    let mut lines = vec![
+        "# Written by testsieve. Use it last: robot [OPTIONS] -A FILE".to_owned(),
+        format!("--metadata {SELECTION_METADATA}:{selection}"),
+        "--runemptysuite".to_owned(),
+    ];
+    lines.extend(plan.python_path.iter().map(|path| python_path_line(&plan.repository.join(path))));
+    let (plain, awkward): (Vec<_>, Vec<_>) =
+        plan.variables.iter().partition(|pair| fits_on_a_line(pair));
+    lines.extend(plain.iter().map(|(name, value)| format!("--variable {name}:{value}")));
+    if let Some(helper) = helper {
+        let mut module = helper.to_string_lossy();
+        if module.contains(breaks_a_line) {
+            // Only a glob can stand for a line break, and only the search path takes globs.
+            lines.extend(helper.parent().map(python_path_line));
+            module = helper.file_stem().unwrap_or_default().to_string_lossy();
+        }
+        lines.push(format!("--prerunmodifier {module}"));
+        if !awkward.is_empty() {
+            lines.push(format!("--variablefile {module}"));
+        }
+    } else {
+        lines.extend(awkward.iter().map(|(name, _)| format!("# Cannot set {name:?} from here.")));
+    }
+    lines.push(literal_glob(&plan.repository.join(plan.test_root)));
+    lines.join("\n") + "\n"
+}
+
+fn fits_on_a_line((name, value): &(String, String)) -> bool {
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && value.trim() == value
+        && !value.contains(breaks_a_line)
+}
+
+fn breaks_a_line(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}')
+}
+
+fn python_path_line(folder: &Path) -> String {
+    let glob = literal_glob(folder);
+    // Robot splits the value at both characters before it expands globs, but spares a drive.
+    let separators: &[char] = if cfg!(windows) { &[';'] } else { &[':', ';'] };
+    format!("--pythonpath {}", glob.replace(separators, "[!!-9<-~]"))
+}
+
+/// Robot strips each line and expands paths as globs.
+fn literal_glob(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let mut glob = String::new();
+    for (offset, character) in path.char_indices() {
+        let is_last = offset + character.len_utf8() == path.len();
+        if breaks_a_line(character) || character == char::REPLACEMENT_CHARACTER {
+            glob.push_str("[! -~]");
+        } else if matches!(character, '*' | '?' | '[') || is_last && character.is_whitespace() {
+            glob.extend(['[', character, ']']);
+        } else {
+            glob.push(character);
+        }
+    }
+    glob
+}

@@ -1,0 +1,98 @@
+//! Finds the suites under a test root, their tests, and the files that each suite depends on.
+//!
+//! Files are scanned for [references](reference), those are resolved into [links](links), and a
+//! suite depends on all that its links reach in the [graph](graph).
+
+mod cells;
+mod discovery;
+mod graph;
+mod imports;
+mod links;
+mod named;
+mod pattern;
+mod python;
+mod reference;
+mod robot_file;
+mod steps;
+mod tags;
+mod tree;
+
+use rayon::prelude::*;
+use testsieve_core::suite::{Inventory, Suite, Test};
+
+use discovery::Candidate;
+use graph::{Graph, Start};
+use links::Project;
+use robot_file::Outline;
+use tree::Tree;
+
+/// The files of a checkout.
+pub trait Source: Sync {
+    /// Every file that exists, sorted bytewise, relative to the repository root with `/`: tracked
+    /// files plus the untracked ones under the test root.
+    fn paths(&self) -> &[&str];
+    /// Follows symlinks.
+    fn read(&self, path: &str) -> std::io::Result<Vec<u8>>;
+    /// Whether `path` is a file that `paths` does not list, such as a generated one.
+    fn has_unlisted(&self, path: &str) -> bool;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options<'a> {
+    /// A folder or one suite file; `""` is the repository root.
+    pub root: &'a str,
+    /// Names the top suite when `root` is `""`.
+    pub root_folder_name: &'a str,
+    /// Folders, relative to the repository root, in which Robot looks for imports.
+    pub python_path: &'a [String],
+}
+
+/// Lists the suites that Robot would run from the test root. What cannot be understood becomes a
+/// suite's `doubt`.
+pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
+    let tree = Tree::new(source);
+    let root = pattern::join("", options.root).unwrap_or_else(|| options.root.to_owned());
+    let candidates = discovery::candidates(&tree, &root, options.root_folder_name);
+    let project = Project::new(tree, &root, options.python_path, &candidates);
+    let mut graph = Graph::load(&project, candidates.iter().flat_map(Candidate::files));
+
+    let (candidates, starts): (Vec<&Candidate>, Vec<Start>) = candidates
+        .iter()
+        .filter(|candidate| graph.may_hold_tests(candidate.path))
+        .map(|candidate| (candidate, graph.start(candidate)))
+        .unzip();
+    let (files, dependencies) = graph.dependencies(&starts);
+    let suites = candidates.into_par_iter().zip(dependencies).map(|(candidate, dependencies)| {
+        let outline = |path: Option<_>| path.and_then(|path| graph.outline(path));
+        let names: Vec<&str> = (candidate.levels.iter())
+            .map(|level| {
+                let setting = outline(level.file).and_then(|outline| outline.name.as_deref());
+                setting.unwrap_or(&level.default_name)
+            })
+            .collect();
+        let outlines: Vec<&Outline> =
+            candidate.levels.iter().rev().filter_map(|level| outline(level.file)).collect();
+        Suite {
+            path: candidate.path.to_owned(),
+            name: names.join("."),
+            tests: outline(Some(candidate.path)).map_or(Vec::new(), |own| tests(own, &outlines)),
+            depends_on: dependencies.files,
+            generates_tests: dependencies.generates_tests,
+            doubt: dependencies.doubt,
+        }
+    });
+    Inventory { files, suites: suites.collect() }
+}
+
+/// `inherited` starts with the suite's own outline and ends with that of the top init file.
+fn tests(suite: &Outline, inherited: &[&Outline]) -> Vec<Test> {
+    let common = tags::TagSet::new(inherited.iter().flat_map(|outline| &outline.test_tags));
+    let test = |test: &robot_file::TestOutline| Test {
+        name: test.name.clone(),
+        tags: match &test.tags {
+            Some(own) => common.with_own(own),
+            None => common.with_defaults(&suite.default_tags),
+        },
+    };
+    suite.tests.iter().map(test).collect()
+}

@@ -1,0 +1,69 @@
+//! What a file says about other files, before anything is looked up.
+//!
+//! Texts are *templates*: variables have become the marker characters below.
+
+use std::borrow::Cow;
+
+/// Any text, slashes included.
+pub const WILDCARD: char = '\0';
+/// The folder of the file that holds the text.
+pub const CURDIR: char = '\x01';
+/// The folder from which Robot was started.
+pub const EXECDIR: char = '\x02';
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ImportKind {
+    Resource,
+    Library,
+    Variables,
+}
+
+impl ImportKind {
+    /// For the BuiltIn keywords that import at run time, in any spelling.
+    pub fn of_keyword(name: &str) -> Option<Self> {
+        Self::of_normal_keyword(normal_keyword(name, &mut [0; 32])?)
+    }
+
+    pub fn of_normal_keyword(name: &[u8]) -> Option<Self> {
+        match name {
+            b"importresource" => Some(Self::Resource),
+            b"importlibrary" => Some(Self::Library),
+            b"importvariables" => Some(Self::Variables),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Reference<'t> {
+    /// One of Robot's imports, by path or by module name.
+    Import { kind: ImportKind, name: Cow<'t, str>, at_run_time: bool },
+    /// A dotted Python name, perhaps relative, whose last part may be an attribute or `*`.
+    Module(Cow<'t, str>),
+    /// A value that may be a path or a command line.
+    Text(Cow<'t, str>),
+    /// The DataDriver library, which reads a file named like the suite, or one that it searches for.
+    DataDriver { searches: bool },
+}
+
+/// A keyword name without case, spaces, underscores, `BuiltIn.` and a behaviour-driven prefix.
+/// `None` if it is too long to be one of the keywords that matter here.
+pub fn normal_keyword<'b>(name: &str, buffer: &'b mut [u8; 32]) -> Option<&'b [u8]> {
+    let name = match name.split_once(' ') {
+        Some((first, rest))
+            if ["given", "when", "then", "and", "but"]
+                .iter()
+                .any(|prefix| first.eq_ignore_ascii_case(prefix)) =>
+        {
+            rest
+        }
+        _ => name,
+    };
+    let mut length = 0;
+    for character in name.chars().filter(|&c| c != '_' && !c.is_whitespace()) {
+        *buffer.get_mut(length)? = u8::try_from(character).ok()?.to_ascii_lowercase();
+        length += 1;
+    }
+    let normal = &buffer[..length];
+    Some(normal.strip_prefix(b"builtin.").unwrap_or(normal))
+}

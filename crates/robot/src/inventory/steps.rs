@@ -1,0 +1,202 @@
+//! Finds the references in the cells of one Robot statement.
+//!
+//! Keyword names occur as arguments of other keywords, so every cell may be either.
+
+use std::borrow::Cow;
+
+use super::reference::{CURDIR, EXECDIR, ImportKind, Reference, WILDCARD, normal_keyword};
+
+pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
+    let mut buffer = [0; 32];
+    let mut remaining = cells;
+    while let Some((&cell, rest)) = remaining.split_first() {
+        let is_first = remaining.len() == cells.len();
+        remaining = rest;
+        let keyword = normal_keyword(cell, &mut buffer).unwrap_or_default();
+        if let Some(kind) = ImportKind::of_normal_keyword(keyword) {
+            let end = rest.iter().position(|cell| matches!(*cell, "AND" | "ELSE" | "ELSE IF"));
+            let arguments;
+            (arguments, remaining) = rest.split_at(end.unwrap_or(rest.len()));
+            scan_import(kind, arguments, true, references);
+            continue;
+        }
+        match keyword {
+            b"comment" if is_first => return,
+            b"evaluate" => {
+                rest.iter().take(1).for_each(|cell| scan_expression(cell, references));
+                for modules in rest.iter().skip(1) {
+                    let modules = modules.strip_prefix("modules=").unwrap_or(modules);
+                    let names = modules.split(',').map(str::trim).filter(|name| is_dotted(name));
+                    references.extend(names.map(|name| Reference::Module(name.into())));
+                }
+            }
+            b"if"
+            | b"elseif"
+            | b"while"
+            | b"shouldbetrue"
+            | b"shouldnotbetrue"
+            | b"skipif"
+            | b"runkeywordif"
+            | b"runkeywordunless"
+            | b"passexecutionif"
+            | b"exitforloopif"
+            | b"continueforloopif"
+            | b"returnfromkeywordif"
+            | b"runkeywordandreturnif" => {
+                rest.iter().take(1).for_each(|cell| scan_expression(cell, references));
+            }
+            b"setvariableif" => rest.iter().for_each(|cell| scan_expression(cell, references)),
+            _ => {}
+        }
+        // An expression can reach `Evaluate` through a variable or a keyword's argument.
+        if cell.contains('(') {
+            scan_expression(cell, references);
+        }
+        let text = template(cell, references);
+        references.push(Reference::Text(text));
+    }
+}
+
+/// Documentation and tags name no files, but Robot does evaluate `${{ }}` in them.
+pub fn scan_prose<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
+    for cell in cells.iter().filter(|cell| cell.contains("${{")) {
+        template(cell, references);
+    }
+}
+
+/// A line of a data file or script, in which `${NAME}` is a variable too.
+pub fn scan_line<'t>(line: &'t str, references: &mut Vec<Reference<'t>>) {
+    let text = template(line, references);
+    references.push(Reference::Text(text));
+}
+
+/// `cells` are the name to import and its arguments.
+pub fn scan_import<'t>(
+    kind: ImportKind,
+    cells: &[&'t str],
+    at_run_time: bool,
+    references: &mut Vec<Reference<'t>>,
+) {
+    let Some((&name, arguments)) = cells.split_first() else {
+        // As a template, or as a variable's value, the keyword gets its argument elsewhere.
+        if at_run_time {
+            references.push(Reference::Import {
+                kind,
+                name: WILDCARD.to_string().into(),
+                at_run_time,
+            });
+        }
+        return;
+    };
+    let name = name.strip_prefix("path=").or(name.strip_prefix("name=")).unwrap_or(name);
+    if kind == ImportKind::Library && name.split('.').next() == Some("DataDriver") {
+        let searches = arguments.iter().any(|cell| {
+            cell.starts_with("file_regex=") || cell.to_ascii_lowercase().ends_with("=regex")
+        });
+        references.push(Reference::DataDriver { searches });
+        for reader in arguments.iter().filter_map(|cell| cell.strip_prefix("reader_class=")) {
+            let name = template(reader, references);
+            references.push(Reference::Import { kind, name, at_run_time });
+        }
+    }
+    let name = template(name, references);
+    references.push(Reference::Import { kind, name, at_run_time });
+    for &argument in arguments.iter().take_while(|cell| !matches!(**cell, "AS" | "WITH NAME")) {
+        let text = template(argument, references);
+        references.push(Reference::Text(text));
+    }
+}
+
+/// Robot imports the modules that an expression uses by itself.
+fn scan_expression<'t>(expression: &'t str, references: &mut Vec<Reference<'t>>) {
+    let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '$' | '{');
+    let words = expression.split(|character| !is_part(character));
+    let names = words.map(|word| word.trim_start_matches('{'));
+    let modules = names.filter(|name| name.contains('.') && is_dotted(name));
+    references.extend(modules.map(|name| Reference::Module(name.into())));
+    if expression.contains("import") {
+        let start = references.len();
+        super::python::scan(expression, references);
+        let found = references.split_off(start);
+        references.extend(found.into_iter().filter(|found| !matches!(found, Reference::Text(_))));
+    }
+}
+
+fn is_dotted(name: &str) -> bool {
+    name.split('.').all(|part| {
+        part.starts_with(|first: char| !first.is_ascii_digit())
+            && part.chars().all(|character| character.is_alphanumeric() || character == '_')
+    })
+}
+
+/// Replaces the variables and escapes of a cell, and scans what is inside the variables.
+fn template<'t>(cell: &'t str, references: &mut Vec<Reference<'t>>) -> Cow<'t, str> {
+    template_at_depth(cell, 0, references)
+}
+
+fn template_at_depth<'t>(
+    cell: &'t str,
+    depth: usize,
+    references: &mut Vec<Reference<'t>>,
+) -> Cow<'t, str> {
+    const MAX_DEPTH: usize = 8;
+    if !cell.bytes().any(|byte| matches!(byte, b'{' | b'\\')) {
+        return cell.into();
+    }
+    let mut text = String::with_capacity(cell.len());
+    let mut rest = cell;
+    while let Some(offset) = rest.find(['$', '@', '&', '%', '\\']) {
+        text.push_str(&rest[..offset]);
+        let (marker, after) = rest[offset..].split_at(1);
+        rest = after;
+        if marker == "\\" {
+            let mut characters = after.chars();
+            text.extend(characters.next().map(|escaped| match escaped {
+                '\\' => '/',
+                'n' | 'r' | 't' => ' ',
+                _ => escaped,
+            }));
+            rest = characters.as_str();
+        } else if after.starts_with('{') {
+            let name;
+            (name, rest) = enclosed(after, b'{', b'}');
+            match name {
+                "CURDIR" => text.push(CURDIR),
+                "/" => text.push('/'),
+                ":" => text.push(':'),
+                _ if name.eq_ignore_ascii_case("EXECDIR") => text.push(EXECDIR),
+                _ if name.eq_ignore_ascii_case("SPACE") => text.push(' '),
+                _ if name.eq_ignore_ascii_case("EMPTY") => {}
+                _ => text.push(WILDCARD),
+            }
+            while rest.starts_with('[') {
+                rest = enclosed(rest, b'[', b']').1;
+            }
+            // Inline Python and the default of an environment variable can name files too.
+            let is_python = name.starts_with('{');
+            if is_python {
+                scan_expression(name, references);
+            }
+            if (is_python || name.contains('=')) && depth < MAX_DEPTH {
+                let inner = template_at_depth(name, depth + 1, references);
+                references.push(Reference::Text(inner));
+            }
+        } else {
+            text.push_str(marker);
+        }
+    }
+    text.push_str(rest);
+    text.into()
+}
+
+/// Splits `text`, which starts with `open`, into what the brackets hold and what follows them.
+fn enclosed(text: &str, open: u8, close: u8) -> (&str, &str) {
+    let mut depth = 0;
+    for (offset, byte) in text.bytes().enumerate() {
+        depth += i64::from(byte == open) - i64::from(byte == close);
+        if depth == 0 {
+            return (&text[1..offset], &text[offset + 1..]);
+        }
+    }
+    (&text[1..], "")
+}

@@ -1,0 +1,188 @@
+//! Streams `output.xml` into results. Keywords are looked at only to recognise a dry run.
+
+mod dry_run;
+mod outcome;
+mod xml;
+
+use std::io::Read;
+
+use quick_xml::events::BytesStart;
+use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
+
+use crate::SELECTION_METADATA;
+use dry_run::{Body, Element, Step};
+use outcome::{Status, Verdict};
+use xml::Xml;
+
+/// Why an output file gave no results. Positions are byte offsets.
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    #[error("the output is empty; Robot was probably killed")]
+    Empty,
+    #[error(
+        "the output is JSON, which is not supported; convert it with `rebot --output FILE.xml`"
+    )]
+    Json,
+    #[error("this is not a Robot Framework output: found {found} at byte {position}")]
+    NotRobot { found: String, position: u64 },
+    #[error("the output is cut off at byte {position}; Robot was killed or is still running")]
+    Truncated { position: u64 },
+    #[error("the output is damaged at byte {position}: {cause}")]
+    Malformed { cause: String, position: u64 },
+    #[error("the output's elements are nested too deeply at byte {position}")]
+    TooDeep { position: u64 },
+    #[error("cannot read the output at byte {position}: {cause}")]
+    Io { cause: String, position: u64 },
+}
+
+/// Suites are read recursively, so their depth is bounded by the stack.
+const MAX_SUITE_DEPTH: usize = 128;
+
+/// Reads the XML output of Robot Framework 3.2 to 7, rebot or pabot.
+pub fn read_output(input: impl Read) -> Result<RobotOutput, OutputError> {
+    let mut reader = OutputReader { xml: Xml::new(input), output: RobotOutput::default() };
+    reader.document()?;
+    Ok(reader.output)
+}
+
+struct OutputReader<R> {
+    xml: Xml<R>,
+    output: RobotOutput,
+}
+
+impl<R: Read> OutputReader<R> {
+    fn document(&mut self) -> Result<(), OutputError> {
+        let root = self.xml.root("robot")?;
+        let generator = self.xml.attribute(&root, "generator")?;
+        self.output.robot_version = generator.split(' ').nth(1).unwrap_or_default().to_owned();
+        let mut has_suite = false;
+        while let Some(child) = self.xml.child()? {
+            if child.name().0 == "suite" {
+                has_suite = true;
+                self.suite(&child, &SuiteResult::default(), 0)?;
+            } else {
+                self.xml.skip()?;
+            }
+        }
+        if !has_suite {
+            return Err(self.xml.not_robot("no suite"));
+        }
+        self.xml.end()
+    }
+
+    fn suite(
+        &mut self,
+        start: &BytesStart,
+        parent: &SuiteResult,
+        depth: usize,
+    ) -> Result<(), OutputError> {
+        if depth > MAX_SUITE_DEPTH {
+            return Err(OutputError::TooDeep { position: self.xml.position() });
+        }
+        let name = self.xml.attribute(start, "name")?;
+        let source = self.xml.attribute(start, "source")?.replace('\\', "/");
+        let mut suite = SuiteResult {
+            name: if depth == 0 { name } else { format!("{}.{name}", parent.name) },
+            run_from: if parent.run_from.is_empty() { &source } else { &parent.run_from }.clone(),
+            source,
+            tests: Vec::new(),
+        };
+        let first = self.output.suites.len();
+        let mut teardown = None;
+        while let Some(child) = self.xml.child()? {
+            match child.name().0 {
+                "suite" => self.suite(&child, &suite, depth + 1)?,
+                "test" => suite.tests.push(self.test(&child)?),
+                "kw" => {
+                    let kind = self.xml.attribute(&child, "type")?;
+                    let verdict = self.fixture(&child)?;
+                    if kind.eq_ignore_ascii_case("teardown") {
+                        teardown = Some(verdict);
+                    }
+                }
+                "meta" => self.metadata_item(&child)?,
+                // Robot 3.2 wraps metadata and tags in one more element.
+                "metadata" => {
+                    while let Some(item) = self.xml.child()? {
+                        self.metadata_item(&item)?;
+                    }
+                }
+                _ => self.xml.skip()?,
+            }
+        }
+        if !suite.tests.is_empty() {
+            self.output.suites.insert(first, suite);
+        }
+        if let Some(teardown) = teardown {
+            let tests = self.output.suites[first..].iter_mut().flat_map(|suite| &mut suite.tests);
+            tests.for_each(|test| outcome::apply_suite_teardown(test, &teardown));
+        }
+        Ok(())
+    }
+
+    fn metadata_item(&mut self, start: &BytesStart) -> Result<(), OutputError> {
+        if !self.xml.attribute(start, "name")?.eq_ignore_ascii_case(SELECTION_METADATA) {
+            return self.xml.skip();
+        }
+        let id = self.xml.text()?;
+        if !id.is_empty() && !self.output.selections.contains(&id) {
+            self.output.selections.push(id);
+        }
+        Ok(())
+    }
+
+    fn fixture(&mut self, start: &BytesStart) -> Result<Verdict, OutputError> {
+        let mut around = Body::default();
+        let verdict = around.read_step(&mut self.xml, Step::of_keyword(start))?;
+        self.output.dry_run |= around.shows_dry_run(Status::Pass);
+        verdict.ok_or_else(|| self.xml.malformed("a suite setup or teardown has no status"))
+    }
+
+    fn test(&mut self, start: &BytesStart) -> Result<TestResult, OutputError> {
+        let name = self.xml.attribute(start, "name")?;
+        let mut body = Body::default();
+        let mut run_was_stopped = false;
+        let mut ending = None;
+        while let Some(child) = self.xml.child()? {
+            match Element::of(&child) {
+                Element::Status(status) => {
+                    let seconds = self.seconds(&child)?;
+                    ending = status.zip(Some((seconds, self.xml.text()?)));
+                }
+                Element::Tag => run_was_stopped |= self.xml.text()? == "robot:exit",
+                Element::Step(step) => {
+                    body.read_step(&mut self.xml, step)?;
+                }
+                _ if child.name().0 == "tags" => {
+                    while self.xml.child()?.is_some() {
+                        run_was_stopped |= self.xml.text()? == "robot:exit";
+                    }
+                }
+                _ => self.xml.skip()?,
+            }
+        }
+        let Some((status, (seconds, message))) = ending else {
+            return Err(self.xml.malformed(format!("test {name:?} has no valid status")));
+        };
+        self.output.dry_run |= body.shows_dry_run(status);
+        let verdict = Verdict { status, message };
+        let outcome = outcome::of_test(&verdict, run_was_stopped && body.is_empty());
+        Ok(TestResult { name, outcome, seconds, message: outcome::capped(&verdict.message) })
+    }
+
+    fn seconds(&self, status: &BytesStart) -> Result<f64, OutputError> {
+        let seconds = match self.xml.attribute(status, "elapsed")?.parse::<f64>() {
+            Ok(seconds) => seconds,
+            Err(_) => {
+                let time = |name| {
+                    let text = self.xml.attribute(status, name).ok()?;
+                    jiff::civil::DateTime::strptime("%Y%m%d %H:%M:%S%.f", text).ok()
+                };
+                let times = time("starttime").zip(time("endtime"));
+                times.map_or(0.0, |(start, end)| end.duration_since(start).as_secs_f64())
+            }
+        };
+        // Timestamps are local, so the clock can go back during a test.
+        Ok(if seconds.is_finite() { seconds.max(0.0) } else { 0.0 })
+    }
+}

@@ -1,0 +1,79 @@
+//! What a status and its message prove about a test.
+
+use testsieve_core::suite::{Outcome, TestResult};
+
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Pass,
+    Fail,
+    Skip,
+    NotRun,
+}
+
+impl Status {
+    pub fn parse(text: &str) -> Option<Self> {
+        match text {
+            "PASS" => Some(Self::Pass),
+            "FAIL" => Some(Self::Fail),
+            "SKIP" => Some(Self::Skip),
+            "NOT RUN" | "NOT_RUN" | "NOT SET" => Some(Self::NotRun),
+            _ => None,
+        }
+    }
+}
+
+/// The content of a `status` element.
+pub struct Verdict {
+    pub status: Status,
+    pub message: String,
+}
+
+pub fn of_test(verdict: &Verdict, stopped_before_start: bool) -> Outcome {
+    let message = &verdict.message;
+    match verdict.status {
+        Status::Pass => kind_of_pass(message),
+        // A failed suite setup is a finding, even where it also stopped the run.
+        Status::Fail if message.starts_with("Parent suite setup failed") => Outcome::Fail,
+        // A merged message can hide the failure of an attempt that did start.
+        Status::Fail if stopped_before_start && !is_merged(message) => Outcome::NotRun,
+        Status::Fail => Outcome::Fail,
+        Status::Skip => Outcome::Skip,
+        Status::NotRun => Outcome::NotRun,
+    }
+}
+
+/// Earlier attempts survive only in the words that rebot and the RetryFailed listener leave.
+fn kind_of_pass(message: &str) -> Outcome {
+    let failed_before = is_merged(message) && message.contains(r#"<span class="fail">FAIL</span>"#);
+    if failed_before || message.contains("[RETRY] PASS") {
+        Outcome::PassOnRetry
+    } else if is_merged(message) || message.contains(" added from merged output.") {
+        Outcome::PassMerged
+    } else {
+        Outcome::Pass
+    }
+}
+
+fn is_merged(message: &str) -> bool {
+    message.contains("New status:") && message.contains("re-executed and results merged")
+}
+
+/// Robot writes each test's status before the suite teardown runs, and never corrects it.
+///
+/// Unlike rebot, this does not let a skipping teardown hide a failure.
+pub fn apply_suite_teardown(test: &mut TestResult, teardown: &Verdict) {
+    let passed = matches!(test.outcome, Outcome::Pass | Outcome::PassOnRetry | Outcome::PassMerged);
+    let (outcome, heading) = match teardown.status {
+        Status::Fail if passed => (Outcome::Fail, "Parent suite teardown failed"),
+        Status::Skip if passed => (Outcome::Skip, "Skipped in parent suite teardown"),
+        _ => return,
+    };
+    test.outcome = outcome;
+    test.message = capped(&format!("{heading}:\n{}", teardown.message));
+}
+
+pub fn capped(message: &str) -> String {
+    message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned()
+}

@@ -1,0 +1,177 @@
+//! A pull parser over quick-xml that steps over text without buffering it, and places its errors.
+
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+
+use quick_xml::errors::{Error, SyntaxError};
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+use super::OutputError;
+
+/// Python's recursion limit keeps real outputs far below this.
+const MAX_DEPTH: usize = 5000;
+
+pub struct Xml<R> {
+    reader: Reader<BufReader<R>>,
+    markup: Vec<u8>,
+    text: Vec<u8>,
+    depth: usize,
+}
+
+impl<R: Read> Xml<R> {
+    pub fn new(input: R) -> Self {
+        let mut reader = Reader::from_reader(BufReader::with_capacity(1 << 16, input));
+        reader.config_mut().expand_empty_elements = true;
+        Self { reader, markup: Vec::new(), text: Vec::new(), depth: 0 }
+    }
+
+    /// Enters the document's root element, which must be called `name`.
+    pub fn root(&mut self, name: &str) -> Result<BytesStart<'static>, OutputError> {
+        let has_markup = self.read_text(256)?;
+        let text = self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text);
+        match text.trim_ascii_start().first() {
+            None if has_markup => {}
+            None => return Err(OutputError::Empty),
+            Some(b'{' | b'[') => return Err(OutputError::Json),
+            Some(_) => return Err(OutputError::NotRobot { found: "text".into(), position: 0 }),
+        }
+        match self.child()? {
+            Some(root) if root.name().0 == name => Ok(root),
+            Some(root) => Err(self.not_robot(format!("<{:.40}>", root.name().0))),
+            None => Err(self.not_robot("an end tag")),
+        }
+    }
+
+    /// Checks that nothing follows the root element, such as a second output.
+    pub fn end(&mut self) -> Result<(), OutputError> {
+        match self.child() {
+            Err(OutputError::Truncated { .. }) => Ok(()),
+            Err(error) => Err(error),
+            Ok(_) => Err(self.malformed("more elements follow the end of the document")),
+        }
+    }
+
+    /// Enters the next child of the current element, or leaves that element and gives `None`.
+    pub fn child(&mut self) -> Result<Option<BytesStart<'static>>, OutputError> {
+        self.child_with(|start| start.to_owned())
+    }
+
+    /// Like [`Self::child`], without the copy.
+    pub fn child_with<T>(
+        &mut self,
+        inspect: impl FnOnce(&BytesStart) -> T,
+    ) -> Result<Option<T>, OutputError> {
+        loop {
+            self.read_text(0)?;
+            self.markup.clear();
+            match self.reader.read_event_into(&mut self.markup) {
+                Ok(Event::Start(start)) if self.depth < MAX_DEPTH => {
+                    self.depth += 1;
+                    return Ok(Some(inspect(&start)));
+                }
+                Ok(Event::Start(_)) => {
+                    return Err(OutputError::TooDeep { position: self.position() });
+                }
+                Ok(Event::End(_)) => {
+                    self.depth = self.depth.saturating_sub(1);
+                    return Ok(None);
+                }
+                Ok(Event::Eof) => return Err(OutputError::Truncated { position: self.position() }),
+                Ok(_) => {}
+                Err(error) => return Err(self.placed(error)),
+            }
+        }
+    }
+
+    /// Leaves the current element.
+    pub fn skip(&mut self) -> Result<(), OutputError> {
+        let depth = self.depth;
+        while self.depth >= depth.max(1) {
+            self.child_with(|_| ())?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the current element and gives its text.
+    pub fn text(&mut self) -> Result<String, OutputError> {
+        self.read_text(usize::MAX)?;
+        let escaped = String::from_utf8_lossy(&self.text).into_owned();
+        self.skip()?;
+        let text = unescape(&escaped).map_err(|error| self.malformed(error))?;
+        Ok(text.replace("\r\n", "\n"))
+    }
+
+    /// Leaves the current element and gives the first bytes of its text, still escaped.
+    pub fn start_of_text(&mut self, length: usize) -> Result<&[u8], OutputError> {
+        self.read_text(length)?;
+        self.skip()?;
+        Ok(&self.text)
+    }
+
+    /// Empty if the element lacks it.
+    pub fn attribute(&self, element: &BytesStart, name: &str) -> Result<String, OutputError> {
+        match element.try_get_attribute(name).map_err(|error| self.malformed(error))? {
+            None => Ok(String::new()),
+            Some(attribute) => match attribute.normalized_value(XmlVersion::Implicit1_0) {
+                Ok(value) => Ok(value.into_owned()),
+                Err(error) => Err(self.malformed(error)),
+            },
+        }
+    }
+
+    /// Moves to the next markup, if there is any, and keeps up to `limit` bytes in `self.text`.
+    ///
+    /// One logged message can be larger than memory allows, and quick-xml would buffer all of it.
+    fn read_text(&mut self, limit: usize) -> Result<bool, OutputError> {
+        if limit > 0 {
+            self.text.clear();
+        }
+        loop {
+            let mut stream = self.reader.stream();
+            let chunk = match stream.fill_buf() {
+                Ok([]) => return Ok(false),
+                Ok(chunk) => chunk,
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) => return Err(self.placed(error.into())),
+            };
+            let markup = match chunk {
+                [b'<', ..] => return Ok(true),
+                [b'\n', b'<', ..] => Some(1),
+                _ => memchr::memchr(b'<', chunk),
+            };
+            let length = markup.unwrap_or(chunk.len());
+            if limit > self.text.len() {
+                self.text.extend_from_slice(&chunk[..length.min(limit - self.text.len())]);
+            }
+            stream.consume(length);
+            if markup.is_some() {
+                return Ok(true);
+            }
+        }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.reader.buffer_position()
+    }
+
+    pub fn malformed(&self, cause: impl ToString) -> OutputError {
+        let cause = super::outcome::capped(&cause.to_string());
+        OutputError::Malformed { cause, position: self.position() }
+    }
+
+    pub fn not_robot(&self, found: impl Into<String>) -> OutputError {
+        OutputError::NotRobot { found: found.into(), position: self.position() }
+    }
+
+    fn placed(&self, error: Error) -> OutputError {
+        let position = self.position();
+        match error {
+            Error::Io(cause) => OutputError::Io { cause: cause.to_string(), position },
+            Error::Syntax(SyntaxError::InvalidBangMarkup) => self.malformed(error),
+            // The other syntax errors are all markup that is still open when the input ends.
+            Error::Syntax(_) => OutputError::Truncated { position },
+            _ => self.malformed(error),
+        }
+    }
+}
