@@ -8,6 +8,9 @@ use crate::text::{lines, numbered_lines, split_continuation};
 use crate::words::push_paths;
 use crate::{Cause, ParseError, Rule};
 
+/// Later steps append a rule that names the tools they ran, such as objtool.
+const TOOLS_MARKER: &str = ": $(wildcard ";
+
 pub fn recognises(file_name: &str, text: &str) -> bool {
     has_kbuild_name(file_name) || lines(text).next().is_some_and(is_command)
 }
@@ -46,11 +49,10 @@ pub fn parse(text: &str) -> Result<Vec<Rule<'_>>, ParseError> {
             push_list((number, first), &mut lines, &mut rule.prerequisites)?;
             rules.push(rule);
         } else if let Some(rule) = rules.last_mut() {
-            // Later steps append the tools that they ran, such as objtool.
-            if let Some((_, tools)) = line.split_once(": $(wildcard ") {
+            if let Some((_, tools)) = line.split_once(TOOLS_MARKER) {
                 push_paths(tools.trim_end_matches(')'), &mut rule.prerequisites);
             }
-        } else if !has_command && !is_blank_or_comment(line) {
+        } else if !is_blank_or_comment(line) && !line.contains(TOOLS_MARKER) {
             return Err(ParseError::new(number, Cause::NotKbuild));
         }
     }
@@ -70,14 +72,13 @@ fn push_list<'a>(
     loop {
         let (entry, continues) = split_continuation(line);
         push_entry(entry, paths);
+        (number, line) = lines.next().ok_or(ParseError::new(number, Cause::CutOff))?;
         if line.is_empty() {
             return Ok(());
         }
-        let next = lines.next().ok_or(ParseError::new(number, Cause::CutOff))?;
-        if !continues && !next.1.is_empty() {
-            return Err(ParseError::new(next.0, Cause::NotKbuild));
+        if !continues {
+            return Err(ParseError::new(number, Cause::NotKbuild));
         }
-        (number, line) = next;
     }
 }
 

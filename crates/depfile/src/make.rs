@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::names::looks_like_path;
+use crate::names::{extension, looks_like_path};
 use crate::text::{numbered_lines, split_continuation};
 use crate::words::push_paths;
 use crate::{Cause, ParseError, Rule};
@@ -79,8 +79,9 @@ fn parse_rule<'a>(
         }
         (number, line) = lines.next().ok_or(ParseError::new(number, Cause::CutOff))?;
     }
-    // Compilers end every line, so this list stops wherever its writer was interrupted.
-    if number > first.0 && unended_line == Some(number) {
+    // Compilers end every line. A script may not, but then it writes whole names on one line.
+    let ends_mid_name = || rule.prerequisites.last().is_some_and(|path| extension(path).is_none());
+    if unended_line == Some(number) && (number > first.0 || ends_mid_name()) {
         return Err(ParseError::new(number, Cause::CutOff));
     }
     if !is_past_colon {
@@ -90,11 +91,13 @@ fn parse_rule<'a>(
 }
 
 /// Splits a line into targets and prerequisites. Colons in names and after drives are bare, so
-/// only one before a blank or the line's end separates, or else one straight after an object.
+/// the separator is the first one before a blank or the line's end. Failing that, it is one
+/// before order-only prerequisites or straight after an object's name.
 pub fn split_at_colon(line: &str) -> Option<(&str, &str)> {
     let colons = || memchr::memchr_iter(b':', line.as_bytes());
     let colon = colons()
-        .find(|&at| matches!(line.as_bytes().get(at + 1), None | Some(b' ' | b'\t' | b'|')))
+        .find(|&at| matches!(line.as_bytes().get(at + 1), None | Some(b' ' | b'\t')))
+        .or_else(|| line.find(":| "))
         .or_else(|| colons().find(|&at| [".o", ".obj"].iter().any(|o| line[..at].ends_with(o))))?;
     Some((&line[..colon], &line[colon + 1..]))
 }

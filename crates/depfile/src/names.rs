@@ -18,7 +18,7 @@ pub fn has_kbuild_name(file_name: &str) -> bool {
     name.strip_suffix(".cmd").is_some_and(|stem| stem.starts_with('.') || stem.ends_with(".o"))
 }
 
-fn extension(path: &str) -> Option<&str> {
+pub fn extension(path: &str) -> Option<&str> {
     let is_extension_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"_+-".contains(&byte);
     let dot = path.bytes().rposition(|byte| !is_extension_byte(byte))?;
     (path.as_bytes()[dot] == b'.' && dot + 1 < path.len()).then(|| &path[dot + 1..])
@@ -57,8 +57,9 @@ pub fn is_absolute(path: &str) -> bool {
 }
 
 pub fn is_absolute_on_windows(path: &str) -> bool {
-    match path.as_bytes() {
-        [drive, b':', b'/' | b'\\', ..] => drive.is_ascii_alphabetic(),
-        bytes => bytes.starts_with(br"\\"),
-    }
+    has_drive(path) || path.starts_with(r"\\")
+}
+
+pub fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
 }

@@ -1,4 +1,4 @@
-//! The output of `ninja -t deps`: a heading for each target, then its paths, indented and unescaped.
+//! The output of `ninja -t deps`: a heading for each target, then its unescaped paths.
 
 use std::borrow::Cow;
 

@@ -11,8 +11,12 @@ pub fn parse(text: &str) -> Option<Rule<'_>> {
     let paths = lines(text).map(str::trim_ascii).filter(|line| !line.is_empty());
     let prerequisites: Vec<_> = paths.map(|line| Cow::Borrowed(unquoted(line))).collect();
     let is_list = prerequisites.iter().all(|line| is_one_path(line))
-        && prerequisites.iter().any(|path| is_source_or_header(path));
+        && prerequisites.iter().any(|line| is_source_or_header(line) && !may_be_a_sentence(line));
     is_list.then(|| Rule { prerequisites, ..Rule::default() })
+}
+
+fn may_be_a_sentence(line: &str) -> bool {
+    line.contains(' ') && !line.contains(['/', '\\'])
 }
 
 fn unquoted(line: &str) -> &str {

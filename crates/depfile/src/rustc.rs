@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::make::{is_blank_or_comment, split_at_colon};
-use crate::names::is_absolute_on_windows;
+use crate::names::has_drive;
 use crate::text::{lines, numbered_lines};
 use crate::{Cause, ParseError, Rule};
 
@@ -30,13 +30,18 @@ pub fn parse(text: &str) -> Result<Vec<Rule<'_>>, ParseError> {
     if rules.is_empty() {
         return Err(ParseError::new(1, Cause::NoPrerequisites));
     }
+    if !text.ends_with('\n') && !text.ends_with(".rs") {
+        return Err(ParseError::new(lines(text).count(), Cause::CutOff));
+    }
     Ok(rules)
 }
 
 fn split_paths(text: &str) -> Vec<Cow<'_, str>> {
+    let is_from_windows = has_drive(text.trim_ascii_start());
     // Before a drive, the backslash is the end of a folder that a build script named.
-    let separators = memchr::memchr_iter(b' ', text.as_bytes())
-        .filter(|&at| !text[..at].ends_with('\\') || is_absolute_on_windows(&text[at + 1..]));
+    let separators = memchr::memchr_iter(b' ', text.as_bytes()).filter(|&at| {
+        !text[..at].ends_with('\\') || (is_from_windows && has_drive(&text[at + 1..]))
+    });
     let mut paths = Vec::new();
     let mut start = 0;
     for end in separators.chain([text.len()]) {
