@@ -1,14 +1,18 @@
 """Applies one testsieve selection to a Robot Framework run.
 
-Robot loads this module as a pre-run modifier (`visit_suite`) and as a variable
-file (`get_variables`). It works with Robot Framework 3.2 to 7.
+Robot loads this module as a pre-run modifier (`visit_suite`), a listener
+(`start_suite`) and a variable file (`get_variables`). It works with Robot
+Framework 3.2 to 7.
 """
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 from typing import Any
+
+ROBOT_LISTENER_API_VERSION = 3
 
 _PLAN_JSON = "{}"
 _PLAN: dict[str, Any] = json.loads(_PLAN_JSON)
@@ -21,6 +25,12 @@ def get_variables() -> dict[str, str]:
         name.lower() if name.startswith(("LIST__", "DICT__")) else name: value
         for name, value in _PLAN["variables"]
     }
+
+
+def start_suite(_data: Any, result: Any) -> None:
+    """Mark a dry run, which Robot reports as passes."""
+    if importlib.import_module("robot.running").EXECUTION_CONTEXTS.current.dry_run:
+        result.metadata[_PLAN["dry_run_metadata"]] = "True"
 
 
 def visit_suite(top: Any) -> None:
@@ -51,7 +61,7 @@ def _apply_plan(top: Any) -> None:
         if suite.tests:
             # `rebot --merge` overwrites the id on the top suite. This copy keeps
             # the results of one selection from passing for those of another.
-            suite.metadata[_PLAN["metadata"]] = _PLAN["selection"]
+            suite.metadata.update(_PLAN["metadata"])
     if not _has_content(top):
         _disarm(top)
 

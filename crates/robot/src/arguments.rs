@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use testsieve_core::suite::Suite;
 
-use crate::SELECTION_METADATA;
+use crate::{DRY_RUN_METADATA, SELECTION_METADATA};
 
 const HELPER: &str = include_str!("../python/helper.py");
 const PLAN_PLACEHOLDER: &str = r#"_PLAN_JSON = "{}""#;
@@ -35,14 +35,14 @@ pub struct RunPlan<'a> {
     pub suites: &'a [(&'a Suite, Keep)],
 }
 
-/// A self-contained Python module that filters the run and sets awkward variables.
+/// A self-contained Python module that filters the run, marks a dry run and sets awkward variables.
 ///
 /// Save it as `NAME.py`, with no dot in `NAME`, at a path unique to the selection: Python and pabot
 /// both cache by file name.
 pub fn helper_script(plan: &RunPlan) -> String {
     let data = json!({
-        "metadata": SELECTION_METADATA,
-        "selection": plan.selection_id,
+        "metadata": { SELECTION_METADATA: plan.selection_id },
+        "dry_run_metadata": DRY_RUN_METADATA,
         "repository": plan.repository.to_string_lossy(),
         "variables": plan.variables.iter().filter(|pair| !fits_on_a_line(pair)).collect::<Vec<_>>(),
         "suites": plan.suites.iter().filter_map(|(suite, keep)| drops(suite, keep)).collect::<Vec<_>>(),
@@ -85,6 +85,7 @@ pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
             module = helper.file_stem().unwrap_or_default().to_string_lossy();
         }
         lines.push(format!("--prerunmodifier {module}"));
+        lines.push(format!("--listener {module}"));
         if !awkward.is_empty() {
             lines.push(format!("--variablefile {module}"));
         }

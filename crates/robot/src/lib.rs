@@ -12,3 +12,6 @@ pub use output::{OutputError, read_output};
 
 /// The name of the suite metadata that carries a selection's id from the plan to the results.
 const SELECTION_METADATA: &str = "testsieve-selection";
+
+/// Suite metadata that the helper sets to `True` in a dry run, which keywords do not always show.
+const DRY_RUN_METADATA: &str = "testsieve-dry-run";

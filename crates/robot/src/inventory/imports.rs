@@ -112,15 +112,15 @@ impl<'r> Resolver<'r, '_> {
             };
         let states_extension = extension(pattern).is_some();
         for file in files {
-            // Elsewhere, a text file is far more likely to be a `CMakeLists.txt`.
-            let is_text_resource = || {
-                kind == ImportKind::Resource
-                    && has_extension(file, &["txt", "tsv"])
-                    && self.is_at_home(file)
-            };
-            if states_extension || has_extension(file, kind.extensions()) || is_text_resource() {
+            if states_extension || has_extension(file, kind.extensions()) {
                 self.link_if(Condition::UnlessSuite, file, kind.role(file));
             }
+        }
+        if kind == ImportKind::Resource && pattern.ends_with(WILDCARD) {
+            // Robot still imports these, but most are no resources at all.
+            self.found
+                .hints
+                .extend(["txt", "tsv"].map(|extension| format!("{pattern}.{extension}")));
         }
     }
 

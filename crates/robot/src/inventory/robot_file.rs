@@ -72,10 +72,12 @@ impl<'t> Parser<'_, 't> {
                 if !first.is_empty() || !self.in_test {
                     self.outline.tests.push(TestOutline { name: first.to_owned(), tags: None });
                     self.in_test = true;
+                    self.step(rest);
+                } else {
+                    self.step(unindented(rest));
                 }
-                self.step(rest);
             }
-            Section::Keywords => self.step(rest),
+            Section::Keywords => self.step(unindented(rest)),
             Section::Comments => {}
         }
     }
@@ -135,8 +137,6 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn step(&mut self, cells: &[&'t str]) {
-        let indentation = cells.iter().take_while(|cell| cell.is_empty()).count();
-        let cells = &cells[indentation..];
         let Some((first, values)) = cells.split_first() else { return };
         let setting = first.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
         match setting.map(|name| name.trim_matches(is_space)) {
@@ -152,6 +152,10 @@ impl<'t> Parser<'_, 't> {
             _ => steps::scan(cells, self.references),
         }
     }
+}
+
+fn unindented<'c, 't>(cells: &'c [&'t str]) -> &'c [&'t str] {
+    &cells[cells.iter().take_while(|cell| cell.is_empty()).count()..]
 }
 
 fn folded(name: &str) -> String {

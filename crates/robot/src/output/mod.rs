@@ -9,7 +9,7 @@ use std::io::Read;
 use quick_xml::events::BytesStart;
 use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 
-use crate::SELECTION_METADATA;
+use crate::{DRY_RUN_METADATA, SELECTION_METADATA};
 use dry_run::{Body, Element, Step};
 use outcome::{Status, Verdict};
 use xml::Xml;
@@ -121,12 +121,15 @@ impl<R: Read> OutputReader<R> {
     }
 
     fn metadata_item(&mut self, start: &BytesStart) -> Result<(), OutputError> {
-        if !self.xml.attribute(start, "name")?.eq_ignore_ascii_case(SELECTION_METADATA) {
-            return self.xml.skip();
-        }
-        let id = self.xml.text()?;
-        if !id.is_empty() && !self.output.selections.contains(&id) {
-            self.output.selections.push(id);
+        let name = self.xml.attribute(start, "name")?;
+        let value = self.xml.text()?;
+        if name.eq_ignore_ascii_case(DRY_RUN_METADATA) {
+            self.output.dry_run |= value == "True";
+        } else if name.eq_ignore_ascii_case(SELECTION_METADATA)
+            && !value.is_empty()
+            && !self.output.selections.contains(&value)
+        {
+            self.output.selections.push(value);
         }
         Ok(())
     }

@@ -17,13 +17,14 @@ pub struct Xml<R> {
     markup: Vec<u8>,
     text: Vec<u8>,
     depth: usize,
+    /// The current element is written `<name/>`.
+    in_empty_element: bool,
 }
 
 impl<R: Read> Xml<R> {
     pub fn new(input: R) -> Self {
-        let mut reader = Reader::from_reader(BufReader::with_capacity(1 << 16, input));
-        reader.config_mut().expand_empty_elements = true;
-        Self { reader, markup: Vec::new(), text: Vec::new(), depth: 0 }
+        let reader = Reader::from_reader(BufReader::with_capacity(1 << 16, input));
+        Self { reader, markup: Vec::new(), text: Vec::new(), depth: 0, in_empty_element: false }
     }
 
     /// Enters the document's root element, which must be called `name`.
@@ -62,12 +63,21 @@ impl<R: Read> Xml<R> {
         &mut self,
         inspect: impl FnOnce(&BytesStart) -> T,
     ) -> Result<Option<T>, OutputError> {
+        if std::mem::take(&mut self.in_empty_element) {
+            self.depth -= 1;
+            return Ok(None);
+        }
         loop {
             self.read_text(0)?;
             self.markup.clear();
             match self.reader.read_event_into(&mut self.markup) {
                 Ok(Event::Start(start)) if self.depth < MAX_DEPTH => {
                     self.depth += 1;
+                    return Ok(Some(inspect(&start)));
+                }
+                Ok(Event::Empty(start)) => {
+                    self.depth += 1;
+                    self.in_empty_element = true;
                     return Ok(Some(inspect(&start)));
                 }
                 Ok(Event::Start(_)) => {
@@ -95,6 +105,9 @@ impl<R: Read> Xml<R> {
 
     /// Leaves the current element and gives its text.
     pub fn text(&mut self) -> Result<String, OutputError> {
+        if self.in_empty_element {
+            return self.skip().map(|()| String::new());
+        }
         self.read_text(usize::MAX)?;
         let escaped = String::from_utf8_lossy(&self.text).into_owned();
         self.skip()?;
@@ -126,6 +139,9 @@ impl<R: Read> Xml<R> {
     fn read_text(&mut self, limit: usize) -> Result<bool, OutputError> {
         if limit > 0 {
             self.text.clear();
+        }
+        if self.in_empty_element {
+            return Ok(true);
         }
         loop {
             let mut stream = self.reader.stream();

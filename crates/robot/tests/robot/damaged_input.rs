@@ -1,0 +1,75 @@
+//! Bad input gives an error or a doubt, never a panic.
+
+use fastrand::Rng;
+use testsieve_robot::{OutputError, read_output};
+
+use crate::support::{Checkout, robots, suite};
+
+fn mutated(original: &[u8], random: &mut Rng) -> Vec<u8> {
+    let pieces: Vec<&str> =
+        "${,},${{,[,],\\,/,..,*,%,%(,\0,\u{1},é,\u{a0},|,  ,\n,',\",<,>,&,-,.".split(',').collect();
+    let mut bytes = original.to_vec();
+    for _ in 0..random.usize(1..12) {
+        let at = random.usize(..bytes.len());
+        match random.u8(..8) {
+            0 => bytes[at] = random.u8(..),
+            1 => drop(bytes.remove(at)),
+            _ => drop(bytes.splice(at..at, pieces[random.usize(..pieces.len())].bytes())),
+        }
+    }
+    bytes
+}
+
+#[test]
+fn mutated_suites_and_libraries_never_panic() {
+    let settings = "Library  l.py  a=b\nResource  ${CURDIR}/../r/${X}.resource\nLibrary  p.${M}\nTest Tags  ab";
+    let steps = "[Tags]  -[a-c]*  é\nRun  cat ${D}[0]/r/x.bin %{E=r/}\nLog  ${{p.m.f('r/')}}";
+    let robot = suite(settings, steps);
+    let python = "from ..p import (m, n)\nimport p.m as q\nx = f'{d}/r/%s.bin' + '''\\n'''\nimport_module('.m')";
+    let mut random = Rng::with_seed(1);
+    for _ in 0..3000 {
+        let checkout = Checkout::default()
+            .with_empty(&["r/a.resource", "r/x.bin", "p/m.py", "é/é.py"])
+            .with("tests/a.robot", mutated(robot.as_bytes(), &mut random))
+            .with("tests/l.py", mutated(python.as_bytes(), &mut random));
+        checkout.inventory(["tests", "", "tests/a.robot"][random.usize(..3)]);
+    }
+}
+
+#[test]
+fn damaged_outputs_never_panic_and_cut_ones_never_pass() {
+    let folder =
+        Checkout::new(&[("a.robot", &suite("Suite Teardown  Log  é", "Fail  <é>"))]).on_disk();
+    robots()[0].run(folder.path(), &["a.robot"]);
+    let whole = std::fs::read(folder.path().join("output.xml")).unwrap();
+    for length in 1..whole.trim_ascii_end().len() {
+        let result = read_output(&whole[..length]);
+        assert!(matches!(result, Err(OutputError::Truncated { .. })), "{length}: {result:?}");
+    }
+    assert!(read_output(&whole.repeat(2)[..]).is_err());
+    let mut random = Rng::with_seed(2);
+    for _ in 0..3000 {
+        let _ = read_output(&mutated(&whole, &mut random)[..]);
+    }
+}
+
+#[test]
+fn errors_say_the_cause_and_the_position() {
+    let deep_steps = format!("<robot><suite><test>{}", "<kw>".repeat(100_000));
+    let deep_suites = format!("<robot>{}", "<suite>".repeat(100_000));
+    for (input, expected) in [
+        (" \n", "is empty"),
+        ("{\"generator\": \"Robot\"}", "is JSON"),
+        ("hello", "found text at byte 0"),
+        ("<testsuite/>", "found <testsuite> at byte 12"),
+        ("<robot></robot>", "found no suite"),
+        ("<robot><suite>", "cut off at byte 14"),
+        ("<robot><suite></robot>", "damaged at byte 22"),
+        ("<robot><suite><test name='T'/>", "test \"T\" has no valid status"),
+        (&deep_steps, "nested too deeply at byte"),
+        (&deep_suites, "nested too deeply at byte"),
+    ] {
+        let message = read_output(input.as_bytes()).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}

@@ -1,0 +1,10 @@
+//! Holds the crate against real versions of Robot Framework.
+
+mod damaged_input;
+mod dry_runs;
+mod imports;
+mod named_paths;
+mod results;
+mod selection;
+mod suites;
+mod support;
