@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::discovery::Candidate;
@@ -176,8 +176,12 @@ impl<'a> Graph<'a> {
 
     /// Turns hints into edges to the claimed files that they match; tells whether there were any.
     fn follow_hints(&mut self, claimed: &[NodeId]) -> bool {
+        // By path, since a suite in a named folder has a second node as data.
+        let path = |id: NodeId| &*self.nodes[id].path;
+        let suites: HashSet<&str> =
+            claimed.iter().filter(|&&id| self.is_suite(id)).map(|&id| path(id)).collect();
         let targets: Vec<NodeId> =
-            claimed.iter().copied().filter(|&id| !self.is_suite(id)).collect();
+            claimed.iter().copied().filter(|&id| !suites.contains(path(id))).collect();
         let mut by_name: HashMap<&str, Vec<NodeId>> = HashMap::default();
         for &id in &targets {
             by_name.entry(file_name(&self.nodes[id].path)).or_default().push(id);

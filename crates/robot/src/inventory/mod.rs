@@ -1,7 +1,7 @@
 //! Finds the suites under a test root, their tests, and the files that each suite depends on.
 //!
-//! Files are scanned for [references](reference), those are resolved into [links](links), and a
-//! suite depends on all that its links reach in the [graph](graph).
+//! Files are scanned for [references](mod@reference), those are resolved into [links], and a
+//! suite depends on all that its links reach in the [graph].
 
 mod cells;
 mod discovery;

@@ -158,6 +158,7 @@ impl Body {
         let mut current = OpenStep::new(step);
         let mut outer = Vec::new();
         loop {
+            xml.skip_keyword_details();
             match xml.child_with(Element::of)? {
                 Some(Element::Step(step)) => {
                     outer.push(std::mem::replace(&mut current, OpenStep::new(step)));

@@ -94,6 +94,28 @@ impl<R: Read> Xml<R> {
         }
     }
 
+    /// Steps over the arguments, assignments and documentation that come next.
+    ///
+    /// They are half of an output's elements, and not parsing them saves a third of the time. Whatever
+    /// is unusual, or crosses the end of the buffer, is left to the parser.
+    pub fn skip_keyword_details(&mut self) {
+        if self.in_empty_element {
+            return;
+        }
+        let mut stream = self.reader.stream();
+        let buffered = stream.get_ref().buffer();
+        let mut rest = buffered;
+        while let [b'<', a, b, c, b'>', content @ ..] = rest.trim_ascii_start()
+            && matches!(&[*a, *b, *c], b"arg" | b"var" | b"doc")
+            && let Some(end) = memchr::memchr(b'<', content)
+            && let Some(after) = content[end..].strip_prefix(&[b'<', b'/', *a, *b, *c, b'>'])
+        {
+            rest = after;
+        }
+        let length = buffered.len() - rest.len();
+        stream.consume(length);
+    }
+
     /// Leaves the current element.
     pub fn skip(&mut self) -> Result<(), OutputError> {
         let depth = self.depth;

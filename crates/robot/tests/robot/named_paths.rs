@@ -101,3 +101,11 @@ fn a_resource_can_name_a_path_relative_to_the_running_suite() {
     assert!(checkout.dependencies("tests/a/s.robot").contains(&"tests/a/setup.dat".to_owned()));
     assert!(checkout.dependencies("tests/b/s.robot").contains(&"tests/b/setup.dat".to_owned()));
 }
+
+#[test]
+fn a_hint_never_ties_one_suite_to_another() {
+    let checkout = project()
+        .with(SUITE, suite("", "Select  radio"))
+        .with("tests/b.robot", suite("", "List  radio/"));
+    assert_eq!(checkout.dependencies(SUITE), ["tests/radio/table.bin"]);
+}
