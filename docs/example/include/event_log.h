@@ -1,0 +1,3 @@
+#pragma once
+
+void event_log_add(const char *event);
