@@ -1,0 +1,92 @@
+//! A project with many Robot tests and one product, `board`, that is already built.
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::answers::list;
+use crate::sandbox::Sandbox;
+
+pub const SELECT: &str = "testsieve select --product board --format json";
+pub const RECORD: &str = "testsieve record --product board ../output.xml";
+
+const TESTS_PER_SUITE: usize = 20;
+const SUITES_PER_SET: usize = 25;
+const RESOURCES: usize = 20;
+const STEPS_PER_TEST: usize = 4;
+
+/// Every other test has the tag `odd`.
+pub fn generate(sandbox: &Sandbox, tests: usize, granularity: &str) -> Result<()> {
+    let mut rng = super::seeded();
+    for number in 0..RESOURCES {
+        let keyword = format!(
+            "Check Port {number}\n    [Arguments]    ${{value}}\n    Log    Port {number} reads ${{value}}\n"
+        );
+        sandbox.write(
+            &format!("tests/resources/port_{number}.resource"),
+            format!("*** Keywords ***\n{keyword}"),
+        )?;
+    }
+    for number in 0..tests / TESTS_PER_SUITE {
+        let path = format!("tests/set_{:02}/suite_{number:03}.robot", number / SUITES_PER_SET);
+        sandbox.write(&path, suite(&mut rng, number * TESTS_PER_SUITE))?;
+    }
+    let product = "[products.board]\nartifacts = [\"out/fw.bin\"]\n";
+    sandbox.write(
+        "testsieve.toml",
+        format!("[tests]\ngranularity = \"{granularity}\"\n\n{product}"),
+    )?;
+    sandbox.write("main.c", "int main(void) { return 0; }\n")?;
+    sandbox.write("Makefile", "out/fw.bin: main.c\n\tmkdir -p out\n\t$(CC) -MD -c -o out/main.o $<\n\t$(CC) -o $@ out/main.o\n")?;
+    super::commit_all(sandbox)?;
+    build(sandbox)
+}
+
+pub fn build(sandbox: &Sandbox) -> Result<()> {
+    sandbox.run("testsieve build --product board -- make --always-make").map(drop)
+}
+
+pub fn test_name(number: usize) -> String {
+    format!("Handles Case {number:05}")
+}
+
+fn suite(rng: &mut Rng, first_test: usize) -> String {
+    let port = rng.usize(..RESOURCES);
+    let mut text = format!(
+        "*** Settings ***\nResource    ../resources/port_{port}.resource\n\n*** Test Cases ***\n"
+    );
+    for number in first_test..first_test + TESTS_PER_SUITE {
+        text += &format!("{}\n    [Tags]    {}\n", test_name(number), ["even", "odd"][number % 2]);
+        text += &format!("    Check Port {port}    {}\n", rng.u16(..));
+        for _ in 1..STEPS_PER_TEST {
+            text += &format!("    Should Be Equal    {0}    {0}\n", rng.u16(..));
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// Selects, and leaves the argument file as `../selection.args`.
+pub fn write_argument_file(sandbox: &Sandbox) -> Result<()> {
+    sandbox
+        .write("../selection.args", sandbox.run("testsieve select --product board --format robot")?)
+}
+
+/// Really runs a selection, and leaves the results for [`RECORD`].
+pub fn run_selection(sandbox: &Sandbox, robot_options: &[&str]) -> Result<()> {
+    write_argument_file(sandbox)?;
+    let robot = ["robot --quiet --outputdir .. --log NONE --report NONE"];
+    sandbox.run(&[&robot, robot_options, &["-A ../selection.args"]].concat().join(" ")).map(drop)
+}
+
+pub fn check_selection(json: &str, run: usize, skip: usize) -> Result<()> {
+    let selection: Value = serde_json::from_str(json)?;
+    let counts = (list(&selection, "run")?.len(), list(&selection, "skip")?.len());
+    ensure!(
+        counts == (run, skip),
+        "it runs and skips {counts:?}, not {:?}; first to run: {}",
+        (run, skip),
+        selection["run"][0]
+    );
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! `cargo xtask bench`: times testsieve beside its peers on generated inputs.
+//!
+//! A job is a module with a `run` function and a line in [`JOBS`]. It checks every answer, so that
+//! a fallback is never what is timed.
+
+mod affected;
+mod build;
+mod collect;
+mod inputs;
+mod measure;
+mod record;
+mod robot;
+mod select;
+mod table;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::packages::{self, Package};
+use crate::sandbox::{Sandbox, SearchPath};
+use measure::Comparison;
+
+const PACKAGES: &[Package] = &[("gcc", "cc"), ("git", "git"), ("make", "make"), ("time", "time")];
+
+type Job = fn(&Bench) -> Result<Vec<Comparison>>;
+
+const JOBS: &[(&str, Job)] = &[
+    ("affected", affected::run),
+    ("collect", collect::run),
+    ("select", select::run),
+    ("record", record::run),
+    ("robot", robot::run),
+    ("build", build::run),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Size {
+    Small,
+    Large,
+}
+
+/// One job's turn at one size.
+struct Bench<'a> {
+    size: Size,
+    /// Whether the filter is this job's full name, which also asks for its slowest peers.
+    is_named: bool,
+    search_path: &'a SearchPath,
+}
+
+impl Bench<'_> {
+    fn sandbox(&self) -> Result<Sandbox> {
+        Sandbox::new(self.search_path)
+    }
+
+    fn by_size<T>(&self, small: T, large: T) -> T {
+        if self.size == Size::Small { small } else { large }
+    }
+}
+
+pub fn run(filter: &str) -> Result<()> {
+    let jobs: Vec<_> = JOBS.iter().filter(|(name, _)| name.contains(filter)).collect();
+    let names: Vec<&str> = JOBS.iter().map(|(name, _)| *name).collect();
+    ensure!(!jobs.is_empty(), "no job matches `{filter}`; there are {}", names.join(", "));
+    packages::require(PACKAGES)?;
+    let search_path = SearchPath::prepare("release")?;
+
+    let (mut comparisons, mut failures) = (Vec::new(), 0);
+    for (name, job) in jobs {
+        for size in [Size::Small, Size::Large] {
+            eprintln!("Timing {name} ({size:?})");
+            let bench = Bench { size, is_named: *name == filter, search_path: &search_path };
+            match job(&bench).with_context(|| format!("{name} ({size:?})")) {
+                Ok(measured) => comparisons.extend(measured),
+                Err(error) => {
+                    eprintln!("error: {error:#}");
+                    failures += 1;
+                }
+            }
+        }
+    }
+    table::print(&comparisons);
+    ensure!(failures == 0, "jobs that failed, and are missing from the table: {failures}");
+    Ok(())
+}

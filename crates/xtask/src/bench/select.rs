@@ -1,0 +1,37 @@
+//! Selecting when the ledger holds a pass of every test, the parse of the suites included.
+
+use anyhow::Result;
+
+use super::Bench;
+use super::inputs::suites;
+use super::measure::{Comparison, Contender, compare, prints_count};
+use crate::sandbox::Sandbox;
+
+const PARSE_WITH_ROBOT: &str = "\
+from robot.api import TestSuiteBuilder
+print(TestSuiteBuilder().build('tests').test_count)";
+
+pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
+    let tests = bench.by_size(200, 10_000);
+    let mut sandbox = bench.sandbox()?;
+    suites::generate(&sandbox, tests, "suite")?;
+    let local = fill_ledger_and_time(&sandbox, "`select`", tests)?;
+
+    sandbox.start_sidecar()?;
+    suites::build(&sandbox)?;
+    Ok(vec![local, fill_ledger_and_time(&sandbox, "`select` through a sidecar", tests)?])
+}
+
+fn fill_ledger_and_time(sandbox: &Sandbox, name: &str, tests: usize) -> Result<Comparison> {
+    suites::check_selection(&sandbox.run(suites::SELECT)?, tests, 0)?;
+    suites::run_selection(sandbox, &[])?;
+    sandbox.run(suites::RECORD)?;
+
+    let testsieve = Contender::new(name, sandbox.command(suites::SELECT), |json| {
+        suites::check_selection(json, 0, tests)
+    });
+    let mut python = sandbox.command("python -c");
+    python.arg(PARSE_WITH_ROBOT);
+    let robot = Contender::new("`TestSuiteBuilder`", python, prints_count(tests));
+    compare(sandbox, &format!("{tests} tests"), testsieve, [robot])
+}

@@ -1,0 +1,50 @@
+//! The project's chores. Run them as `cargo xtask TASK`.
+
+mod answers;
+mod bench;
+mod demo;
+mod lint;
+mod packages;
+mod process;
+mod project;
+mod python;
+mod sandbox;
+mod sidecar;
+mod test;
+
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+Tasks:
+  demo            Walk through a few commits to the example project
+  test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
+  lint            Check the Rust, Python and shell code
+  bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["help" | "--help" | "-h"] | ["demo" | "lint" | "bench", "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        ["demo"] => demo::run(),
+        ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
+        ["lint"] => lint::run(),
+        ["bench"] => bench::run(""),
+        ["bench", filter] => bench::run(filter),
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

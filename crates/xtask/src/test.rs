@@ -1,0 +1,60 @@
+//! `cargo xtask test`: gets what the tests need and runs them all.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::packages::{self, Package};
+use crate::process::{Run, find_program};
+use crate::project;
+use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
+
+const PACKAGES: &[Package] = &[
+    ("binutils", "objcopy"),
+    ("ccache", "ccache"),
+    ("clang", "clang"),
+    ("cmake", "cmake"),
+    ("curl", "curl"),
+    ("g++", "g++"),
+    ("gcc", "gcc"),
+    ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    ("git", "git"),
+    ("groovy", "groovy"),
+    ("libxml2-utils", "xmllint"),
+    ("make", "make"),
+    ("ninja-build", "ninja"),
+    ("shellcheck", "shellcheck"),
+];
+
+/// Installed beside the newest Robot Framework.
+const PYTHON_EXTRAS: &[&str] = &["robotframework-datadriver", "pyyaml", "pre-commit"];
+
+pub fn run(cargo_arguments: &[&str]) -> Result<()> {
+    packages::require(PACKAGES)?;
+    let mut cargo = project::cargo();
+    cargo.args(["test", "--workspace", "--locked"]).args(cargo_arguments);
+    cargo.env("TESTSIEVE_TEST_PYTHONS", std::env::join_paths(interpreters()?)?);
+    // Debian's groovy looks only for Debian's default Java.
+    if !Command::new("groovy").arg("--version").succeeds() {
+        cargo.env(
+            "JAVA_HOME",
+            java_home().context("groovy does not start, and `java` is not on PATH")?,
+        );
+    }
+    cargo.show()
+}
+
+/// One for each version of Robot Framework, newest first.
+fn interpreters() -> Result<Vec<PathBuf>> {
+    let newest = robot_requirement(ROBOT_VERSIONS[0]);
+    let with_extras =
+        Environment::with("robot-with-extras", &[&[&*newest], PYTHON_EXTRAS].concat());
+    let older = ROBOT_VERSIONS[1..].iter().map(|version| Environment::with_robot(version));
+    std::iter::once(with_extras).chain(older).map(|environment| Ok(environment?.python())).collect()
+}
+
+fn java_home() -> Option<PathBuf> {
+    let java = find_program("java")?.canonicalize().ok()?;
+    java.ancestors().nth(2).map(PathBuf::from)
+}
