@@ -1,0 +1,318 @@
+//! Which products and test sets a change may affect, judged without building it.
+
+mod drift;
+mod pickup;
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::build::{Covers, Seen, Sight};
+use crate::classify::{self, Classifier, Leftover};
+use crate::config::{Config, Product};
+use crate::packed::Packed;
+use crate::sets::TestSets;
+use crate::suite::Inventory;
+use crate::{Change, Reason, Why, c_text, path, reason};
+use drift::Drift;
+use pickup::Pickup;
+
+const MOST_REASONS: usize = 100;
+const COMMENTS_ONLY: &str = "only comments changed";
+
+/// The two sides of the change.
+pub trait Files {
+    /// Sorted: the files after the change, and those that it deletes.
+    fn paths(&self) -> &[&str];
+    fn read_new(&self, path: &str) -> Option<Vec<u8>>;
+    fn read_old(&self, change: &Change) -> Option<Vec<u8>>;
+}
+
+/// The last coverage of one component.
+pub struct KnownBuild<'a> {
+    pub coverage: Packed<'a>,
+    /// From the files that were built to the base of the change; `None` if that cannot be told.
+    pub since: Option<&'a [Change]>,
+    /// Commits between the build and the base.
+    pub commits_behind: Option<usize>,
+}
+
+pub struct Question<'a, F> {
+    pub config: &'a Config,
+    pub changes: &'a [Change],
+    /// Changed files that git does not track. They count only where something claims them.
+    pub untracked: &'a BTreeSet<String>,
+    pub inventory: &'a Inventory,
+    /// For the inventory's files that are symbolic links: the target, and the file's index.
+    pub link_targets: &'a [(String, u32)],
+    pub builds: &'a BTreeMap<&'a str, Vec<KnownBuild<'a>>>,
+    pub files: &'a F,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Affected {
+    pub name: String,
+    pub affected: bool,
+    pub reasons: Vec<Reason>,
+    pub test_sets: Vec<String>,
+    /// Whether it is the product that is affected, and not only some of its tests.
+    pub all_sets: bool,
+    /// The sets whose own test code changed.
+    #[serde(skip)]
+    pub changed_sets: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage_commits_behind: Option<usize>,
+}
+
+impl Affected {
+    /// The answer when the question cannot be asked.
+    pub fn everything(config: &Config, cause: &str) -> Vec<Self> {
+        let flag = |(name, product): (&String, &Product)| Self {
+            name: name.clone(),
+            affected: true,
+            reasons: vec![Why::NoEvidence.because(cause)],
+            test_sets: product
+                .test_sets
+                .clone()
+                .unwrap_or_else(|| config.test_sets.keys().cloned().collect()),
+            all_sets: true,
+            changed_sets: Vec::new(),
+            coverage_commits_behind: None,
+        };
+        config.products.iter().map(flag).collect()
+    }
+
+    /// For a product that was built before and after the change, with the same fingerprint.
+    /// `still_counting` are the files that count for it all the same.
+    pub fn clear_build_reasons(&mut self, still_counting: Vec<Reason>) {
+        let was_guessed = |path: &Option<String>| {
+            self.reasons.iter().any(|reason| {
+                reason.kind.is_about_the_build() && (reason.path == *path || reason.path.is_none())
+            })
+        };
+        let confirmed: Vec<Reason> =
+            still_counting.into_iter().filter(|reason| was_guessed(&reason.path)).collect();
+        self.reasons.retain(|reason| !reason.kind.is_about_the_build());
+        self.reasons.extend(confirmed);
+        self.affected = !self.reasons.is_empty();
+        self.all_sets = self.reasons.iter().any(|reason| reason.kind != Why::TestChanged);
+        if !self.all_sets {
+            self.test_sets.clone_from(&self.changed_sets);
+        }
+    }
+
+    pub fn only_comments_changed(&self) -> bool {
+        self.affected
+            && self.reasons.iter().all(|reason| reason.detail.as_deref() == Some(COMMENTS_ONLY))
+    }
+}
+
+/// What is true of a changed file for every product.
+struct Changed<'a> {
+    change: &'a Change,
+    leftover: Option<Leftover>,
+    /// The firmest use by any product's build.
+    claim: Option<Seen>,
+    suites: Vec<usize>,
+    comments_only: OnceCell<bool>,
+}
+
+impl<F: Files> Question<'_, F> {
+    pub fn answer(&self) -> Vec<Affected> {
+        let classifier = Classifier::new(self.config);
+        let sets = TestSets::new(self.config, self.inventory);
+        let mut suites = self.suites_by_changed_file();
+        let changed = self.changes.iter().map(|change| {
+            let suites = suites.remove(change.path.as_str()).unwrap_or_default();
+            let tracked = !self.untracked.contains(&change.path);
+            let leftover =
+                classifier.leftover(&change.path, !suites.is_empty()).filter(|_| tracked);
+            let builds =
+                self.builds.values().flatten().filter(|_| leftover == Some(Leftover::Unclaimed));
+            let claim = builds.filter_map(|build| build.coverage.use_of(&change.path)).min();
+            Changed { change, leftover, claim, suites, comments_only: OnceCell::new() }
+        });
+        let changed: Vec<Changed> = changed.collect();
+        let products = self.config.products.iter();
+        products
+            .map(|(name, product)| self.answer_for(name, product, &changed, &classifier, &sets))
+            .collect()
+    }
+
+    fn suites_by_changed_file(&self) -> HashMap<&str, Vec<usize>> {
+        let files = self
+            .inventory
+            .files
+            .iter()
+            .zip(0..)
+            .chain(self.link_targets.iter().map(|(target, file)| (target, *file)));
+        let mut changed: HashMap<u32, Vec<&str>> = HashMap::default();
+        for (file, index) in files {
+            // A file in a submodule changes with the submodule.
+            let paths = std::iter::once(file.as_str()).chain(path::ancestors(file));
+            for at in paths.filter_map(|path| {
+                self.changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok()
+            }) {
+                changed.entry(index).or_default().push(&self.changes[at].path);
+            }
+        }
+        let mut suites: HashMap<&str, Vec<usize>> = HashMap::default();
+        for (index, suite) in
+            self.inventory.suites.iter().enumerate().filter(|_| !changed.is_empty())
+        {
+            for file in suite.depends_on.iter().filter_map(|file| changed.get(file)).flatten() {
+                suites.entry(file).or_default().push(index);
+            }
+        }
+        suites
+    }
+
+    fn answer_for(
+        &self,
+        name: &str,
+        product: &Product,
+        changed: &[Changed],
+        classifier: &Classifier,
+        sets: &TestSets,
+    ) -> Affected {
+        let builds = self.builds.get(name).map_or(&[][..], Vec::as_slice);
+        let views: Vec<View> = builds.iter().map(|build| View::new(build, self)).collect();
+        let mut covers = |patterns: &_| {
+            builds.is_empty() || builds.iter().any(|build| build.coverage.matches(patterns))
+        };
+        // A repository of tests alone lists the components, and builds none of them.
+        let built_here = product.components.is_empty()
+            || product.build.is_some()
+            || !product.artifacts.is_empty();
+        let mut reason_for = |file: &Changed| {
+            let path = file.change.path.as_str();
+            if self.config.own_path.as_deref() == Some(path) {
+                return Some(Why::Configuration.at(path));
+            }
+            let by_build = views.iter().filter_map(|view| view.reason_for(file, self)).min();
+            let by_rule = || {
+                classifier
+                    .rule_for(product, path, &mut covers)
+                    .or_else(|| self.metafile_for(name, file.change))
+            };
+            let unbuilt = || match (built_here, &file.leftover) {
+                _ if !builds.is_empty() => None,
+                (true, _) => (!self.untracked.contains(path) || classify::is_source(path))
+                    .then_some(Why::NoCoverage),
+                (false, leftover) => leftover.map(|_| Why::Unclaimed),
+            };
+            by_build.or_else(|| Some(None.or_else(by_rule).or_else(unbuilt)?.at(path)))
+        };
+        let mut reasons: Vec<Reason> = changed.iter().filter_map(&mut reason_for).collect();
+        let all_sets = !reasons.is_empty();
+
+        let (mut test_sets, mut changed_sets) = (Vec::new(), Vec::new());
+        for (&set, suites) in sets.suites.iter().filter(|(set, _)| product.uses_set(set)) {
+            let runs = |suite: &usize| sets.runs_any(product, set, &self.inventory.suites[*suite]);
+            let unreadable = |suite: &usize| self.inventory.suites[*suite].doubt.is_some();
+            let has_unreadable = suites.iter().any(unreadable);
+            let touches = |file: &&Changed| {
+                file.suites.iter().any(|suite| suites.binary_search(suite).is_ok() && runs(suite))
+                    || (has_unreadable && !file.suites.is_empty())
+                    || sets.configured(set).is_some_and(|set| set.inputs.matches(&file.change.path))
+            };
+            let before = reasons.len();
+            reasons.extend(
+                changed.iter().filter(touches).map(|file| Why::TestChanged.at(&file.change.path)),
+            );
+            changed_sets.extend((reasons.len() > before).then(|| set.to_owned()));
+            if reasons.len() > before || (all_sets && suites.iter().any(runs)) {
+                test_sets.push(set.to_owned());
+            }
+        }
+        // Changes to code come before changes to comments.
+        reasons.sort_by(|a, b| (a.detail.is_some(), a).cmp(&(b.detail.is_some(), b)));
+        reasons.dedup();
+        Affected {
+            name: name.into(),
+            affected: !reasons.is_empty(),
+            reasons: reason::shortened(reasons, MOST_REASONS),
+            test_sets,
+            all_sets,
+            changed_sets,
+            coverage_commits_behind: builds.iter().filter_map(|build| build.commits_behind).max(),
+        }
+    }
+
+    fn metafile_for(&self, product: &str, change: &Change) -> Option<Why> {
+        let mut rules = self.config.metafiles.iter().filter(|rule| rule.path.matches(&change.path));
+        let differs = |rule: &crate::metafile::Metafile| match self.both_sides(change) {
+            Some(sides) => {
+                let [old, new] =
+                    sides.map(|content| rule.view(self.config, product, &change.path, &content));
+                old != new
+            }
+            None => true,
+        };
+        rules.any(differs).then_some(Why::Metafile)
+    }
+
+    fn both_sides(&self, change: &Change) -> Option<[Vec<u8>; 2]> {
+        change.new.as_ref()?;
+        Some([self.files.read_old(change)?, self.files.read_new(&change.path)?])
+    }
+
+    fn only_comments(&self, file: &Changed) -> bool {
+        let change = file.change;
+        let is_c = classify::is_source(&change.path)
+            && !path::has_extension(&change.path, &["s", "sx", "asm"]);
+        let compare = || {
+            self.both_sides(change)
+                .is_some_and(|[old, new]| old != new && c_text::differ_only_in_comments(&old, &new))
+        };
+        is_c && self.changes.len() <= MOST_REASONS && *file.comments_only.get_or_init(compare)
+    }
+}
+
+/// One build's view of the change.
+struct View<'a> {
+    build: &'a KnownBuild<'a>,
+    pickup: Pickup<'a>,
+    drift: OnceCell<Drift>,
+}
+
+impl<'a> View<'a> {
+    fn new<F: Files>(build: &'a KnownBuild<'a>, question: &'a Question<'a, F>) -> Self {
+        let changes = question.changes.iter().chain(build.since.unwrap_or_default());
+        let added =
+            changes.filter(|change| change.old.is_none()).map(|change| change.path.as_str());
+        Self {
+            build,
+            pickup: Pickup::new(&build.coverage, question.files.paths(), added),
+            drift: OnceCell::new(),
+        }
+    }
+
+    fn reason_for<F: Files>(&self, file: &Changed, question: &Question<F>) -> Option<Reason> {
+        let (change, coverage) = (file.change, &self.build.coverage);
+        let path = change.path.as_str();
+        let used = if change.is_submodule() { coverage.use_of(path) } else { coverage.seen(path) };
+        if used.is_some() {
+            let reason = Why::Source.at(path);
+            return Some(if question.only_comments(file) {
+                reason.with(COMMENTS_ONLY)
+            } else {
+                reason
+            });
+        }
+        if change.old.is_none() && self.pickup.could_pick_up(path) {
+            return Some(Why::NewFile.at(path));
+        }
+        let drift = self
+            .drift
+            .get_or_init(|| Drift::of(coverage, self.build.since, &self.pickup, question.files));
+        if let Some(cause) = drift.reaches(path) {
+            return Some(Why::OldCoverage.at(path).with(cause));
+        }
+        // With no new image to compare, only the watching can clear a build file.
+        let sees_all = coverage.header.sight == Sight::Watched && matches!(drift, Drift::Within(_));
+        classify::leftover_counts(file.leftover?, sees_all, file.claim).map(|why| why.at(path))
+    }
+}

@@ -1,0 +1,78 @@
+//! Whether a build could pick up a file that did not exist when it ran, with no other file changing.
+
+use std::cell::RefCell;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::build::{Covers, Seen};
+use crate::packed::Packed;
+use crate::{classify, path};
+
+/// One build, and the files that it had to choose from.
+pub struct Pickup<'a> {
+    coverage: &'a Packed<'a>,
+    /// Sorted; `added` says which of them the build never saw.
+    paths: &'a [&'a str],
+    added: HashSet<&'a str>,
+    /// A large commit adds many files of one kind to one folder.
+    answers: RefCell<HashMap<(String, String), bool>>,
+}
+
+impl<'a> Pickup<'a> {
+    pub fn new(
+        coverage: &'a Packed<'a>,
+        paths: &'a [&'a str],
+        added: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        Self { coverage, paths, added: added.collect(), answers: RefCell::default() }
+    }
+
+    pub fn could_pick_up(&self, file: &str) -> bool {
+        let by_wildcard = || {
+            let key = (
+                path::parent(file).to_owned(),
+                format!("{}{}", path::extension(file), classify::is_build_file(file)),
+            );
+            *self.answers.borrow_mut().entry(key).or_insert_with(|| self.could_match_wildcard(file))
+        };
+        if classify::is_compiled(file) || classify::is_build_file(file) {
+            // A search path such as make's VPATH lets one file stand in for another, too.
+            by_wildcard()
+                || (classify::is_compiled(file) && self.coverage.knows_name(path::file_name(file)))
+        } else {
+            self.coverage.knows_name(path::file_name(file))
+                || (classify::is_source(file) && by_wildcard())
+        }
+    }
+
+    fn could_match_wildcard(&self, file: &str) -> bool {
+        let earlier = |folder| {
+            path::slice_below(self.paths, folder, |path| path)
+                .iter()
+                .filter(|path| !self.added.contains(**path))
+        };
+        let folder = path::ancestors(file)
+            .find(|folder| earlier(folder).next().is_some())
+            .unwrap_or_default();
+        let in_new_folder = folder != path::parent(file);
+        let alike = |other: &str| match (classify::is_build_file(file), classify::is_compiled(file))
+        {
+            (true, _) => true,
+            (_, true) => classify::is_compiled(other),
+            _ => classify::is_source(other) && !classify::is_compiled(other),
+        };
+        let near =
+            |other: &str| path::parent(other) == folder || (in_new_folder && !folder.is_empty());
+        let mut used =
+            self.coverage.files_below(folder).filter(|(other, _)| near(other) && alike(other));
+        if !classify::is_compiled(file) && !classify::is_build_file(file) {
+            // The compiler takes headers by name. Only another tool would take a folder of them.
+            return used.any(|(_, seen)| seen == Seen::Opened);
+        }
+        // A wildcard over this folder would have taken the files like it that were there before.
+        let same_kind =
+            |other: &str| path::extension(other) == path::extension(file) && alike(other);
+        used.next().is_some()
+            || earlier(folder).all(|other| !same_kind(other) || self.coverage.seen(other).is_some())
+    }
+}

@@ -1,0 +1,214 @@
+//! What is known of one build.
+
+use serde::{Deserialize, Serialize};
+
+use crate::checkout::{Checkout, CheckoutRef};
+use crate::config::Patterns;
+use crate::time::Micros;
+use crate::{Digest, Documents, Fields, FileList, classify, file_list};
+
+/// How a file came into a coverage, from the firmest evidence to the weakest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Seen {
+    /// A dependency file lists it.
+    Compiler,
+    /// The watched build opened it.
+    Opened,
+    /// A covered source names it, or it is named like an object that no dependency file explains.
+    Named,
+    /// It was opened, perhaps only by git or a copy of the tree. It counts for the product, but
+    /// does not stop being unclaimed.
+    Perhaps,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Use {
+    pub seen: Seen,
+    pub tracked: bool,
+}
+
+/// The files in the repository's folder that a build used.
+pub type Coverage = FileList<Use>;
+
+/// Questions to a coverage, however it is stored.
+pub trait Covers {
+    fn seen(&self, file: &str) -> Option<Seen>;
+    fn files_below(&self, folder: &str) -> impl Iterator<Item = (&str, Seen)>;
+
+    /// How the build used `file` or, for a submodule, anything in it.
+    fn use_of(&self, file: &str) -> Option<Seen> {
+        self.seen(file)
+            .or_else(|| self.files_below(file).map(|(_, seen)| seen.max(Seen::Opened)).min())
+    }
+
+    fn matches(&self, patterns: &Patterns) -> bool {
+        patterns.iter().any(|pattern| match pattern.fixed_part() {
+            (path, true) => self.use_of(path).is_some(),
+            (folder, false) => {
+                self.files_below(folder).any(|(file, _)| patterns.matches_from_root(file))
+            }
+        })
+    }
+}
+
+impl Covers for Coverage {
+    fn seen(&self, file: &str) -> Option<Seen> {
+        self.find(file).map(|file| file.role.seen)
+    }
+
+    fn files_below(&self, folder: &str) -> impl Iterator<Item = (&str, Seen)> {
+        self.below(folder).iter().map(|file| (file.path.as_str(), file.role.seen))
+    }
+}
+
+/// Starts a recipe entry for the files of one name outside the repository.
+pub const OUTSIDE_FILE: &str = "outside file ";
+/// Starts a recipe entry for a header that a source looks for with `__has_include`.
+pub const PROBED_HEADER: &str = "probed header ";
+
+/// Starts a recipe entry for a function or variable of an image. It only explains a change.
+pub const SYMBOL: &str = "symbol ";
+
+/// How much of a build was observed, from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sight {
+    /// Neither dependency files nor a complete watch: the coverage says little.
+    Nothing,
+    /// Dependency files only.
+    Depfiles,
+    /// Dependency files, and a watched build that reused work from before the watching.
+    WatchedInPart,
+    /// The configure step and a clean build were watched, and every build since.
+    Watched,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifact {
+    pub path: String,
+    pub sha256: String,
+    /// Of what goes on the target. Signed artifacts and stamp files have none.
+    pub image: Option<Digest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fingerprint {
+    /// Of the artifacts.
+    Image(Digest),
+    /// Of the coverage and the recipe.
+    Sources(Digest),
+    /// With the cause.
+    Unknown(String),
+}
+
+impl Fingerprint {
+    pub fn digest(&self) -> Result<Digest, &str> {
+        match self {
+            Self::Image(digest) | Self::Sources(digest) => Ok(*digest),
+            Self::Unknown(cause) => Err(cause),
+        }
+    }
+
+    pub fn of_artifacts(artifacts: &[Artifact]) -> Self {
+        let mut fields = Fields::default();
+        let mut images = artifacts
+            .iter()
+            .filter_map(|artifact| Some((&artifact.path, artifact.image?)))
+            .peekable();
+        if images.peek().is_none() {
+            return Self::Unknown("every artifact is a stamp file or a signed artifact".into());
+        }
+        // Folders may differ between workspaces; the order still tells equal names apart.
+        for (path, image) in images {
+            fields.text(crate::path::file_name(path)).digest(image);
+        }
+        Self::Image(fields.finish())
+    }
+
+    pub fn of_sources(coverage: &Coverage, recipe: &FileList, stamp_files: &Patterns) -> Self {
+        let sources =
+            file_list::digest_of(coverage.iter().filter(|file| !stamp_files.matches(&file.path)));
+        Self::Sources(Fields::default().digest(sources).digest(recipe.digest()).finish())
+    }
+}
+
+/// The facts about a build that are small enough to send with every request.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BuildFacts {
+    pub product: String,
+    pub component: String,
+    /// HEAD at the time.
+    pub commit: Option<String>,
+    /// Tracked files differed from `commit`, or the build used new ones.
+    pub dirty: bool,
+    /// The commit's message asks for a full run, so no earlier pass counts.
+    pub asks_full_run: bool,
+    pub built_at: Micros,
+    pub fingerprint: Fingerprint,
+    pub sight: Sight,
+    pub artifacts: Vec<Artifact>,
+}
+
+impl BuildFacts {
+    /// The commit that was built, if it was exactly one.
+    pub fn revision(&self) -> Option<&str> {
+        self.commit.as_deref().filter(|_| !self.dirty)
+    }
+
+    /// Whether the fingerprint moves with anything that the build reads.
+    pub fn sees_all(&self) -> bool {
+        matches!(self.fingerprint, Fingerprint::Image(_)) || self.sight == Sight::Watched
+    }
+}
+
+/// The content of a coverage XML.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BuildRecord {
+    pub facts: BuildFacts,
+    pub coverage: Coverage,
+    /// What else went into the build, each by a digest: the command, variables, the toolchain,
+    /// files outside the repository, and objects that no current dependency file explains.
+    pub recipe: FileList,
+    pub checkout: Checkout,
+}
+
+/// A build record with its lists replaced by their digests.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    #[serde(flatten)]
+    pub facts: BuildFacts,
+    pub coverage: Digest,
+    pub recipe: Digest,
+    pub checkout: CheckoutRef,
+}
+
+impl Build {
+    pub fn documents(&self) -> impl Iterator<Item = Digest> + use<> {
+        [self.coverage, self.recipe].into_iter().chain(self.checkout.documents())
+    }
+}
+
+impl BuildRecord {
+    pub fn to_build(&self, documents: &mut Documents) -> Build {
+        self.to_build_in(self.checkout.to_ref(documents), documents)
+    }
+
+    /// The same build, set in a later state of its checkout.
+    pub fn to_build_in(&self, checkout: CheckoutRef, documents: &mut Documents) -> Build {
+        let (coverage, recipe) = (documents.add(&self.coverage), documents.add(&self.recipe));
+        Build { facts: self.facts.clone(), coverage, recipe, checkout }
+    }
+}
+
+/// The leftovers that a build used, which it thereby claims for its product.
+pub fn claims<'a>(
+    coverage: &Coverage,
+    leftovers: &'a classify::Leftovers,
+) -> Vec<(&'a str, &'a str, Seen)> {
+    let unclaimed = leftovers.iter().filter(|file| file.role == classify::Leftover::Unclaimed);
+    let used =
+        unclaimed.filter_map(|file| Some((&*file.path, &*file.id, coverage.use_of(&file.path)?)));
+    used.filter(|(_, _, seen)| *seen != Seen::Perhaps).collect()
+}

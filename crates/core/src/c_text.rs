@@ -1,0 +1,104 @@
+//! The little that testsieve reads from C and assembly text. Neither function runs a preprocessor.
+
+/// A file that a source names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mention<'a> {
+    pub name: &'a str,
+    /// An `#include` inside `#if`, which the compiler may have passed over with good reason.
+    pub conditional: bool,
+}
+
+/// The files of `#include`, `__has_include`, `#embed`, `.include` and `.incbin`.
+pub fn mentions(text: &str) -> Vec<Mention<'_>> {
+    let mut found = Vec::new();
+    let (mut depth, mut guard_depth, mut directives) = (0_usize, 0, 0);
+    let mut line_end = 0;
+    for at in memchr::memchr_iter(b'#', text.as_bytes()) {
+        let line_start = memchr::memrchr(b'\n', &text.as_bytes()[line_end.min(at)..at])
+            .map_or(line_end, |end| line_end + end + 1);
+        if at < line_end || !text[line_start..at].trim_matches([' ', '\t', '\u{feff}']).is_empty() {
+            continue;
+        }
+        line_end = memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |end| at + end);
+        let directive = text[at + 1..line_end].trim_start();
+        directives += 1;
+        if directive.starts_with("if") {
+            guard_depth += usize::from(directives == 1 && directive.starts_with("ifndef"));
+            depth += 1;
+        } else if directive.starts_with("endif") {
+            depth = depth.saturating_sub(1);
+            guard_depth = guard_depth.min(depth);
+        } else if directive.starts_with("include") || directive.starts_with("embed") {
+            found.extend(
+                first_name(directive)
+                    .map(|name| Mention { name, conditional: depth > guard_depth }),
+            );
+        }
+    }
+    // No dependency file of GCC's lists these, whether they took effect or not.
+    let unlisted = probed_headers(text)
+        .chain(arguments_of(".incbin", text))
+        .chain(arguments_of(".include", text));
+    found.extend(unlisted.map(|name| Mention { name, conditional: false }));
+    found
+}
+
+/// The headers that `__has_include` looks for.
+pub fn probed_headers(text: &str) -> impl Iterator<Item = &str> {
+    arguments_of("__has_include", text)
+}
+
+fn arguments_of<'a>(keyword: &'static str, text: &'a str) -> impl Iterator<Item = &'a str> {
+    let uses = memchr::memmem::find_iter(text.as_bytes(), keyword)
+        .map(move |at| &text[at + keyword.len()..]);
+    let arguments = uses.map(|rest| rest.trim_start_matches([' ', '\t', '(', '\\']));
+    arguments.filter(|rest| rest.starts_with(['"', '<'])).filter_map(first_name)
+}
+
+fn first_name(text: &str) -> Option<&str> {
+    let rest = &text[text.find(['"', '<'])? + 1..];
+    let name = rest[..rest.find(['"', '>', '\n'])?].trim_end_matches('\\');
+    (!name.is_empty()).then_some(name)
+}
+
+/// Whether two versions of a C or C++ file differ in comments and blank space alone.
+pub fn differ_only_in_comments(old: &[u8], new: &[u8]) -> bool {
+    matches!((without_comments(old), without_comments(new)), (Some(old), Some(new)) if old == new)
+}
+
+/// `None` for text with raw strings or continued comments, which this scan would misread.
+fn without_comments(text: &[u8]) -> Option<Vec<u8>> {
+    let mut code: Vec<u8> = Vec::with_capacity(text.len());
+    let mut at = 0;
+    while let Some(&byte) = text.get(at) {
+        let rest = &text[at..];
+        let (length, gap) = match (byte, rest.get(1)) {
+            (b'R', Some(b'"')) => return None,
+            (b'/', Some(b'*')) => (memchr::memmem::find(&rest[2..], b"*/")? + 4, Some(b' ')),
+            (b'/', Some(b'/')) => {
+                let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+                ((!line.trim_ascii_end().ends_with(b"\\")).then_some(line.len())?, Some(b' '))
+            }
+            (b'"' | b'\'', _) => (literal_length(rest), None),
+            (b'\n', _) => (1, Some(b'\n')),
+            _ => (1, byte.is_ascii_whitespace().then_some(b' ')),
+        };
+        match (gap, code.last_mut()) {
+            (None, _) => code.extend_from_slice(&rest[..length]),
+            (Some(gap), Some(last @ b' ')) => *last = gap,
+            (Some(_), None | Some(b'\n')) => {}
+            (Some(gap), Some(_)) => code.push(gap),
+        }
+        at += length;
+    }
+    code.truncate(code.trim_ascii_end().len());
+    Some(code)
+}
+
+fn literal_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while text.get(at).is_some_and(|byte| *byte != text[0] && *byte != b'\n') {
+        at += 1 + usize::from(text[at] == b'\\');
+    }
+    text.len().min(at + 1)
+}

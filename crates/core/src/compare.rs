@@ -1,0 +1,166 @@
+//! What changed between the frame of a pass and today's.
+
+use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen};
+use crate::classify::{self, Leftover, Leftovers};
+use crate::file_list::{Difference, SUBMODULE_MARK};
+use crate::plan::{Plan, PlannedSuite};
+use crate::{FileList, Reason, Why, reason};
+
+/// That some build used a leftover while it had some content.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    pub id: String,
+    pub seen: Seen,
+    /// It was the latest build of its product.
+    pub current: bool,
+}
+
+/// One repository at one time.
+pub struct Side<'a> {
+    pub leftovers: &'a Leftovers,
+    pub test_files: &'a FileList,
+    /// Of the product's builds from this repository.
+    pub coverages: Vec<&'a Coverage>,
+    pub sees_all: bool,
+}
+
+/// The leftovers that changed between two equal fingerprints and still count for the product.
+pub fn counting_leftovers(
+    then: &Side,
+    now: &Side,
+    mut claims_on: impl FnMut(&str) -> Vec<Claim>,
+) -> Vec<Reason> {
+    let sees_all = then.sees_all && now.sees_all;
+    let counts = |difference: Difference<Leftover>| {
+        let path = difference.path;
+        let file = difference.new.or(difference.old)?;
+        // A file that tests took up or let go has only moved between two lists.
+        let other_side = if difference.new.is_some() { then } else { now };
+        if other_side.test_files.find(path).is_some_and(|test_file| test_file.id == file.id) {
+            return None;
+        }
+        // A submodule may hold build files, which dependency files do not show.
+        if file.id.ends_with(SUBMODULE_MARK) && !sees_all {
+            return Some(Why::Unclaimed.at(path));
+        }
+        let user = if difference.new.is_some() { now } else { then };
+        let own_use = user.coverages.iter().filter_map(|coverage| coverage.use_of(path)).min();
+        if own_use.is_some_and(|seen| seen != Seen::Perhaps) {
+            return None;
+        }
+        let claim = (file.role == Leftover::Unclaimed)
+            .then(|| firmest_claim(&difference, &claims_on(path)))
+            .flatten();
+        classify::leftover_counts(file.role, sees_all, claim).map(|why| why.at(path))
+    };
+    then.leftovers.delta(now.leftovers).into_iter().filter_map(counts).collect()
+}
+
+/// What still counts between two builds of one product that have the same fingerprint.
+pub fn counting_between(then: &BuildRecord, now: &BuildRecord) -> Vec<Reason> {
+    fn side(record: &BuildRecord) -> Side<'_> {
+        let checkout = &record.checkout;
+        Side {
+            leftovers: &checkout.leftovers,
+            test_files: &checkout.plan.files,
+            coverages: vec![&record.coverage],
+            sees_all: record.facts.sees_all(),
+        }
+    }
+    [
+        counting_leftovers(&side(then), &side(now), |_| Vec::new()),
+        input_changes(&then.checkout.inputs, &now.checkout.inputs),
+    ]
+    .concat()
+}
+
+/// Matching the content keeps out a file of the same name in another repository.
+fn firmest_claim(difference: &Difference<Leftover>, claims: &[Claim]) -> Option<Seen> {
+    let still_used = difference.new.is_none() || claims.iter().any(|claim| claim.current);
+    let has = |claim: &&Claim| {
+        difference.old.iter().chain(&difference.new).any(|file| file.id == claim.id)
+    };
+    claims.iter().filter(has).map(|claim| claim.seen).min().filter(|_| still_used)
+}
+
+/// What lies behind a fingerprint that moved: sources first, then the recipe, then the artifacts.
+pub fn build_changes(
+    then: (&Build, &Coverage, &FileList),
+    now: (&Build, &Coverage, &FileList),
+) -> Vec<Reason> {
+    let (mut tracked, mut generated) = (Vec::new(), Vec::new());
+    for difference in then.1.delta(now.1) {
+        let is_tracked = difference.new.or(difference.old).is_some_and(|file| file.role.tracked);
+        if is_tracked { &mut tracked } else { &mut generated }
+            .push(Why::ProductChanged.at(difference.path));
+    }
+    let mut reasons = if tracked.is_empty() { generated } else { tracked };
+    let recipe = then.2.delta(now.2);
+    if reasons.is_empty() {
+        let parts = recipe.iter().filter(|part| !part.path.starts_with(SYMBOL));
+        reasons.extend(parts.map(|part| Why::ProductChanged.because(part.path)));
+    }
+    if reasons.is_empty() && matches!(now.0.facts.fingerprint, Fingerprint::Image(_)) {
+        let before = &then.0.facts.artifacts;
+        let moved = now
+            .0
+            .facts
+            .artifacts
+            .iter()
+            .filter(|new| before.iter().all(|old| old.image != new.image));
+        let detail = "no source did; `testsieve doctor` looks for stamps";
+        reasons.extend(moved.map(|artifact| Why::ProductChanged.at(&artifact.path).with(detail)));
+    }
+    if reasons.is_empty() {
+        reasons.push(Why::ProductChanged.reason());
+    }
+    let mut reasons = reason::shortened(reasons, reason::MOST_PER_TEST);
+    reasons.extend(differing_symbols(&recipe).map(|symbols| Why::ProductChanged.because(symbols)));
+    reasons
+}
+
+/// Code that merely moved has other bytes too, so symbols that came or went are named first.
+fn differing_symbols(recipe: &[Difference<()>]) -> Option<String> {
+    const MOST_NAMED: usize = 8;
+    let mut symbols: Vec<_> = recipe
+        .iter()
+        .filter_map(|part| {
+            Some((part.old.is_some() && part.new.is_some(), part.path.strip_prefix(SYMBOL)?))
+        })
+        .collect();
+    symbols.sort_unstable();
+    let named: Vec<&str> = symbols.iter().take(MOST_NAMED).map(|(_, name)| *name).collect();
+    let rest = if symbols.len() > MOST_NAMED {
+        format!(" and {} more", symbols.len() - MOST_NAMED)
+    } else {
+        String::new()
+    };
+    (!named.is_empty()).then(|| format!("symbols that differ: {}{rest}", named.join(", ")))
+}
+
+pub fn input_changes(then: &FileList, now: &FileList) -> Vec<Reason> {
+    reason::shortened(
+        then.delta(now).iter().map(|input| Why::ProductChanged.at(input.path)).collect(),
+        reason::MOST_PER_TEST,
+    )
+}
+
+/// The files of a suite, and the inputs of its set, that differ from an earlier plan's.
+pub fn test_changes(
+    then: (&Plan, &PlannedSuite),
+    now: (&Plan, &PlannedSuite),
+    set: usize,
+) -> Vec<Reason> {
+    let changed = |old: &FileList, new: &FileList| -> Vec<Reason> {
+        old.delta(new).iter().map(|file| Why::TestChanged.at(file.path)).collect()
+    };
+    let files =
+        |(plan, suite): (&Plan, &PlannedSuite)| plan.files_of(suite).cloned().collect::<FileList>();
+    let mut reasons =
+        if then.1.code == now.1.code { Vec::new() } else { changed(&files(then), &files(now)) };
+    let set = &now.0.sets[set];
+    if let Some(earlier) = then.0.sets.iter().find(|earlier| earlier.name == set.name) {
+        reasons.extend(changed(&earlier.inputs, &set.inputs));
+    }
+    reasons
+}

@@ -1,0 +1,290 @@
+//! `testsieve.toml`. The doc comments here become the descriptions in its JSON Schema.
+
+mod parse;
+mod patterns;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+pub use parse::{ConfigError, check_name, suggest};
+pub use patterns::{Expression, Pattern, Patterns, RepoPath};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::metafile::Metafile;
+use crate::time::Period;
+
+pub const FILE_NAME: &str = "testsieve.toml";
+pub const MAIN_COMPONENT: &str = "main";
+/// Under this name a repository of tests registers its revisions.
+pub const TESTS_COMPONENT: &str = "tests";
+
+/// Documentation and licence files.
+pub const DEFAULT_IGNORE: &[&str] = &[
+    "docs/**",
+    "doc/**",
+    "*.md",
+    "*.rst",
+    "*.adoc",
+    "README",
+    "README.txt",
+    "CHANGELOG",
+    "AUTHORS",
+    "LICENSE*",
+    "LICENCE*",
+    "COPYING*",
+    "NOTICE",
+];
+
+/// The configuration of testsieve.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    /// Files that count for nothing when nothing else claims them. Replaces the default, which is
+    /// documentation and licence files.
+    #[serde(default = "default_ignore")]
+    pub ignore: Patterns,
+    /// How long a pass stays proof. Default: `7d`.
+    #[serde(default = "default_max_age")]
+    pub max_age: Period,
+    /// ELF symbols that differ in every build. Their bytes are masked.
+    #[serde(default)]
+    pub stamp_symbols: Vec<String>,
+    /// Files that differ in every build. They are left out of fingerprints.
+    #[serde(default)]
+    pub stamp_files: Patterns,
+    #[serde(default)]
+    pub tests: Tests,
+    #[serde(default)]
+    pub hook: Hook,
+    #[serde(default)]
+    pub full_run: FullRun,
+    /// Named groups of suites. A child of the test root that no set covers is a set of its own.
+    #[serde(default)]
+    pub test_sets: BTreeMap<String, TestSet>,
+    /// The hardware variants, each with its own build.
+    #[serde(default)]
+    pub products: BTreeMap<String, Product>,
+    /// Files that hold one entry per product.
+    #[serde(default)]
+    pub metafiles: Vec<Metafile>,
+    /// Test code that belongs to a source module.
+    #[serde(default)]
+    pub test_code: Vec<TestCodeRule>,
+    /// Where this file lies in the repository, if it does.
+    #[serde(skip)]
+    pub own_path: Option<String>,
+}
+
+fn default_ignore() -> Patterns {
+    Patterns::parse(DEFAULT_IGNORE).expect("the default patterns are valid")
+}
+
+fn default_max_age() -> Period {
+    Period(7 * 24 * 3600 * 1_000_000)
+}
+
+/// Where the Robot suites are, and how they are treated.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub struct Tests {
+    /// The folder that `robot` is given. Default: `tests`.
+    pub root: Option<RepoPath>,
+    pub granularity: Granularity,
+    /// Whether a test that is skipped at run time counts as passed.
+    pub reuse_skips: bool,
+    /// Folders for Robot's `--pythonpath`.
+    pub python_path: Vec<RepoPath>,
+}
+
+/// What runs or is skipped as one: a `suite` file, or each `test`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Granularity {
+    #[default]
+    Suite,
+    Test,
+}
+
+/// When everything runs, as with `--all`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct FullRun {
+    /// Shadow mode: always run everything, and store what would have been skipped.
+    pub shadow: bool,
+    /// Globs for branch names, such as `release/*`.
+    pub branches: Patterns,
+    /// A line in a commit message that asks for a full run. Default: `Testsieve: all`.
+    pub trailer: String,
+}
+
+impl Default for FullRun {
+    fn default() -> Self {
+        Self { shadow: false, branches: Patterns::default(), trailer: "Testsieve: all".into() }
+    }
+}
+
+impl FullRun {
+    pub fn is_asked_for(&self, commit_message: &str) -> bool {
+        let folded = |line: &str| line.split_whitespace().collect::<String>().to_lowercase();
+        let trailer = folded(&self.trailer);
+        !trailer.is_empty() && commit_message.lines().any(|line| folded(line) == trailer)
+    }
+}
+
+/// The git hooks.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Hook {
+    pub block: Block,
+}
+
+/// When a hook stops a commit or push: `never`, for an `unclaimed` file, or when any product is
+/// `affected`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Block {
+    #[default]
+    Never,
+    Unclaimed,
+    Affected,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct TestSet {
+    /// Folders, suite files or globs. Default: the child of the test root with the set's name, or
+    /// the whole root for a set that has `include` tags.
+    pub paths: Patterns,
+    /// Robot tag patterns, of which a test must match one.
+    pub include: Vec<String>,
+    /// Robot tag patterns that leave a test out.
+    pub exclude: Vec<String>,
+    /// Further files that count for this set.
+    pub inputs: Patterns,
+    /// Never skip this set.
+    pub always: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub struct Product {
+    /// A shell command, run at the repository root.
+    pub build: Option<String>,
+    /// The build's dependency files, or Ninja's build folder. Found automatically when left out.
+    pub depfiles: Patterns,
+    /// Everything that goes on the target. With these, the product's fingerprint is its image.
+    pub artifacts: Patterns,
+    /// Files whose SHA-256 is recorded but that are no part of the fingerprint, such as the signed
+    /// image.
+    pub signed_artifacts: Patterns,
+    /// Further files that count for this product.
+    pub inputs: Patterns,
+    /// The sets that test this product. Default: all.
+    pub test_sets: Option<Vec<String>>,
+    /// Robot tag patterns, of which a test must match one.
+    pub include: Vec<String>,
+    /// Robot tag patterns that leave a test out.
+    pub exclude: Vec<String>,
+    /// Robot variables. `PRODUCT` is always set.
+    pub variables: BTreeMap<String, Scalar>,
+    /// The builds that make up the product. Default: one, named `main`.
+    pub components: Vec<String>,
+    /// Folders as the compiler saw them, such as inside a container, and where they are from the
+    /// repository root.
+    pub path_map: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestCodeRule {
+    /// A regular expression for the paths of the test code.
+    pub path: Expression,
+    /// A glob, with `{name}` for each named group of `path`. The file counts for products whose
+    /// coverage matches it. Default: for all.
+    pub needs: Option<String>,
+}
+
+/// A string, number or boolean, as the text that Robot receives.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Scalar(pub String);
+
+impl TryFrom<toml::Value> for Scalar {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, &'static str> {
+        match value {
+            toml::Value::String(text) => Ok(Self(text)),
+            toml::Value::Array(_) | toml::Value::Table(_) => {
+                Err("a variable is a string, a number or a boolean")
+            }
+            other => Ok(Self(other.to_string())),
+        }
+    }
+}
+
+impl JsonSchema for Scalar {
+    fn schema_name() -> Cow<'static, str> {
+        "Scalar".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": ["string", "number", "boolean"] })
+    }
+}
+
+impl Config {
+    pub fn product(&self, name: &str) -> Result<&Product, String> {
+        self.products.get(name).ok_or_else(|| {
+            format!(
+                "unknown product `{name}`; {}",
+                suggest(name, self.products.keys().map(String::as_str))
+            )
+        })
+    }
+
+    /// The configured root; else `tests`, widened until it holds the paths of every set.
+    pub fn test_root(&self) -> &str {
+        if let Some(root) = &self.tests.root {
+            return &root.0;
+        }
+        let mut fixed = self
+            .test_sets
+            .values()
+            .flat_map(|set| set.paths.iter())
+            .map(|pattern| pattern.fixed_part().0);
+        let Some(first) = fixed.clone().find(|path| !crate::path::is_within(path, "tests")) else {
+            return "tests";
+        };
+        let top = first.split_once('/').map_or("", |(top, _)| top);
+        if fixed.all(|path| crate::path::is_within(path, top)) { top } else { "" }
+    }
+
+    pub fn python_path(&self) -> Vec<String> {
+        self.tests.python_path.iter().map(|folder| folder.0.clone()).collect()
+    }
+
+    pub fn json_schema() -> serde_json::Value {
+        schemars::schema_for!(Config).to_value()
+    }
+}
+
+impl Product {
+    pub fn components(&self) -> Vec<String> {
+        if self.components.is_empty() {
+            vec![MAIN_COMPONENT.into()]
+        } else {
+            self.components.clone()
+        }
+    }
+
+    pub fn uses_set(&self, set: &str) -> bool {
+        self.test_sets.as_ref().is_none_or(|sets| sets.iter().any(|name| name == set))
+    }
+
+    pub fn robot_variables(&self, name: &str) -> BTreeMap<String, String> {
+        let configured = self.variables.iter().map(|(name, value)| (name.clone(), value.0.clone()));
+        std::iter::once(("PRODUCT".to_owned(), name.to_owned())).chain(configured).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads the configuration, with errors that give the line and a suggestion.
+
+use toml::de::{DeTable, DeValue};
+
+use super::Config;
+use crate::path;
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+#[error("{file}:{line}: {message}")]
+pub struct ConfigError {
+    pub file: String,
+    pub line: usize,
+    pub message: String,
+}
+
+/// A mistake, and the keys that lead to it.
+type Mistake = (Vec<String>, String);
+
+impl Config {
+    pub fn parse(file: &str, text: &str) -> Result<Self, ConfigError> {
+        let config: Self = toml::from_str(text).map_err(|error| ConfigError {
+            file: file.into(),
+            line: line_at(text, error.span().map_or(0, |span| span.start)),
+            message: with_suggestion(error.message().trim()),
+        })?;
+        config.check().map_err(|(keys, message)| ConfigError::at(file, text, &keys, message))?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<(), Mistake> {
+        let at = |keys: &[&str]| {
+            let keys: Vec<String> = keys.iter().map(ToString::to_string).collect();
+            move |message: String| (keys, message)
+        };
+        if self.products.is_empty() {
+            return Err(at(&[])(
+                "no product is configured; add a table such as [products.gateway]".into(),
+            ));
+        }
+        for (name, product) in &self.products {
+            check_name(name).map_err(at(&["products", name]))?;
+            for component in &product.components {
+                check_name(component).map_err(at(&["products", name, "components"]))?;
+                if component == super::TESTS_COMPONENT {
+                    return Err(at(&["products", name, "components"])(
+                        "`tests` stands for the test repository; give the component another name"
+                            .into(),
+                    ));
+                }
+            }
+        }
+        let root = self.test_root();
+        for (name, set) in &self.test_sets {
+            check_name(name).map_err(at(&["test-sets", name]))?;
+            let mut fixed = set.paths.iter().map(|pattern| pattern.fixed_part().0);
+            if let Some(outside) =
+                fixed.find(|path| !path::is_within(path, root) && !path::is_within(root, path))
+            {
+                let message = format!(
+                    "`{outside}` is outside the test root `{root}`; paths start at the repository root"
+                );
+                return Err(at(&["test-sets", name, "paths"])(message));
+            }
+        }
+        for (index, metafile) in self.metafiles.iter().enumerate() {
+            metafile.check().map_err(at(&["metafiles", &index.to_string()]))?;
+        }
+        for (index, rule) in self.test_code.iter().enumerate() {
+            rule.check().map_err(at(&["test-code", &index.to_string(), "needs"]))?;
+        }
+        Ok(())
+    }
+}
+
+impl ConfigError {
+    /// An error on the line of the deepest of `keys` that the text has.
+    pub fn at(file: &str, text: &str, keys: &[impl AsRef<str>], message: String) -> Self {
+        let mut offset = 0;
+        if let Ok(table) = DeTable::parse(text) {
+            let mut value = &DeValue::Table(table.into_inner());
+            for key in keys.iter().map(AsRef::as_ref) {
+                let child = key.parse::<usize>().ok().and_then(|index| value.get(index));
+                let Some(child) = child.or_else(|| value.get(key)) else { break };
+                offset = child.span().start;
+                value = child.get_ref();
+            }
+        }
+        Self { file: file.into(), line: line_at(text, offset), message }
+    }
+}
+
+/// Names stand one to a line in output, and in URLs and file names.
+pub fn check_name(name: &str) -> Result<(), String> {
+    if name.is_empty() || name.len() > 200 || name.trim() != name || name.contains(char::is_control)
+    {
+        return Err(format!(
+            "{name:?} is no name: use 1 to 200 printable characters, with no space at either end"
+        ));
+    }
+    Ok(())
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match (message.split(' ').take(2).collect::<Vec<_>>().as_slice(), quoted.next()) {
+        (["unknown", "field"], Some(key)) => {
+            format!("unknown key `{key}`; {}", suggest(key, quoted))
+        }
+        (["unknown", "variant"], Some(value)) => {
+            format!("unknown value `{value}`; {}", suggest(value, quoted))
+        }
+        _ => message.to_owned(),
+    }
+}
+
+/// Names the closest of `known`, or lists them.
+pub fn suggest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.collect();
+    let typed = typed.to_lowercase();
+    let likeness = |name: &&str| strsim::jaro_winkler(&typed, &name.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(closest) if likeness(closest) > 0.8 => format!("did you mean `{closest}`?"),
+        Some(_) => format!("expected one of `{}`", known.join("`, `")),
+        None => "there are none".into(),
+    }
+}

@@ -1,0 +1,133 @@
+//! Globs, regular expressions and paths that are checked as the configuration is read.
+
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::path;
+
+/// A glob in which only `**` crosses folders.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Pattern(String);
+
+fn glob(text: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(text).literal_separator(true).backslash_escape(false).build()
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(typed: String) -> Result<Self, String> {
+        let text = path::tidy(&typed);
+        let text = if text.is_empty() && !typed.is_empty() { "**".into() } else { text };
+        match glob(&text) {
+            Ok(_) if text.is_empty() => Err("a pattern cannot be empty".into()),
+            Ok(_) => Ok(Self(text)),
+            Err(error) => Err(format!("`{typed}` is not a glob: {}", error.kind())),
+        }
+    }
+}
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The leading components that hold no wildcard, and whether that is all of it.
+    pub fn fixed_part(&self) -> (&str, bool) {
+        match self.0.find(['*', '?', '[', '{']) {
+            Some(at) => (path::parent(&self.0[..=at]), false),
+            None => (&self.0, true),
+        }
+    }
+}
+
+/// Patterns that match a file, or a folder above it.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Patterns {
+    patterns: Vec<Pattern>,
+    #[serde(skip)]
+    compiled: OnceLock<GlobSet>,
+}
+
+impl FromIterator<Pattern> for Patterns {
+    fn from_iter<I: IntoIterator<Item = Pattern>>(patterns: I) -> Self {
+        Self { patterns: patterns.into_iter().collect(), compiled: OnceLock::new() }
+    }
+}
+
+impl Patterns {
+    pub fn parse<S: AsRef<str>>(texts: &[S]) -> Result<Self, String> {
+        texts.iter().map(|text| Pattern::try_from(text.as_ref().to_owned())).collect()
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Pattern> {
+        self.patterns.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    /// As in `.gitignore`, a pattern without a slash matches a name at any depth.
+    pub fn matches(&self, file: &str) -> bool {
+        self.matches_from_root(file) || file.split('/').any(|name| self.matches_itself(name))
+    }
+
+    /// For patterns that name particular files, such as artifacts.
+    pub fn matches_from_root(&self, file: &str) -> bool {
+        let folders = path::ancestors(file).filter(|folder| !folder.is_empty());
+        std::iter::once(file).chain(folders).any(|path| self.matches_itself(path))
+    }
+
+    /// Without regard to the folders above it.
+    pub fn matches_itself(&self, path: &str) -> bool {
+        !self.is_empty() && self.compiled.get_or_init(|| self.compile()).is_match(path)
+    }
+
+    fn compile(&self) -> GlobSet {
+        // A name with brackets or braces also matches itself.
+        let literal = self.iter().map(|pattern| globset::escape(&pattern.0));
+        let rooted =
+            self.iter().filter_map(|pattern| pattern.0.strip_prefix('/').map(str::to_owned));
+        let mut texts: Vec<_> =
+            self.iter().map(|pattern| pattern.0.clone()).chain(literal).chain(rooted).collect();
+        texts.sort();
+        texts.dedup();
+        GlobSet::new(texts.iter().filter_map(|text| glob(text).ok()))
+            .expect("each glob was checked")
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Expression(#[schemars(with = "String")] pub regex::Regex);
+
+impl TryFrom<String> for Expression {
+    type Error = regex::Error;
+
+    fn try_from(text: String) -> Result<Self, regex::Error> {
+        regex::Regex::new(&text).map(Self)
+    }
+}
+
+/// A folder or file inside the repository.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct RepoPath(pub String);
+
+impl TryFrom<String> for RepoPath {
+    type Error = String;
+
+    fn try_from(typed: String) -> Result<Self, String> {
+        let tidy = path::tidy(&typed);
+        if tidy.starts_with('/') || tidy.split('/').any(|part| part == "..") {
+            return Err(format!("`{typed}` must be a path inside the repository, from its root"));
+        }
+        Ok(Self(tidy))
+    }
+}

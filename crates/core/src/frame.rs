@@ -1,0 +1,98 @@
+//! A product with one build of each of its components, as it is about to be tested.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::build::Build;
+use crate::checkout::CheckoutRef;
+use crate::{Digest, Fields, Reason, Why};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Frame {
+    pub product: String,
+    pub environment: String,
+    /// Robot variables given at run time, each by a digest of its value.
+    pub variables: BTreeMap<String, Digest>,
+    /// The checkout that holds the tests.
+    pub checkout: CheckoutRef,
+    /// Its commit, unless it is dirty.
+    pub revision: Option<String>,
+    /// That commit's message asks for a full run.
+    pub asks_full_run: bool,
+    /// Of the `robot` that the selecting machine would run, if it has one.
+    pub robot_version: Option<String>,
+    /// Each carries the checkout of its own repository.
+    pub builds: Vec<Build>,
+    /// Why the builds cannot be trusted to be what is tested.
+    pub doubt: Option<String>,
+}
+
+impl Frame {
+    /// A single build, tested from the checkout that it was made in.
+    pub fn of_build(build: Build) -> Self {
+        Self {
+            product: build.facts.product.clone(),
+            environment: String::new(),
+            variables: BTreeMap::new(),
+            checkout: build.checkout,
+            revision: build.facts.revision().map(str::to_owned),
+            asks_full_run: build.facts.asks_full_run,
+            robot_version: None,
+            builds: vec![build],
+            doubt: None,
+        }
+    }
+
+    /// What must be equal for a pass to be reused, apart from the test code and the leftovers.
+    pub fn key(&self, components: &[String]) -> Result<Digest, Reason> {
+        let unknown = |cause: String| Why::UnknownBuild.because(cause);
+        if let Some(doubt) = &self.doubt {
+            return Err(unknown(doubt.clone()));
+        }
+        if let Some(missing) = components.iter().find(|name| self.build_of(name).is_none()) {
+            let which = if components.len() > 1 {
+                format!("component {missing} of ")
+            } else {
+                String::new()
+            };
+            return Err(unknown(format!("there is no build record of {which}{}", self.product)));
+        }
+        let mut fields = Fields::default();
+        fields.text(&self.product).text(&self.environment).digest(self.checkout.inputs);
+        fields.number(self.variables.len() as u64);
+        for (name, value) in &self.variables {
+            fields.text(name).digest(*value);
+        }
+        for build in self.sorted_builds() {
+            let fingerprint =
+                build.facts.fingerprint.digest().map_err(|cause| unknown(cause.into()))?;
+            fields.text(&build.facts.component).digest(fingerprint).digest(build.checkout.inputs);
+        }
+        Ok(fields.finish())
+    }
+
+    /// Equal for two frames when no leftover differs between them.
+    pub fn leftovers_key(&self) -> Digest {
+        let mut fields = Fields::default();
+        fields.digest(self.checkout.leftovers);
+        for build in self.sorted_builds() {
+            fields.digest(build.checkout.leftovers);
+        }
+        fields.finish()
+    }
+
+    pub fn documents(&self) -> impl Iterator<Item = Digest> {
+        self.builds.iter().flat_map(Build::documents).chain(self.checkout.documents())
+    }
+
+    pub fn build_of(&self, component: &str) -> Option<&Build> {
+        self.builds.iter().find(|build| build.facts.component == component)
+    }
+
+    fn sorted_builds(&self) -> Vec<&Build> {
+        let mut builds: Vec<&Build> = self.builds.iter().collect();
+        builds.sort_by_key(|build| &build.facts.component);
+        builds
+    }
+}

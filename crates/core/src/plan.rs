@@ -1,0 +1,239 @@
+//! The tests that a product has, with an id of the code of each.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Config, Granularity, Patterns, Product};
+use crate::sets::TestSets;
+use crate::suite::{Inventory, Suite};
+use crate::time::Micros;
+use crate::{Digest, Fields, File, FileList, file_list, tags};
+
+/// Stands for the tests of a suite that could not be read.
+const ALL_TESTS: &str = "*";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub root: String,
+    pub max_age: Micros,
+    pub reuse_skips: bool,
+    pub components: Vec<String>,
+    pub shadow: bool,
+    pub full_run_branches: Vec<String>,
+    /// Each file that any suite depends on, also suites of other products.
+    pub files: FileList,
+    pub sets: Vec<PlannedSet>,
+    pub suites: Vec<PlannedSuite>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedSet {
+    pub name: String,
+    pub always: bool,
+    pub inputs: FileList,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedSuite {
+    pub path: String,
+    pub name: String,
+    /// Of the files that it depends on.
+    pub code: Digest,
+    /// Indices into [`Plan::files`].
+    pub files: Vec<u32>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub generates_tests: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
+    /// All of the file's tests, in its order.
+    pub tests: Vec<PlannedTest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedTest {
+    pub name: String,
+    /// Indices into [`Plan::sets`]; none when the product does not run this test.
+    pub sets: Vec<u32>,
+    /// Runs, and is skipped, on its own.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub atomic: bool,
+    /// Tagged `robot:skip`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub skipped: bool,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// The tests of one suite and set that run, pass and are skipped together.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unit {
+    pub key: Digest,
+    pub suite: usize,
+    pub set: usize,
+    /// Indices into the suite's tests.
+    pub tests: Vec<usize>,
+}
+
+impl PlannedSuite {
+    pub fn full_name(&self, test: usize) -> String {
+        [&self.name, ".", &self.tests[test].name].concat()
+    }
+}
+
+impl Plan {
+    /// `ids` are those of the inventory's files; `set_inputs` the files that match a set's `inputs`.
+    pub fn new(
+        config: &Config,
+        product: &Product,
+        inventory: &Inventory,
+        ids: Vec<String>,
+        mut set_inputs: BTreeMap<&str, FileList>,
+    ) -> Self {
+        let listed: Vec<File> =
+            inventory.files.iter().zip(ids).map(|(path, id)| File::new(path, id, ())).collect();
+        let files = FileList::from(listed);
+        let position = |path: &String| files.partition_point(|file| file.path < *path) as u32;
+        let positions: Vec<u32> = inventory.files.iter().map(position).collect();
+
+        let all_sets = TestSets::new(config, inventory);
+        let mut sets = Vec::new();
+        let mut sets_of_suite = vec![Vec::new(); inventory.suites.len()];
+        for (&name, suites) in all_sets.suites.iter().filter(|(name, _)| product.uses_set(name)) {
+            for &suite in suites {
+                sets_of_suite[suite].push((sets.len() as u32, name));
+            }
+            let always = all_sets.configured(name).is_some_and(|set| set.always);
+            sets.push(PlannedSet {
+                name: name.into(),
+                always,
+                inputs: set_inputs.remove(name).unwrap_or_default(),
+            });
+        }
+
+        let mut launch = Fields::default();
+        launch.text(config.test_root()).text(config.python_path().join("\n"));
+        let launch = launch.finish();
+        let plan_suite = |(suite, sets): (&Suite, &Vec<(u32, &str)>)| {
+            let mut used: Vec<u32> =
+                suite.depends_on.iter().map(|file| positions[*file as usize]).collect();
+            used.sort_unstable();
+            let content = file_list::digest_of(used.iter().map(|file| &files[*file as usize]));
+            PlannedSuite {
+                path: suite.path.clone(),
+                name: suite.name.clone(),
+                code: Fields::default().digest(launch).text(&suite.path).digest(content).finish(),
+                files: used,
+                generates_tests: suite.generates_tests,
+                doubt: suite.doubt.clone(),
+                tests: plan_tests(config, product, &all_sets, suite, sets),
+            }
+        };
+        let suites = inventory.suites.iter().zip(&sets_of_suite).map(plan_suite);
+        let suites =
+            suites.filter(|suite| suite.tests.iter().any(|test| !test.sets.is_empty())).collect();
+        Self {
+            root: config.test_root().into(),
+            max_age: config.max_age.0,
+            reuse_skips: config.tests.reuse_skips,
+            components: product.components(),
+            shadow: config.full_run.shadow,
+            full_run_branches: config
+                .full_run
+                .branches
+                .iter()
+                .map(|pattern| pattern.as_str().into())
+                .collect(),
+            files,
+            sets,
+            suites,
+        }
+    }
+
+    /// Why everything runs on `branch`, if it does.
+    pub fn forces_full_run(&self, branch: Option<&str>) -> Option<String> {
+        let patterns = Patterns::parse(&self.full_run_branches).unwrap_or_default();
+        // Jenkins puts `origin/` or `refs/heads/` in front, depending on the kind of job.
+        let matching = branch.filter(|branch| {
+            crate::path::tails(branch).any(|name| patterns.matches_from_root(name))
+        });
+        matching
+            .map(|branch| format!("on the branch {branch}"))
+            .or(self.shadow.then(|| "shadow mode".into()))
+    }
+
+    /// Whether every index points at something. A plan from outside may be damaged.
+    pub fn is_consistent(&self) -> bool {
+        self.suites.iter().all(|suite| {
+            suite.files.iter().all(|file| (*file as usize) < self.files.len())
+                && suite
+                    .tests
+                    .iter()
+                    .flat_map(|test| &test.sets)
+                    .all(|set| (*set as usize) < self.sets.len())
+        })
+    }
+
+    /// No `sets` means all.
+    pub fn is_in(&self, unit: &Unit, sets: &[String]) -> bool {
+        sets.is_empty() || sets.contains(&self.sets[unit.set].name)
+    }
+
+    pub fn files_of<'a>(&'a self, suite: &'a PlannedSuite) -> impl Iterator<Item = &'a File> {
+        suite.files.iter().map(|file| &self.files[*file as usize])
+    }
+
+    /// In the order of the suites.
+    pub fn units(&self) -> Vec<Unit> {
+        let inputs: Vec<Digest> = self.sets.iter().map(|set| set.inputs.digest()).collect();
+        let mut units = Vec::new();
+        for (suite_index, suite) in self.suites.iter().enumerate() {
+            let mut groups: BTreeMap<(usize, Option<usize>), Vec<usize>> = BTreeMap::new();
+            for (index, test) in suite.tests.iter().enumerate() {
+                for &set in &test.sets {
+                    groups
+                        .entry((set as usize, test.atomic.then_some(index)))
+                        .or_default()
+                        .push(index);
+                }
+            }
+            units.extend(groups.into_iter().map(|((set, _), tests)| {
+                let mut key = Fields::default();
+                key.digest(suite.code).digest(inputs[set]).number(self.reuse_skips.into());
+                for &test in &tests {
+                    key.number(test as u64);
+                }
+                Unit { key: key.finish(), suite: suite_index, set, tests }
+            }));
+        }
+        units
+    }
+}
+
+fn plan_tests(
+    config: &Config,
+    product: &Product,
+    all_sets: &TestSets,
+    suite: &Suite,
+    sets: &[(u32, &str)],
+) -> Vec<PlannedTest> {
+    let whole = suite.doubt.is_some() || suite.generates_tests;
+    if suite.tests.is_empty() && suite.doubt.is_some() {
+        let sets = sets.iter().map(|(index, _)| *index).collect();
+        return vec![PlannedTest { name: ALL_TESTS.into(), sets, atomic: false, skipped: false }];
+    }
+    let planned = suite.tests.iter().map(|test| {
+        let runs = |name: &str| suite.doubt.is_some() || all_sets.runs(product, name, test);
+        PlannedTest {
+            name: test.name.clone(),
+            sets: sets.iter().filter(|(_, name)| runs(name)).map(|(index, _)| *index).collect(),
+            atomic: !whole
+                && (config.tests.granularity == Granularity::Test
+                    || tags::has(&test.tags, "testsieve:atomic")),
+            skipped: tags::has(&test.tags, "robot:skip"),
+        }
+    });
+    planned.collect()
+}

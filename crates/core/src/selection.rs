@@ -1,0 +1,280 @@
+//! A selection as users and pipelines read it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::plan::{Plan, Unit};
+use crate::{Reason, Why};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Selection {
+    /// Results that carry this id can become proof.
+    pub id: String,
+    pub product: String,
+    /// The sets that have something to run.
+    pub test_sets: Vec<String>,
+    /// Every set in question, skipped or not.
+    pub sets: Vec<SetSummary>,
+    /// Why everything runs, when that is for want of evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
+    pub run: Vec<Run>,
+    pub skip: Vec<Skip>,
+    /// Owed, but put off by a budget.
+    pub deferred: Vec<Run>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SetSummary {
+    pub name: String,
+    pub run: usize,
+    pub skip: usize,
+    /// Of the tests that run, by their recorded durations.
+    pub estimated_seconds: f64,
+    /// One line on why the set runs, or on the pass that its skip rests on.
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub test: String,
+    pub set: Arc<str>,
+    /// The suite file.
+    pub source: Arc<str>,
+    /// The test's index in that file.
+    pub position: usize,
+    pub reasons: Arc<[Reason]>,
+    /// In a full run: the pass that would have let it be skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub would_skip: Option<Arc<Proof>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skip {
+    pub test: String,
+    pub set: Arc<str>,
+    pub source: Arc<str>,
+    pub position: usize,
+    pub proof: Arc<Proof>,
+}
+
+/// The pass that a skip rests on.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Proof {
+    pub passed_at: String,
+    /// Of the repository that holds the tests; null if its tree was dirty.
+    pub revision: Option<String>,
+    pub selection: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rig: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub job_url: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub recorded_by: String,
+    /// By component. Given in audits, and for products of several repositories.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub revisions: BTreeMap<String, Option<String>>,
+    /// The SHA-256 of each artifact that was tested. Given in audits.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sha256: BTreeMap<String, String>,
+    /// The pass is of a later frame, which makes testing this one moot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub superseded: bool,
+}
+
+/// What becomes of one unit.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Decision {
+    Run(Arc<[Reason]>),
+    Skip(Arc<Proof>),
+    /// Has proof, but runs all the same.
+    Shadow(Arc<[Reason]>, Arc<Proof>),
+}
+
+impl Decision {
+    /// A test in several sets is listed under the one that needs it most.
+    fn urgency(&self) -> u8 {
+        match self {
+            Self::Skip(_) => 0,
+            Self::Shadow(..) => 1,
+            Self::Run(_) => 2,
+        }
+    }
+
+    fn summary(&self) -> String {
+        match self {
+            Self::Run(reasons) | Self::Shadow(reasons, _) => {
+                reasons.first().map(ToString::to_string).unwrap_or_default()
+            }
+            Self::Skip(proof) => {
+                let on = proof
+                    .revision
+                    .as_deref()
+                    .map(|revision| format!(" on {revision:.12}"))
+                    .unwrap_or_default();
+                format!("passed {:.16}Z{on}", proof.passed_at)
+            }
+        }
+    }
+}
+
+impl Selection {
+    /// `decided` is in the order of the suites. `seconds` is the duration of a test, by suite.
+    pub fn new(
+        id: String,
+        product: &str,
+        plan: &Plan,
+        decided: &[(&Unit, Decision)],
+        seconds: impl Fn(usize) -> f64,
+    ) -> Self {
+        let mut selection = Self { id, product: product.into(), ..Self::default() };
+        let names: Vec<Arc<str>> = plan.sets.iter().map(|set| set.name.as_str().into()).collect();
+        let mut sets: BTreeMap<usize, (SetSummary, &Decision)> = BTreeMap::new();
+        for of_suite in decided.chunk_by(|(a, _), (b, _)| a.suite == b.suite) {
+            let index = of_suite[0].0.suite;
+            let suite = &plan.suites[index];
+            let mut tests: Vec<Option<(usize, &Decision)>> = vec![None; suite.tests.len()];
+            for (unit, decision) in of_suite {
+                let blank = || SetSummary {
+                    name: plan.sets[unit.set].name.clone(),
+                    run: 0,
+                    skip: 0,
+                    estimated_seconds: 0.0,
+                    summary: String::new(),
+                };
+                let (set, telling) = sets.entry(unit.set).or_insert_with(|| (blank(), decision));
+                *telling = std::cmp::max_by_key(decision, *telling, |decision| decision.urgency());
+                if let Decision::Skip(_) = decision {
+                    set.skip += unit.tests.len();
+                } else {
+                    set.run += unit.tests.len();
+                    set.estimated_seconds += seconds(index) * unit.tests.len() as f64;
+                }
+                for &test in &unit.tests {
+                    if tests[test].is_none_or(|(_, known)| known.urgency() < decision.urgency()) {
+                        tests[test] = Some((unit.set, decision));
+                    }
+                }
+            }
+            let source: Arc<str> = suite.path.as_str().into();
+            for (position, (set, decision)) in
+                tests.into_iter().enumerate().filter_map(|(position, test)| Some((position, test?)))
+            {
+                let (test, set, source) =
+                    (suite.full_name(position), names[set].clone(), source.clone());
+                match decision.clone() {
+                    Decision::Skip(proof) => {
+                        selection.skip.push(Skip { test, set, source, position, proof })
+                    }
+                    Decision::Run(reasons) => selection.run.push(Run {
+                        test,
+                        set,
+                        source,
+                        position,
+                        reasons,
+                        would_skip: None,
+                    }),
+                    Decision::Shadow(reasons, proof) => selection.run.push(Run {
+                        test,
+                        set,
+                        source,
+                        position,
+                        reasons,
+                        would_skip: Some(proof),
+                    }),
+                }
+            }
+        }
+        selection.sets = sets
+            .into_values()
+            .map(|(set, telling)| SetSummary { summary: telling.summary(), ..set })
+            .collect();
+        selection.test_sets =
+            selection.sets.iter().filter(|set| set.run > 0).map(|set| set.name.clone()).collect();
+        selection
+    }
+
+    /// Every test of `sets` (of all sets, if empty), because nothing can be proved.
+    pub fn everything(
+        id: String,
+        product: &str,
+        plan: &Plan,
+        sets: &[String],
+        cause: &str,
+    ) -> Self {
+        let decision = Decision::Run([Why::NoEvidence.because(cause)].into());
+        let units = plan.units();
+        let decided: Vec<_> = units
+            .iter()
+            .filter(|unit| plan.is_in(unit, sets))
+            .map(|unit| (unit, decision.clone()))
+            .collect();
+        Self { fallback: Some(cause.into()), ..Self::new(id, product, plan, &decided, |_| 0.0) }
+    }
+
+    /// Keeps the requested sets that nothing is known of, and puts all in the requested order.
+    pub fn keep_unknown_sets(&mut self, requested: &[String], why: &str) {
+        for name in requested {
+            if self.sets.iter().all(|set| set.name != *name) {
+                self.sets.push(SetSummary {
+                    name: name.clone(),
+                    run: 0,
+                    skip: 0,
+                    estimated_seconds: 0.0,
+                    summary: why.into(),
+                });
+                self.test_sets.push(name.clone());
+            }
+        }
+        let place = |name: &String| requested.iter().position(|requested| requested == name);
+        self.sets.sort_by_key(|set| place(&set.name));
+        self.test_sets.sort_by_key(place);
+    }
+
+    /// Whether this names each test of `sets` once, as an answer from a sound sidecar does.
+    pub fn accounts_for(&self, plan: &Plan, sets: &[String]) -> bool {
+        let in_scope: Vec<bool> =
+            plan.sets.iter().map(|set| sets.is_empty() || sets.contains(&set.name)).collect();
+        let mut planned: Vec<(&str, usize)> = Vec::new();
+        for suite in &plan.suites {
+            let tests = suite
+                .tests
+                .iter()
+                .enumerate()
+                .filter(|(_, test)| test.sets.iter().any(|set| in_scope[*set as usize]));
+            planned.extend(tests.map(|(position, _)| (suite.path.as_str(), position)));
+        }
+        let running =
+            self.run.iter().chain(&self.deferred).map(|test| (&*test.source, test.position));
+        let mut listed: Vec<_> =
+            running.chain(self.skip.iter().map(|test| (&*test.source, test.position))).collect();
+        planned.sort_unstable();
+        listed.sort_unstable();
+        planned == listed
+            && self.run.iter().all(|test| self.test_sets.iter().any(|set| **set == *test.set))
+    }
+}
+
+/// Deals the sets that run to `rigs` lists of about equal duration, longest first.
+pub fn split_over_rigs(selection: &Selection, rigs: usize) -> Vec<Vec<String>> {
+    let mut sets: Vec<&SetSummary> =
+        selection.sets.iter().filter(|set| selection.test_sets.contains(&set.name)).collect();
+    sets.sort_by(|a, b| {
+        b.estimated_seconds.total_cmp(&a.estimated_seconds).then(b.run.cmp(&a.run))
+    });
+    let mut shares: Vec<(f64, usize, Vec<String>)> =
+        vec![Default::default(); rigs.clamp(1, sets.len().max(1))];
+    for set in sets {
+        if let Some(lightest) =
+            shares.iter_mut().min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
+        {
+            lightest.0 += set.estimated_seconds;
+            lightest.1 += set.run.max(1);
+            lightest.2.push(set.name.clone());
+        }
+    }
+    shares.into_iter().map(|(_, _, sets)| sets).filter(|sets| !sets.is_empty()).collect()
+}

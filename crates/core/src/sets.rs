@@ -1,0 +1,77 @@
+//! Which suites and tests make up each test set.
+
+use std::collections::BTreeMap;
+
+use crate::config::{Config, Product, TestSet};
+use crate::suite::{Inventory, Suite, Test};
+use crate::{path, tags};
+
+/// The configured sets, and one for each child of the test root that they leave uncovered.
+pub struct TestSets<'a> {
+    /// By name, with indices into the inventory's suites.
+    pub suites: BTreeMap<&'a str, Vec<usize>>,
+    config: &'a Config,
+}
+
+impl<'a> TestSets<'a> {
+    pub fn new(config: &'a Config, inventory: &'a Inventory) -> Self {
+        let root = config.test_root();
+        let mut suites: BTreeMap<&str, Vec<usize>> =
+            config.test_sets.keys().map(|name| (&**name, Vec::new())).collect();
+        for (index, suite) in inventory.suites.iter().enumerate() {
+            let child = child_name(root, &suite.path);
+            let mut covered = false;
+            for (name, set) in
+                config.test_sets.iter().filter(|(name, set)| set.holds(name, child, suite))
+            {
+                suites.entry(name).or_default().push(index);
+                // A set that picks by tag from the whole root does not speak for the other tests.
+                covered |= !set.paths.is_empty() || name == child;
+            }
+            if !covered {
+                let own_set = suites.entry(child).or_default();
+                own_set.extend((own_set.last() != Some(&index)).then_some(index));
+            }
+        }
+        Self { suites, config }
+    }
+
+    pub fn configured(&self, set: &str) -> Option<&'a TestSet> {
+        self.config.test_sets.get(set)
+    }
+
+    /// Whether `product` runs `test`, from one of the set's suites, as part of `set`.
+    pub fn runs(&self, product: &Product, set: &str, test: &Test) -> bool {
+        !tags::has(&test.tags, "robot:exclude")
+            && tags::chosen(&test.tags, &product.include, &product.exclude)
+            && self
+                .configured(set)
+                .is_none_or(|set| tags::chosen(&test.tags, &set.include, &set.exclude))
+    }
+
+    /// Whether `product` runs anything of `suite`, one of the set's suites, as part of `set`.
+    pub fn runs_any(&self, product: &Product, set: &str, suite: &Suite) -> bool {
+        suite.doubt.is_some() || suite.tests.iter().any(|test| self.runs(product, set, test))
+    }
+}
+
+impl TestSet {
+    fn holds(&self, name: &str, child: &str, suite: &Suite) -> bool {
+        if self.paths.is_empty() {
+            name == child || !self.include.is_empty()
+        } else {
+            self.paths.matches_from_root(&suite.path)
+        }
+    }
+}
+
+/// The name of the root's child that holds `suite`: a folder, or the file less its extension.
+fn child_name<'a>(root: &str, suite: &'a str) -> &'a str {
+    let inside = path::below(suite, root)
+        .filter(|inside| !inside.is_empty())
+        .unwrap_or_else(|| path::file_name(suite));
+    match inside.split_once('/') {
+        Some((folder, _)) => folder,
+        None => inside.rsplit_once('.').map_or(inside, |(name, _)| name),
+    }
+}

@@ -1,0 +1,61 @@
+//! Instants and periods.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use jiff::{Span, SpanRelativeTo, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// Microseconds since 1970.
+pub type Micros = i64;
+
+pub fn micros(time: std::time::SystemTime) -> Micros {
+    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_micros() as Micros)
+}
+
+pub fn iso(time: Micros) -> String {
+    Timestamp::from_microsecond(time).unwrap_or(Timestamp::UNIX_EPOCH).to_string()
+}
+
+/// A length of time as users write it: `7d`, `36h`, `1w 2d`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Period(pub Micros);
+
+impl FromStr for Period {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let span = text.trim().to_lowercase().parse::<Span>().ok();
+        let length =
+            span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+        let micros = length.and_then(|length| Micros::try_from(length.as_micros()).ok());
+        micros.filter(|micros| *micros >= 0).map(Self).ok_or_else(|| {
+            format!("`{text}` is not a period; write weeks, days, hours, minutes or seconds, as in `7d` or `1h 30m`")
+        })
+    }
+}
+
+impl From<Period> for String {
+    fn from(period: Period) -> Self {
+        format!("{:#}", jiff::SignedDuration::from_micros(period.0))
+    }
+}
+
+impl TryFrom<String> for Period {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl schemars::JsonSchema for Period {
+    fn schema_name() -> Cow<'static, str> {
+        "Period".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": "string", "examples": ["7d", "36h"] })
+    }
+}
