@@ -1,0 +1,40 @@
+//! The compile wrapper: what a build used and what it made, and the XML that records it.
+
+mod artifacts;
+pub mod child;
+mod depfiles;
+mod discover;
+pub mod disk;
+mod ids;
+mod memory;
+mod mentions;
+mod observe;
+mod recipe;
+mod resolve;
+mod run;
+mod watch;
+pub mod xml;
+
+use std::path::{Path, PathBuf};
+
+use testsieve_core::config::{Config, Product};
+use testsieve_git::Repo;
+
+pub use artifacts::recheck as recheck_artifacts;
+pub use depfiles::BadDepfile;
+pub use ids::Ids;
+pub use observe::{Observation, Subject, observe};
+pub use run::{Finished, Started, refresh_index_if_useful};
+
+/// One component of one product, in one checkout.
+#[derive(Clone)]
+pub struct Job<'a> {
+    pub repo: &'a Repo,
+    pub config: &'a Config,
+    pub name: &'a str,
+    pub product: &'a Product,
+    /// Where the command runs.
+    pub cwd: &'a Path,
+    /// Where the wrapper keeps what it learned from earlier builds.
+    pub memory_file: PathBuf,
+}

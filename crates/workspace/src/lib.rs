@@ -1,0 +1,119 @@
+//! A checkout, turned into evidence: build records, the frame to select for, and what a change
+//! affects.
+
+mod affected;
+mod frame;
+mod robot_version;
+mod scratch;
+mod state;
+mod survey;
+mod wrapper;
+
+use std::path::{Path, PathBuf};
+
+pub use affected::Comparison;
+use anyhow::{Context, Result, anyhow};
+pub use frame::{Evidence, RunFacts};
+pub use scratch::{Scratch, git};
+pub use state::{HookCoverage, forget_builds, read_record, shared_state_folder};
+pub use survey::Survey;
+use testsieve_core::config::{self, Config, Product};
+use testsieve_coverage::disk;
+use testsieve_git::Repo;
+pub use wrapper::{Built, Target};
+
+/// Far above any real configuration.
+const MOST_CONFIG_BYTES: u64 = 16 << 20;
+
+pub struct Workspace {
+    pub config: Config,
+    pub root: PathBuf,
+    /// Where commands run, and where relative paths on the command line start.
+    pub cwd: PathBuf,
+    pub config_file: PathBuf,
+    config_text: String,
+    /// Or why gix cannot read it. That is no error in itself: everything runs then.
+    repo: Result<Repo, String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no {} in {}; `testsieve init` writes one", config::FILE_NAME, .0.display())]
+pub struct NoConfiguration(pub PathBuf);
+
+/// The repository around the current folder, or the best guess at its root.
+pub fn locate() -> Result<(PathBuf, PathBuf, Result<Repo, String>)> {
+    let cwd = std::env::current_dir()
+        .and_then(|cwd| cwd.canonicalize())
+        .context("cannot find the current folder")?;
+    let repo =
+        Repo::discover(&cwd).map_err(|error| format!("cannot read the git repository: {error:#}"));
+    let marked = || {
+        cwd.ancestors().find(|folder| {
+            [config::FILE_NAME, ".git"].iter().any(|name| folder.join(name).exists())
+        })
+    };
+    let root = repo.as_ref().map(Repo::root).ok().or_else(marked).unwrap_or(&cwd).to_owned();
+    Ok((cwd, root, repo))
+}
+
+impl Workspace {
+    pub fn open(config_file: Option<&Path>) -> Result<Self> {
+        let (cwd, mut root, mut repo) = locate()?;
+        let default = root.join(config::FILE_NAME);
+        let file = match config_file {
+            Some(file) => {
+                file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?
+            }
+            None if default.exists() => default,
+            None => return Err(NoConfiguration(root).into()),
+        };
+        // An out-of-tree build starts outside the repository, and names its configuration.
+        if repo.is_err()
+            && let Some(around) = file.parent().and_then(|folder| Repo::discover(folder).ok())
+        {
+            (root, repo) = (around.root().into(), Ok(around));
+        }
+        let name = disk::name_of(&root, &file);
+        let read = || {
+            Ok::<_, anyhow::Error>(String::from_utf8(
+                disk::read_with_time(&file, MOST_CONFIG_BYTES)?.0,
+            )?)
+        };
+        let config_text = read().with_context(|| format!("cannot read {name} as UTF-8 text"))?;
+        let mut config = Config::parse(&name, &config_text)?;
+        config.own_path = Some(name).filter(|name| !disk::is_outside(name));
+        Ok(Self { config, root, cwd, config_file: file, config_text, repo })
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    pub fn product(&self, name: &str) -> Result<&Product> {
+        self.config.product(name).map_err(|cause| anyhow!("{}: {cause}", self.config_name()))
+    }
+
+    pub fn config_text(&self) -> &str {
+        &self.config_text
+    }
+
+    fn config_name(&self) -> String {
+        disk::name_of(&self.root, &self.config_file)
+    }
+
+    /// The branch under test: what CI says it is, since CI checks out no branch, or else git's.
+    pub fn branch(&self) -> Option<String> {
+        let variables = [
+            "TESTSIEVE_BRANCH",
+            "CHANGE_TARGET",
+            "BRANCH_NAME",
+            "GERRIT_BRANCH",
+            "GERRIT_REFNAME",
+            "GIT_BRANCH",
+        ];
+        let from_ci = variables
+            .iter()
+            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        from_ci.or_else(|| self.repo().ok()?.branch())
+    }
+}

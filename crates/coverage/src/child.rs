@@ -1,0 +1,64 @@
+//! Runs a command as if no wrapper stood in between: its own output, signals and exit status.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::{Child, Command, ExitStatus};
+
+pub fn shell(script: &str) -> Vec<OsString> {
+    let shell = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
+    shell.into_iter().chain([script]).map(Into::into).collect()
+}
+
+pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+    // Spawned before any handler is set, it inherits ignored signals, as under nohup.
+    wait(command.spawn()?)
+}
+
+#[cfg(unix)]
+fn wait(mut child: Child) -> io::Result<ExitStatus> {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use rustix::process::{Pid, Signal, kill_process};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    use signal_hook::iterator::SignalsInfo;
+    use signal_hook::iterator::exfiltrator::WithOrigin;
+
+    let pid = Pid::from_child(&child);
+    let running = Arc::new(AtomicBool::new(true));
+    if let Ok(mut signals) =
+        SignalsInfo::<WithOrigin>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])
+    {
+        let running = Arc::clone(&running);
+        std::thread::spawn(move || {
+            for origin in &mut signals {
+                if !running.load(Ordering::SeqCst) {
+                    let _ = signal_hook::low_level::emulate_default_handler(origin.signal);
+                // A signal from the terminal has no sender, and has reached the command already.
+                } else if let (Some(_), Some(signal)) =
+                    (origin.process, Signal::from_named_raw(origin.signal))
+                {
+                    let _ = kill_process(pid, signal);
+                }
+            }
+        });
+    }
+    let status = child.wait();
+    running.store(false, Ordering::SeqCst);
+    status
+}
+
+#[cfg(not(unix))]
+fn wait(mut child: Child) -> io::Result<ExitStatus> {
+    child.wait()
+}
+
+/// Ends this process the way the command ended.
+pub fn exit_like(status: ExitStatus) -> ! {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        std::process::exit(128 + signal);
+    }
+    std::process::exit(status.code().unwrap_or(1))
+}

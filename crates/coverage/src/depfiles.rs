@@ -1,0 +1,298 @@
+//! Reads dependency files: which files each compile used, and whether the list can be believed.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use testsieve_core::build::Seen;
+use testsieve_core::path;
+use testsieve_depfile::{Format, Rule};
+
+use crate::ids::Ids;
+use crate::resolve::{Base, Resolver, is_absolute};
+use crate::{Job, disk};
+
+/// Far above any compiler's output.
+const MOST_BYTES: u64 = 256 << 20;
+/// An object that is this much younger than its dependency file was compiled without writing one.
+const LONGEST_COMPILE: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BadDepfile {
+    pub file: String,
+    pub cause: String,
+}
+
+impl std::fmt::Display for BadDepfile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} is not a dependency file: {}", self.file, self.cause)
+    }
+}
+
+impl std::error::Error for BadDepfile {}
+
+/// One compile or link.
+pub struct Step {
+    /// Its dependency file or, in Ninja's log, its object.
+    pub name: String,
+    pub target: Option<String>,
+    /// The list may not describe the target: a file in it is newer, or gone.
+    pub stale: bool,
+}
+
+#[derive(Default)]
+pub struct Listed {
+    pub files: HashMap<String, Seen>,
+    pub steps: Vec<Step>,
+    pub bad: Vec<BadDepfile>,
+    /// The newest tracked file that a stale step lists.
+    pub newest_unbuilt: Option<(SystemTime, String)>,
+}
+
+/// `in_ninja_log` chooses among the objects of Ninja's logs.
+pub fn read(
+    job: &Job,
+    ids: &Ids,
+    depfiles: &[String],
+    in_ninja_log: &(impl Fn(&str) -> bool + Sync),
+) -> Listed {
+    let read_some = |depfiles: &[String]| {
+        let resolver = Resolver::new(job.repo.root(), &job.product.path_map);
+        let mut reader = Reader {
+            job,
+            ids,
+            resolver,
+            used: Vec::new(),
+            guessed: HashSet::default(),
+            last_base: None,
+            listed: Listed::default(),
+        };
+        for depfile in depfiles {
+            if let Err(cause) = reader.read(depfile, in_ninja_log) {
+                reader.listed.bad.push(BadDepfile { file: depfile.clone(), cause });
+            }
+        }
+        reader.finish()
+    };
+    let chunk = depfiles.len().div_ceil(rayon::current_num_threads()).max(64);
+    depfiles.par_chunks(chunk).map(read_some).reduce_with(Listed::merge).unwrap_or_default()
+}
+
+impl Listed {
+    fn merge(mut self, mut other: Self) -> Self {
+        other.files.into_iter().for_each(|(file, seen)| note(&mut self.files, file, seen));
+        self.steps.append(&mut other.steps);
+        self.bad.append(&mut other.bad);
+        Self { newest_unbuilt: self.newest_unbuilt.max(other.newest_unbuilt), ..self }
+    }
+}
+
+/// Keeps the firmest evidence.
+pub fn note(files: &mut HashMap<String, Seen>, file: String, seen: Seen) {
+    files.entry(file).and_modify(|known| *known = seen.min(*known)).or_insert(seen);
+}
+
+struct Reader<'a, 'ids> {
+    job: &'a Job<'a>,
+    ids: &'a Ids<'ids>,
+    resolver: Resolver<'a>,
+    /// By index into the resolver's finds.
+    used: Vec<bool>,
+    guessed: HashSet<String>,
+    /// Most compiles of a build run in one folder.
+    last_base: Option<Base>,
+    listed: Listed,
+}
+
+impl Reader<'_, '_> {
+    fn read(&mut self, depfile: &str, in_ninja_log: &impl Fn(&str) -> bool) -> Result<(), String> {
+        let file = self.job.repo.root().join(depfile);
+        let folder = file.parent().unwrap_or(&file);
+        if path::file_name(depfile) == disk::NINJA_LOG {
+            let log = ninja_deps(folder)?;
+            let base = self.resolver.base(folder);
+            for rule in
+                testsieve_depfile::parse_ninja_deps(&log).map_err(|error| error.to_string())?.rules
+            {
+                let object = disk::join(
+                    path::parent(depfile),
+                    rule.targets.first().map_or("", |target| target),
+                );
+                if in_ninja_log(&object) {
+                    let target = self
+                        .resolver
+                        .resolve(base, rule.targets.first().map_or("", |target| target));
+                    self.take(object, &rule, Format::NinjaLog, target, &[base], None);
+                }
+            }
+            return Ok(());
+        }
+        let (bytes, written) =
+            disk::read_with_time(&file, MOST_BYTES).map_err(|error| error.to_string())?;
+        let text = String::from_utf8_lossy(&bytes);
+        let parsed = testsieve_depfile::parse(depfile, &text).map_err(|error| error.to_string())?;
+        for rule in &parsed.rules {
+            let (target, bases) = self.locate(rule, folder);
+            self.take(depfile.into(), rule, parsed.format, target, &bases, Some(written));
+        }
+        Ok(())
+    }
+
+    /// The rule's target, and each folder that the compiler may have run in.
+    fn locate(&mut self, rule: &Rule, folder: &Path) -> (Option<usize>, Vec<Base>) {
+        let written =
+            rule.targets.iter().find(|target| !disk::is_depfile(target)).map(|target| &**target);
+        // Where the target and all files are found, the folder is the right one. A bare name is not
+        // enough for that: the last folder may have an object of the same name.
+        let confirms = written.filter(|target| !is_absolute(target));
+        if let (Some(base), Some(target)) = (self.last_base, confirms)
+            && let Some(found) = self.resolver.resolve(base, target)
+            && self.job.repo.root().join(path::parent(&self.resolver.found[found].name)) == folder
+            && self.missing(base, rule) == 0
+        {
+            return (Some(found), vec![base]);
+        }
+        let root = self.job.repo.root();
+        let around = folder
+            .ancestors()
+            .take_while(|folder| folder.starts_with(root) || !root.starts_with(folder));
+        let mut bases: Vec<Base> =
+            around.chain([self.job.cwd, root]).map(|folder| self.resolver.base(folder)).collect();
+        let target = written.and_then(|target| {
+            bases.iter().find_map(|base| Some((*base, self.resolver.resolve(*base, target)?)))
+        });
+        if let Some((base, found)) =
+            target.filter(|(base, _)| confirms.is_some() && self.missing(*base, rule) == 0)
+        {
+            self.last_base = Some(base);
+            return (Some(found), vec![base]);
+        }
+        let Some(first) = rule.prerequisites.iter().find(|file| !is_absolute(file)) else {
+            return (target.map(|(_, found)| found), bases[..1].into());
+        };
+        // Recursive make compiles in the sources' folder, wherever the objects go.
+        let source_folders =
+            self.ids.tracked_named(first).filter(|file| path::ends_with(file, first));
+        bases.extend(
+            source_folders
+                .map(|file| self.resolver.base(&root.join(&file[..file.len() - first.len()]))),
+        );
+        bases.retain(|base| self.resolver.resolve(*base, first).is_some());
+        let fewest = bases.iter().map(|base| self.missing(*base, rule)).min();
+        bases.retain(|base| Some(self.missing(*base, rule)) == fewest);
+        let mut with_target = bases.clone();
+        with_target.retain(|base| {
+            confirms.is_some_and(|target| self.resolver.resolve(*base, target).is_some())
+        });
+        let mut bases = [with_target, bases]
+            .into_iter()
+            .find(|bases| !bases.is_empty())
+            .unwrap_or_else(|| vec![self.resolver.base(root)]);
+        bases.dedup();
+        let target =
+            target.map(|(_, found)| found).or_else(|| self.resolver.resolve(bases[0], written?));
+        (target, bases)
+    }
+
+    fn missing(&mut self, base: Base, rule: &Rule) -> usize {
+        rule.prerequisites
+            .iter()
+            .filter(|file| !file.contains(' ') && self.resolver.resolve(base, file).is_none())
+            .count()
+    }
+
+    fn take(
+        &mut self,
+        name: String,
+        rule: &Rule,
+        format: Format,
+        target: Option<usize>,
+        bases: &[Base],
+        written: Option<SystemTime>,
+    ) {
+        let built = target.map(|target| self.resolver.found[target].modified);
+        let as_of = [built, written].into_iter().flatten().min();
+        let mut stale = rule.stale
+            || built.zip(written).is_some_and(|(built, written)| built > written + LONGEST_COMPILE);
+        for file in &rule.prerequisites {
+            let mut exists = false;
+            for base in bases {
+                let Some(index) = self.resolver.resolve(*base, file) else { continue };
+                exists = true;
+                self.used.resize(self.resolver.found.len(), false);
+                self.used[index] = true;
+                let found = &self.resolver.found[index];
+                if as_of.is_some_and(|as_of| found.modified > as_of)
+                    && !self.job.config.stamp_files.matches(&found.name)
+                {
+                    stale = true;
+                    let unbuilt = self
+                        .ids
+                        .is_tracked(&found.name)
+                        .then(|| (found.modified, found.name.clone()));
+                    self.listed.newest_unbuilt = self.listed.newest_unbuilt.take().max(unbuilt);
+                }
+            }
+            if !exists && !is_expected_to_be_missing(file, rule, format) {
+                // Built elsewhere, or moved. Any tracked file that it might be stands in for it.
+                stale |= !file.contains(' ');
+                if !self.guessed.contains(&**file) {
+                    self.guessed.insert(file.to_string());
+                }
+            }
+        }
+        let target = target.map(|target| self.resolver.found[target].name.clone());
+        self.listed.steps.push(Step { name, target, stale });
+    }
+
+    fn finish(mut self) -> Listed {
+        let files = &mut self.listed.files;
+        for (found, _) in self.resolver.found.into_iter().zip(self.used).filter(|(_, used)| *used) {
+            found.links.into_iter().for_each(|link| note(files, link, Seen::Compiler));
+            if found.is_folder {
+                self.ids
+                    .tracked_below(&found.name)
+                    .for_each(|file| note(files, file.into(), Seen::Named));
+            } else {
+                note(files, found.name, Seen::Compiler);
+            }
+        }
+        for file in self.guessed.iter().flat_map(|written| self.ids.likeliest_tracked(written)) {
+            note(files, file.into(), Seen::Named);
+        }
+        self.listed
+    }
+}
+
+/// Kbuild's configuration markers, GCC's temporary files, and the words of a path with spaces.
+fn is_expected_to_be_missing(file: &str, rule: &Rule, format: Format) -> bool {
+    let is_word_of = |other: &Cow<str>| {
+        format != Format::Make
+            && other.len() > file.len()
+            && other.split(' ').any(|word| word == file)
+    };
+    (format == Format::Kbuild && file.contains("include/config/"))
+        || (is_absolute(file)
+            && path::stem(file).len() == 8
+            && path::stem(file).starts_with("cc")
+            && path::has_extension(file, &["s", "o"]))
+        || rule.prerequisites.iter().any(is_word_of)
+}
+
+/// Ninja deletes each dependency file once it is in its log.
+fn ninja_deps(folder: &Path) -> Result<String, String> {
+    let run = |program| Command::new(program).args(["-t", "deps"]).current_dir(folder).output();
+    let output = run("ninja")
+        .or_else(|_| run("ninja-build"))
+        .map_err(|error| format!("cannot run `ninja -t deps`: {error}"))?;
+    if !output.status.success() {
+        return Err(format!(
+            "`ninja -t deps` failed: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        ));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

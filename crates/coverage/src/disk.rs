@@ -1,0 +1,160 @@
+//! Finding files. Paths are text with `/`: from the repository root inside it, absolute outside.
+
+use std::fs::{self, Metadata};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+use testsieve_core::config::{Pattern, Patterns};
+use testsieve_core::path;
+
+pub fn text_of(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The name of an absolute path that has no links or `..` in it.
+pub fn name_of(root: &Path, path: &Path) -> String {
+    text_of(path.strip_prefix(root).unwrap_or(path))
+}
+
+pub fn is_outside(name: &str) -> bool {
+    Path::new(name).is_absolute() || path::is_within(name, "..")
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.into() } else { format!("{}/{name}", folder.trim_end_matches('/')) }
+}
+
+/// When the file was last written, even by a tool that sets its modification time.
+pub fn changed_at(metadata: &Metadata) -> SystemTime {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        SystemTime::UNIX_EPOCH
+            + std::time::Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+    }
+    #[cfg(not(unix))]
+    metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// Readers see the old file or the new one, never a part.
+pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
+    let folder =
+        file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let create = |path: &Path| fs::File::create_new(path);
+    let mut temporary = tempfile::Builder::new().make_in(folder, create)?;
+    temporary.write_all(content)?;
+    temporary.persist(file)?;
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub folders: Vec<String>,
+    pub files: Vec<String>,
+}
+
+/// Everything below `top`, without following links to folders, and without git's, Python's and
+/// Node's own folders. `wanted` chooses among the files by name.
+pub fn walk(root: &Path, top: &str, wanted: &(impl Fn(&str) -> bool + Sync)) -> Listing {
+    let mut listing = Listing::default();
+    let mut level = vec![top.to_owned()];
+    while !level.is_empty() {
+        let read: Vec<Option<Listing>> =
+            level.par_iter().map(|folder| read_folder(root, folder, wanted)).collect();
+        for (folder, mut content) in std::mem::take(&mut level)
+            .into_iter()
+            .zip(read)
+            .filter_map(|(folder, read)| Some((folder, read?)))
+        {
+            listing.folders.push(folder);
+            listing.files.append(&mut content.files);
+            level.append(&mut content.folders);
+        }
+    }
+    listing.files.sort_unstable();
+    listing
+}
+
+pub fn read_folder(root: &Path, folder: &str, wanted: &impl Fn(&str) -> bool) -> Option<Listing> {
+    let mut content = Listing::default();
+    for entry in fs::read_dir(root.join(folder)).ok()?.flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        match (&*name, entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+            (".git" | "__pycache__" | "node_modules" | "site-packages", _) => {}
+            (_, true) => content.folders.push(join(folder, &name)),
+            (_, false) => content.files.extend(wanted(&name).then(|| join(folder, &name))),
+        }
+    }
+    Some(content)
+}
+
+/// The files that `pattern` matches, or that lie in a folder that it matches.
+pub fn expand(root: &Path, pattern: &Pattern) -> Vec<String> {
+    match fs::metadata(root.join(pattern.as_str())) {
+        Ok(metadata) if metadata.is_dir() => walk(root, pattern.as_str(), &|_| true).files,
+        Ok(_) => vec![pattern.as_str().into()],
+        Err(_) => {
+            let patterns = Patterns::from_iter([pattern.clone()]);
+            let mut files = walk(root, pattern.fixed_part().0, &|_| true).files;
+            files.retain(|file| patterns.matches_from_root(file));
+            files
+        }
+    }
+}
+
+pub fn is_object(file: &str) -> bool {
+    path::has_extension(file, &["o", "obj", "lo", "rel", "r90"])
+}
+
+pub fn is_library(file: &str) -> bool {
+    path::has_extension(file, &["a", "lib", "so", "rlib"]) || path::file_name(file).contains(".so.")
+}
+
+pub const NINJA_LOG: &str = ".ninja_deps";
+
+pub fn is_depfile(file: &str) -> bool {
+    let name = path::file_name(file);
+    name == NINJA_LOG
+        || (testsieve_depfile::has_depfile_name(name) && name != "compiler_depend.internal")
+}
+
+/// What a build makes on the way, and its notes to itself.
+pub fn is_intermediate(file: &str) -> bool {
+    let name = path::file_name(file);
+    is_object(file)
+        || is_depfile(file)
+        || path::has_extension(
+            file,
+            &["gch", "pch", "pyc", "log", "map", "lst", "su", "gcno", "gcda", "lock", "stamp"],
+        )
+        || name.starts_with(".ninja_")
+        || (file.split('/').any(|part| part == "CMakeFiles")
+            && !CMAKE_FLAG_FILES.contains(&name)
+            && !testsieve_core::classify::is_source(file))
+}
+
+/// Where CMake writes the options of a target, beside its objects.
+pub const CMAKE_FLAG_FILES: [&str; 2] = ["flags.make", "link.txt"];
+
+/// CMake's folder for the target that `file` belongs to.
+pub fn cmake_target_folder(file: &str) -> Option<&str> {
+    path::ancestors(file).find(|folder| {
+        folder.ends_with(".dir") && path::file_name(path::parent(folder)) == "CMakeFiles"
+    })
+}
+
+/// A file's content and modification time.
+pub fn read_with_time(file: &Path, most_bytes: u64) -> io::Result<(Vec<u8>, SystemTime)> {
+    let file = fs::File::open(file)?;
+    let metadata = file.metadata()?;
+    if metadata.len() > most_bytes {
+        return Err(io::Error::other(format!("it is larger than {} MiB", most_bytes >> 20)));
+    }
+    let mut content = Vec::with_capacity(metadata.len() as usize);
+    io::Read::read_to_end(&mut io::Read::take(file, metadata.len()), &mut content)?;
+    Ok((content, metadata.modified()?))
+}

@@ -1,0 +1,229 @@
+//! Unites dependency files, file-open events and earlier builds into a coverage and a fingerprint.
+
+mod evidence;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use testsieve_core::build::{Artifact, Coverage, Fingerprint, PROBED_HEADER, Seen, Sight, Use};
+use testsieve_core::config::Patterns;
+use testsieve_core::file_list::{self, LINK_MARK};
+use testsieve_core::{Digest, Fields, File, FileList, classify, path};
+use testsieve_git::{Freshness, Snapshot};
+
+use crate::depfiles::note;
+use crate::ids::Ids;
+use crate::memory::EarlierBuild;
+use crate::run::Finished;
+use crate::{Job, artifacts, disk, mentions, recipe};
+use evidence::Evidence;
+
+pub enum Subject<'a> {
+    /// A build that ran inside the wrapper.
+    Wrapped(&'a Finished),
+    /// A finished build, by its dependency files. With no patterns, those configured or found.
+    Collected(&'a Patterns),
+}
+
+pub struct Observation {
+    pub fingerprint: Fingerprint,
+    pub sight: Sight,
+    pub artifacts: Vec<Artifact>,
+    pub coverage: Coverage,
+    pub recipe: FileList,
+    pub warnings: Vec<String>,
+}
+
+pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Observation> {
+    let ids = Ids::new(job.repo, job.config, snapshot);
+    let mut evidence = match subject {
+        Subject::Wrapped(run) => Evidence::of_run(job, &ids, run),
+        Subject::Collected(patterns) => Evidence::of_depfiles(job, &ids, patterns)?,
+    };
+    let located = ids.with_build_folders(&evidence.tops);
+    let explained: HashSet<&str> = evidence
+        .steps
+        .iter()
+        .filter(|step| !step.stale)
+        .filter_map(|step| step.target.as_deref())
+        .collect();
+    let orphans: BTreeSet<&str> = evidence
+        .objects
+        .iter()
+        .map(String::as_str)
+        .filter(|object| !explained.contains(object))
+        .collect();
+    let complete = evidence.sight == Sight::Watched && !evidence.dropped_sources;
+    if !complete {
+        add_sources_named_like(&ids, &orphans, &mut evidence.files);
+    }
+    let probed = mentions::follow(&ids, &mut evidence.files, complete);
+    add_links(&ids, &mut evidence.files);
+    let is_input = |file: &str| {
+        ids.is_tracked(file)
+            || !(disk::is_intermediate(file) || job.product.artifacts.matches_from_root(file))
+    };
+    evidence.files.retain(|file, _| is_input(file));
+
+    let coverage = identify(&ids, &evidence.files);
+    let outside: Vec<&str> = evidence
+        .files
+        .keys()
+        .map(String::as_str)
+        .filter(|file| disk::is_outside(file) && !job.config.stamp_files.matches(file))
+        .collect();
+    let by_sources = job.product.artifacts.is_empty();
+    let build_files: Vec<&str> = coverage
+        .iter()
+        .map(|file| file.path.as_str())
+        .filter(|file| by_sources && classify::is_build_file(file))
+        .collect();
+    let mut parts = vec![recipe::command(job, &located, &evidence.command)];
+    parts.extend(recipe::variables(&located, &build_files));
+    parts.extend(recipe::toolchain(&located, &evidence.command, &evidence.objects));
+    let setting = setting_of(job, &coverage, &parts);
+    parts.extend(recipe::outside_files(&located, &outside));
+    parts.extend(probed.iter().map(|name| File::new(format!("{PROBED_HEADER}{name}"), "", ())));
+    if by_sources {
+        let stale = evidence
+            .steps
+            .iter()
+            .filter(|step| step.stale)
+            .map(|step| step.target.as_deref().unwrap_or(&step.name));
+        // Make does not rebuild for a changed flag, so older objects may not match today's recipe.
+        let outdated = evidence
+            .reused_objects
+            .iter()
+            .filter(|(_, made_with)| *made_with != Some(setting))
+            .map(|(object, _)| object.as_str());
+        let unexplained = stale
+            .chain(outdated)
+            .chain(orphans.iter().copied().filter(|_| evidence.sight != Sight::Watched));
+        parts.extend(recipe::unexplained(
+            &located,
+            &unexplained.filter(|file| !job.config.stamp_files.matches(file)).collect(),
+        ));
+    }
+    let hashed =
+        artifacts::hash(job, &evidence.libraries.iter().map(String::as_str).collect::<Vec<_>>());
+    let recipe = FileList::from([parts, hashed.symbols].concat());
+
+    let doubt = match subject {
+        Subject::Wrapped(run) => changed_during(job, &ids, run, &evidence),
+        Subject::Collected(_) => evidence.newer_than(job, &hashed.artifacts),
+    };
+    let fingerprint = match doubt {
+        Some(cause) => Fingerprint::Unknown(cause),
+        None if !by_sources => hashed.fingerprint,
+        None if evidence.sight == Sight::Nothing || coverage.is_empty() => {
+            Fingerprint::Unknown("no dependency files were found; compile with -MD, or configure `depfiles` or `artifacts`".into())
+        }
+        None => Fingerprint::of_sources(&coverage, &recipe, &job.config.stamp_files),
+    };
+
+    let mut warnings = [evidence.warnings, hashed.warnings].concat();
+    if let (Subject::Wrapped(run), Some(mut memory)) = (subject, evidence.memory) {
+        memory.files =
+            evidence.files.into_iter().filter(|(_, seen)| *seen != Seen::Named).collect();
+        memory.steps = evidence.steps.iter().map(|step| step.name.clone()).collect();
+        memory.objects = evidence.objects.iter().cloned().collect();
+        memory.builds.push(EarlierBuild {
+            started: run.started,
+            ended: run.ended,
+            watched: run.opens.is_ok(),
+            setting,
+        });
+        warnings.extend(
+            memory
+                .save(&job.memory_file)
+                .err()
+                .map(|error| format!("cannot remember this build: {error}")),
+        );
+    }
+    Ok(Observation {
+        fingerprint,
+        sight: evidence.sight,
+        artifacts: hashed.artifacts,
+        coverage,
+        recipe,
+        warnings,
+    })
+}
+
+fn identify(ids: &Ids, files: &HashMap<String, Seen>) -> Coverage {
+    let inside: Vec<_> = files.iter().filter(|(file, _)| !disk::is_outside(file)).collect();
+    let covered = inside.into_par_iter().filter_map(|(file, &seen)| {
+        Some(File {
+            path: file.clone(),
+            id: ids.of(file)?,
+            role: Use { seen, tracked: ids.is_tracked(file) },
+        })
+    });
+    covered.collect::<Vec<_>>().into()
+}
+
+fn setting_of(job: &Job, coverage: &Coverage, parts: &[File]) -> Digest {
+    let steering = coverage.iter().filter(|file| {
+        file.role.seen == Seen::Opened
+            && !classify::is_source(&file.path)
+            && !job.config.stamp_files.matches(&file.path)
+    });
+    Fields::default()
+        .digest(file_list::digest_of(steering))
+        .digest(FileList::from(parts.to_vec()).digest())
+        .finish()
+}
+
+/// An object without a dependency file was probably compiled from a source of its name.
+fn add_sources_named_like(ids: &Ids, objects: &BTreeSet<&str>, files: &mut HashMap<String, Seen>) {
+    let stems: HashSet<&str> = objects.iter().map(|object| path::stem(object)).collect();
+    let sources = ids.tracked_below("").filter(|file| {
+        !stems.is_empty() && stems.contains(path::stem(file)) && classify::is_compiled(file)
+    });
+    sources.for_each(|source| note(files, source.into(), Seen::Named));
+}
+
+/// Opening a link reports only its target, so each link to a covered file may have been used.
+fn add_links(ids: &Ids, files: &mut HashMap<String, Seen>) {
+    let links: Vec<_> =
+        ids.snapshot.files.iter().filter(|file| file.id.ends_with(LINK_MARK)).collect();
+    if links.is_empty() {
+        return;
+    }
+    let opened =
+        files.iter().filter(|(_, seen)| **seen != Seen::Compiler).map(|(file, _)| file.as_str());
+    let reached: HashSet<&str> =
+        opened.flat_map(|file| path::ancestors(file).chain([file])).collect();
+    let target =
+        |link: &str| Some(disk::name_of(ids.root(), &ids.root().join(link).canonicalize().ok()?));
+    let mut used = Vec::new();
+    for link in links {
+        let Some(target) = target(&link.path) else { continue };
+        if reached.contains(target.as_str()) {
+            used.push(link.path.clone());
+        } else if files.contains_key(&link.path) && ids.is_tracked(&target) {
+            used.push(target);
+        }
+    }
+    used.into_iter().for_each(|file| note(files, file, Seen::Named));
+}
+
+fn changed_during(job: &Job, ids: &Ids, run: &Finished, evidence: &Evidence) -> Option<String> {
+    let changed = run.before.iter().find(|(file, stat, freshness)| {
+        let now = ids.snapshot.find(file);
+        if now.is_some_and(|now| now.stat == Some(*stat)) {
+            return false;
+        }
+        // An image shows what was compiled, so there a file that was written back as it was is harmless.
+        let restored = *freshness != Freshness::Touched
+            && now.is_some_and(|now| now.freshness != Freshness::Modified);
+        let used = evidence.files.contains_key(file)
+            || (evidence.sight != Sight::Watched && classify::is_build_file(file))
+            || (now.is_none() && classify::is_source(file));
+        used && !(restored && !job.product.artifacts.is_empty())
+            && !job.config.stamp_files.matches(file)
+    });
+    changed.map(|(file, ..)| format!("{file} changed during the build"))
+}

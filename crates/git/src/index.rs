@@ -1,0 +1,85 @@
+//! The index, or any commit seen as one.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result};
+use gix::bstr::{BString, ByteSlice};
+use gix::index::entry::{Flags, Mode};
+use gix::objs::tree::EntryKind;
+
+use crate::{ObjectId, Repo, ids};
+
+pub struct Index(pub(crate) gix::index::File);
+
+pub(crate) fn kind_of(entry: &gix::index::Entry) -> EntryKind {
+    entry.mode.to_tree_entry_mode().map_or(EntryKind::Blob, Into::into)
+}
+
+impl Repo {
+    /// The index that a running `git commit` has named, or else the repository's own.
+    pub fn index(&self) -> Result<Index> {
+        // Git itself does not verify the checksum on reading, and it costs as much as the rest.
+        let file =
+            gix::index::File::at_or_default(self.index_path(), self.hash, true, Default::default());
+        let mut index = Index(file.context("cannot read the index")?);
+        if index.0.is_sparse() {
+            self.expand_sparse(&mut index.0)?;
+        }
+        Ok(index)
+    }
+
+    pub fn index_of(&self, commit: ObjectId) -> Result<Index> {
+        Ok(Index(self.gix().index_from_tree(&self.tree_of(commit)?)?))
+    }
+
+    fn expand_sparse(&self, index: &mut gix::index::File) -> Result<()> {
+        let sparse = index.entries().iter().filter(|entry| entry.mode == Mode::DIR);
+        let folders: Vec<(BString, ObjectId)> =
+            sparse.map(|entry| (entry.path(index).into(), entry.id)).collect();
+        index.remove_entries(|_, _, entry| entry.mode == Mode::DIR);
+        for (folder, tree) in folders {
+            let inner = self.gix().index_from_tree(&tree)?;
+            for entry in inner.entries() {
+                let path = [folder.as_slice(), entry.path(&inner)].concat();
+                index.dangerously_push_entry(
+                    entry.stat,
+                    entry.id,
+                    Flags::SKIP_WORKTREE,
+                    entry.mode,
+                    path.as_bstr(),
+                );
+            }
+        }
+        index.sort_entries();
+        Ok(())
+    }
+}
+
+impl Index {
+    pub fn paths(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.0.entries().iter().map(|entry| entry.path(&self.0).to_str_lossy())
+    }
+
+    /// Whether some entries are as young as the index, and a refresh now would age them.
+    pub fn would_settle_now(&self) -> bool {
+        let written = self.0.timestamp().unix_seconds();
+        let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64);
+        now > written
+            && self.0.entries().iter().any(|entry| i64::from(entry.stat.mtime.secs) >= written)
+    }
+
+    pub fn id(&self, path: &str) -> Option<String> {
+        self.0.entry_by_path(path.into()).map(|entry| ids::file_id(&entry.id, kind_of(entry)))
+    }
+}
+
+impl Repo {
+    /// A file's content as the index has it. Reading the work tree is quicker, where that agrees.
+    pub fn read_staged(&self, index: &Index, path: &str) -> Option<Vec<u8>> {
+        let entry = index.0.entry_by_path(path.into())?;
+        let file = self.root.join(path);
+        let unchanged =
+            crate::Stat::of(&file).is_some_and(|stat| stat.freshness(entry, &index.0).is_trusted());
+        if unchanged { std::fs::read(file).ok() } else { self.blob(&entry.id.to_string()) }
+    }
+}

@@ -1,0 +1,217 @@
+//! Gathers the change, the suites and the last coverage, and asks which products are affected.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use testsieve_core::Change;
+use testsieve_core::affected::{Affected, Files, KnownBuild, Question};
+use testsieve_core::file_list::{self, LINK_MARK};
+use testsieve_core::packed::Header;
+use testsieve_coverage::disk;
+use testsieve_git::{Index, ObjectId, Repo, WorkTree};
+use testsieve_robot::Source;
+
+use crate::{HookCoverage, Workspace};
+
+#[derive(Debug, Clone)]
+pub enum Comparison {
+    /// Against a commit, or else HEAD.
+    WorkTree(Option<ObjectId>),
+    Staged(Option<ObjectId>),
+    /// From a commit, or from nothing, to a commit.
+    Commits(Option<ObjectId>, ObjectId),
+    /// As if these files were edited.
+    Files(Vec<String>),
+}
+
+/// The files after the change, and the old content of those it deletes, so that a deleted suite or
+/// resource still belongs to its tests.
+struct Sides<'a> {
+    repo: &'a Repo,
+    index: &'a Index,
+    on_disk: bool,
+    changes: &'a [Change],
+    paths: Vec<&'a str>,
+}
+
+impl Files for Sides<'_> {
+    fn paths(&self) -> &[&str] {
+        &self.paths
+    }
+
+    fn read_new(&self, path: &str) -> Option<Vec<u8>> {
+        let staged = self.index.id(path).filter(|id| !self.on_disk && !id.ends_with(LINK_MARK));
+        staged.map_or_else(
+            || std::fs::read(self.repo.root().join(path)).ok(),
+            |_| self.repo.read_staged(self.index, path),
+        )
+    }
+
+    fn read_old(&self, change: &Change) -> Option<Vec<u8>> {
+        self.repo.blob(change.old.as_deref()?)
+    }
+}
+
+impl Source for Sides<'_> {
+    fn paths(&self) -> &[&str] {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let change = self
+            .changes
+            .binary_search_by(|change| change.path.as_str().cmp(path))
+            .ok()
+            .map(|at| &self.changes[at]);
+        let content = change
+            .filter(|change| change.new.is_none())
+            .map_or_else(|| self.read_new(path), |deleted| self.read_old(deleted));
+        content.ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    fn has_unlisted(&self, path: &str) -> bool {
+        self.repo.root().join(path).is_file()
+    }
+}
+
+impl Workspace {
+    /// Never fails: if the question cannot be asked, every product is affected, and says why.
+    pub fn affected(&self, comparison: &Comparison) -> Vec<Affected> {
+        self.try_affected(comparison)
+            .unwrap_or_else(|error| Affected::everything(&self.config, &format!("{error:#}")))
+    }
+
+    fn try_affected(&self, comparison: &Comparison) -> Result<Vec<Affected>> {
+        let repo = self.repo()?;
+        let or_head =
+            |base: &Option<ObjectId>| base.map_or_else(|| repo.head(), |base| Ok(Some(base)));
+        let mut untracked = BTreeSet::new();
+        let (base, index, changes) = match comparison {
+            Comparison::Staged(base) => {
+                let (base, index) = (or_head(base)?, repo.index()?);
+                let changes = repo.delta_to_index(base, &index)?;
+                (base, index, changes)
+            }
+            Comparison::Commits(base, commit) => {
+                (*base, repo.index_of(*commit)?, repo.delta(*base, Some(*commit))?)
+            }
+            Comparison::WorkTree(base) => {
+                let (base, tree) = (or_head(base)?, WorkTree::open(repo)?);
+                let (snapshot, new) = rayon::join(|| tree.snapshot(repo), || repo.untracked());
+                let tracked =
+                    file_list::chain(repo.delta_to_index(base, &tree.index)?, snapshot?.unstaged);
+                untracked.extend(new?.into_iter().filter(|file| {
+                    tracked.binary_search_by(|change| change.path.cmp(file)).is_err()
+                }));
+                let added = untracked.iter().map(|file| Change {
+                    path: file.clone(),
+                    old: None,
+                    new: Some(String::new()),
+                });
+                (base, tree.index, file_list::chain(tracked, added))
+            }
+            Comparison::Files(files) => {
+                let index = repo.index()?;
+                // No blob has the empty id, so the file counts as changed in every line.
+                let edited = |file: &String| Change {
+                    path: file.clone(),
+                    old: index
+                        .id(file)
+                        .map(|id| id.trim_start_matches(|c: char| c.is_ascii_hexdigit()).into()),
+                    new: Some("edited".into()),
+                };
+                let changes = file_list::chain(files.iter().map(edited), []);
+                (repo.head()?, index, changes)
+            }
+        };
+
+        let staged: Vec<Cow<str>> = index.paths().collect();
+        let unstaged = changes
+            .iter()
+            .map(|change| change.path.as_str())
+            .filter(|path| index.id(path).is_none());
+        let mut paths: Vec<&str> = staged.iter().map(|path| &**path).chain(unstaged).collect();
+        if paths.len() > staged.len() {
+            paths.sort();
+        }
+        paths.dedup();
+        let on_disk = matches!(comparison, Comparison::WorkTree(_) | Comparison::Files(_));
+        let sides = Sides { repo, index: &index, on_disk, changes: &changes, paths };
+        let inventory =
+            if changes.is_empty() { Default::default() } else { self.inventory(&sides) };
+        let is_linked = |file: &str| index.id(file).is_none_or(|id| id.ends_with(LINK_MARK));
+        let links = inventory.files.iter().zip(0..).filter(|(file, _)| is_linked(file));
+        let link_targets: Vec<(String, u32)> = links
+            .filter_map(|(file, at)| {
+                Some((disk::name_of(&self.root, &self.root.join(file).canonicalize().ok()?), at))
+            })
+            .collect();
+
+        let stored: Vec<(&str, Vec<HookCoverage>)> = self
+            .config
+            .products
+            .keys()
+            .map(|name| (name.as_str(), self.hook_coverage(name)))
+            .collect();
+        let packed: Vec<_> = stored
+            .iter()
+            .flat_map(|(name, stored)| {
+                stored.iter().filter_map(|stored| Some((*name, stored.packed()?)))
+            })
+            .collect();
+        let mut between: HashMap<Option<String>, _> = HashMap::default();
+        let mut age_of = |header: &Header| {
+            let (committed, behind) = between
+                .entry(header.commit.clone())
+                .or_insert_with(|| commits_since(repo, header.commit.as_deref(), base))
+                .clone();
+            (
+                committed.map(|committed| {
+                    file_list::chain(
+                        header.uncommitted.iter().cloned().map(Change::reversed),
+                        committed,
+                    )
+                }),
+                behind,
+            )
+        };
+        let ages: Vec<_> = packed.iter().map(|(_, coverage)| age_of(&coverage.header)).collect();
+        let mut builds: BTreeMap<&str, Vec<KnownBuild>> = BTreeMap::new();
+        for ((name, coverage), (since, commits_behind)) in packed.into_iter().zip(&ages) {
+            builds.entry(name).or_default().push(KnownBuild {
+                coverage,
+                since: since.as_deref(),
+                commits_behind: *commits_behind,
+            });
+        }
+        let question = Question {
+            config: &self.config,
+            changes: &changes,
+            untracked: &untracked,
+            inventory: &inventory,
+            link_targets: &link_targets,
+            builds: &builds,
+            files: &sides,
+        };
+        Ok(question.answer())
+    }
+}
+
+/// What changed from the commit that was built to `base`, and in how many commits.
+fn commits_since(
+    repo: &Repo,
+    built: Option<&str>,
+    base: Option<ObjectId>,
+) -> (Option<Vec<Change>>, Option<usize>) {
+    match built.map(str::parse::<ObjectId>).transpose() {
+        Ok(built) if built == base => (Some(Vec::new()), Some(0)),
+        Ok(built) => (
+            repo.delta(built, base).ok(),
+            built.zip(base).and_then(|(built, base)| repo.commits_between(built, base)),
+        ),
+        Err(_) => (None, None),
+    }
+}

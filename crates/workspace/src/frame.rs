@@ -1,0 +1,159 @@
+//! Puts together the frame to select for, and checks that its builds are what lies here.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use testsieve_core::build::{BuildRecord, Fingerprint};
+use testsieve_core::frame::Frame;
+use testsieve_core::plan::Plan;
+use testsieve_core::{Digest, Documents};
+use testsieve_coverage::{disk, recheck_artifacts};
+
+use crate::{Survey, robot_version};
+
+/// What a run is given, beside the checkout and the builds.
+#[derive(Debug, Clone, Default)]
+pub struct RunFacts {
+    pub environment: String,
+    pub variables: BTreeMap<String, String>,
+}
+
+pub struct Evidence {
+    pub frame: Frame,
+    pub documents: Documents,
+    pub plan: Plan,
+}
+
+impl Survey<'_> {
+    /// `named` are builds from anywhere. Without any, this worktree's last builds count.
+    pub fn frame(
+        &self,
+        product: &str,
+        named: Vec<BuildRecord>,
+        facts: &RunFacts,
+    ) -> Result<Evidence> {
+        for (index, record) in named.iter().enumerate() {
+            let own = &record.facts;
+            ensure!(
+                own.product == product,
+                "--build names a build of {}, not of {product}",
+                own.product
+            );
+            ensure!(
+                named[..index].iter().all(|other| other.facts.component != own.component),
+                "--build names two builds of the component {}",
+                own.component
+            );
+        }
+        let mut doubt = None;
+        let mut records: Vec<(BuildRecord, bool)> =
+            named.into_iter().map(|record| (record, false)).collect();
+        if records.is_empty() {
+            let last = self
+                .workspace
+                .last_records(product)
+                .map_err(|error| doubt = Some(format!("{error:#}")))
+                .unwrap_or_default();
+            records.extend(last.into_iter().map(|record| (record, true)));
+        }
+        let mut is_ours = Vec::new();
+        for (record, is_last) in &mut records {
+            is_ours.push(*is_last || self.is_from_this_repository(record));
+            doubt = doubt.or(self.recheck(record, *is_last, is_ours.last() == Some(&true))?);
+        }
+        let ours = records
+            .iter()
+            .zip(&is_ours)
+            .filter(|(_, is_ours)| **is_ours)
+            .map(|((record, _), _)| &record.coverage);
+        let checkout = self.checkout(product, &ours.collect::<Vec<_>>())?;
+        let mut documents = Documents::default();
+        let here = checkout.to_ref(&mut documents);
+        let builds = records.iter().zip(is_ours).map(|((record, _), is_ours)| {
+            if is_ours {
+                record.to_build_in(here, &mut documents)
+            } else {
+                record.to_build(&mut documents)
+            }
+        });
+        let frame = Frame {
+            product: product.into(),
+            environment: facts.environment.clone(),
+            variables: facts
+                .variables
+                .iter()
+                .map(|(name, value)| (name.clone(), Digest::of(value.as_bytes())))
+                .collect(),
+            checkout: here,
+            revision: self.head.filter(|_| self.is_clean()).map(|head| head.to_string()),
+            asks_full_run: self.asks_full_run(),
+            robot_version: robot_version::find(),
+            builds: builds.collect(),
+            doubt,
+        };
+        Ok(Evidence { frame, documents, plan: checkout.plan })
+    }
+
+    /// A shallow clone may lack the build's commit, so the files decide as well.
+    fn is_from_this_repository(&self, record: &BuildRecord) -> bool {
+        let commit = record.facts.commit.as_deref().zip(self.workspace.repo().ok());
+        let sources: Vec<_> = record.coverage.iter().filter(|file| file.role.tracked).collect();
+        let here = sources.iter().filter(|file| self.snapshot.find(&file.path).is_some()).count();
+        commit.is_some_and(|(commit, repo)| repo.commit(commit).is_ok()) || here * 2 > sources.len()
+    }
+
+    /// Why the record does not describe the files that are here. A test job has only some of them.
+    fn recheck(
+        &self,
+        record: &mut BuildRecord,
+        is_last: bool,
+        is_ours: bool,
+    ) -> Result<Option<String>> {
+        let (workspace, ids) = (self.workspace, self.ids()?);
+        let (config, facts) = (&workspace.config, &mut record.facts);
+        if facts.fingerprint.digest().is_err() {
+            return Ok(None);
+        }
+        if let Err(cause) =
+            recheck_artifacts(&workspace.root, config, &mut facts.artifacts, is_last)
+        {
+            return Ok(Some(cause));
+        }
+        let by_image = matches!(facts.fingerprint, Fingerprint::Image(_));
+        let configured = &workspace.product(&facts.product)?.artifacts;
+        if is_last {
+            let mut present =
+                configured.iter().flat_map(|pattern| disk::expand(&workspace.root, pattern));
+            let unrecorded =
+                present.find(|file| facts.artifacts.iter().all(|artifact| artifact.path != *file));
+            if unrecorded.is_some() || by_image == configured.is_empty() {
+                return Ok(Some(
+                    "the artifacts are not those of the last build; build again".into(),
+                ));
+            }
+        }
+        // Where there is an image, it speaks for the generated files.
+        let checked = record
+            .coverage
+            .iter()
+            .filter(|file| is_ours && (file.role.tracked || (is_last && !by_image)));
+        let differs = |file: &&testsieve_core::File<_>| {
+            let same = self.snapshot.find(&file.path).map_or_else(
+                || ids.of(&file.path).as_ref() == Some(&file.id),
+                |tracked| tracked.id == file.id,
+            );
+            // A test job need not check out the submodules.
+            let left_out = || {
+                !is_last
+                    && !workspace.root.join(&file.path).exists()
+                    && testsieve_core::path::ancestors(&file.path)
+                        .any(|folder| self.snapshot.find(folder).is_some())
+            };
+            !same && !config.stamp_files.matches(&file.path) && !left_out()
+        };
+        Ok(checked
+            .into_iter()
+            .find(differs)
+            .map(|file| format!("{} changed after the build; build again", file.path)))
+    }
+}

@@ -1,0 +1,154 @@
+//! A second checkout to build other content in, so that the user's work tree stays as it is.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use testsieve_coverage::child;
+use testsieve_git::{ObjectId, Repo};
+
+use crate::{Built, Target, Workspace};
+
+/// Git sets these for hooks. They would lead a command in another checkout back to this one.
+const REPOSITORY_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/// Runs git in `folder`, and returns what it printed.
+pub fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+    run_git(Command::new("git").current_dir(folder), arguments)
+}
+
+fn run_git(git: &mut Command, arguments: &[&str]) -> Result<String> {
+    let output = git.args(arguments).stdin(Stdio::null()).output().context("cannot run git")?;
+    ensure!(
+        output.status.success(),
+        "`git {}` failed: {}",
+        arguments.join(" "),
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\n', '\r']).into())
+}
+
+/// A clone that borrows the objects of the original, and has its own state and no hooks.
+pub struct Scratch {
+    /// With the original's configuration, whatever commit is checked out.
+    pub workspace: Workspace,
+    original: PathBuf,
+}
+
+impl Scratch {
+    /// Makes the clone in `folder`, unless it is there already.
+    pub fn open(original: &Workspace, folder: &Path) -> Result<Self> {
+        if !folder.join(".git").exists() {
+            let source = original.repo()?.common_dir().to_string_lossy();
+            std::fs::create_dir_all(folder)?;
+            run_git(
+                &mut isolated("git", folder),
+                &[
+                    "clone",
+                    "--quiet",
+                    "--shared",
+                    "--no-checkout",
+                    "--template=",
+                    "--",
+                    &source,
+                    ".",
+                ],
+            )?;
+        }
+        let repo = Repo::open_isolated(folder)?;
+        let root = repo.root().to_owned();
+        let config_file = original
+            .config
+            .own_path
+            .as_ref()
+            .map_or(original.config_file.clone(), |path| root.join(path));
+        let workspace = Workspace {
+            config: original.config.clone(),
+            cwd: root.clone(),
+            root,
+            config_file,
+            config_text: original.config_text.clone(),
+            repo: Ok(repo),
+        };
+        Ok(Self { workspace, original: original.root.clone() })
+    }
+
+    fn git(&self, arguments: &[&str]) -> Result<String> {
+        let mut git = isolated("git", &self.workspace.root);
+        let settings = [
+            "core.hooksPath=/dev/null",
+            "user.name=testsieve",
+            "user.email=testsieve@localhost",
+            "protocol.file.allow=always",
+        ];
+        run_git(git.args(settings.iter().flat_map(|setting| ["-c", setting])), arguments)
+    }
+
+    /// A new commit of `tree`. Two made on one parent get version stamps of equal length.
+    pub fn commit_tree(
+        &self,
+        tree: &str,
+        parent: Option<ObjectId>,
+        message: &str,
+    ) -> Result<ObjectId> {
+        let parent = parent.map(|parent| parent.to_string());
+        let arguments = ["commit-tree", "--no-gpg-sign", "-m", message, tree]
+            .into_iter()
+            .chain(parent.iter().flat_map(|parent| ["-p", parent]));
+        Ok(self.git(&arguments.collect::<Vec<_>>())?.parse()?)
+    }
+
+    pub fn check_out(&self, commit: ObjectId) -> Result<()> {
+        self.git(&["checkout", "--quiet", "--force", "--detach", &commit.to_string()])?;
+        let listed = self
+            .git(&["config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$"])
+            .unwrap_or_default();
+        // Submodules come from the original's checkouts, never from the network.
+        for (key, path) in listed.split('\0').filter_map(|entry| entry.split_once('\n')) {
+            let source = self.original.join(path);
+            if source.join(".git").exists() {
+                self.git(&[
+                    "config",
+                    &format!("{}url", key.trim_end_matches("path")),
+                    &source.to_string_lossy(),
+                ])?;
+                self.git(&["submodule", "--quiet", "update", "--force", "--init", "--", path])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes everything that builds have made.
+    pub fn clean(&self) -> Result<()> {
+        self.git(&["clean", "-ffdxq"]).map(drop)
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.workspace.root.join(".git/testsieve-build.log")
+    }
+
+    /// Runs the product's configured command under the wrapper, with its output in the log file.
+    pub fn build(&self, product: &str) -> Result<Built> {
+        let configured = self.workspace.product(product)?;
+        let script = configured
+            .build
+            .as_deref()
+            .with_context(|| format!("{product} has no `build` command in the configuration"))?;
+        let (words, log) = (child::shell(script), File::create(self.log_file())?);
+        let mut command = isolated(&words[0], &self.workspace.root);
+        command.args(&words[1..]).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        let target = Target { product, component: &configured.components()[0] };
+        self.workspace.build(target, &words, true, || command.status()).1
+    }
+}
+
+fn isolated(program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).env("PWD", folder);
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}

@@ -1,0 +1,304 @@
+//! One look at the work tree: its files, its Robot suites, and what they add to each product.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::Path;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use testsieve_core::build::{Coverage, Covers};
+use testsieve_core::checkout::Checkout;
+use testsieve_core::classify::{Classifier, Leftovers};
+use testsieve_core::config::{ConfigError, Patterns, Product, suggest};
+use testsieve_core::plan::Plan;
+use testsieve_core::sets::TestSets;
+use testsieve_core::suite::Inventory;
+use testsieve_core::{Change, Digest, File, FileList, file_list, path};
+use testsieve_coverage::{Ids, disk};
+use testsieve_git::{ObjectId, Snapshot, WorkTree};
+use testsieve_robot::{Options, Source};
+
+use crate::Workspace;
+
+/// How far back a later frame can be recognised as a descendant.
+const HISTORY_LENGTH: usize = 50;
+/// Untracked files of other kinds under the test root are mostly the output of earlier runs.
+const TEST_CODE: &[&str] = &["robot", "resource", "rbt", "rst", "md", "py"];
+
+pub struct Survey<'a> {
+    pub workspace: &'a Workspace,
+    pub snapshot: Snapshot,
+    pub head: Option<ObjectId>,
+    /// From HEAD to the work tree; `None` if that cannot be told.
+    pub uncommitted: Option<Vec<Change>>,
+    pub inventory: Inventory,
+}
+
+struct OnDisk<'a> {
+    root: &'a Path,
+    paths: Vec<&'a str>,
+}
+
+impl Source for OnDisk<'_> {
+    fn paths(&self) -> &[&str] {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        std::fs::read(self.root.join(path))
+    }
+
+    fn has_unlisted(&self, path: &str) -> bool {
+        self.root.join(path).is_file()
+    }
+}
+
+impl Workspace {
+    pub fn survey(&self) -> Result<Survey<'_>> {
+        self.survey_of(&WorkTree::open(self.repo()?)?)
+    }
+
+    pub(crate) fn survey_of(&self, tree: &WorkTree) -> Result<Survey<'_>> {
+        let repo = self.repo()?;
+        let head = repo.head().ok().flatten();
+        let look_at_git = || {
+            (
+                head.and_then(|head| repo.delta_to_index(Some(head), &tree.index).ok()),
+                self.files_under_test_root(),
+            )
+        };
+        let (snapshot, (staged, on_disk)) = rayon::join(|| tree.snapshot(repo), look_at_git);
+        let snapshot = snapshot?;
+        let uncommitted =
+            staged.map(|staged| file_list::chain(staged, snapshot.unstaged.iter().cloned()));
+        // Robot sees what is on disk: a link to a folder is the files in it.
+        let is_file = |file: &&testsieve_git::TrackedFile| {
+            file.stat.is_some()
+                && !(file.id.ends_with(file_list::LINK_MARK) && self.root.join(&file.path).is_dir())
+        };
+        let tracked = snapshot.files.iter().filter(is_file).map(|file| file.path.as_str());
+        let inventory =
+            self.inventory_on_disk(tracked.chain(on_disk.iter().map(String::as_str)).collect());
+        Ok(Survey { workspace: self, snapshot, head, uncommitted, inventory })
+    }
+
+    /// The tests as far as they can be listed without git. Nothing can be proved of them.
+    pub fn plan_without_git(&self, product: &Product) -> (Inventory, Plan) {
+        let inventory = self
+            .inventory_on_disk(self.files_under_test_root().iter().map(String::as_str).collect());
+        let plan = Plan::new(
+            &self.config,
+            product,
+            &inventory,
+            vec![String::new(); inventory.files.len()],
+            BTreeMap::new(),
+        );
+        (inventory, plan)
+    }
+
+    fn inventory_on_disk(&self, mut paths: Vec<&str>) -> Inventory {
+        paths.sort();
+        paths.dedup();
+        self.inventory(&OnDisk { root: &self.root, paths })
+    }
+
+    pub(crate) fn inventory(&self, source: &dyn Source) -> Inventory {
+        let root_folder_name = &self.root.file_name().unwrap_or_default().to_string_lossy();
+        testsieve_robot::inventory(
+            source,
+            &Options {
+                root: self.config.test_root(),
+                root_folder_name,
+                python_path: &self.config.python_path(),
+            },
+        )
+    }
+
+    /// Test code, and all that lies behind links to folders.
+    fn files_under_test_root(&self) -> Vec<String> {
+        let top = self.config.test_root();
+        let mut files = Vec::from_iter(self.root.join(top).is_file().then(|| top.to_owned()));
+        let mut pending = vec![(top.to_owned(), false)];
+        while let Some((folder, is_linked)) = pending.pop() {
+            for file in disk::walk(&self.root, &folder, &|_| true).files {
+                let real = (!path::has_extension(&file, TEST_CODE))
+                    .then(|| self.root.join(&file))
+                    .filter(|path| path.is_dir());
+                // A link to a folder above itself would lead round in a circle.
+                let circles = |real: &Path| {
+                    path::ancestors(&file).any(|above| {
+                        self.root
+                            .join(above)
+                            .canonicalize()
+                            .is_ok_and(|above| above.starts_with(real))
+                    })
+                };
+                match real.and_then(|path| path.canonicalize().ok()) {
+                    Some(real) => pending.extend((!circles(&real)).then(|| (file.clone(), true))),
+                    None => files.extend(
+                        (is_linked || path::has_extension(&file, TEST_CODE)).then_some(file),
+                    ),
+                }
+            }
+        }
+        files
+    }
+
+    /// A misspelt set would silently run nothing.
+    pub fn check_sets(&self, name: &str, inventory: &Inventory, asked: &[String]) -> Result<()> {
+        let (product, sets) = (self.product(name)?, TestSets::new(&self.config, inventory));
+        let unknown = |set: &&String| !sets.suites.contains_key(set.as_str());
+        let describe = |set: &String| {
+            format!("unknown test set `{set}`; {}", suggest(set, sets.suites.keys().copied()))
+        };
+        anyhow::ensure!(
+            !inventory.suites.is_empty(),
+            "{}: there is no Robot suite in `{}`; set `root` under [tests]",
+            self.config_name(),
+            self.config.test_root()
+        );
+        if let Some(set) = product.test_sets.iter().flatten().find(unknown) {
+            return Err(ConfigError::at(
+                &self.config_name(),
+                &self.config_text,
+                &["products", name, "test-sets"],
+                describe(set),
+            )
+            .into());
+        }
+        asked.iter().find(unknown).map_or(Ok(()), |set| Err(anyhow::anyhow!(describe(set))))
+    }
+}
+
+impl Survey<'_> {
+    pub fn ids(&self) -> Result<Ids<'_>> {
+        Ok(Ids::new(self.workspace.repo()?, &self.workspace.config, &self.snapshot))
+    }
+
+    /// Whether the work tree is exactly HEAD, as far as tracked files and suites go.
+    pub fn is_clean(&self) -> bool {
+        self.uncommitted.as_ref().is_some_and(Vec::is_empty)
+            && self.inventory.suites.iter().all(|suite| {
+                self.snapshot.find(&suite.path).is_some() || self.is_behind_link(&suite.path)
+            })
+    }
+
+    fn is_behind_link(&self, file: &str) -> bool {
+        path::ancestors(file).any(|folder| self.snapshot.find(folder).is_some())
+    }
+
+    pub fn asks_full_run(&self) -> bool {
+        let messages = self
+            .head
+            .zip(self.workspace.repo().ok())
+            .map(|(head, repo)| repo.messages(head))
+            .unwrap_or_default();
+        messages.iter().any(|message| self.workspace.config.full_run.is_asked_for(message))
+    }
+
+    /// `coverages` are those of the product's builds from this repository.
+    pub fn checkout(&self, name: &str, coverages: &[&Coverage]) -> Result<Checkout> {
+        let (workspace, ids) = (self.workspace, self.ids()?);
+        let (config, product) = (&workspace.config, workspace.product(name)?);
+        let classifier = Classifier::new(config);
+        // The product's own fingerprint speaks for its artifacts, without their stamps.
+        let id_of = |file: &str| match product.artifacts.matches_from_root(file)
+            || product.signed_artifacts.matches_from_root(file)
+            || config.stamp_files.matches(file)
+        {
+            true => "built".to_owned(),
+            false => ids.following_links(file).unwrap_or_else(|| ids.of(file).unwrap_or_default()),
+        };
+        let listed = |files: BTreeSet<String>| {
+            files.into_iter().map(|file| File { id: id_of(&file), path: file, role: () })
+        };
+        let plan = || {
+            let sets = config.test_sets.iter().filter(|(set, _)| product.uses_set(set));
+            let set_inputs = sets
+                .map(|(name, set)| (name.as_str(), listed(self.matching(&set.inputs)).collect()))
+                .collect();
+            Plan::new(
+                config,
+                product,
+                &self.inventory,
+                self.inventory.files.par_iter().map(|file| id_of(file)).collect(),
+                set_inputs,
+            )
+        };
+        let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
+
+        let mut files = self.matching(&product.inputs);
+        let mut answers: HashMap<String, bool> = HashMap::default();
+        let mut covers = |needs: &Patterns| {
+            let matches = || {
+                coverages.iter().all(|coverage| coverage.is_empty())
+                    || coverages.iter().any(|coverage| coverage.matches(needs))
+            };
+            *answers
+                .entry(needs.iter().map(|pattern| pattern.as_str()).collect())
+                .or_insert_with(matches)
+        };
+        let of_rules = self.snapshot.files.iter().filter(|file| {
+            !config.test_code.is_empty()
+                && classifier.rule_for(product, &file.path, &mut covers).is_some()
+        });
+        files.extend(of_rules.map(|file| file.path.clone()));
+        let mut inputs: Vec<File> = listed(files).collect();
+        let mut entries: BTreeMap<String, String> = BTreeMap::new();
+        for (rule, file) in config
+            .metafiles
+            .iter()
+            .flat_map(|rule| self.matching(&rule.path).into_iter().map(move |file| (rule, file)))
+        {
+            let view = std::fs::read(workspace.root.join(&file)).map_or_else(
+                |_| id_of(&file),
+                |content| rule.view(config, name, &file, &content).to_string(),
+            );
+            entries.entry(file).or_default().push_str(&view);
+        }
+        inputs.extend(entries.into_iter().map(|(file, views)| File::new(file, views, ())));
+        let variables = product.robot_variables(name).into_iter();
+        inputs.extend(variables.map(|(name, value)| {
+            File::new(format!("${{{name}}}"), Digest::of(value.as_bytes()), ())
+        }));
+
+        let commits = self
+            .head
+            .filter(|_| self.is_clean())
+            .into_iter()
+            .zip(workspace.repo())
+            .flat_map(|(head, repo)| repo.first_parents(head));
+        let history = commits.take(HISTORY_LENGTH).map(|commit| commit.to_string()).collect();
+        Ok(Checkout { inputs: FileList::from(inputs), leftovers, plan, history })
+    }
+
+    fn leftovers(&self, classifier: &Classifier) -> Leftovers {
+        let used_by_tests: HashSet<&str> =
+            self.inventory.files.iter().map(String::as_str).collect();
+        let own =
+            self.snapshot.files.par_iter().with_min_len(1024).filter(|file| !file.in_submodule);
+        let leftovers = own.filter_map(|file| {
+            Some(File::new(
+                &file.path,
+                &file.id,
+                classifier.leftover(&file.path, used_by_tests.contains(&*file.path))?,
+            ))
+        });
+        leftovers.collect::<Vec<_>>().into()
+    }
+
+    /// Tracked files, and untracked ones where a pattern says in which folder to look.
+    fn matching(&self, patterns: &Patterns) -> BTreeSet<String> {
+        let tracked = self
+            .snapshot
+            .files
+            .par_iter()
+            .with_min_len(1024)
+            .filter(|file| !patterns.is_empty() && patterns.matches(&file.path));
+        let mut files: BTreeSet<String> = tracked.map(|file| file.path.clone()).collect();
+        let anchored = patterns.iter().filter(|pattern| !pattern.fixed_part().0.is_empty());
+        files.extend(anchored.flat_map(|pattern| disk::expand(&self.workspace.root, pattern)));
+        files
+    }
+}

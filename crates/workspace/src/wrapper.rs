@@ -1,0 +1,223 @@
+//! `build` and `collect`: from a command or its dependency files to a build record.
+
+use std::ffi::OsString;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitStatus;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, anyhow};
+use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Seen, Sight};
+use testsieve_core::config::{self, Patterns, check_name};
+use testsieve_core::packed::Header;
+use testsieve_core::{Digest, classify, path, time};
+use testsieve_coverage::{
+    Job, Observation, Started, Subject, disk, observe, refresh_index_if_useful, xml,
+};
+use testsieve_git::WorkTree;
+
+use crate::{Survey, Workspace, state};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Target<'a> {
+    pub product: &'a str,
+    pub component: &'a str,
+}
+
+pub struct Built {
+    pub record: BuildRecord,
+    pub xml: String,
+    pub warnings: Vec<String>,
+}
+
+impl Target<'_> {
+    /// Makes sure that no earlier record can pass for the coming build's.
+    fn forget(self, repo: &testsieve_git::Repo) -> Result<()> {
+        let file = state::record_file(repo, self.product, self.component);
+        let unfinished = !file.exists()
+            || std::fs::remove_file(&file).is_ok()
+            || std::fs::write(&file, "").is_ok();
+        unfinished.then_some(()).with_context(|| format!("cannot remove {}", file.display()))
+    }
+}
+
+/// Not even a bug in testsieve may stop a build.
+fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")))
+}
+
+impl Workspace {
+    fn job<'a>(&'a self, target: Target<'a>) -> Result<Job<'a>> {
+        let (product, repo) = (self.product(target.product)?, self.repo()?);
+        check_name(target.component).map_err(|cause| anyhow!(cause))?;
+        let known = product.components.is_empty()
+            || product.components.iter().any(|name| name == target.component);
+        anyhow::ensure!(
+            known && target.component != config::TESTS_COMPONENT,
+            "`{}` is no component of {}; pass --component with one of its `components`",
+            target.component,
+            target.product
+        );
+        let memory_file = state::memory_file(repo, target.product, target.component);
+        Ok(Job {
+            repo,
+            config: &self.config,
+            name: target.product,
+            product,
+            cwd: &self.cwd,
+            memory_file,
+        })
+    }
+
+    /// Calls `run` exactly once, whatever else fails.
+    pub fn build(
+        &self,
+        target: Target,
+        command: &[OsString],
+        watch: bool,
+        run: impl FnOnce() -> io::Result<ExitStatus>,
+    ) -> (io::Result<ExitStatus>, Result<Built>) {
+        let prepared = contained(|| {
+            target.forget(self.repo()?)?;
+            let job = self.job(target)?;
+            let mut tree = WorkTree::open(job.repo)?;
+            if watch && refresh_index_if_useful(&job, &tree) {
+                tree = WorkTree::open(job.repo)?;
+            }
+            Ok((Started::new(&job, &tree, command, watch)?, job, tree))
+        });
+        let status = run();
+        let built = contained(|| {
+            let (started, job, tree) = prepared?;
+            let finished = started.finish(&job)?;
+            let survey = self.survey_of(&tree)?;
+            let mut observation = observe(&job, &survey.snapshot, &Subject::Wrapped(&finished))?;
+            if !status.as_ref().is_ok_and(ExitStatus::success) {
+                observation.fingerprint = Fingerprint::Unknown("the last build failed".into());
+                observation.warnings.clear();
+                observation.sight = Sight::Nothing;
+            }
+            survey.keep(target, observation)
+        });
+        (status, built)
+    }
+
+    /// `globs` are as typed in the current folder.
+    pub fn collect(&self, target: Target, globs: &[String]) -> Result<Built> {
+        let job = self.job(target)?;
+        let from_root = |glob: &String| {
+            let typed = path::tidy(glob);
+            // The part before the first wildcard may lead out of the repository, or back into it.
+            let (fixed, rest) = typed.split_at(
+                typed
+                    .find(['*', '?', '[', '{'])
+                    .map_or(Some(typed.len()), |at| typed[..at].rfind('/'))
+                    .unwrap_or(0),
+            );
+            let roundabout = disk::is_outside(fixed) || fixed.contains("..");
+            let folder = self.cwd.join(fixed);
+            let folder = if roundabout { folder.canonicalize().unwrap_or(folder) } else { folder };
+            format!("./{}/{rest}", disk::name_of(&self.root, &folder)).replacen(
+                ".//",
+                if folder.starts_with(&self.root) { "./" } else { "/" },
+                1,
+            )
+        };
+        let patterns = Patterns::parse(&globs.iter().map(from_root).collect::<Vec<_>>())
+            .map_err(|cause| anyhow!(cause))?;
+        let survey = self.survey()?;
+        let observation = observe(&job, &survey.snapshot, &Subject::Collected(&patterns))?;
+        survey.keep(target, observation)
+    }
+}
+
+impl Survey<'_> {
+    fn record(&self, target: Target, observation: Observation) -> Result<BuildRecord> {
+        let Observation { fingerprint, sight, artifacts, coverage, recipe, .. } = observation;
+        let is_new_source = |file: &str| {
+            classify::is_compiled(file)
+                && self.workspace.repo().is_ok_and(|repo| !repo.is_ignored(file))
+        };
+        let uses_new_source = coverage.iter().any(|file| {
+            !file.role.tracked
+                && file.role.seen != Seen::Perhaps
+                && self.lies_among_tracked(&file.path)
+                && is_new_source(&file.path)
+        });
+        let facts = BuildFacts {
+            product: target.product.into(),
+            component: target.component.into(),
+            commit: self.head.map(|head| head.to_string()),
+            dirty: !self.is_clean() || uses_new_source,
+            asks_full_run: self.asks_full_run(),
+            built_at: time::micros(SystemTime::now()),
+            fingerprint,
+            sight,
+            artifacts,
+        };
+        Ok(BuildRecord {
+            facts,
+            checkout: self.checkout(target.product, &[&coverage])?,
+            coverage,
+            recipe,
+        })
+    }
+
+    fn lies_among_tracked(&self, file: &str) -> bool {
+        !path::slice_below(&self.snapshot.files, path::parent(file), |file| &file.path).is_empty()
+    }
+
+    /// Stores the record as this worktree's last, and its coverage for the hook.
+    fn keep(&self, target: Target, mut observation: Observation) -> Result<Built> {
+        let workspace = self.workspace;
+        let mut warnings = std::mem::take(&mut observation.warnings);
+        let record = self.record(target, observation)?;
+        let facts = &record.facts;
+        let for_hook = || {
+            let header = Header {
+                commit: facts.commit.clone(),
+                uncommitted: self.uncommitted.clone().unwrap_or_default(),
+                built_at: facts.built_at,
+                sight: facts.sight,
+            };
+            let is_usable = facts.sight != Sight::Nothing
+                && facts.fingerprint.digest().is_ok()
+                && !record.coverage.is_empty();
+            is_usable
+                .then(|| {
+                    workspace.save_hook_coverage(
+                        (target.product, target.component),
+                        &header,
+                        &record.coverage,
+                        &record.recipe,
+                    )
+                })
+                .transpose()
+        };
+        let (xml, saved) = rayon::join(|| xml::write(&record), for_hook);
+        let file = state::record_file(workspace.repo()?, target.product, target.component);
+        let written = disk::replace(&file, xml.as_bytes())
+            .with_context(|| format!("cannot write {}", file.display()));
+        if written.is_err() {
+            target.forget(workspace.repo()?)?;
+        }
+        warnings.extend(
+            [saved.err(), written.err()].into_iter().flatten().map(|error| format!("{error:#}")),
+        );
+        Ok(Built { record, xml, warnings })
+    }
+
+    /// The record by which a repository of tests makes its revision known.
+    pub fn tests_record(&self, product: &str) -> Result<BuildRecord> {
+        let (artifacts, coverage, recipe, warnings) = Default::default();
+        let nothing_built = Observation {
+            fingerprint: Fingerprint::Sources(Digest::of(b"")),
+            sight: Sight::Nothing,
+            artifacts,
+            coverage,
+            recipe,
+            warnings,
+        };
+        self.record(Target { product, component: config::TESTS_COMPONENT }, nothing_built)
+    }
+}
