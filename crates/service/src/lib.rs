@@ -1,0 +1,131 @@
+//! Adds builds, selects tests and records results. The command line calls it directly or through
+//! the sidecar; the answers are the same.
+
+mod admin;
+mod builds;
+mod by_revision;
+mod documents;
+mod explain;
+mod judge;
+mod record;
+mod select;
+mod tokens;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use documents::Cache;
+use testsieve_api::*;
+use testsieve_core::selection::Selection;
+use testsieve_core::time::{self, Micros};
+pub use testsieve_store::Store;
+
+pub struct Service {
+    store: Store,
+    cache: Cache,
+    clock: Box<dyn Fn() -> Micros + Send + Sync>,
+}
+
+/// Who is asking.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caller {
+    /// The name that its results carry; empty where there are no tokens.
+    pub name: String,
+    pub writes: bool,
+}
+
+impl Caller {
+    pub fn anonymous() -> Self {
+        Self { name: String::new(), writes: true }
+    }
+}
+
+/// The service, as one caller uses it.
+pub struct Session {
+    service: Arc<Service>,
+    caller: Caller,
+}
+
+impl Service {
+    pub fn new(store: Store) -> Self {
+        Self::with_clock(store, || time::micros(SystemTime::now()))
+    }
+
+    pub fn with_clock(store: Store, clock: impl Fn() -> Micros + Send + Sync + 'static) -> Self {
+        Self { store, cache: Cache::default(), clock: Box::new(clock) }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn session(self: &Arc<Self>, caller: Caller) -> Session {
+        Session { service: self.clone(), caller }
+    }
+
+    fn now(&self) -> Micros {
+        (self.clock)()
+    }
+}
+
+impl Session {
+    fn may_write(&self) -> Result<()> {
+        self.caller
+            .writes
+            .then_some(())
+            .ok_or_else(|| Error::Denied(format!("the token `{}` is read-only", self.caller.name)))
+    }
+
+    /// One selection for each product that the ledger knows.
+    pub fn select_all(&self, request: &SelectRequest) -> Result<Selections> {
+        if !request.product.is_empty() || request.frame.is_some() {
+            return Err(Error::Invalid("leave out `product` when asking for all products".into()));
+        }
+        let products = self.service.store.read(|ledger| ledger.products())?;
+        let select = |product| self.select(&SelectRequest { product, ..request.clone() });
+        Ok(Selections { products: products.into_iter().map(select).collect::<Result<_>>()? })
+    }
+}
+
+impl Backend for Session {
+    fn add_build(&self, request: &BuildRequest) -> Result<BuildReply> {
+        self.may_write()?;
+        self.service.add_build(request)
+    }
+
+    fn select(&self, request: &SelectRequest) -> Result<Selection> {
+        self.service.select(request, select::Purpose::Select { notes_claims: self.caller.writes })
+    }
+
+    fn verify(&self, request: &SelectRequest) -> Result<Selection> {
+        self.service.select(request, select::Purpose::Audit)
+    }
+
+    fn record(&self, request: &RecordRequest) -> Result<RecordReply> {
+        self.may_write()?;
+        self.service.record(request, &self.caller.name)
+    }
+
+    fn revoke(&self, request: &RevokeRequest) -> Result<RevokeReply> {
+        self.may_write()?;
+        self.service.revoke(request, &self.caller.name)
+    }
+
+    fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
+        self.service.coverage(request)
+    }
+
+    fn report(&self) -> Result<Report> {
+        self.service.report()
+    }
+}
+
+/// 32 hex digits that nobody can guess.
+pub fn random_id() -> anyhow::Result<String> {
+    let half = || getrandom::u64().map_err(|error| anyhow::anyhow!("no random numbers: {error}"));
+    Ok(format!("{:016x}{:016x}", half()?, half()?))
+}
+
+fn non_empty(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.into())
+}

@@ -1,0 +1,131 @@
+//! The ledger, on SQLite or PostgreSQL, through the same SQL.
+
+mod builds;
+mod maintenance;
+mod migrate;
+mod outputs;
+mod selections;
+mod sql;
+mod standing;
+mod tokens;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+pub use maintenance::Pruned;
+pub use outputs::{EscapeRow, OutputRow, ResultRow};
+pub use selections::{SelectionRow, Totals};
+use sql::Connection;
+pub use standing::SuiteRow;
+pub use tokens::TokenRow;
+
+enum Location {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+pub struct Store {
+    location: Location,
+    idle: Mutex<Vec<Connection>>,
+    /// Writers in this process queue here, rather than poll the database's lock.
+    writer: Mutex<()>,
+}
+
+/// One connection. Its methods are the ledger's queries.
+pub struct Ledger<'a>(&'a mut Connection);
+
+/// How much an acknowledged write must survive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// A crash of the process. Losing a build or selection only makes more tests run.
+    Process,
+    /// A power cut. Losing a failure or a revocation could make a skip wrong.
+    Machine,
+}
+
+impl Store {
+    /// `url` is the path of a SQLite file, which is made if need be, or `postgres://…`.
+    pub fn open(url: &str) -> Result<Self> {
+        let location = match url.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => Location::Postgres(url.into()),
+            Some(("sqlite", path)) => Location::Sqlite(path.into()),
+            Some((scheme, _)) => anyhow::bail!(
+                "`{scheme}://` is no database; give the path of a SQLite file, or postgres://…"
+            ),
+            None => Location::Sqlite(url.into()),
+        };
+        let store = Self { location, idle: Mutex::default(), writer: Mutex::default() };
+        if let Location::Sqlite(file) = &store.location {
+            file.parent().map(std::fs::create_dir_all).transpose().with_context(|| store.name())?;
+        }
+        migrate::run(&store)?;
+        Ok(store)
+    }
+
+    /// For messages; a URL may hold a password.
+    pub fn name(&self) -> String {
+        self.file()
+            .map_or("the PostgreSQL ledger".into(), |file| format!("the ledger {}", file.display()))
+    }
+
+    fn file(&self) -> Option<&Path> {
+        match &self.location {
+            Location::Sqlite(file) => Some(file),
+            Location::Postgres(_) => None,
+        }
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        loop {
+            let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+            match (idle, &self.location) {
+                // The server may have been restarted since.
+                (Some(mut connection), Location::Postgres(_)) => {
+                    if connection.script("").is_ok() {
+                        return Ok(connection);
+                    }
+                }
+                (Some(connection), _) => return Ok(connection),
+                (None, Location::Sqlite(file)) => return Connection::sqlite(file),
+                (None, Location::Postgres(url)) => return Connection::postgres(url),
+            }
+        }
+    }
+
+    /// Each query sees what is committed by then. After an error the connection is closed, which
+    /// also rolls back.
+    pub fn read<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let mut connection = self.connect().with_context(|| self.name())?;
+        let value = work(&mut Ledger(&mut connection)).with_context(|| self.name())?;
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+        Ok(value)
+    }
+
+    /// One transaction, and only one at a time among all processes.
+    pub fn write<T>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&mut Ledger) -> Result<T>,
+    ) -> Result<T> {
+        let _turn = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        self.read(|ledger| {
+            ledger.0.script(match (ledger.0.is_sqlite(), durability) {
+                (true, Durability::Process) => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+                (true, Durability::Machine) => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+                (false, Durability::Process) => {
+                    "BEGIN; SET LOCAL synchronous_commit = off; SELECT pg_advisory_xact_lock(7878)"
+                }
+                (false, Durability::Machine) => "BEGIN; SELECT pg_advisory_xact_lock(7878)",
+            })?;
+            let value = work(ledger)?;
+            ledger.0.script("COMMIT")?;
+            Ok(value)
+        })
+    }
+}
+
+/// The name that serde gives to a variant.
+fn word(variant: impl serde::Serialize) -> Result<String> {
+    Ok(serde_json::to_value(variant)?.as_str().context("not a plain variant")?.into())
+}

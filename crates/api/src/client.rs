@@ -1,0 +1,162 @@
+//! The service over HTTP. Each call has a time limit.
+
+use std::io::Read;
+use std::time::Duration;
+
+use reqwest::blocking::RequestBuilder;
+use reqwest::{StatusCode, Url};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use testsieve_core::Documents;
+use testsieve_core::selection::Selection;
+
+use crate::*;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const MOST_REPLY_BYTES: u64 = 1 << 30;
+
+pub struct Client {
+    http: reqwest::blocking::Client,
+    base: Url,
+    token: Option<String>,
+}
+
+impl Client {
+    pub fn new(address: &str, token: Option<String>, timeout: Duration) -> Result<Self> {
+        let address =
+            if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
+        let base = Url::parse(&format!("{}/", address.trim_end_matches('/')))
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base = base.ok_or_else(|| {
+            Error::Invalid("the server's address is not a URL such as http://sidecar:7878".into())
+        })?;
+        // A redirect could carry results, or the token, to some other place.
+        let http = http_client(&base)
+            .connect_timeout(CONNECT_TIMEOUT.min(timeout))
+            .timeout(timeout)
+            .redirect(reqwest::redirect::Policy::none());
+        Ok(Self { http: http.build().map_err(anyhow::Error::from)?, base, token })
+    }
+
+    /// Without any user name or password, for messages.
+    pub fn address(&self) -> String {
+        self.base.origin().ascii_serialization()
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base)
+    }
+
+    fn post<Reply: DeserializeOwned>(&self, path: &str, request: &impl Serialize) -> Result<Reply> {
+        let body = serde_json::to_vec(request).map_err(anyhow::Error::from)?;
+        self.send(
+            self.http.post(self.url(path)).header("content-type", "application/json").body(body),
+        )
+    }
+
+    /// Sends digests first, and then only the lists that the service lacks.
+    fn post_lean<Reply: DeserializeOwned, Request: Serialize>(
+        &self,
+        path: &str,
+        documents: &Documents,
+        with: impl Fn(Documents) -> Request,
+    ) -> Result<Reply> {
+        match self.post(path, &with(Documents::default())) {
+            Err(Error::Missing(missing)) => self.post(path, &with(documents.only(&missing))),
+            answer => answer,
+        }
+    }
+
+    fn send<Reply: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Reply> {
+        let sidecar = format!("the sidecar at {}", self.address());
+        let request = self.token.iter().fold(request, RequestBuilder::bearer_auth);
+        let response = request.send().map_err(|error| {
+            let cause = if error.is_timeout() {
+                "it timed out".into()
+            } else {
+                anyhow::Error::from(error.without_url()).root_cause().to_string()
+            };
+            Error::Unavailable(format!("{sidecar} did not answer: {cause}"))
+        })?;
+        let (status, mut body) = (response.status(), Vec::new());
+        let read = response.take(MOST_REPLY_BYTES).read_to_end(&mut body);
+        read.map_err(|error| {
+            Error::Unavailable(format!("{sidecar} broke off its answer: {error}"))
+        })?;
+        if status.is_success() {
+            return serde_json::from_slice(&body).map_err(|error| {
+                Error::Unavailable(format!("{sidecar} gave an answer that cannot be read: {error}"))
+            });
+        }
+        Err(match (status, serde_json::from_slice::<Problem>(&body)) {
+            (StatusCode::CONFLICT, Ok(problem)) => Error::Missing(problem.missing),
+            (StatusCode::UNPROCESSABLE_ENTITY, Ok(problem)) => Error::Invalid(problem.error),
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, Ok(problem)) => {
+                Error::Denied(format!("{sidecar} refused: {}", problem.error))
+            }
+            (_, Ok(problem)) => {
+                Error::Unavailable(format!("{sidecar} answered {status}: {}", problem.error))
+            }
+            (_, Err(_)) => Error::Unavailable(format!("{sidecar} answered {status}")),
+        })
+    }
+
+    fn ask(&self, path: &str, request: &SelectRequest) -> Result<Selection> {
+        self.post_lean(path, &request.documents, |documents| SelectRequest {
+            documents,
+            ..request.clone()
+        })
+    }
+}
+
+/// A client for `url`. Loading the system's certificates takes longer than a whole selection, so
+/// plain HTTP goes without them.
+pub fn http_client(url: &Url) -> reqwest::blocking::ClientBuilder {
+    #[expect(deprecated, reason = "the post-quantum provider would need CMake to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::blocking::Client::builder();
+    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let builder = if is_local { builder.no_proxy() } else { builder };
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+}
+
+impl Backend for Client {
+    fn add_build(&self, request: &BuildRequest) -> Result<BuildReply> {
+        self.post_lean("v1/builds", &request.documents, |documents| BuildRequest {
+            build: request.build.clone(),
+            documents,
+        })
+    }
+
+    fn select(&self, request: &SelectRequest) -> Result<Selection> {
+        self.ask("v1/selections", request)
+    }
+
+    fn verify(&self, request: &SelectRequest) -> Result<Selection> {
+        self.ask("v1/verifications", request)
+    }
+
+    fn record(&self, request: &RecordRequest) -> Result<RecordReply> {
+        let reply: RecordReply = self.post("v1/results", request)?;
+        let complete = reply.outputs.len() == request.outputs.len();
+        complete.then_some(reply).ok_or_else(|| {
+            Error::Unavailable(format!(
+                "the sidecar at {} did not confirm every output",
+                self.address()
+            ))
+        })
+    }
+
+    fn revoke(&self, request: &RevokeRequest) -> Result<RevokeReply> {
+        self.post("v1/revocations", request)
+    }
+
+    fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
+        self.post("v1/coverage", request)
+    }
+
+    fn report(&self) -> Result<Report> {
+        self.send(self.http.get(self.url("v1/report")))
+    }
+}

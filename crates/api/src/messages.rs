@@ -1,0 +1,242 @@
+//! Requests and replies. Their doc comments become the OpenAPI document.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use testsieve_core::build::{Build, Coverage};
+use testsieve_core::frame::Frame;
+use testsieve_core::selection::Selection;
+use testsieve_core::suite::RobotOutput;
+use testsieve_core::time::{Micros, Period};
+use testsieve_core::{Digest, Documents, FileList};
+
+/// Starts the id of a selection that was made without the ledger. Its results are history.
+pub const OFFLINE_SELECTION: &str = "offline-";
+
+/// How the command line sends a build. Other clients post the coverage XML.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BuildRequest {
+    #[schemars(with = "Value")]
+    pub build: Build,
+    /// The lists that the service said it lacks.
+    #[serde(default, skip_serializing_if = "Documents::is_empty")]
+    #[schemars(with = "Value")]
+    pub documents: Documents,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BuildReply {
+    pub product: String,
+    pub component: String,
+    /// Null for a build of a dirty tree, which no request by revision can name.
+    pub revision: Option<String>,
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct SelectRequest {
+    /// Left out when asking for all products.
+    pub product: String,
+    /// The commit that was built, or its first seven digits or more.
+    pub revision: Option<String>,
+    /// A commit per component, and under `tests` that of a separate test repository.
+    pub revisions: BTreeMap<String, String>,
+    /// The sets to prune. Default: all that the service knows.
+    pub test_sets: Option<Vec<String>>,
+    pub environment: String,
+    /// Robot variables that the run will be given. Only digests of their values are stored.
+    pub variables: BTreeMap<String, String>,
+    /// Matched against `full-run.branches`.
+    pub branch: Option<String>,
+    /// Run everything, and store what would have been skipped.
+    pub all: bool,
+    /// Overrides the configured `max-age`.
+    pub max_age: Option<Period>,
+    /// Count only passes that were recorded with tokens of these names.
+    pub trust: Vec<String>,
+    /// Count only passes on byte-identical artifacts.
+    pub exact: bool,
+    /// Skip the frame when a descendant of each of its revisions has passed.
+    pub skip_superseded: bool,
+    /// Only say what would be selected. The answer has no id.
+    pub preview: bool,
+    /// From the command line, in place of revisions, environment and variables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub frame: Option<Frame>,
+    #[serde(skip_serializing_if = "Documents::is_empty")]
+    #[schemars(with = "Value")]
+    pub documents: Documents,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Selections {
+    /// One for each product that the service knows. Run all tests of a product that is not listed.
+    pub products: Vec<Selection>,
+}
+
+/// Where results come from. As a query, it goes with a posted output.xml.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Provenance {
+    /// May be left out if the selection is known.
+    pub product: String,
+    /// Default: the id in the output's metadata.
+    pub selection: Option<String>,
+    pub rig: String,
+    pub job_url: String,
+}
+
+/// How the command line sends results. Other clients post the output.xml.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecordRequest {
+    pub provenance: Provenance,
+    #[schemars(with = "Vec<Value>")]
+    pub outputs: Vec<Output>,
+    /// By the sender's clock, like each output's time, so that clocks need not agree.
+    pub sent_at: Micros,
+    /// Nobody is there to correct a wrong selection id, so such results are kept as history.
+    #[serde(default)]
+    pub unattended: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Output {
+    /// For messages.
+    pub name: String,
+    /// Of the file's bytes. The same file is never booked twice.
+    pub digest: Digest,
+    pub written_at: Micros,
+    pub content: RobotOutput,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RecordReply {
+    pub outputs: Vec<Booked>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Booked {
+    pub name: String,
+    pub selection: Option<String>,
+    pub tests: usize,
+    pub failed: usize,
+    /// The tests that now have a clean pass.
+    pub clean: usize,
+    /// It had been booked before, and nothing changed.
+    pub duplicate: bool,
+    /// Why it proves nothing, if so.
+    pub history_only: Option<String>,
+    /// Failed tests that the selection would have skipped.
+    pub escapes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RevokeRequest {
+    pub rig: String,
+    /// A time with its offset (`2027-01-31T08:00:00Z`), a date, or a period before now (`36h`).
+    pub since: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RevokeReply {
+    pub since: String,
+    /// How many Robot outputs were withdrawn.
+    pub outputs: usize,
+    /// The selections that skipped tests on their strength.
+    pub selections: Vec<PastSelection>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PastSelection {
+    pub id: String,
+    pub product: String,
+    pub revision: Option<String>,
+    pub selected_at: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CoverageRequest {
+    pub product: String,
+    /// The asker's commit and its ancestors, newest first.
+    pub commits: Vec<String>,
+}
+
+/// For each component, the build of the newest of the asker's commits that has one.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CoverageReply {
+    #[schemars(with = "Vec<Value>")]
+    pub builds: Vec<(Build, Coverage, FileList)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub products: Vec<Savings>,
+    pub escapes: Vec<Escape>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Savings {
+    pub product: String,
+    pub selections: i64,
+    pub tests_run: i64,
+    pub tests_skipped: i64,
+    /// Run in shadow mode or by `--all`, though they had proof.
+    pub tests_skippable: i64,
+    pub seconds_saved: f64,
+}
+
+/// A test that a full run failed and that selection would have skipped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Escape {
+    pub test: String,
+    pub product: String,
+    pub selection: String,
+    pub revision: Option<String>,
+    pub rig: String,
+    pub found_at: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Problem {
+    pub error: String,
+    /// With status 409: send the request again with these documents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub missing: Vec<Digest>,
+}
+
+impl Output {
+    /// Reads an output.xml as a stream.
+    pub fn read(name: &str, written_at: Micros, input: impl std::io::Read) -> crate::Result<Self> {
+        let mut hashing = Hashing(input, blake3::Hasher::new());
+        let content = testsieve_robot::read_output(&mut hashing)
+            .map_err(|error| crate::Error::Invalid(format!("{name}: {error}")))?;
+        Ok(Self { name: name.into(), digest: hashing.1.finalize().into(), written_at, content })
+    }
+}
+
+struct Hashing<R>(R, blake3::Hasher);
+
+impl<R: std::io::Read> std::io::Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        self.1.update(&buffer[..length]);
+        Ok(length)
+    }
+}
+
+impl BuildRequest {
+    pub fn new(record: &testsieve_core::build::BuildRecord) -> Self {
+        let mut documents = Documents::default();
+        Self { build: record.to_build(&mut documents), documents }
+    }
+}

@@ -1,0 +1,76 @@
+//! Registers builds, and hands their coverage to hooks.
+
+use testsieve_api::{BuildReply, BuildRequest, CoverageReply, CoverageRequest, Error, Result};
+use testsieve_core::FileList;
+use testsieve_core::build::{self, Build, Coverage, Sight};
+use testsieve_core::classify::Leftovers;
+use testsieve_core::config::check_name;
+use testsieve_store::{Durability, Ledger};
+
+use crate::{Service, documents};
+
+const MOST_COMMITS: usize = 1000;
+
+impl Service {
+    pub(crate) fn add_build(&self, request: &BuildRequest) -> Result<BuildReply> {
+        let (build, facts) = (&request.build, &request.build.facts);
+        check_name(&facts.product)
+            .and_then(|()| check_name(&facts.component))
+            .map_err(Error::Invalid)?;
+        self.take_documents(documents::of_build(build), &request.documents)?;
+        self.store.write(Durability::Process, |ledger| {
+            ledger.add_build(build, self.now())?;
+            self.note_claims(ledger, build)
+        })?;
+        Ok(BuildReply {
+            product: facts.product.clone(),
+            component: facts.component.clone(),
+            revision: facts.revision().map(str::to_owned),
+            fingerprint: facts.fingerprint.digest().ok().map(|digest| digest.to_string()),
+        })
+    }
+
+    /// A failed build says nothing of which files its product uses.
+    pub(crate) fn note_claims(&self, ledger: &mut Ledger, build: &Build) -> anyhow::Result<()> {
+        let latest = ledger.latest_builds(&build.facts.product)?;
+        let latest = latest.iter().find(|latest| latest.facts.component == build.facts.component);
+        if latest.is_some_and(|latest| {
+            latest.facts.built_at == build.facts.built_at
+                || build.facts.fingerprint.digest().is_err()
+        }) {
+            return Ok(());
+        }
+        let coverage = self.load::<Coverage>(ledger, build.coverage)?;
+        let leftovers = self.load::<Leftovers>(ledger, build.checkout.leftovers)?;
+        ledger.add_claims(build, &build::claims(&coverage, &leftovers))
+    }
+
+    pub(crate) fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
+        Ok(self.store.read(|ledger| {
+            let components = ledger.latest_builds(&request.product)?.len();
+            let mut reply = CoverageReply::default();
+            for commit in
+                request.commits.iter().take(MOST_COMMITS).filter(|commit| commit.len() >= 40)
+            {
+                for build in ledger.builds_at(&request.product, commit)? {
+                    let usable = build.facts.sight != Sight::Nothing
+                        && build.facts.fingerprint.digest().is_ok();
+                    if usable
+                        && reply
+                            .builds
+                            .iter()
+                            .all(|(known, ..)| known.facts.component != build.facts.component)
+                    {
+                        let coverage = Coverage::clone(&*self.load(ledger, build.coverage)?);
+                        let recipe = FileList::clone(&*self.load(ledger, build.recipe)?);
+                        reply.builds.push((build, coverage, recipe));
+                    }
+                }
+                if reply.builds.len() >= components {
+                    break;
+                }
+            }
+            Ok(reply)
+        })?)
+    }
+}

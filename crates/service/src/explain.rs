@@ -1,0 +1,126 @@
+//! Says what changed since a suite last passed. This only words a decision that is already made.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use testsieve_core::build::Coverage;
+use testsieve_core::frame::Frame;
+use testsieve_core::plan::Unit;
+use testsieve_core::{FileList, Reason, Why, compare, reason, time};
+use testsieve_store::SuiteRow;
+
+use crate::documents::LoadedPlan;
+use crate::judge::Judge;
+
+pub struct Explainer<'a> {
+    frame: &'a Frame,
+    loaded: &'a LoadedPlan,
+    suites: &'a BTreeMap<String, SuiteRow>,
+    /// By the selection of a last pass.
+    earlier: HashMap<&'a str, Option<Earlier>>,
+    /// Units come suite by suite, and those of one suite and set have the same reasons.
+    last: Option<((usize, usize), Arc<[Reason]>)>,
+}
+
+struct Earlier {
+    loaded: Arc<LoadedPlan>,
+    suite_by_path: HashMap<String, usize>,
+    product_changes: Vec<Reason>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(
+        frame: &'a Frame,
+        loaded: &'a LoadedPlan,
+        suites: &'a BTreeMap<String, SuiteRow>,
+    ) -> Self {
+        Self { frame, loaded, suites, earlier: HashMap::default(), last: None }
+    }
+
+    pub fn why_untested(&mut self, judge: &mut Judge, unit: &Unit) -> Arc<[Reason]> {
+        let key = (unit.suite, unit.set);
+        let reasons = match self.last.take() {
+            Some((known, reasons)) if known == key => reasons,
+            _ => {
+                self.changes(judge, unit).unwrap_or_else(|| vec![Why::NeverPassed.reason()]).into()
+            }
+        };
+        self.last.insert((key, reasons)).1.clone()
+    }
+
+    fn changes(&mut self, judge: &mut Judge, unit: &Unit) -> Option<Vec<Reason>> {
+        let (plan, frame) = (&self.loaded.plan, self.frame);
+        let suite = &plan.suites[unit.suite];
+        let last = self.suites.get(&suite.path).filter(|last| !last.selection.is_empty())?;
+        let earlier = self
+            .earlier
+            .entry(&last.selection)
+            .or_insert_with(|| Earlier::load(judge, &last.selection, frame).ok())
+            .as_ref()?;
+        let then = &earlier.loaded.plan;
+        let tests = compare::test_changes(
+            (then, &then.suites[*earlier.suite_by_path.get(&suite.path)?]),
+            (plan, suite),
+            unit.set,
+        );
+        let mut reasons =
+            [earlier.product_changes.clone(), reason::shortened(tests, reason::MOST_PER_TEST)]
+                .concat();
+        if reasons.is_empty() && judge.now - last.passed_at >= judge.max_age(self.loaded) {
+            reasons.push(Why::Expired.because(time::iso(last.passed_at)));
+        }
+        Some(reasons).filter(|reasons| !reasons.is_empty())
+    }
+}
+
+impl Earlier {
+    fn load(judge: &mut Judge, selection: &str, now: &Frame) -> Result<Self> {
+        let then = judge.frame_of(selection)?;
+        let loaded = judge.load::<LoadedPlan>(then.checkout.plan)?;
+        let mut changes = Vec::new();
+        let mut inputs = vec![(then.checkout.inputs, now.checkout.inputs)];
+        for new in &now.builds {
+            let Some(old) = then.build_of(&new.facts.component) else {
+                changes.push(
+                    Why::ProductChanged
+                        .because(format!("the component {} is new", new.facts.component)),
+                );
+                continue;
+            };
+            inputs.push((old.checkout.inputs, new.checkout.inputs));
+            if old.facts.fingerprint != new.facts.fingerprint {
+                let coverages = [judge.load::<Coverage>(old.coverage)?, judge.load(new.coverage)?];
+                let recipes = [judge.load::<FileList>(old.recipe)?, judge.load(new.recipe)?];
+                changes.extend(compare::build_changes(
+                    (old, &coverages[0], &recipes[0]),
+                    (new, &coverages[1], &recipes[1]),
+                ));
+            }
+        }
+        inputs.dedup();
+        for (old, new) in inputs.into_iter().filter(|(old, new)| old != new) {
+            changes.extend(compare::input_changes(&*judge.load(old)?, &*judge.load(new)?));
+        }
+        let variables = then
+            .variables
+            .keys()
+            .chain(now.variables.keys())
+            .collect::<std::collections::BTreeSet<_>>();
+        let differing = variables
+            .into_iter()
+            .filter(|name| then.variables.get(*name) != now.variables.get(*name));
+        changes.extend(
+            differing.map(|name| Why::ProductChanged.because(format!("--variable {name}"))),
+        );
+        let suite_by_path = loaded
+            .plan
+            .suites
+            .iter()
+            .enumerate()
+            .map(|(index, suite)| (suite.path.clone(), index))
+            .collect();
+        Ok(Self { loaded, suite_by_path, product_changes: changes })
+    }
+}

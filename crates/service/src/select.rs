@@ -1,0 +1,314 @@
+//! Answers a request with a selection, and stores it so that results can answer it in turn.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use testsieve_api::{Error, Result, SelectRequest};
+use testsieve_core::config::check_name;
+use testsieve_core::frame::Frame;
+use testsieve_core::plan::Unit;
+use testsieve_core::rule::Verdict;
+use testsieve_core::selection::{Decision, Proof, Selection};
+use testsieve_core::{Digest, Documents, Reason, Why};
+use testsieve_store::{Durability, SelectionRow, Totals};
+
+use crate::documents::{self, LoadedPlan};
+use crate::explain::Explainer;
+use crate::judge::{Judge, Judgement};
+use crate::{Service, by_revision, random_id};
+
+const MOST_SETS: usize = 10_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Select { notes_claims: bool },
+    Audit,
+}
+
+/// A selection as it is stored: units by their index in the plan.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct StoredVerdicts {
+    pub run: Vec<(Arc<[Reason]>, Vec<usize>)>,
+    /// By the output that proves them.
+    pub proved: BTreeMap<i64, Vec<usize>>,
+    /// The proved units ran as well.
+    pub full_run: bool,
+}
+
+#[derive(Default)]
+struct Answer {
+    selection: Selection,
+    frame: Option<Frame>,
+    frame_key: Option<Digest>,
+    verdicts: StoredVerdicts,
+    seconds_saved: f64,
+}
+
+impl Service {
+    pub(crate) fn select(&self, request: &SelectRequest, purpose: Purpose) -> Result<Selection> {
+        check(request).map_err(Error::Invalid)?;
+        if let Some(frame) = &request.frame {
+            let named = frame
+                .builds
+                .iter()
+                .flat_map(documents::of_build)
+                .chain(documents::of_checkout(&frame.checkout));
+            self.take_documents(named, &request.documents)?;
+        }
+        // Taken before anything is read, so that any failure that this selection missed is later.
+        let now = self.now();
+        let answer = self.store.read(|ledger| {
+            answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
+        })?;
+        let Answer { mut selection, frame, frame_key, verdicts, seconds_saved } = answer;
+        if frame.is_none()
+            && selection.test_sets.is_empty()
+            && request.test_sets.is_none()
+            && purpose != Purpose::Audit
+        {
+            let cause = selection.fallback.unwrap_or_default();
+            return Err(Error::Invalid(format!(
+                "{cause}, nor are its test sets; name them in `test_sets`"
+            )));
+        }
+        let (Purpose::Select { notes_claims }, false) = (purpose, request.preview) else {
+            return Ok(selection);
+        };
+
+        selection.id = random_id()?;
+        let mut documents = Documents::default();
+        let digest = documents.add(&verdicts);
+        let skippable =
+            selection.run.iter().filter(|test| test.would_skip.is_some()).count() as i64;
+        let row = SelectionRow {
+            id: selection.id.clone(),
+            product: request.product.clone(),
+            environment: frame
+                .as_ref()
+                .map_or(&request.environment, |frame| &frame.environment)
+                .clone(),
+            revision: frame.as_ref().and_then(|frame| frame.revision.clone()).unwrap_or_default(),
+            branch: request.branch.clone().unwrap_or_default(),
+            selected_at: now,
+            frame_key,
+            totals: Totals {
+                run: selection.run.len() as i64,
+                skipped: selection.skip.len() as i64,
+                skippable,
+                seconds_saved,
+            },
+            frame,
+            verdicts: Some(digest),
+        };
+        self.store.write(Durability::Process, |ledger| {
+            let trusted_frame =
+                request.frame.iter().filter(|frame| notes_claims && frame.doubt.is_none());
+            trusted_frame
+                .flat_map(|frame| &frame.builds)
+                .try_for_each(|build| self.note_claims(ledger, build))?;
+            ledger.add_document(digest, documents.get(digest).unwrap_or_default(), now)?;
+            ledger
+                .add_selection(&row, verdicts.proved.keys().copied().filter(|_| !verdicts.full_run))
+        })?;
+        Ok(selection)
+    }
+}
+
+fn check(request: &SelectRequest) -> Result<(), String> {
+    check_name(&request.product).map_err(|cause| format!("`product`: {cause}"))?;
+    if request.test_sets.as_ref().is_some_and(|sets| sets.len() > MOST_SETS)
+        || request.revisions.len() > MOST_SETS
+    {
+        return Err(format!("a request names at most {MOST_SETS} test sets or revisions"));
+    }
+    match &request.frame {
+        None if request.revision.is_none() && request.revisions.is_empty() => {
+            Err("give `revision`, or `revisions` with one for each component".into())
+        }
+        Some(frame)
+            if frame.product != request.product
+                || frame.builds.iter().any(|build| build.facts.product != request.product) =>
+        {
+            Err(format!("the frame holds a build of another product than {}", request.product))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
+    let request = judge.request;
+    let frames = match &request.frame {
+        Some(frame) => Ok(vec![frame.clone()]),
+        None => by_revision::frames(judge)?,
+    };
+    let mut frames = match frames {
+        Ok(frames) => frames,
+        Err(cause) => return unknown_revision(judge, cause),
+    };
+    let frame = frames.remove(0);
+    let mut judgement = judge.judge(&frame)?;
+    let mut frame_key = judgement.key.clone().ok();
+    for other in &frames {
+        let other = judge.judge(other)?;
+        // Nobody can tell which of two different builds a result will come from.
+        frame_key = frame_key.filter(|key| {
+            other.key.as_ref().ok() == Some(key) && other.loaded.plan == judgement.loaded.plan
+        });
+        owe_what_is_owed(&mut judgement, &other);
+    }
+    let later = if request.skip_superseded && !judge.audit && judgement.key.is_ok() {
+        superseding_output(judge, &frame, &judgement)?
+    } else {
+        None
+    };
+
+    let loaded = judgement.loaded.clone();
+    let plan = &loaded.plan;
+    let forced = [
+        request.all.then(|| "asked for".into()),
+        frame.asks_full_run.then(|| "the commit asks for it".into()),
+        plan.forces_full_run(request.branch.as_deref()),
+    ];
+    let full_run: Option<Arc<[Reason]>> = forced
+        .into_iter()
+        .flatten()
+        .next()
+        .filter(|_| !judge.audit)
+        .map(|cause: String| [Why::All.because(cause)].into());
+    let suites = judge.ledger.suites(&frame.product, &frame.environment)?;
+    let mut explainer = Explainer::new(&frame, &loaded, &suites);
+    let mut proofs: HashMap<(i64, bool), Arc<Proof>> = HashMap::default();
+    let mut verdicts = StoredVerdicts { full_run: full_run.is_some(), ..StoredVerdicts::default() };
+    let mut decided: Vec<(&Unit, Decision)> = Vec::new();
+    let in_scope = |unit: &Unit| {
+        request.test_sets.as_ref().is_none_or(|sets| sets.contains(&plan.sets[unit.set].name))
+    };
+    for (index, (unit, verdict)) in loaded
+        .units
+        .iter()
+        .zip(judgement.verdicts)
+        .enumerate()
+        .filter(|(_, (unit, _))| in_scope(unit))
+    {
+        let proved = match (
+            verdict,
+            later.as_ref().and_then(|later| later.get(&plan.suites[unit.suite].path)),
+        ) {
+            (Verdict::Skip(pass), _) => Ok((pass.output, false)),
+            (Verdict::Untested, Some(output)) => Ok((*output, true)),
+            (Verdict::Untested, None) => Err(explainer.why_untested(judge, unit)),
+            (Verdict::Run(reasons), _) => Err(reasons.into()),
+        };
+        let decision = match proved {
+            Ok(key @ (output, superseded)) => {
+                if !proofs.contains_key(&key) {
+                    proofs.insert(key, Proof { superseded, ..judge.proof(output)? }.into());
+                }
+                verdicts.proved.entry(output).or_default().push(index);
+                full_run.clone().map_or_else(
+                    || Decision::Skip(proofs[&key].clone()),
+                    |reasons| Decision::Shadow(reasons, proofs[&key].clone()),
+                )
+            }
+            Err(reasons) => {
+                match verdicts.run.last_mut() {
+                    Some((same, units)) if *same == reasons => units.push(index),
+                    _ => verdicts.run.push((reasons.clone(), vec![index])),
+                }
+                Decision::Run(reasons)
+            }
+        };
+        decided.push((unit, decision));
+    }
+
+    let typical = suites.values().map(|suite| suite.seconds_per_test).sum::<f64>()
+        / suites.len().max(1) as f64;
+    let seconds: Vec<f64> = plan
+        .suites
+        .iter()
+        .map(|suite| suites.get(&suite.path).map_or(typical, |suite| suite.seconds_per_test))
+        .collect();
+    let skipped = decided.iter().filter(|(_, decision)| matches!(decision, Decision::Skip(_)));
+    let seconds_saved =
+        skipped.map(|(unit, _)| seconds[unit.suite] * unit.tests.len() as f64).sum();
+    let mut selection =
+        Selection::new(String::new(), &request.product, plan, &decided, |suite| seconds[suite]);
+    selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
+    if request.frame.is_none() {
+        selection.keep_unknown_sets(
+            request.test_sets.as_deref().unwrap_or_default(),
+            "the sidecar knows no tests in this set",
+        );
+    }
+    Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, seconds_saved })
+}
+
+/// Every set stays in: those asked about, or else those of the latest builds.
+fn unknown_revision(judge: &mut Judge, cause: String) -> anyhow::Result<Answer> {
+    let request = judge.request;
+    let mut sets = request.test_sets.clone().unwrap_or_default();
+    for build in if request.test_sets.is_none() {
+        judge.ledger.latest_builds(&request.product)?
+    } else {
+        Vec::new()
+    } {
+        sets.extend(
+            judge
+                .load::<LoadedPlan>(build.checkout.plan)?
+                .plan
+                .sets
+                .iter()
+                .map(|set| set.name.clone()),
+        );
+    }
+    let mut selection = Selection { product: request.product.clone(), ..Selection::default() };
+    selection.keep_unknown_sets(&sets, &cause);
+    selection.fallback = Some(cause);
+    Ok(Answer { selection, ..Answer::default() })
+}
+
+/// A set stays in while any build of the revision owes it.
+fn owe_what_is_owed(judgement: &mut Judgement, other: &Judgement) {
+    let owing = other
+        .loaded
+        .units
+        .iter()
+        .zip(&other.verdicts)
+        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(_)));
+    let owed: BTreeSet<&str> =
+        owing.map(|(unit, _)| other.loaded.plan.sets[unit.set].name.as_str()).collect();
+    for (unit, verdict) in judgement.loaded.units.iter().zip(&mut judgement.verdicts) {
+        if matches!(verdict, Verdict::Skip(_))
+            && owed.contains(judgement.loaded.plan.sets[unit.set].name.as_str())
+        {
+            *verdict = Verdict::Run(vec![
+                Why::UnknownBuild.because("another build of this revision has not passed"),
+            ]);
+        }
+    }
+}
+
+/// If a later frame has passed whole: for each of its suites, the output that says so.
+fn superseding_output(
+    judge: &mut Judge,
+    frame: &Frame,
+    judgement: &Judgement,
+) -> anyhow::Result<Option<HashMap<String, i64>>> {
+    let since = judge.now.saturating_sub(judge.max_age(&judgement.loaded));
+    for later in by_revision::descendants(judge, frame, since)? {
+        let audit = std::mem::replace(&mut judge.audit, true);
+        let later = judge.judge(&later);
+        judge.audit = audit;
+        let Judgement { loaded, verdicts, .. } = later?;
+        let passed = |(unit, verdict): (&Unit, Verdict)| match verdict {
+            Verdict::Skip(pass) => Some((loaded.plan.suites[unit.suite].path.clone(), pass.output)),
+            _ => None,
+        };
+        if let Some(outputs) = loaded.units.iter().zip(verdicts).map(passed).collect() {
+            return Ok(Some(outputs));
+        }
+    }
+    Ok(None)
+}

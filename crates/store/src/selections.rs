@@ -1,0 +1,118 @@
+//! Selections, and the outputs that they relied on.
+
+use anyhow::Result;
+use testsieve_core::Digest;
+use testsieve_core::frame::Frame;
+use testsieve_core::time::Micros;
+
+use crate::Ledger;
+use crate::sql::{Row, values};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SelectionRow {
+    pub id: String,
+    pub product: String,
+    pub environment: String,
+    pub revision: String,
+    pub branch: String,
+    pub selected_at: Micros,
+    /// `None`: the fingerprint was unknown, so results prove nothing.
+    pub frame_key: Option<Digest>,
+    pub totals: Totals,
+    /// `None`: the revision was unknown.
+    pub frame: Option<Frame>,
+    pub verdicts: Option<Digest>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Totals {
+    pub run: i64,
+    pub skipped: i64,
+    pub skippable: i64,
+    pub seconds_saved: f64,
+}
+
+fn totals(row: &Row, first: usize) -> Result<Totals> {
+    Ok(Totals {
+        run: row.get(first)?,
+        skipped: row.get(first + 1)?,
+        skippable: row.get(first + 2)?,
+        seconds_saved: row.get(first + 3)?,
+    })
+}
+
+fn selection(row: &Row) -> Result<SelectionRow> {
+    Ok(SelectionRow {
+        id: row.get(0)?,
+        product: row.get(1)?,
+        environment: row.get(2)?,
+        revision: row.get(3)?,
+        branch: row.get(4)?,
+        selected_at: row.get(5)?,
+        frame_key: row.text(6)?.parse().ok(),
+        totals: totals(row, 7)?,
+        frame: serde_json::from_str(row.text(11)?)?,
+        verdicts: row.text(12)?.parse().ok(),
+    })
+}
+
+impl Ledger<'_> {
+    pub fn add_selection(
+        &mut self,
+        row: &SelectionRow,
+        relied_on: impl IntoIterator<Item = i64>,
+    ) -> Result<()> {
+        let [key, verdicts] = [row.frame_key, row.verdicts]
+            .map(|digest| digest.map(|digest| digest.to_string()).unwrap_or_default());
+        let (frame, Totals { run, skipped, skippable, seconds_saved }) =
+            (serde_json::to_string(&row.frame)?, row.totals);
+        let values = values![
+            &row.id,
+            &row.product,
+            &row.environment,
+            &row.revision,
+            &row.branch,
+            row.selected_at,
+            &key,
+            run,
+            skipped,
+            skippable,
+            seconds_saved,
+            &frame,
+            &verdicts
+        ];
+        self.0.insert("selections", [values], "")?;
+        self.0.insert("reliances", relied_on.into_iter().map(|output| values![output, &row.id]), "")
+    }
+
+    pub fn selection(&mut self, id: &str) -> Result<Option<SelectionRow>> {
+        self.0.first("SELECT * FROM selections WHERE id = $1", &values![id], selection)
+    }
+
+    /// The latest selections that were answered with results, newest first.
+    pub fn answered_selections(
+        &mut self,
+        product: &str,
+        environment: &str,
+        since: Micros,
+        most: i64,
+    ) -> Result<Vec<SelectionRow>> {
+        let sql = "SELECT * FROM selections WHERE id IN (
+                       SELECT selection FROM outputs WHERE product = $1 AND environment = $2 AND selected_at > $3
+                       ORDER BY selected_at DESC LIMIT $4)
+                   ORDER BY selected_at DESC";
+        self.0.all(sql, &values![product, environment, since.max(0), most], selection)
+    }
+
+    pub fn selections_relying_on(&mut self, output: i64) -> Result<Vec<SelectionRow>> {
+        self.0.all("SELECT s.* FROM reliances r JOIN selections s ON s.id = r.selection WHERE r.output = $1", &values![output], selection)
+    }
+
+    /// By product, with the number of selections.
+    pub fn totals(&mut self) -> Result<Vec<(String, i64, Totals)>> {
+        let sql = "SELECT product, count(*), CAST(sum(tests_run) AS BIGINT), CAST(sum(tests_skipped) AS BIGINT),
+                          CAST(sum(tests_skippable) AS BIGINT), sum(seconds_saved)
+                   FROM selections GROUP BY product ORDER BY product";
+        self.0.all(sql, &[], |row| Ok((row.get(0)?, row.get(1)?, totals(row, 2)?)))
+    }
+}

@@ -1,0 +1,249 @@
+//! One connection to SQLite or PostgreSQL, behind the few calls that the ledger needs. Statements
+//! are written once, with `$1` parameters.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use postgres::fallible_iterator::FallibleIterator;
+use testsieve_core::Digest;
+
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
+/// Rows in one INSERT, which is one round trip.
+const BATCH_ROWS: usize = 200;
+
+#[derive(Debug, Clone)]
+pub enum Value<'a> {
+    Text(Cow<'a, str>),
+    Integer(i64),
+    Real(f64),
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        // PostgreSQL cannot store a NUL.
+        Self::Text(if text.contains('\0') {
+            text.replace('\0', "\u{fffd}").into()
+        } else {
+            text.into()
+        })
+    }
+}
+
+impl<'a> From<&'a String> for Value<'a> {
+    fn from(text: &'a String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<Digest> for Value<'_> {
+    fn from(digest: Digest) -> Self {
+        Self::Text(digest.to_string().into())
+    }
+}
+
+impl From<i64> for Value<'_> {
+    fn from(number: i64) -> Self {
+        Self::Integer(number)
+    }
+}
+
+impl From<f64> for Value<'_> {
+    fn from(number: f64) -> Self {
+        Self::Real(if number.is_finite() { number } else { 0.0 })
+    }
+}
+
+macro_rules! values {
+    ($($value:expr),* $(,)?) => { [$($crate::sql::Value::from($value)),*] };
+}
+pub(crate) use values;
+
+impl rusqlite::ToSql for Value<'_> {
+    fn to_sql(&self, place: rusqlite::types::Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Text(text) => str::to_sql(text, place),
+            Self::Integer(number) => number.to_sql(place),
+            Self::Real(number) => number.to_sql(place),
+        }
+    }
+}
+
+impl Value<'_> {
+    fn for_postgres(&self) -> &dyn postgres::types::ToSql {
+        match self {
+            Self::Text(text) => text,
+            Self::Integer(number) => number,
+            Self::Real(number) => number,
+        }
+    }
+}
+
+pub enum Row<'a> {
+    Sqlite(&'a rusqlite::Row<'a>),
+    Postgres(&'a postgres::Row),
+}
+
+impl Row<'_> {
+    pub fn text(&self, column: usize) -> Result<&str> {
+        Ok(match self {
+            Self::Sqlite(row) => row.get_ref(column)?.as_str()?,
+            Self::Postgres(row) => row.try_get(column)?,
+        })
+    }
+
+    pub fn get<T: rusqlite::types::FromSql + postgres::types::FromSqlOwned>(
+        &self,
+        column: usize,
+    ) -> Result<T> {
+        Ok(match self {
+            Self::Sqlite(row) => row.get(column)?,
+            Self::Postgres(row) => row.try_get(column)?,
+        })
+    }
+
+    pub fn values(&self) -> Result<Vec<Value<'static>>> {
+        let columns = match self {
+            Self::Sqlite(row) => row.as_ref().column_count(),
+            Self::Postgres(row) => row.len(),
+        };
+        let value = |column| {
+            let text = self.get::<String>(column).map(|text| Value::Text(text.into()));
+            text.or_else(|_| self.get(column).map(Value::Integer))
+                .or_else(|_| self.get(column).map(Value::Real))
+        };
+        (0..columns).map(value).collect()
+    }
+}
+
+pub enum Connection {
+    Sqlite(rusqlite::Connection),
+    Postgres(Box<postgres::Client>, HashMap<String, postgres::Statement>),
+}
+
+impl Connection {
+    pub fn sqlite(file: &Path) -> Result<Self> {
+        let connection = rusqlite::Connection::open(file)?;
+        connection.busy_timeout(LOCK_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        Ok(Self::Sqlite(connection))
+    }
+
+    pub fn postgres(url: &str) -> Result<Self> {
+        let mut config: postgres::Config = url.parse()?;
+        if let Some(password) =
+            std::env::var("PGPASSWORD").ok().filter(|_| config.get_password().is_none())
+        {
+            config.password(password);
+        }
+        let mut client = config.connect_timeout(Duration::from_secs(5)).connect(postgres::NoTls)?;
+        client.batch_execute(&format!("SET lock_timeout = {}", LOCK_TIMEOUT.as_millis()))?;
+        Ok(Self::Postgres(Box::new(client), HashMap::new()))
+    }
+
+    pub fn is_sqlite(&self) -> bool {
+        matches!(self, Self::Sqlite(_))
+    }
+
+    /// Several statements without parameters.
+    pub fn script(&mut self, sql: &str) -> Result<()> {
+        match self {
+            Self::Sqlite(connection) => connection.execute_batch(sql)?,
+            Self::Postgres(client, _) => client.batch_execute(sql)?,
+        }
+        Ok(())
+    }
+
+    pub fn each(
+        &mut self,
+        sql: &str,
+        values: &[Value],
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Sqlite(connection) => {
+                // SQLite would number `$2` by where it first appears.
+                let mut statement = connection.prepare_cached(&sql.replace('$', "?"))?;
+                let mut rows = statement.query(rusqlite::params_from_iter(values))?;
+                while let Some(row) = rows.next()? {
+                    visit(&Row::Sqlite(row))?;
+                }
+            }
+            Self::Postgres(client, prepared) => {
+                if !prepared.contains_key(sql) {
+                    prepared.insert(sql.into(), client.prepare(sql)?);
+                }
+                let mut rows =
+                    client.query_raw(&prepared[sql], values.iter().map(Value::for_postgres))?;
+                while let Some(row) = rows.next()? {
+                    visit(&Row::Postgres(&row))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn execute(&mut self, sql: &str, values: &[Value]) -> Result<()> {
+        self.each(sql, values, |_| Ok(()))
+    }
+
+    pub fn all<T>(
+        &mut self,
+        sql: &str,
+        values: &[Value],
+        convert: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.each(sql, values, |row| convert(row).map(|item| all.push(item)))?;
+        Ok(all)
+    }
+
+    pub fn first<T>(
+        &mut self,
+        sql: &str,
+        values: &[Value],
+        convert: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, values, convert)?.into_iter().next())
+    }
+
+    /// Inserts whole rows. With `on_conflict`, no two of them may have the same key.
+    pub fn insert<'a, R: AsRef<[Value<'a>]>>(
+        &mut self,
+        table: &str,
+        rows: impl IntoIterator<Item = R>,
+        on_conflict: &str,
+    ) -> Result<()> {
+        let mut rows = rows.into_iter().peekable();
+        let Some(width) = rows.peek().map(|row| row.as_ref().len()) else { return Ok(()) };
+        let statement = |count: usize| {
+            let row = |row: usize| {
+                format!(
+                    "({})",
+                    (1..=width)
+                        .map(|column| format!("${}", row * width + column))
+                        .collect::<Vec<_>>()
+                        .join(",")
+                )
+            };
+            format!(
+                "INSERT INTO {table} VALUES {} {on_conflict}",
+                (0..count).map(row).collect::<Vec<_>>().join(",")
+            )
+        };
+        // SQLite has no round trips to save, and two shapes of statement are enough for PostgreSQL.
+        let most = if self.is_sqlite() { 1 } else { BATCH_ROWS };
+        let (single, full) = (statement(1), statement(most));
+        let mut batch = Vec::new();
+        for row in rows {
+            batch.extend_from_slice(row.as_ref());
+            if batch.len() == most * width {
+                self.execute(&full, &batch)?;
+                batch.clear();
+            }
+        }
+        batch.chunks(width).try_for_each(|row| self.execute(&single, row))
+    }
+}
