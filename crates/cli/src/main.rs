@@ -1,1 +1,149 @@
-fn main(){}
+//! The command line: arguments in, text out. Each module is one command or a few related ones.
+
+mod affected;
+mod audit;
+mod backend;
+mod build;
+mod delta;
+mod explain;
+mod fetch;
+mod hook;
+mod ledger;
+mod record;
+mod replay;
+mod select;
+mod serve;
+mod spool;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use testsieve_core::time::Period;
+use testsieve_workspace::Workspace;
+
+/// Wrong usage, configuration or input.
+const MISTAKE: u8 = 2;
+
+/// Runs only the Robot Framework tests that a firmware change can affect.
+#[derive(Parser)]
+#[command(name = "testsieve", version)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// The configuration [default: testsieve.toml at the repository root]
+    #[arg(
+        long,
+        global = true,
+        env = "TESTSIEVE_CONFIG",
+        value_name = "FILE",
+        hide_env_values = true
+    )]
+    config: Option<PathBuf>,
+    /// The sidecar; its token is read from TESTSIEVE_TOKEN [default: a ledger in the git directory]
+    #[arg(
+        long,
+        global = true,
+        env = "TESTSIEVE_SERVER",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    server: Option<String>,
+    /// How long to wait for each answer from the sidecar
+    #[arg(
+        long,
+        global = true,
+        env = "TESTSIEVE_TIMEOUT",
+        value_name = "PERIOD",
+        default_value = "10s",
+        hide_env_values = true
+    )]
+    timeout: Period,
+}
+
+impl Global {
+    fn workspace(&self) -> Result<Workspace> {
+        Workspace::open(self.config.as_deref())
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a build and record what it used and made
+    Build(build::Build),
+    /// Record a finished build from its dependency files or artifacts
+    Collect(build::Collect),
+    /// Send coverage XML that was made with no sidecar at hand, and whatever else is waiting
+    Upload(build::Upload),
+    /// Make this revision of a test repository known, for requests by revision
+    Publish(build::Publish),
+    /// List the files that differ between two revisions
+    Delta(delta::Delta),
+    /// Show the products and test sets that a change may affect
+    Affected(affected::Affected),
+    /// Install or remove the git hooks
+    #[command(subcommand)]
+    Hook(hook::Hook),
+    /// Cache the sidecar's coverage for the hooks
+    Fetch(fetch::Fetch),
+    /// Say which tests to run
+    Select(select::Select),
+    /// Book the results of a Robot run
+    Record(record::Record),
+    /// Check that every test has a clean pass on this build
+    Verify(audit::Verify),
+    /// Withdraw the passes of a broken rig
+    Revoke(audit::Revoke),
+    /// Show the savings and the escapes so far
+    Report(audit::Report),
+    /// Say why a product or test runs or is skipped, or what a file counts for
+    Explain(explain::Explain),
+    /// Build past commits and show what would have been saved
+    Replay(replay::Replay),
+    /// Print the JSON Schema of the configuration
+    Schema,
+    /// Run the sidecar
+    Serve(serve::Serve),
+    /// Manage the sidecar's named tokens
+    Token(ledger::Token),
+    /// Back up, restore, move, check or prune a ledger
+    Ledger(ledger::Ledger),
+}
+
+fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    let outcome = match command {
+        Command::Build(command) => command.run(&global),
+        Command::Collect(command) => command.run(&global),
+        Command::Upload(command) => command.run(&global),
+        Command::Publish(command) => command.run(&global),
+        Command::Delta(command) => command.run(),
+        Command::Affected(command) => command.run(&global),
+        Command::Hook(command) => command.run(&global),
+        Command::Fetch(command) => command.run(&global),
+        Command::Select(command) => command.run(&global),
+        Command::Record(command) => command.run(&global),
+        Command::Verify(command) => command.run(&global),
+        Command::Revoke(command) => command.run(&global),
+        Command::Report(command) => command.run(&global),
+        Command::Explain(command) => command.run(&global),
+        Command::Replay(command) => command.run(&global),
+        Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
+        Command::Serve(command) => command.run(),
+        Command::Token(command) => command.run(),
+        Command::Ledger(command) => command.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        terminal::warn(format!("{error:#}"));
+        ExitCode::from(MISTAKE)
+    })
+}

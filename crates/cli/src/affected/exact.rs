@@ -1,0 +1,62 @@
+//! `affected --exact`: replaces the hook's guess by two real builds.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use testsieve_core::affected::Affected;
+use testsieve_core::build::BuildRecord;
+use testsieve_core::{Why, compare};
+use testsieve_git::ObjectId;
+use testsieve_workspace::{Scratch, Workspace, git};
+
+use crate::terminal::warn;
+
+pub fn narrow(
+    workspace: &Workspace,
+    base: Option<ObjectId>,
+    products: &mut [Affected],
+) -> Result<()> {
+    let mut flagged: Vec<&mut Affected> = products
+        .iter_mut()
+        .filter(|product| product.reasons.iter().any(|reason| reason.kind.is_about_the_build()))
+        .collect();
+    let Some(base) = base
+        .or(workspace.repo().and_then(|repo| repo.head()).unwrap_or_default())
+        .filter(|_| !flagged.is_empty())
+    else {
+        return Ok(());
+    };
+    let folder = tempfile::Builder::new().prefix("testsieve-").tempdir()?;
+    let scratch = Scratch::open(workspace, folder.path())?;
+    let mut sides: [BTreeMap<String, BuildRecord>; 2] = Default::default();
+    let trees =
+        [("before", format!("{base}^{{tree}}")), ("after", git(&workspace.root, &["write-tree"])?)];
+    for ((side, tree), records) in trees.iter().zip(&mut sides) {
+        scratch.check_out(scratch.commit_tree(tree, Some(base), side)?)?;
+        for product in &flagged {
+            warn(format!("building {} {side} the change", product.name));
+            scratch.clean()?;
+            match scratch.build(&product.name) {
+                Ok(built) => match built.record.facts.fingerprint.digest() {
+                    Ok(_) => drop(records.insert(product.name.clone(), built.record)),
+                    Err(cause) => warn(format!("{} stays flagged: {cause}", product.name)),
+                },
+                Err(error) => warn(format!("{} stays flagged: {error:#}", product.name)),
+            }
+        }
+    }
+    for product in &mut flagged {
+        let [Some(before), Some(after)] =
+            sides.each_ref().map(|records| records.get(&product.name))
+        else {
+            continue;
+        };
+        if before.facts.fingerprint != after.facts.fingerprint {
+            product.reasons.retain(|reason| reason.kind != Why::NoCoverage);
+            product.reasons.push(Why::ProductChanged.because("built before and after"));
+        } else {
+            product.clear_build_reasons(compare::counting_between(before, after));
+        }
+    }
+    Ok(())
+}

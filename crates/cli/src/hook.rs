@@ -1,0 +1,95 @@
+//! `hook`.
+
+use std::io::{IsTerminal, Read, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Subcommand, ValueEnum};
+use testsieve_core::affected::Affected;
+use testsieve_workspace::{Comparison, Workspace};
+
+use crate::terminal::{self, warn};
+use crate::{Global, fetch};
+
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  testsieve hook install")]
+pub enum Hook {
+    /// Add pre-commit and pre-push; hooks that are there go on running
+    Install,
+    /// Remove them, and put back the earlier hooks
+    Uninstall,
+    /// What the hook scripts call
+    Run { hook: Name },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Name {
+    PreCommit,
+    PrePush,
+}
+
+impl Hook {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let folder = || testsieve_hook::hooks_folder(&testsieve_workspace::locate()?.1);
+        match self {
+            Self::Install => terminal::print_lines(testsieve_hook::install(
+                &folder()?,
+                &std::env::current_exe()?,
+            )?),
+            Self::Uninstall => terminal::print_lines(testsieve_hook::uninstall(&folder()?)?),
+            Self::Run { hook } => Ok(match std::panic::catch_unwind(|| blocks(global, hook)) {
+                Ok(Ok(true)) => ExitCode::from(testsieve_hook::BLOCKED),
+                Ok(Err(error)) => {
+                    warn(format!("any product may be affected: {error:#}"));
+                    ExitCode::SUCCESS
+                }
+                Ok(Ok(false)) | Err(_) => ExitCode::SUCCESS,
+            }),
+        }
+    }
+}
+
+fn blocks(global: &Global, hook: Name) -> Result<bool> {
+    // A hook in a shared `core.hooksPath` also runs where testsieve is not used.
+    let Some(workspace) = global.workspace_if_any()? else { return Ok(false) };
+    let answers: Vec<(String, Vec<Affected>)> = match hook {
+        Name::PreCommit => vec![(String::new(), workspace.affected(&Comparison::Staged(None)))],
+        Name::PrePush => match pushed(&workspace) {
+            Ok(pushed) => pushed
+                .into_iter()
+                .map(|(name, comparison)| (name, workspace.affected(&comparison)))
+                .collect(),
+            Err(error) => vec![(
+                String::new(),
+                Affected::everything(&workspace.config, &format!("{error:#}")),
+            )],
+        },
+    };
+    for (name, products) in &answers {
+        let heading = if answers.len() > 1 { format!("{name}\n") } else { String::new() };
+        let _ = write!(std::io::stderr(), "{heading}{}", testsieve_hook::summary(products));
+    }
+    fetch::refresh_in_background(global, &workspace);
+    let blocked = answers
+        .iter()
+        .any(|(_, products)| testsieve_hook::blocks(workspace.config.hook.block, products));
+    if blocked {
+        warn("stopped by `block` under [hook]; git's --no-verify overrides it");
+    }
+    Ok(blocked)
+}
+
+fn pushed(workspace: &Workspace) -> Result<Vec<(String, Comparison)>> {
+    let repo = workspace.repo()?;
+    repo.head()?;
+    let variable = |name: &str| std::env::var(format!("PRE_COMMIT_{name}")).ok();
+    // The pre-commit framework has read git's lines itself, and tells of the first.
+    let mut input =
+        variable("TO_REF").or(variable("LOCAL_BRANCH")).map_or_else(String::new, |local| {
+            format!("- {local} - {}", variable("FROM_REF").unwrap_or("0".into()))
+        });
+    if input.is_empty() && !std::io::stdin().is_terminal() {
+        std::io::stdin().read_to_string(&mut input)?;
+    }
+    testsieve_hook::pushed(repo, &input)
+}

@@ -1,0 +1,147 @@
+//! `token` and `ledger`. They work on the database itself, not through a sidecar.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use testsieve_core::time::Period;
+use testsieve_service::{Service, Store};
+
+use crate::{backend, terminal};
+
+#[derive(Args)]
+pub struct Database {
+    /// The path of a SQLite file, or postgres://… [default: in the git directory, or else ./ledger.sqlite]
+    #[arg(
+        long,
+        global = true,
+        env = "TESTSIEVE_DATABASE",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    database: Option<String>,
+}
+
+impl Database {
+    fn url(&self) -> String {
+        self.database
+            .clone()
+            .unwrap_or_else(|| backend::ledger_in(&backend::state_folder(None).unwrap_or_default()))
+    }
+
+    pub fn open(&self) -> Result<Service> {
+        Store::open(&self.url()).map(Service::new)
+    }
+}
+
+/// A mistyped path must not turn into an empty ledger.
+fn existing(url: &str) -> Result<Store> {
+    ensure!(url.contains("://") || Path::new(url).is_file(), "there is no ledger at {url}");
+    Store::open(url)
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  testsieve token create ci --database /var/lib/testsieve/ledger.sqlite"
+)]
+pub struct Token {
+    #[command(flatten)]
+    database: Database,
+    #[command(subcommand)]
+    action: TokenAction,
+}
+
+#[derive(Subcommand)]
+enum TokenAction {
+    /// Print a new token. Only its hash is kept
+    Create {
+        /// What its results will carry, such as ci
+        name: String,
+        /// It can fetch, select, verify and report, but not add builds or results, nor revoke
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// List the names
+    List,
+    /// End a token. What it recorded stays
+    Remove { name: String },
+}
+
+impl Token {
+    pub fn run(self) -> Result<ExitCode> {
+        let service = self.database.open()?;
+        match self.action {
+            TokenAction::Create { name, read_only } => {
+                terminal::print_lines([service.create_token(&name, !read_only)?])
+            }
+            TokenAction::Remove { name } => service.remove_token(&name).map(|()| ExitCode::SUCCESS),
+            TokenAction::List => {
+                let rows = service.tokens()?.into_iter().map(|token| {
+                    [token.name, if token.writes { "writes" } else { "read-only" }.into()]
+                });
+                terminal::print_lines(terminal::table(rows))
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  testsieve ledger backup backup.sqlite --database ledger.sqlite\n  testsieve ledger restore ledger.sqlite --database postgres://testsieve@db/testsieve"
+)]
+pub struct Ledger {
+    #[command(flatten)]
+    database: Database,
+    #[command(subcommand)]
+    action: LedgerAction,
+}
+
+#[derive(Subcommand)]
+enum LedgerAction {
+    /// Copy the ledger, while it is in use, to a new SQLite file or an empty PostgreSQL database
+    Backup { to: String },
+    /// Fill an empty ledger from a backup or from another ledger
+    Restore { from: String },
+    /// Exit 1 if the ledger is damaged
+    Check,
+    /// Delete old history, but no pass that is still in use
+    Prune {
+        /// How much history to keep, such as 90d
+        #[arg(long, value_name = "PERIOD")]
+        keep: Period,
+    },
+}
+
+impl Ledger {
+    pub fn run(self) -> Result<ExitCode> {
+        let url = self.database.url();
+        let copy = |from: &str, to: &str| {
+            let rows = existing(from)?.copy_to(&Store::open(to)?)?;
+            terminal::print_lines([format!("copied {rows} rows")])
+        };
+        match self.action {
+            LedgerAction::Backup { to } => copy(&url, &to),
+            LedgerAction::Restore { from } => copy(&from, &url),
+            LedgerAction::Prune { keep } => {
+                let pruned = Service::new(existing(&url)?).prune(keep)?;
+                terminal::print_lines(
+                    pruned
+                        .into_iter()
+                        .map(|(table, rows)| format!("deleted {rows} {}", table.replace('_', " "))),
+                )
+            }
+            LedgerAction::Check => {
+                let (faults, results) = existing(&url)?
+                    .read(|ledger| Ok((ledger.check()?, ledger.count_results()?)))?;
+                terminal::print_lines(
+                    faults
+                        .iter()
+                        .cloned()
+                        .chain(faults.is_empty().then(|| format!("sound, with {results} results"))),
+                )?;
+                Ok(if faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            }
+        }
+    }
+}

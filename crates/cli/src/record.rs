@@ -1,0 +1,126 @@
+//! `record`.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use testsieve_api::{Booked, Error, Output, Provenance, RecordRequest};
+use testsieve_core::time;
+
+use crate::Global;
+use crate::terminal::{self, Format, count, warn};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  testsieve record --product gateway --rig rig-2 output.xml")]
+pub struct Record {
+    /// The product, as named in the configuration
+    #[arg(long, short)]
+    product: String,
+    /// The selection that these results answer [default: the id in the output's metadata]
+    #[arg(long, value_name = "ID")]
+    selection: Option<String>,
+    /// The rig that ran the tests, so that its results can be revoked
+    #[arg(
+        long,
+        env = "TESTSIEVE_RIG",
+        default_value = "",
+        hide_default_value = true,
+        hide_env_values = true
+    )]
+    rig: String,
+    /// Where the run can be looked at
+    #[arg(
+        long,
+        env = "BUILD_URL",
+        value_name = "URL",
+        default_value = "",
+        hide_default_value = true,
+        hide_env_values = true
+    )]
+    job_url: String,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Robot's output files, the first attempt first
+    #[arg(value_name = "OUTPUT_XML", required = true)]
+    outputs: Vec<PathBuf>,
+}
+
+impl Record {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let workspace = if global.server().is_some() {
+            global.workspace_if_any()?
+        } else {
+            Some(global.workspace()?)
+        };
+        workspace.as_ref().map(|workspace| workspace.product(&self.product)).transpose()?;
+        let outputs = self.outputs.iter().map(|file| read(file)).collect::<Result<_>>()?;
+        let provenance = Provenance {
+            product: self.product,
+            selection: self.selection,
+            rig: self.rig,
+            job_url: self.job_url,
+        };
+        let mut request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
+        let sent = global.connect_and_deliver(workspace.as_ref()).and_then(|backend| {
+            request.sent_at = time::micros(SystemTime::now());
+            backend.record(&request)
+        });
+        let reply = match sent {
+            Ok(reply) => reply,
+            Err(error @ Error::Invalid(_)) => return Err(error.into()),
+            Err(error) => {
+                let file = global
+                    .spool(workspace.as_ref())
+                    .keep_results(&request)
+                    .with_context(|| format!("{error}; the results are not kept either"))?;
+                warn(format!(
+                    "{error}; the results are kept in {} and will be sent with the next command",
+                    file.display()
+                ));
+                // An outage passes by itself. A wrong token does not.
+                return Ok(if matches!(error, Error::Denied(_)) {
+                    ExitCode::from(crate::MISTAKE)
+                } else {
+                    ExitCode::SUCCESS
+                });
+            }
+        };
+        for booked in &reply.outputs {
+            booked.history_only.iter().for_each(|cause| {
+                warn(format!("{} is booked as history, and proves nothing: {cause}", booked.name))
+            });
+            booked.escapes.iter().for_each(|test| {
+                warn(format!("escape: {test} failed, and selection would have skipped it"))
+            });
+        }
+        match self.format {
+            Format::Json => terminal::print_json(&reply),
+            Format::Text => terminal::print_lines(reply.outputs.iter().map(describe)),
+        }
+    }
+}
+
+pub fn read(path: &Path) -> Result<Output> {
+    let open = || {
+        let file = File::open(path)?;
+        std::io::Result::Ok((time::micros(file.metadata()?.modified()?), file))
+    };
+    let (written_at, file) = open().with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Output::read(&path.to_string_lossy(), written_at, file)?)
+}
+
+fn describe(booked: &Booked) -> String {
+    if booked.duplicate {
+        return format!("{}: booked before", booked.name);
+    }
+    format!(
+        "{}: {}, {} failed, {} with a clean pass",
+        booked.name,
+        count(booked.tests, "test"),
+        booked.failed,
+        booked.clean
+    )
+}

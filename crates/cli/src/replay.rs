@@ -1,0 +1,128 @@
+//! `replay`: builds past commits in a scratch checkout, and counts what each rule would have run.
+
+mod journal;
+mod step;
+mod totals;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use testsieve_core::Fields;
+use testsieve_git::{ObjectId, Repo};
+use testsieve_workspace::{Scratch, shared_state_folder};
+
+use crate::Global;
+use crate::terminal::{self, Format};
+use journal::Journal;
+use step::Replayer;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  testsieve replay HEAD~100..HEAD")]
+pub struct Replay {
+    /// BASE..TIP: the first parents of TIP after BASE. A single revision means BASE..HEAD
+    range: String,
+    /// Only this product; may be repeated [default: all that have a `build` command]
+    #[arg(long = "product", short, value_name = "PRODUCT")]
+    products: Vec<String>,
+    /// Only commits that change something at or below this path; may be repeated
+    #[arg(long = "touching", value_name = "PATH")]
+    paths: Vec<String>,
+    /// Keep build outputs from one commit to the next. Only as right as the build system
+    #[arg(long)]
+    incremental: bool,
+    /// Build a product only when the hook flags it. Much quicker, but it cannot show a miss of the hook
+    #[arg(long)]
+    quick: bool,
+    /// Start again, instead of going on from where the same replay stopped
+    #[arg(long)]
+    restart: bool,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+impl Replay {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let mut workspace = global.workspace()?;
+        for product in &self.products {
+            ensure!(
+                workspace.product(product)?.build.is_some(),
+                "{product} has no `build` command in the configuration"
+            );
+        }
+        workspace.config.products.retain(|name, product| {
+            product.build.is_some() && (self.products.is_empty() || self.products.contains(name))
+        });
+        ensure!(
+            !workspace.config.products.is_empty(),
+            "no product has a `build` command in the configuration"
+        );
+        let repo = workspace.repo()?;
+        let commits = self.commits(repo)?;
+
+        let mut key = Fields::default();
+        key.text(workspace.config_text())
+            .text(commits[0].as_bytes())
+            .text(format!("{:?}", (&self.products, &self.paths, self.incremental, self.quick)));
+        let folder = shared_state_folder(repo)
+            .join("replay")
+            .join(format!("{:.12}", key.finish().to_string()));
+        let mut journal = Journal::open(&folder, &commits, self.restart)?;
+        if journal.commits_done() < commits.len() {
+            let scratch = Scratch::open(&workspace, &folder.join("checkout"))?;
+            let mut replayer = Replayer::new(&scratch, &folder, self.incremental, self.quick)?;
+            let progress =
+                ProgressBar::new(commits.len() as u64).with_position(journal.commits_done() as u64);
+            progress.set_style(ProgressStyle::with_template(
+                "{bar:30} {pos}/{len} commits, {eta} left  {msg}",
+            )?);
+            progress.reset_eta();
+            for (index, commit) in commits.iter().enumerate().skip(journal.commits_done()) {
+                replayer.step(
+                    &mut journal,
+                    index.checked_sub(1).map(|previous| commits[previous]),
+                    *commit,
+                    &progress,
+                )?;
+                progress.inc(1);
+            }
+            progress.finish_and_clear();
+        }
+        let totals = totals::Totals::of(journal.rows(commits.len()), commits.len() - 1);
+        match self.format {
+            Format::Json => terminal::print_json(&totals),
+            Format::Text => terminal::print_lines(totals.describe(&folder)),
+        }
+    }
+
+    /// Oldest first, starting with the base.
+    fn commits(&self, repo: &Repo) -> Result<Vec<ObjectId>> {
+        let (base, tip) = self.range.split_once("..").unwrap_or((&self.range, ""));
+        let (base, tip) =
+            (repo.commit(base)?, repo.commit(if tip.is_empty() { "HEAD" } else { tip })?);
+        let length =
+            repo.first_parents(tip).position(|commit| commit == base).with_context(|| {
+                format!("the start of {} is no first parent of its end", self.range)
+            })?;
+        let all: Vec<ObjectId> = repo.first_parents(tip).take(length + 1).collect();
+        let mut commits = vec![base];
+        for pair in all.windows(2).rev() {
+            let touches = |file: &str| {
+                self.paths.iter().any(|path| {
+                    testsieve_core::path::is_within(file, &testsieve_core::path::tidy(path))
+                })
+            };
+            if self.paths.is_empty()
+                || repo
+                    .delta(Some(pair[1]), Some(pair[0]))?
+                    .iter()
+                    .any(|change| touches(&change.path))
+            {
+                commits.push(pair[0]);
+            }
+        }
+        ensure!(commits.len() > 1, "{} holds no commit to replay", self.range);
+        Ok(commits)
+    }
+}

@@ -1,0 +1,230 @@
+//! `select`, and the way from a checkout to a selection that `verify` and `explain` share.
+
+mod robot;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
+use testsieve_core::plan::Plan;
+use testsieve_core::selection::{Selection, split_over_rigs};
+use testsieve_core::suite::Inventory;
+use testsieve_core::time::Period;
+use testsieve_workspace::{RunFacts, Workspace, read_record};
+
+use crate::Global;
+use crate::terminal::{self, count, warn};
+
+/// What is to be tested, and on what terms.
+#[derive(Args, Clone, Default)]
+pub struct Terms {
+    /// The coverage XML of each component [default: this work tree's last builds]
+    #[arg(long = "build", value_name = "FILE")]
+    pub builds: Vec<PathBuf>,
+    /// Only this test set; may be repeated
+    #[arg(long = "set", value_name = "SET")]
+    pub sets: Vec<String>,
+    /// A label for what else must be equal, such as a class of rig
+    #[arg(
+        long,
+        env = "TESTSIEVE_ENVIRONMENT",
+        default_value = "",
+        hide_default_value = true,
+        hide_env_values = true
+    )]
+    pub environment: String,
+    /// A Robot variable that the tests get. Passes count only for the same value
+    #[arg(long = "variable", value_name = "NAME:VALUE", value_parser = variable)]
+    pub variables: Vec<(String, String)>,
+    /// How long a pass counts, in place of the configured `max-age`
+    #[arg(long, value_name = "PERIOD")]
+    pub max_age: Option<Period>,
+    /// Count only passes recorded with the token of this name; may be repeated
+    #[arg(long, value_name = "TOKEN_NAME")]
+    pub trust: Vec<String>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once([':', '=']).filter(|(name, _)| !name.is_empty());
+    parts.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME:VALUE")
+}
+
+pub struct Selected {
+    pub selection: Selection,
+    pub plan: Plan,
+    pub inventory: Inventory,
+}
+
+impl Terms {
+    /// Fails only for the user's mistakes. For any other trouble the answer is to run everything.
+    pub fn select(
+        &self,
+        global: &Global,
+        workspace: &Workspace,
+        request: SelectRequest,
+        ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
+    ) -> Result<Selected> {
+        let name = request.product.clone();
+        let product = workspace.product(&name)?;
+        let everything = |plan: Plan, inventory, cause: String| {
+            let id = format!("{OFFLINE_SELECTION}{}", testsieve_service::random_id()?);
+            Ok(Selected {
+                selection: Selection::everything(id, &name, &plan, &self.sets, &cause),
+                plan,
+                inventory,
+            })
+        };
+        let survey = match workspace.survey() {
+            Ok(survey) => survey,
+            Err(error) => {
+                let (inventory, plan) = workspace.plan_without_git(product);
+                workspace.check_sets(&name, &inventory, &self.sets)?;
+                return everything(plan, inventory, format!("{error:#}"));
+            }
+        };
+        workspace.check_sets(&name, &survey.inventory, &self.sets)?;
+        let (named, unreadable): (Vec<_>, Vec<_>) =
+            self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);
+        let facts = RunFacts {
+            environment: self.environment.clone(),
+            variables: self.variables.iter().cloned().collect(),
+        };
+        let mut evidence = survey.frame(&name, named.into_iter().flatten().collect(), &facts)?;
+        if let Some(error) = unreadable.into_iter().find_map(Result::err) {
+            return everything(evidence.plan, survey.inventory, format!("{error:#}"));
+        }
+        let request = SelectRequest {
+            test_sets: Some(self.sets.clone()).filter(|sets| !sets.is_empty()),
+            branch: workspace.branch(),
+            max_age: self.max_age,
+            trust: self.trust.clone(),
+            documents: std::mem::take(&mut evidence.documents),
+            frame: Some(evidence.frame),
+            ..request
+        };
+        match global
+            .connect_and_deliver(Some(workspace))
+            .and_then(|backend| ask(&*backend, &request))
+        {
+            Ok(selection)
+                if selection.product == name
+                    && selection.accounts_for(&evidence.plan, &self.sets) =>
+            {
+                Ok(Selected { selection, plan: evidence.plan, inventory: survey.inventory })
+            }
+            Ok(_) => everything(
+                evidence.plan,
+                survey.inventory,
+                "the sidecar's answer does not list this checkout's tests".into(),
+            ),
+            Err(error) => everything(evidence.plan, survey.inventory, error.to_string()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// A summary by test set
+    Text,
+    /// Every test, with its reasons or its proof
+    Json,
+    /// The test sets to run, one name a line
+    Sets,
+    /// An argument file for `robot -A FILE`
+    Robot,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  testsieve select --product gateway --format robot > selection.args\n  robot -A selection.args"
+)]
+pub struct Select {
+    /// The product, as named in the configuration
+    #[arg(long, short)]
+    product: String,
+    #[command(flatten)]
+    terms: Terms,
+    /// Run everything, and remember what would have been skipped
+    #[arg(long, visible_alias = "shadow")]
+    all: bool,
+    /// Also skip when a descendant of each of the frame's revisions has passed
+    #[arg(long)]
+    skip_superseded: bool,
+    /// Add `rigs` to the JSON: the sets, dealt to this many rigs by their recorded durations
+    #[arg(long, value_name = "N")]
+    split: Option<std::num::NonZeroUsize>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct WithRigs<'a> {
+    #[serde(flatten)]
+    selection: &'a Selection,
+    rigs: Vec<Vec<String>>,
+}
+
+impl Select {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let workspace = global.workspace()?;
+        let request = SelectRequest {
+            product: self.product.clone(),
+            all: self.all,
+            skip_superseded: self.skip_superseded,
+            ..SelectRequest::default()
+        };
+        let selected = self
+            .terms
+            .select(global, &workspace, request, |backend, request| backend.select(request))?;
+        let selection = &selected.selection;
+        if selected.plan.suites.is_empty() {
+            return Err(anyhow!(
+                "{} has no test to run or skip; check its `test-sets` and tags",
+                self.product
+            ));
+        }
+        if let Some(cause) = &selection.fallback {
+            warn(format!("all tests of {} run: {cause}", self.product));
+        }
+        match (self.format, self.split) {
+            (Format::Text, _) => terminal::print_lines(summary(selection)),
+            (Format::Json, None) => terminal::print_json(selection),
+            (Format::Json, Some(rigs)) => terminal::print_json(&WithRigs {
+                selection,
+                rigs: split_over_rigs(selection, rigs.get()),
+            }),
+            (Format::Sets, _) => {
+                warn(format!("record the results with --selection {}", selection.id));
+                terminal::print_lines(&selection.test_sets)
+            }
+            (Format::Robot, _) => {
+                terminal::print(robot::argument_file(&workspace, &selected, &self.terms.variables)?)
+            }
+        }
+    }
+}
+
+pub fn summary(selection: &Selection) -> Vec<String> {
+    let (run, skip) = (selection.run.len(), selection.skip.len());
+    let id = if selection.id.is_empty() {
+        String::new()
+    } else {
+        format!(" (selection {})", selection.id)
+    };
+    let rows = selection.sets.iter().map(|set| {
+        let verdict = if set.run == 0 {
+            format!("skip {}", set.skip)
+        } else {
+            format!("run {} of {}", set.run, set.run + set.skip)
+        };
+        [set.name.clone(), verdict, set.summary.clone()]
+    });
+    [
+        vec![format!("{}: run {run} of {}{id}", selection.product, count(run + skip, "test"))],
+        terminal::table(rows),
+    ]
+    .concat()
+}

@@ -1,0 +1,68 @@
+//! Results go to standard output, everything else to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub fn warn(message: impl Display) {
+    let _ = writeln!(io::stderr(), "testsieve: {message}");
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: impl AsRef<[u8]>) -> Result<ExitCode> {
+    match io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write the output")
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+pub fn print_lines(lines: impl IntoIterator<Item = impl Display>) -> Result<ExitCode> {
+    print(lines.into_iter().map(|line| format!("{line}\n")).collect::<String>())
+}
+
+/// Indented for people, compact for programs.
+pub fn print_json(value: &impl Serialize) -> Result<ExitCode> {
+    let mut json = if io::stdout().is_terminal() {
+        serde_json::to_vec_pretty(value)?
+    } else {
+        serde_json::to_vec(value)?
+    };
+    json.push(b'\n');
+    print(json)
+}
+
+/// Left-aligned columns.
+pub fn table<const COLUMNS: usize>(
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> Vec<String> {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; COLUMNS]| {
+        row.iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("  {cell:width$}"))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

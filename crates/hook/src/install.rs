@@ -1,0 +1,97 @@
+//! Puts the script in place of each hook, and the hook that was there beside it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub const HOOKS: [&str; 2] = ["pre-commit", "pre-push"];
+const SCRIPT: &str = include_str!("../../../hooks/pre-commit");
+const MARK: &str = "# Installed by `testsieve hook install`";
+/// Holds a link under its own name for each earlier hook that is itself a link.
+const LINKS: &str = "testsieve-links";
+
+/// Only git knows where `core.hooksPath` and linked worktrees put the hooks.
+pub fn hooks_folder(root: &Path) -> Result<PathBuf> {
+    Ok(root.join(testsieve_workspace::git(root, &["rev-parse", "--git-path", "hooks"])?))
+}
+
+pub fn is_installed(hook: &Path) -> bool {
+    fs::read(hook).is_ok_and(|script| String::from_utf8_lossy(&script).contains(MARK))
+}
+
+fn earlier(hook: &Path) -> PathBuf {
+    hook.with_added_extension("before-testsieve")
+}
+
+/// Returns a line for each hook. `program` is tried before the path, which graphical clients lack.
+pub fn install(folder: &Path, program: &Path) -> Result<Vec<String>> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    let quoted = format!("'{}'", program.to_string_lossy().replace('\'', r"'\''"));
+    let script = SCRIPT.replacen("testsieve=testsieve", &format!("testsieve={quoted}"), 1);
+    let install_one = |name: &str| {
+        let hook = folder.join(name);
+        // The pre-commit framework takes the hook's place, and goes on running ours from here.
+        let adopted = hook.with_added_extension("legacy");
+        if is_installed(&adopted) {
+            write_script(&adopted, &script)?;
+            return Ok(format!("{} is run by the pre-commit framework", adopted.display()));
+        }
+        if hook.symlink_metadata().is_ok() && !is_installed(&hook) {
+            let same_again = fs::read(earlier(&hook)).ok() == fs::read(&hook).ok();
+            ensure!(
+                same_again || earlier(&hook).symlink_metadata().is_err(),
+                "{} is in the way; merge it into {name} or remove it",
+                earlier(&hook).display()
+            );
+            fs::rename(&hook, earlier(&hook))?;
+        }
+        #[cfg(unix)]
+        if earlier(&hook).is_symlink() && !folder.join(LINKS).join(name).is_symlink() {
+            fs::create_dir_all(folder.join(LINKS))?;
+            std::os::unix::fs::symlink(
+                earlier(&Path::new("..").join(name)),
+                folder.join(LINKS).join(name),
+            )?;
+        }
+        write_script(&hook, &script)?;
+        let kept =
+            if earlier(&hook).exists() { "; the hook that was there runs first" } else { "" };
+        Ok(format!("installed {}{kept}", hook.display()))
+    };
+    HOOKS
+        .iter()
+        .map(|name| install_one(name).with_context(|| format!("cannot install {name}")))
+        .collect()
+}
+
+fn write_script(hook: &Path, script: &str) -> Result<()> {
+    // Writing through a link would change the file that it points to.
+    let _ = fs::remove_file(hook);
+    fs::write(hook, script)?;
+    #[cfg(unix)]
+    fs::set_permissions(hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    Ok(())
+}
+
+pub fn uninstall(folder: &Path) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for name in HOOKS {
+        let hook = folder.join(name);
+        for ours in [hook.clone(), hook.with_added_extension("legacy")]
+            .into_iter()
+            .filter(|file| is_installed(file))
+        {
+            fs::remove_file(&ours).with_context(|| format!("cannot remove {}", ours.display()))?;
+            let _ = fs::remove_file(folder.join(LINKS).join(name));
+            let restored = fs::rename(earlier(&hook), &ours).is_ok();
+            lines.push(format!(
+                "{} {}",
+                if restored { "restored the earlier" } else { "removed" },
+                ours.display()
+            ));
+        }
+    }
+    let _ = fs::remove_dir(folder.join(LINKS));
+    Ok(lines)
+}

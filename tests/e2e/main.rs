@@ -1,0 +1,1 @@
+//! The command line, with real git, compilers and Robot Framework.

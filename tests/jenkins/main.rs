@@ -1,0 +1,1 @@
+//! The Jenkins library under Groovy, with stubbed Pipeline steps.

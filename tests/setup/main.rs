@@ -1,0 +1,1 @@
+//! Getting started: `init` and `doctor`.
