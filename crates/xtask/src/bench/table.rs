@@ -23,9 +23,7 @@ pub fn print(comparisons: &[Comparison]) {
             );
         }
     }
-    println!(
-        "\nTimes are medians. Memory is the peak of the command's largest process; a sidecar is not counted."
-    );
+    println!("\nTimes are medians. Memory is the peak of the largest process, the sidecar aside.");
     println!("Machine: {}.", machine());
 }
 

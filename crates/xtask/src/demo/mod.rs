@@ -95,7 +95,8 @@ impl Demo {
 
     fn ask_with_curl(&mut self, expected_sets: &[&str]) -> Result<()> {
         let revision = self.sandbox.run("git rev-parse HEAD")?;
-        let request = json!({"product": "gateway", "revision": revision.trim(), "test_sets": ["smoke", "radio", "routing"]});
+        let sets = ["smoke", "radio", "routing"];
+        let request = json!({"product": "gateway", "revision": revision.trim(), "test_sets": sets});
         let url = format!("{}/v1/selections", self.sidecar_url);
         let mut curl =
             self.sandbox.command("curl --disable --silent --show-error --fail --max-time 30");
@@ -110,10 +111,8 @@ impl Demo {
             serde_json::from_str(&curl.read()?).context("the sidecar sent no JSON")?;
 
         let shown = request.to_string().replace(revision.trim(), &format!("{}…", &revision[..7]));
-        screen::labelled(
-            "curl",
-            &format!("POST /v1/selections {shown}\n→ {{\"test_sets\":{}, …}}", reply["test_sets"]),
-        );
+        screen::labelled("curl", &format!("POST /v1/selections {shown}"));
+        screen::labelled("", &format!("→ {{\"test_sets\":{}, …}}", reply["test_sets"]));
         self.expect("the sets left", strings(&reply, "test_sets")?.as_slice(), expected_sets);
         Ok(())
     }
@@ -125,9 +124,7 @@ impl Demo {
         self.skipped += run.skipped;
 
         self.expect("the number of tests run", run.ran, expected_runs);
-        let mut kinds: Vec<&str> =
-            run.reasons.iter().filter_map(|reason| reason["kind"].as_str()).collect();
-        kinds.dedup();
+        let kinds: Vec<&str> = run.reasons.keys().map(String::as_str).collect();
         self.expect(
             "the reasons",
             kinds,

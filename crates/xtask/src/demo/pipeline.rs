@@ -1,7 +1,8 @@
 //! What a CI job does for one product: build, select, run Robot, record.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 use crate::answers::{list, strings, tests_run_by_robot};
 use crate::process::{Run, text};
@@ -18,8 +19,8 @@ pub struct TestRun {
     pub ran: usize,
     pub skipped: usize,
     pub sets: Vec<String>,
-    /// The different reasons for which tests ran, as in the selection's JSON.
-    pub reasons: Vec<Value>,
+    /// Each kind of reason for which tests ran, with the files that it names.
+    pub reasons: BTreeMap<String, BTreeSet<String>>,
     pub failed: Vec<String>,
 }
 
@@ -41,12 +42,14 @@ pub fn test(sandbox: &Sandbox, product: &str) -> Result<TestRun> {
     ensure!(ran == selected.len(), "robot ran {ran} tests, but {} were selected", selected.len());
     sandbox.run(&format!("testsieve record --product {product} out/output.xml"))?;
 
-    let mut reasons = Vec::new();
+    let mut reasons: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for test in selected {
         for reason in list(test, "reasons")? {
-            if !reasons.contains(reason) {
-                reasons.push(reason.clone());
-            }
+            let kind = reason["kind"].as_str().context("a reason has no kind")?;
+            reasons
+                .entry(kind.into())
+                .or_default()
+                .extend(reason["path"].as_str().map(str::to_owned));
         }
     }
     Ok(TestRun {

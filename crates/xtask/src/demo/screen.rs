@@ -1,8 +1,7 @@
 //! How the demo looks.
 
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
-
-use serde_json::Value;
 
 use super::pipeline::TestRun;
 
@@ -41,7 +40,8 @@ pub fn test_run(product: &str, run: &TestRun) {
     let mut line = paint(if run.ran == 0 { Style::Green } else { Style::Yellow }, &counts);
     if run.ran > 0 {
         let sets = if run.skipped == 0 { "all sets".into() } else { run.sets.join(", ") };
-        let reasons: Vec<String> = run.reasons.iter().map(reason_in_words).collect();
+        let reasons: Vec<String> =
+            run.reasons.iter().map(|(kind, files)| in_words(kind, files)).collect();
         line += &format!("  {sets}: {}", reasons.join(", "));
     }
     labelled(product, &line);
@@ -50,10 +50,8 @@ pub fn test_run(product: &str, run: &TestRun) {
     }
 }
 
-fn reason_in_words(reason: &Value) -> String {
-    let kind = reason["kind"].as_str().unwrap_or_default().replace('-', " ");
-    match reason["path"].as_str().or(reason["detail"].as_str()) {
-        Some(culprit) => format!("{kind} ({culprit})"),
-        None => kind,
-    }
+fn in_words(kind: &str, files: &BTreeSet<String>) -> String {
+    let kind = kind.replace('-', " ");
+    let files: Vec<&str> = files.iter().map(String::as_str).collect();
+    if files.is_empty() { kind } else { format!("{kind} ({})", files.join(", ")) }
 }

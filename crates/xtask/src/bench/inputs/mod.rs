@@ -15,7 +15,7 @@ pub fn seeded() -> fastrand::Rng {
 
 pub fn commit_all(sandbox: &Sandbox) -> Result<()> {
     sandbox.write(".gitignore", "/out/\n")?;
-    // Git reads a file again and again while it is as young as the index, unlike in a real checkout.
+    // Git distrusts the time of a file that is as young as the index, and reads it every time.
     std::thread::sleep(Duration::from_millis(1100));
     sandbox.run("git add --all")?;
     sandbox.run("git commit --quiet --message Generate").map(drop)

@@ -15,13 +15,19 @@ const SUITES_PER_SET: usize = 25;
 const RESOURCES: usize = 20;
 const STEPS_PER_TEST: usize = 4;
 
+const MAKEFILE: &str = "\
+out/fw.bin: main.c
+\tmkdir -p out
+\t$(CC) -MD -c -o out/main.o $<
+\t$(CC) -o $@ out/main.o
+";
+
 /// Every other test has the tag `odd`.
 pub fn generate(sandbox: &Sandbox, tests: usize, granularity: &str) -> Result<()> {
     let mut rng = super::seeded();
     for number in 0..RESOURCES {
-        let keyword = format!(
-            "Check Port {number}\n    [Arguments]    ${{value}}\n    Log    Port {number} reads ${{value}}\n"
-        );
+        let keyword =
+            format!("Check Port {number}\n    [Arguments]    ${{value}}\n    Log    ${{value}}\n");
         sandbox.write(
             &format!("tests/resources/port_{number}.resource"),
             format!("*** Keywords ***\n{keyword}"),
@@ -37,7 +43,7 @@ pub fn generate(sandbox: &Sandbox, tests: usize, granularity: &str) -> Result<()
         format!("[tests]\ngranularity = \"{granularity}\"\n\n{product}"),
     )?;
     sandbox.write("main.c", "int main(void) { return 0; }\n")?;
-    sandbox.write("Makefile", "out/fw.bin: main.c\n\tmkdir -p out\n\t$(CC) -MD -c -o out/main.o $<\n\t$(CC) -o $@ out/main.o\n")?;
+    sandbox.write("Makefile", MAKEFILE)?;
     super::commit_all(sandbox)?;
     build(sandbox)
 }
