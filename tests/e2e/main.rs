@@ -1,1 +1,17 @@
 //! The command line, with real git, compilers and Robot Framework.
+
+mod audit;
+mod bad_input;
+mod build_systems;
+mod changed_files;
+mod depfiles;
+mod fixture;
+mod hook_changes;
+mod hook_install;
+mod hook_sharpness;
+mod images;
+mod reference;
+mod replay;
+mod results;
+mod watching;
+mod wrapper;

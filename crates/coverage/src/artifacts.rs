@@ -77,7 +77,7 @@ pub fn hash(job: &Job, libraries: &[&str]) -> Hashed {
                 });
             }
             Err(error) => {
-                drop(missing.get_or_insert(format!("cannot read the artifact {file}: {error}")))
+                missing.get_or_insert(format!("cannot read the artifact {file}: {error}"));
             }
         }
     }

@@ -1,0 +1,6 @@
+mod classify;
+mod config;
+mod lists;
+mod metafile;
+mod opened;
+mod text;

@@ -1,0 +1,5 @@
+//! The service on a real SQLite ledger, with a clock that the tests move.
+
+mod model;
+mod superseded;
+mod world;
