@@ -22,6 +22,7 @@ pub mod reconcile;
 pub mod rule;
 pub mod selection;
 pub mod sets;
+pub mod setup;
 pub mod suite;
 pub mod tags;
 pub mod time;

@@ -66,7 +66,7 @@ impl TestSet {
 }
 
 /// The name of the root's child that holds `suite`: a folder, or the file less its extension.
-fn child_name<'a>(root: &str, suite: &'a str) -> &'a str {
+pub fn child_name<'a>(root: &str, suite: &'a str) -> &'a str {
     let inside = path::below(suite, root)
         .filter(|inside| !inside.is_empty())
         .unwrap_or_else(|| path::file_name(suite));

@@ -1,0 +1,197 @@
+//! A first configuration. A guess that could cause a wrong skip is written as a comment.
+
+use std::collections::BTreeSet;
+
+use super::outputs::{self, Form, Output};
+use super::products::{Findings, Products};
+use super::some_of;
+use super::suites::Suites;
+use super::toml_text::{comment, key, list, pattern_for, string};
+use crate::config::{DEFAULT_IGNORE, RepoPath};
+use crate::path;
+
+/// More than this is no list of images, but a folder of something else.
+const MOST_ARTIFACTS: usize = 24;
+const IMAGE_VARIABLES: &[&str] = &["FIRMWARE", "FW", "IMAGE", "ELF", "BINARY"];
+
+pub struct Draft {
+    pub suites: Option<Suites>,
+    pub products: Vec<DraftProduct>,
+    origin: &'static str,
+    /// Ignored files away from the images, which a build may or may not have made.
+    strays: Vec<String>,
+}
+
+pub struct DraftProduct {
+    pub name: String,
+    pub build: Option<String>,
+    pub artifacts: Vec<String>,
+    /// The artifacts are what a build really left behind.
+    pub is_built: bool,
+    /// The only ELF file, which tests probably load.
+    image: Option<String>,
+}
+
+impl Draft {
+    /// `asked` replaces the products that were found.
+    pub fn new(found: &Findings, asked: &[String]) -> Self {
+        let guess = Products::guess(found);
+        let (mut names, origin) = match asked {
+            [] => (guess.names.clone(), guess.origin),
+            _ => (asked.to_vec(), "--product"),
+        };
+        names.sort();
+        names.dedup();
+        // A single guess that was not asked for is only another name for the same product.
+        let is_renamed = guess.names == [found.name];
+        let mut everyone: Vec<&str> = names
+            .iter()
+            .chain(guess.names.iter().filter(|_| !is_renamed))
+            .map(|it| &**it)
+            .collect();
+        everyone.sort_unstable();
+        everyone.dedup();
+        let products = names.iter().map(|name| {
+            let built = built_artifacts(found, name, &everyone);
+            let (artifacts, images): (Vec<String>, Vec<String>) = if built.is_empty() {
+                (guess.expected_images(name), guess.expected_images(name))
+            } else {
+                let paths = |it: &&Output| it.path.clone();
+                let images = built.iter().filter(|output| output.form == Form::Elf);
+                (built.iter().map(paths).collect(), images.map(paths).collect())
+            };
+            DraftProduct {
+                name: name.clone(),
+                build: guess.build_command(name, everyone.len() == 1),
+                artifacts,
+                is_built: !built.is_empty(),
+                image: images.first().filter(|_| images.len() == 1).cloned(),
+            }
+        });
+        let suites = Suites::find(found.files, found.read)
+            .filter(|suites| RepoPath::try_from(suites.root.clone()).is_ok());
+        let folders = output_folders(found.outputs);
+        let strays = found.outputs.iter().filter(|output| {
+            !folders.contains(top_folder(output))
+                && found.files.binary_search(&output.path).is_err()
+        });
+        let strays = strays.map(|output| output.path.clone()).collect();
+        Self { suites, products: products.collect(), origin, strays }
+    }
+
+    pub fn to_toml(&self) -> String {
+        let mut lines = vec![
+            comment("Written by `testsieve init`. `testsieve doctor` checks it."),
+            String::new(),
+            comment(
+                "What differs in every build, such as a time or a commit id; `doctor` finds it.",
+            ),
+            comment("stamp-symbols = []"),
+            comment("stamp-files = []"),
+            String::new(),
+            comment(
+                "A changed file that no build, test or rule claims runs everything, unless it is",
+            ),
+            comment("listed here. This is the default; `doctor` names candidates to add."),
+            comment(&format!("ignore = {}", list(DEFAULT_IGNORE))),
+            String::new(),
+            comment("Shadow mode runs everything, and reports what would have been skipped."),
+            comment("[full-run]"),
+            comment("shadow = true"),
+            String::new(),
+            "[tests]".into(),
+        ];
+        lines.extend(match &self.suites {
+            Some(Suites { root, sets, .. }) => [
+                comment(&format!("Each folder or suite in it is a test set: {}.", some_of(sets))),
+                format!("root = {}", string(if root.is_empty() { "." } else { root })),
+            ],
+            None => [
+                comment("No Robot suite was found. Name the folder that `robot` is given."),
+                comment("root = \"tests\""),
+            ],
+        });
+        lines.extend([String::new(), comment(&format!("The products come from {}.", self.origin))]);
+        if !self.strays.is_empty() {
+            let strays = some_of(&self.strays);
+            lines
+                .push(comment(&format!("Add to `artifacts` whichever goes on a target: {strays}")));
+        }
+        for product in &self.products {
+            lines.extend(product.to_toml(self.suites.as_ref()));
+            lines.push(String::new());
+        }
+        lines.join("\n")
+    }
+}
+
+impl DraftProduct {
+    fn to_toml(&self, suites: Option<&Suites>) -> Vec<String> {
+        let mut lines = vec![format!("[products.{}]", key(&self.name))];
+        lines.push(match &self.build {
+            Some(command) => format!("build = {}", string(command)),
+            None => comment(
+                "build = \"\"   # the shell command that builds it, from the repository root",
+            ),
+        });
+        let artifacts =
+            format!("artifacts = {}", list(self.artifacts.iter().map(|file| pattern_for(file))));
+        lines.extend(if self.is_built {
+            [
+                comment(
+                    "Everything that goes on the target. A change to a file left out is missed.",
+                ),
+                artifacts,
+            ]
+        } else {
+            [
+                comment("List everything that goes on the target. Until then its sources count."),
+                comment(&artifacts),
+            ]
+        });
+        let Some(suites) = suites else { return lines };
+        lines.push(comment(&format!("test-sets = {}   # default: all", list(&suites.sets))));
+        let names_image = |name: &&String| {
+            let stem = ["_FILE", "_PATH"].iter().find_map(|end| name.strip_suffix(end));
+            IMAGE_VARIABLES.contains(&stem.unwrap_or(name))
+        };
+        let mut unset: Vec<&String> = suites.unset_variables.iter().collect();
+        if let Some((image, at)) = self.image.as_ref().zip(unset.iter().position(names_image)) {
+            lines.push(format!("variables.{} = {}", unset.remove(at), string(image)));
+        }
+        let to_fill = |name| comment(&format!("variables.{name} = \"\"   # the suites use it"));
+        lines.extend(unset.into_iter().map(to_fill));
+        lines
+    }
+}
+
+/// The product's own outputs and those of no product. Nothing, unless one of its images is there.
+fn built_artifacts<'a>(found: &Findings<'a>, product: &str, everyone: &[&str]) -> Vec<&'a Output> {
+    let owner = |output: &Output| outputs::owner(&output.path, everyone);
+    let is_own = |output: &Output| everyone.len() == 1 || owner(output) == Some(product);
+    if !found.outputs.iter().any(|output| output.is_image() && is_own(output)) {
+        return Vec::new();
+    }
+    let folders = output_folders(found.outputs);
+    let wanted = found.outputs.iter().filter(|&output| {
+        (is_own(output) || owner(output).is_none())
+            && folders.contains(top_folder(output))
+            && (output.is_image() || !path::has_extension(&output.path, &["md"]))
+    });
+    let wanted: Vec<&Output> = wanted.take(MOST_ARTIFACTS + 1).collect();
+    if wanted.len() > MOST_ARTIFACTS {
+        Vec::new()
+    } else {
+        outputs::distinct(wanted, &[], found.read)
+    }
+}
+
+fn top_folder(output: &Output) -> &str {
+    output.path.split_once('/').map_or("", |(top, _)| top)
+}
+
+/// The usual ones, and each folder at the root that has an image in it.
+fn output_folders(outputs: &[Output]) -> BTreeSet<&str> {
+    let with_image = outputs.iter().filter(|output| output.is_image()).map(top_folder);
+    with_image.chain(["out", "output", "build", "dist", "deploy", "images"]).collect()
+}
