@@ -1,1 +1,6 @@
 //! Getting started: `init` and `doctor`.
+
+mod doctor;
+mod init;
+mod projects;
+mod stamps;

@@ -5,9 +5,11 @@ mod audit;
 mod backend;
 mod build;
 mod delta;
+mod doctor;
 mod explain;
 mod fetch;
 mod hook;
+mod init;
 mod ledger;
 mod record;
 mod replay;
@@ -78,6 +80,10 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first configuration from what the repository holds
+    Init(init::Init),
+    /// Check the set-up, and find what differs between two builds of one tree
+    Doctor(doctor::Doctor),
     /// Run a build and record what it used and made
     Build(build::Build),
     /// Record a finished build from its dependency files or artifacts
@@ -122,6 +128,8 @@ enum Command {
 fn main() -> ExitCode {
     let Cli { global, command } = Cli::parse();
     let outcome = match command {
+        Command::Init(command) => command.run(&global),
+        Command::Doctor(command) => command.run(&global),
         Command::Build(command) => command.run(&global),
         Command::Collect(command) => command.run(&global),
         Command::Upload(command) => command.run(&global),

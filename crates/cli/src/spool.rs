@@ -13,7 +13,7 @@ use testsieve_coverage::disk;
 use crate::terminal::warn;
 
 const BUILD: &str = "build";
-const RESULTS: &str = "results";
+pub const RESULTS: &str = "results";
 /// Builds are large, and a revision that the sidecar does not know just runs everything.
 const MOST_BUILDS: usize = 100;
 
@@ -52,7 +52,7 @@ impl Spool {
     }
 
     /// Oldest first.
-    fn waiting(&self, kind: &str) -> Vec<PathBuf> {
+    pub fn waiting(&self, kind: &str) -> Vec<PathBuf> {
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut files: Vec<PathBuf> = files
             .filter(|file| file.extension().is_some_and(|extension| extension == kind))

@@ -1,0 +1,130 @@
+//! `init`.
+
+pub mod outputs;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Args;
+use testsieve_core::config::{self, Config};
+use testsieve_core::path;
+use testsieve_core::setup::draft::Draft;
+use testsieve_core::setup::products::Findings;
+use testsieve_coverage::disk;
+use testsieve_git::{Repo, WorkTree};
+
+use crate::Global;
+use crate::terminal::{self, count};
+
+/// Enough commits to show savings, and few enough to build in a break.
+const FIRST_REPLAY: usize = 20;
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  testsieve init\n  testsieve init --product gateway sensor")]
+pub struct Init {
+    /// The products [default: those that can be found]
+    #[arg(long = "product", short, value_name = "NAME", num_args = 1..)]
+    products: Vec<String>,
+    /// Replace a configuration that is there
+    #[arg(long)]
+    force: bool,
+    /// Print the configuration instead of writing it
+    #[arg(long)]
+    stdout: bool,
+}
+
+impl Init {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        for name in &self.products {
+            config::check_name(name).map_err(|cause| anyhow!(cause))?;
+        }
+        let (_, root, repo) = testsieve_workspace::locate()?;
+        let repo = repo.map_err(|cause| anyhow!("{cause}; run this inside your repository"))?;
+        let file = global.config.clone().unwrap_or_else(|| root.join(config::FILE_NAME));
+        let name = disk::name_of(&root, &file);
+        ensure!(
+            self.force || self.stdout || file.symlink_metadata().is_err(),
+            "{name} is there already; --stdout shows a new one, and --force replaces it"
+        );
+        let draft = draft(&repo, &self.products)?;
+        let text = draft.to_toml();
+        Config::parse(&name, &text).context("the proposal would not load, which is a bug")?;
+        if self.stdout {
+            return terminal::print(text);
+        }
+        disk::replace(&file, text.as_bytes()).with_context(|| format!("cannot write {name}"))?;
+        let history = repo.head().ok().flatten().into_iter().flat_map(|it| repo.first_parents(it));
+        terminal::print_lines(next_steps(&name, &draft, history.skip(1).take(FIRST_REPLAY).count()))
+    }
+}
+
+fn draft(repo: &Repo, asked: &[String]) -> Result<Draft> {
+    let root = repo.root();
+    let snapshot = WorkTree::open(repo)?.snapshot(repo)?;
+    let mut unignored = repo.untracked()?;
+    unignored.sort();
+    let mut untracked = disk::walk(root, "", &|_| true).files;
+    untracked.retain(|file| snapshot.find(file).is_none() && !is_of_other_tool(root, file));
+    let caches = untracked.iter().filter(|file| path::file_name(file) == "CMakeCache.txt");
+    let mut cmake_folders: Vec<String> = caches.map(|file| path::parent(file).into()).collect();
+    cmake_folders.sort();
+
+    let own = snapshot.files.iter().filter(|file| !file.in_submodule);
+    let mut files: Vec<String> = own.map(|file| file.path.clone()).chain(unignored).collect();
+    files.sort();
+    let found = Findings {
+        name: &root.file_name().unwrap_or_default().to_string_lossy(),
+        files: &files,
+        outputs: &outputs::among(root, untracked.iter()),
+        cmake_folders: &cmake_folders,
+        read: &|file| outputs::read(root, file),
+    };
+    Ok(Draft::new(&found, asked))
+}
+
+/// Editors' folders and Python environments hold programs too.
+fn is_of_other_tool(root: &Path, file: &str) -> bool {
+    let Some((top, _)) = file.split_once('/') else { return false };
+    let is_hidden = top.starts_with('.') && !top.contains("build") && !top.contains("out");
+    (is_hidden && !file.starts_with(".pio/build/")) || root.join(top).join("pyvenv.cfg").exists()
+}
+
+fn next_steps(file: &str, draft: &Draft, past_commits: usize) -> Vec<String> {
+    let sets = draft.suites.as_ref().map_or(0, |suites| suites.sets.len());
+    let products = &draft.products;
+    let mut lines = vec![format!(
+        "Wrote {file} with {} and {}.",
+        count(products.len(), "product"),
+        count(sets, "test set")
+    )];
+    lines.extend(terminal::table(products.iter().map(|product| {
+        let artifacts =
+            if product.is_built { product.artifacts.join(" ") } else { "no artifacts yet".into() };
+        [
+            product.name.clone(),
+            product.build.clone().unwrap_or("no build command".into()),
+            artifacts,
+        ]
+    })));
+    let replay =
+        format!("Run `testsieve replay HEAD~{past_commits}` to see what you would have saved.");
+    let steps = [
+        (draft.suites.is_none(), "Set `root` under [tests]: no Robot suite was found."),
+        (products.iter().any(|it| it.build.is_none()), "Give each product its `build` command."),
+        (
+            products.iter().any(|it| it.is_built),
+            "Check that `artifacts` lists everything that goes on the target.",
+        ),
+        (
+            draft.suites.as_ref().is_some_and(|suites| !suites.unset_variables.is_empty()),
+            "Check the Robot `variables`, and which `test-sets` each product runs.",
+        ),
+        (true, "Run `testsieve doctor`. It builds twice, and names stamps and missing artifacts."),
+        (past_commits > 0, &replay),
+    ];
+    lines.extend([String::new(), "Next:".into()]);
+    let due = steps.iter().filter(|(is_due, _)| *is_due).zip(1..);
+    lines.extend(due.map(|((_, step), number)| format!("  {number}. {step}")));
+    lines
+}
