@@ -16,6 +16,9 @@ pub fn narrow(
     base: Option<ObjectId>,
     products: &mut [Affected],
 ) -> Result<()> {
+    if git(&workspace.root, &["diff", "--quiet"]).is_err() {
+        warn("--exact looks only at staged changes; `git add` the others to include them");
+    }
     let mut flagged: Vec<&mut Affected> = products
         .iter_mut()
         .filter(|product| product.reasons.iter().any(|reason| reason.kind.is_about_the_build()))
