@@ -131,10 +131,16 @@ fn describe(selection: &Selection, name_tests: bool) -> Vec<String> {
         lines.extend(tests.iter().filter(|_| name_tests).map(|(test, _)| format!("    {test}")));
         lines.extend(why.into_iter().map(|line| format!("      {line}")));
     };
-    for (reasons, tests) in
-        grouped(selection.run.iter().map(|run| (&run.reasons, (&*run.test, &*run.set))))
+    let runs = selection.run.iter();
+    for ((reasons, would_skip), tests) in
+        grouped(runs.map(|run| ((&run.reasons, &run.would_skip), (&*run.test, &*run.set))))
     {
-        group("run", tests, reasons.iter().map(ToString::to_string).collect());
+        let mut why: Vec<String> = reasons.iter().map(ToString::to_string).collect();
+        if let Some(proof) = would_skip {
+            why.push("Otherwise they would be skipped:".into());
+            why.extend(describe_proof(proof));
+        }
+        group("run", tests, why);
     }
     for (proof, tests) in
         grouped(selection.skip.iter().map(|skip| (&skip.proof, (&*skip.test, &*skip.set))))
