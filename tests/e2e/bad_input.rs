@@ -40,7 +40,10 @@ fn mistakes_are_named_and_change_nothing() {
 fn a_misspelt_set_or_test_root_is_an_error_and_not_an_empty_run() {
     let project = built(true);
     project.append("testsieve.toml", "test-sets = ['one', 'twoo']\n");
-    project.testsieve(&["select", "-p", "b"]).exits(2).says("testsieve.toml:7: unknown test set `twoo`; did you mean `two`?");
+    project
+        .testsieve(&["select", "-p", "b"])
+        .exits(2)
+        .says("testsieve.toml:7: unknown test set `twoo`; did you mean `two`?");
     project.append("testsieve.toml", "[tests]\nroot = 'test'\n");
     project.testsieve(&["select", "-p", "a"]).exits(2).says("no Robot suite in `test`");
 }
@@ -62,10 +65,21 @@ fn unreadable_evidence_selects_everything_and_says_why() {
         assert_eq!(project.owed_sets("a"), NONE);
         project.sh(damage);
         let ran = project.testsieve(&["select", "-p", "a", "--format", "json"]).ok();
-        assert!(ran.stderr.contains(cause) && ran.json()["fallback"].as_str().unwrap().contains(cause), "{ran:?}");
-        assert_eq!(project.read(&project.run_robot("a", &[], &[])).matches("<test ").count(), 4, "{damage}");
+        assert!(
+            ran.stderr.contains(cause) && ran.json()["fallback"].as_str().unwrap().contains(cause),
+            "{ran:?}"
+        );
+        assert_eq!(
+            project.read(&project.run_robot("a", &[], &[])).matches("<test ").count(),
+            4,
+            "{damage}"
+        );
     }
-    original.testsieve(&["select", "-p", "a", "--build", "absent.xml"]).ok().says("run 4 of 4").says("cannot read absent.xml");
+    original
+        .testsieve(&["select", "-p", "a", "--build", "absent.xml"])
+        .ok()
+        .says("run 4 of 4")
+        .says("cannot read absent.xml");
 }
 
 #[test]
@@ -90,6 +104,9 @@ fn a_damaged_coverage_xml_is_refused_or_read_but_never_crashes() {
         let (mut rng, mut damaged) = (fastrand::Rng::with_seed(seed), xml.clone());
         assert!(testsieve_coverage::xml::read(&xml[..rng.usize(..xml.len() - 1)]).is_err());
         damaged[rng.usize(..xml.len())] = rng.u8(..);
-        assert!(testsieve_coverage::xml::read(&damaged).map_or(true, |record| record.checkout.plan.is_consistent()));
+        assert!(
+            testsieve_coverage::xml::read(&damaged)
+                .map_or(true, |record| record.checkout.plan.is_consistent())
+        );
     }
 }

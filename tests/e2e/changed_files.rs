@@ -39,14 +39,29 @@ fn reasons_name_the_file() {
     project.append("flash.sh", "false\n");
     assert_eq!(reason(&project, "a"), "unclaimed flash.sh");
     project.sh("git checkout -q .; echo '    Log    more' >> tests/one.resource");
-    assert_eq!((reason(&project, "a"), project.owed_sets("a")), ("test-changed tests/one.resource".into(), vec!["one".into()]));
+    assert_eq!(
+        (reason(&project, "a"), project.owed_sets("a")),
+        ("test-changed tests/one.resource".into(), vec!["one".into()])
+    );
     project.sh("git checkout -q .; echo 'int more = 1;' >> src/a/a.c");
     assert_eq!(reason(&project, "a"), "unknown-build", "edited, and not built");
     project.build("a");
     assert_eq!(reason(&project, "a"), "product-changed src/a/a.c");
-    project.testsieve(&["explain", "a"]).ok().says("src/a/a.c: the product changed").says("symbols that differ: more");
-    project.testsieve(&["explain", "-p", "b", "one.suite.first"]).ok().says("skip 1 test in one").says("Passed at");
-    project.testsieve(&["explain", "b.mk"]).ok().says("b  used by the build -> one, two").says("a  not affected");
+    project
+        .testsieve(&["explain", "a"])
+        .ok()
+        .says("src/a/a.c: the product changed")
+        .says("symbols that differ: more");
+    project
+        .testsieve(&["explain", "-p", "b", "one.suite.first"])
+        .ok()
+        .says("skip 1 test in one")
+        .says("Passed at");
+    project
+        .testsieve(&["explain", "b.mk"])
+        .ok()
+        .says("b  used by the build -> one, two")
+        .says("a  not affected");
     project.testsieve(&["explain", "Nonesuch"]).exits(2).says("no product, file, test or suite");
 }
 
@@ -70,12 +85,25 @@ fn a_file_that_one_build_reads_counts_for_that_product_alone() {
 fn a_data_file_counts_for_the_tests_that_name_it() {
     let project = small(true);
     project.write("docs/frames.md", "1");
-    project.append("tests/two/suite.robot", "    File Should Exist    ${CURDIR}/../../docs/frames.md\n");
+    project.append(
+        "tests/two/suite.robot",
+        "    File Should Exist    ${CURDIR}/../../docs/frames.md\n",
+    );
     project.commit("Read a file that `ignore` matches");
     project.build("a");
     project.test("a");
     project.write("docs/frames.md", "2");
     assert_eq!(project.owed_sets("a"), ["two"]);
+}
+
+#[test]
+fn a_file_that_a_variable_names_counts_for_the_product() {
+    let project = built(true);
+    project.append("testsieve.toml", "variables = { LIMITS = 'README.md' }\n");
+    project.commit("Name a file that `ignore` matches");
+    pass_both(&project);
+    project.append("README.md", "more\n");
+    assert_eq!((owing(&project), project.affected(&[])), (vec!["b"], vec!["b".into()]));
 }
 
 #[test]
@@ -114,7 +142,10 @@ fn inputs_variables_tags_and_always() {
     project.sh("echo 2 > cables.txt");
     assert_eq!(project.owed_sets("a"), ["two"]);
     project.sh("git checkout -q .; printf '[test-sets.one]\\nalways = true\\n' >> testsieve.toml");
-    assert_eq!((project.owed_sets("a"), reason(&project, "a")), (vec!["one".into()], "always".into()));
+    assert_eq!(
+        (project.owed_sets("a"), reason(&project, "a")),
+        (vec!["one".into()], "always".into())
+    );
 }
 
 #[test]
@@ -125,9 +156,17 @@ fn the_thesis_table_2_a_build_depends_on_source_or_metafile_or_test_code() {
     project.commit("Configure");
     build_both(&project);
     pass_both(&project);
-    let edits = ["echo 'int more;' >> src/a/a.c", "sed -i s/a.api=1/a.api=2/ versions", "echo more >> checks/a/case"];
+    let edits = [
+        "echo 'int more;' >> src/a/a.c",
+        "sed -i s/a.api=1/a.api=2/ versions",
+        "echo more >> checks/a/case",
+    ];
     for row in 0..8 {
-        let chosen = edits.iter().enumerate().filter(|(column, _)| row >> column & 1 == 1).map(|(_, edit)| *edit);
+        let chosen = edits
+            .iter()
+            .enumerate()
+            .filter(|(column, _)| row >> column & 1 == 1)
+            .map(|(_, edit)| *edit);
         project.sh(&chosen.chain(["echo more >> README.md"]).collect::<Vec<_>>().join("; "));
         let expected: &[&str] = if row == 0 { &[] } else { &["a"] };
         assert_eq!(project.affected(&[]), expected, "the hook, row {row:03b}");
@@ -146,7 +185,17 @@ fn the_thesis_table_3_a_frame_depends_on_either_component() {
     }
     tests.write("testsieve.toml", "[products.a]\ncomponents = ['u', 'm']\n");
     let build = |project: &Project, component: &str| {
-        project.testsieve(&["build", "-p", "a", "--component", component, "-o", &project.outside("dep.xml")]).ok();
+        project
+            .testsieve(&[
+                "build",
+                "-p",
+                "a",
+                "--component",
+                component,
+                "-o",
+                &project.outside("dep.xml"),
+            ])
+            .ok();
     };
     let (u_xml, m_xml) = (u.outside("dep.xml"), m.outside("dep.xml"));
     let frame = ["--build", &u_xml, "--build", &m_xml];
@@ -155,16 +204,30 @@ fn the_thesis_table_3_a_frame_depends_on_either_component() {
     tests.testsieve(&["record", "-p", "a", &tests.run_robot("a", &frame, &[])]).ok();
     for (u_changed, m_changed) in [(false, false), (false, true), (true, false), (true, true)] {
         for (project, component, changed) in [(&u, "u", u_changed), (&m, "m", m_changed)] {
-            project.write(&format!("{component}/src/a/a.c"), format!("int own(void) {{ return {}; }}\n", 1 + u8::from(changed)));
+            project.write(
+                &format!("{component}/src/a/a.c"),
+                format!("int own(void) {{ return {}; }}\n", 1 + u8::from(changed)),
+            );
             build(project, component);
         }
-        assert_eq!(tests_to_run(&tests, "a", &frame).len(), if u_changed || m_changed { 4 } else { 0 });
+        assert_eq!(
+            tests_to_run(&tests, "a", &frame).len(),
+            if u_changed || m_changed { 4 } else { 0 }
+        );
     }
     tests.testsieve(&["record", "-p", "a", &tests.run_robot("a", &frame, &[])]).ok();
-    tests.testsieve(&["select", "-p", "a", "--build", &u_xml]).ok().says("run 4 of 4").says("no build record of component m");
+    tests
+        .testsieve(&["select", "-p", "a", "--build", &u_xml])
+        .ok()
+        .says("run 4 of 4")
+        .says("no build record of component m");
     m.append("flash.sh", "false\n");
     build(&m, "m");
-    assert_eq!(tests.select("a", &frame)["run"][0]["reasons"][0]["path"], "flash.sh", "unclaimed in another repository");
+    assert_eq!(
+        tests.select("a", &frame)["run"][0]["reasons"][0]["path"],
+        "flash.sh",
+        "unclaimed in another repository"
+    );
 }
 
 #[test]
@@ -177,7 +240,10 @@ fn the_thesis_5_3_1_a_discarded_build_moves_no_baseline() {
     project.append("README.md", "more\n");
     project.commit("Touches no product");
     build_both(&project);
-    assert_eq!((owing(&project), reason(&project, "a")), (vec!["a"], "product-changed src/a/a.c".into()));
+    assert_eq!(
+        (owing(&project), reason(&project, "a")),
+        (vec!["a"], "product-changed src/a/a.c".into())
+    );
 }
 
 #[test]
@@ -191,9 +257,14 @@ fn a_test_job_elsewhere_names_its_build_and_notices_a_wrong_image() {
     job.sh("cp -r ../project/out .");
     assert_eq!(names(&job.select("a", &["--build", &xml])["skip"], "test").len(), 4);
     job.sh("cp /bin/true out/a/fw");
-    job.testsieve(&["select", "-p", "a", "--build", &xml]).ok().says("run 4 of 4").says("out/a/fw is not the one that was recorded");
+    job.testsieve(&["select", "-p", "a", "--build", &xml])
+        .ok()
+        .says("run 4 of 4")
+        .says("out/a/fw is not the one that was recorded");
     job.sh("rm -r out; echo 'int more;' >> src/a/a.c");
-    job.testsieve(&["select", "-p", "a", "--build", &xml]).ok().says("src/a/a.c changed after the build");
+    job.testsieve(&["select", "-p", "a", "--build", &xml])
+        .ok()
+        .says("src/a/a.c changed after the build");
 }
 
 #[test]

@@ -16,8 +16,14 @@ fn assert_noticed(project: &Project, build: &str, file: &str, addition: &str) {
     project.commit("Prepare");
     let before = collect(project, &format!("rm -rf out; {build}"));
     project.append(file, addition);
-    assert!(project.testsieve(&["affected"]).ok().stdout.contains(&format!("a: {file}")), "{file} is not in\n{before}");
-    assert_ne!(fingerprint(&collect(project, &format!("rm -rf out; {build}"))), fingerprint(&before));
+    assert!(
+        project.testsieve(&["affected"]).ok().stdout.contains(&format!("a: {file}")),
+        "{file} is not in\n{before}"
+    );
+    assert_ne!(
+        fingerprint(&collect(project, &format!("rm -rf out; {build}"))),
+        fingerprint(&before)
+    );
 }
 
 #[test]
@@ -25,13 +31,20 @@ fn gcc_and_clang_give_the_products_own_files() {
     for compiler in ["gcc", "clang"] {
         let project = small(false);
         project.write("include/odd $name #1.h", "");
-        project.append("src/a/a.c", "#include \"odd $name #1.h\"\n#ifdef B\n#include \"b.h\"\n#endif\n");
+        project.append("src/a/a.c", "#include <stddef.h>\n#include \"odd $name #1.h\"\n#ifdef B\n#include \"b.h\"\n#endif\n");
         project.write("src/b/b.h", "");
         project.commit("Odd");
         let xml = collect(&project, &format!("make -s P=a CC={compiler}; make -s P=b"));
-        assert_eq!(attributes(&xml, "file", "path"), ["include/odd $name #1.h", "include/shared.h", "src/a/a.c", "src/main.c"]);
+        assert_eq!(
+            attributes(&xml, "file", "path"),
+            ["include/odd $name #1.h", "include/shared.h", "src/a/a.c", "src/main.c"]
+        );
         let same = project.at("out").sh("testsieve collect -p a a/*.d a/a/*.d").stdout;
-        assert_eq!(attributes(&same, "file", "path"), attributes(&xml, "file", "path"), "expanded by the shell, from a subfolder");
+        assert_eq!(
+            attributes(&same, "file", "path"),
+            attributes(&xml, "file", "path"),
+            "expanded by the shell, from a subfolder"
+        );
     }
 }
 
@@ -84,7 +97,12 @@ fn system_headers_in_the_repository_count_despite_mmd() {
     project.write("sdk/hal.h", "#include <regs.h>\n");
     project.write("sdk/regs.h", "");
     project.append("src/a/a.c", "#if 1\n#include \"hal.h\"\n#endif\n");
-    assert_noticed(&project, "make -s P=a DEP='-MMD -isystem sdk'", "sdk/regs.h", "int more = 1;\n");
+    assert_noticed(
+        &project,
+        "make -s P=a DEP='-MMD -isystem sdk'",
+        "sdk/regs.h",
+        "int more = 1;\n",
+    );
 }
 
 #[test]
@@ -101,7 +119,8 @@ fn assembly_and_its_data_count_though_no_dependency_file_lists_them() {
     let project = small(false);
     project.write("start.s", ".data\n.incbin \"docs/logo.md\"\n.section .note.GNU-stack\n");
     project.write("docs/logo.md", "1");
-    let build = "mkdir -p out/a; gcc -MD -c start.s -o out/a/start.o; make -s P=a EXTRA=out/a/start.o";
+    let build =
+        "mkdir -p out/a; gcc -MD -c start.s -o out/a/start.o; make -s P=a EXTRA=out/a/start.o";
     assert_noticed(&project, build, "docs/logo.md", "2");
     assert_noticed(&project, build, "start.s", ".data\n.byte 1\n");
 }
@@ -134,7 +153,10 @@ fn paths_are_relative_to_wherever_the_compiler_ran() {
     project.write("a.c", "int decoy;\n");
     project.commit("A file of the same name");
     for object in ["../../out/a/a.o", "$PWD/../../out/a/a.o"] {
-        let xml = collect(&project, &format!("rm -rf out; mkdir -p out/a; cd src/a; gcc -MD -c a.c -o {object}"));
+        let xml = collect(
+            &project,
+            &format!("rm -rf out; mkdir -p out/a; cd src/a; gcc -MD -c a.c -o {object}"),
+        );
         assert!(covers(&xml, "src/a/a.c"), "{xml}");
     }
 }
@@ -142,13 +164,23 @@ fn paths_are_relative_to_wherever_the_compiler_ran() {
 #[test]
 fn paths_from_a_container_or_from_windows_are_mapped_or_else_guessed() {
     let project = small(false);
-    project.write("out/a/main.d", "main.o: /container/fw/src/main.c \\\r\n C:\\Work\\FW\\include\\shared.h src\\a\\a.c\r\n");
+    project.write(
+        "out/a/main.d",
+        "main.o: /container/fw/src/main.c \\\r\n C:\\Work\\FW\\include\\shared.h src\\a\\a.c\r\n",
+    );
     let files = ["include/shared.h", "src/a/a.c", "src/main.c"];
     let guessed = collect(&project, "true");
     assert_eq!(attributes(&guessed, "file", "path"), files);
-    project.replace("testsieve.toml", "[products.b]", "path-map = { '/container/fw' = '.', 'c:\\work\\fw' = '.' }\n[products.b]");
+    project.replace(
+        "testsieve.toml",
+        "[products.b]",
+        "path-map = { '/container/fw' = '.', 'c:\\work\\fw' = '.' }\n[products.b]",
+    );
     let mapped = collect(&project, "true");
-    assert_eq!((attributes(&mapped, "file", "path"), attributes(&mapped, "file", "seen")), (files.map(String::from).into(), vec!["compiler".to_owned(); 3]));
+    assert_eq!(
+        (attributes(&mapped, "file", "path"), attributes(&mapped, "file", "seen")),
+        (files.map(String::from).into(), vec!["compiler".to_owned(); 3])
+    );
 }
 
 #[test]
@@ -158,18 +190,38 @@ fn the_assemblers_linkers_and_other_tools_files_are_understood() {
     project.commit("Tools");
     project.write("out/a/.kernel.o.cmd", "savedcmd_kernel.o := gcc\n\nsource_kernel.o := kernel.c\n\ndeps_kernel.o := \\\n    $(wildcard include/config/X) \\\n  include/shared.h \\\n\nkernel.o: $(deps_kernel.o)\n");
     project.write("out/a/iar.d", format!("{}/iar.c\n", project.root.display()));
-    project.write("out/a/msvc.json", r#"{"Version": "1.2", "Data": {"Source": "c:\\work\\MSVC.c", "Includes": []}}"#);
-    project.write("out/a/rust.d", "out/a/lib.rlib: attic/old.c\n\nattic/old.c:\n\n# env-dep:KEY=s3cret\n");
+    project.write(
+        "out/a/msvc.json",
+        r#"{"Version": "1.2", "Data": {"Source": "c:\\work\\MSVC.c", "Includes": []}}"#,
+    );
+    project.write(
+        "out/a/rust.d",
+        "out/a/lib.rlib: attic/old.c\n\nattic/old.c:\n\n# env-dep:KEY=s3cret\n",
+    );
     project.sh("as --MD out/a/start.d start.s -o out/a/start.o; ld -T 'my link.ld' --dependency-file=out/a/fw.d out/a/start.o -o out/a/fw");
     let xml = project.testsieve(&["collect", "-p", "a", "out/a", "out/a/*.json"]).ok().stdout;
-    assert_eq!(attributes(&xml, "file", "path"), ["attic/old.c", "iar.c", "include/shared.h", "kernel.c", "logo.bin", "msvc.c", "my link.ld", "start.s"]);
+    assert_eq!(
+        attributes(&xml, "file", "path"),
+        [
+            "attic/old.c",
+            "iar.c",
+            "include/shared.h",
+            "kernel.c",
+            "logo.bin",
+            "msvc.c",
+            "my link.ld",
+            "start.s"
+        ]
+    );
     assert!(!xml.contains("s3cret"));
 }
 
 #[test]
 fn artifacts_alone_are_enough_to_select_by() {
     let project = small(true);
-    let collect = || project.sh("rm -rf out; mkdir -p out/a; gcc -Iinclude src/main.c src/a/a.c -o out/a/fw; testsieve collect -p a");
+    let collect = || {
+        project.sh("rm -rf out; mkdir -p out/a; gcc -Iinclude src/main.c src/a/a.c -o out/a/fw; testsieve collect -p a")
+    };
     collect();
     project.test("a");
     project.sh("echo '// comment' >> src/main.c; echo '# comment' >> Makefile");

@@ -33,7 +33,8 @@ Second
 pub fn small(with_artifacts: bool) -> Project {
     let project = Project::empty();
     let product = |name: &str| {
-        let artifacts = if with_artifacts { format!("artifacts = ['out/{name}/fw']\n") } else { String::new() };
+        let artifacts =
+            if with_artifacts { format!("artifacts = ['out/{name}/fw']\n") } else { String::new() };
         format!("[products.{name}]\nbuild = 'make -s P={name}'\n{artifacts}")
     };
     project.write("testsieve.toml", product("a") + &product("b"));
@@ -42,7 +43,8 @@ pub fn small(with_artifacts: bool) -> Project {
     project.write("README.md", "Firmware\n");
     project.write("flash.sh", "true\n");
     project.write("include/shared.h", "#define SHARED 1\nint own(void);\n");
-    project.write("src/main.c", "#include \"shared.h\"\nint main(void) { return own() + SHARED; }\n");
+    project
+        .write("src/main.c", "#include \"shared.h\"\nint main(void) { return own() + SHARED; }\n");
     project.write("attic/old.c", "int old;\n");
     for name in ["a", "b"] {
         project.write(&format!("{name}.mk"), "CFLAGS += -O1\n");
@@ -50,7 +52,10 @@ pub fn small(with_artifacts: bool) -> Project {
     }
     for name in BOTH_SETS {
         project.write(&format!("tests/{name}/suite.robot"), SUITE.replace("NAME", name));
-        project.write(&format!("tests/{name}.resource"), format!("*** Keywords ***\nCheck {name}\n    No Operation\n"));
+        project.write(
+            &format!("tests/{name}.resource"),
+            format!("*** Keywords ***\nCheck {name}\n    No Operation\n"),
+        );
     }
     project.commit("Start");
     project
@@ -91,7 +96,13 @@ pub fn owing(project: &Project) -> Vec<&'static str> {
 pub fn reason(project: &Project, product: &str) -> String {
     let selection = project.select(product, &[]);
     let reason = &selection["run"][0]["reasons"][0];
-    format!("{} {}", reason["kind"].as_str().unwrap_or("none"), reason["path"].as_str().unwrap_or_default()).trim().into()
+    format!(
+        "{} {}",
+        reason["kind"].as_str().unwrap_or("none"),
+        reason["path"].as_str().unwrap_or_default()
+    )
+    .trim()
+    .into()
 }
 
 pub fn tests_to_run(project: &Project, product: &str, options: &[&str]) -> Vec<String> {
@@ -101,7 +112,11 @@ pub fn tests_to_run(project: &Project, product: &str, options: &[&str]) -> Vec<S
 /// The values of `attribute` in each element named `element`.
 pub fn attributes(xml: &str, element: &str, attribute: &str) -> Vec<String> {
     let lines = xml.lines().filter(|line| line.trim_start().starts_with(&format!("<{element} ")));
-    lines.filter_map(|line| Some(line.split_once(&format!(" {attribute}=\""))?.1.split_once('"')?.0.to_owned())).collect()
+    lines
+        .filter_map(|line| {
+            Some(line.split_once(&format!(" {attribute}=\""))?.1.split_once('"')?.0.to_owned())
+        })
+        .collect()
 }
 
 /// Wraps `script` as a's build, and returns the coverage XML.
@@ -118,7 +133,9 @@ pub fn covers(xml: &str, file: &str) -> bool {
 
 #[track_caller]
 pub fn fingerprint(xml: &str) -> String {
-    attributes(xml, "fingerprint", "digest").pop().unwrap_or_else(|| panic!("{:?}", attributes(xml, "fingerprint", "cause")))
+    attributes(xml, "fingerprint", "digest")
+        .pop()
+        .unwrap_or_else(|| panic!("{:?}", attributes(xml, "fingerprint", "cause")))
 }
 
 pub fn sight(xml: &str) -> String {

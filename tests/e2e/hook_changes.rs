@@ -35,8 +35,16 @@ fn staged_means_staged() {
     project.sh("git rm -qf note.txt; touch untracked.log");
     assert_eq!(project.affected(&[]), ["b"]);
     project.commit("More");
-    assert_eq!(project.at("src").affected(&["--base", "HEAD~"]), ["a", "b"], "the log file is tracked now");
-    project.testsieve(&["affected", "--base", "origin/absent"]).ok().says("all products").says("`origin/absent` is no commit");
+    assert_eq!(
+        project.at("src").affected(&["--base", "HEAD~"]),
+        ["a", "b"],
+        "the log file is tracked now"
+    );
+    project
+        .testsieve(&["affected", "--base", "origin/absent"])
+        .ok()
+        .says("all products")
+        .says("`origin/absent` is no commit");
 }
 
 #[test]
@@ -59,7 +67,10 @@ fn deletions_renames_and_links() {
         project.sh("git reset -q --hard");
     }
     project.sh("git rm -q tests/one/suite.robot tests/one.resource");
-    project.testsieve(&["affected", "--staged"]).ok().says("test code changed, and 1 more -> one\n");
+    project
+        .testsieve(&["affected", "--staged"])
+        .ok()
+        .says("test code changed, and 1 more -> one\n");
 }
 
 #[test]
@@ -73,11 +84,20 @@ fn a_submodule_counts_for_the_products_that_use_it() {
     pass_both(&project);
     project.testsieve(&["hook", "install"]).ok();
     project.sh("echo '#define SDK 2' > sdk/sdk.h");
-    assert_eq!((project.affected(&[]), owing(&project)), (vec!["a".into()], vec!["a"]), "edited inside");
-    project.sh("git -C sdk commit -qam Two; git commit -qam Bump").says("1 of 2").says("a: sdk: used by the build");
+    assert_eq!(
+        (project.affected(&[]), owing(&project)),
+        (vec!["a".into()], vec!["a"]),
+        "edited inside"
+    );
+    project
+        .sh("git -C sdk commit -qam Two; git commit -qam Bump")
+        .says("1 of 2")
+        .says("a: sdk: used by the build");
     build_both(&project);
     assert_eq!(owing(&project), ["a"]);
-    project.sh("git -C tools commit -q --allow-empty -m Two; git commit -qam Bump").says("tools: no build, test or rule claims it");
+    project
+        .sh("git -C tools commit -q --allow-empty -m Two; git commit -qam Bump")
+        .says("tools: no build, test or rule claims it");
     assert_eq!(reason(&project, "b"), "unclaimed tools");
 }
 
@@ -98,7 +118,10 @@ fn a_linked_worktree_shares_hooks_coverage_and_passes() {
     assert_eq!(linked.owed_sets("a"), BOTH_SETS, "it has built nothing");
     linked.build("a");
     assert_eq!(linked.owed_sets("a"), NONE);
-    linked.sh("echo 'int more;' >> src/b/b.c; git commit -qam More").says("1 of 2").says("b: src/b/b.c");
+    linked
+        .sh("echo 'int more;' >> src/b/b.c; git commit -qam More")
+        .says("1 of 2")
+        .says("b: src/b/b.c");
 }
 
 #[test]
@@ -106,7 +129,11 @@ fn unusual_repositories_work_or_flag_everything() {
     let cases = [
         ("git init -q --object-format=sha256", "true", "1 of 2"),
         ("git init -q", "git update-index --index-version 4 --split-index", "1 of 2"),
-        ("git init -q", "git sparse-checkout set --cone --sparse-index src include tests", "1 of 2"),
+        (
+            "git init -q",
+            "git sparse-checkout set --cone --sparse-index src include tests",
+            "1 of 2",
+        ),
     ];
     for (init, setting, expected) in cases {
         let project = small(true);
@@ -117,7 +144,11 @@ fn unusual_repositories_work_or_flag_everything() {
     // Older versions of git cannot make a reftable, and its declaration is what gix goes by.
     let project = built(true);
     project.sh("git config core.repositoryFormatVersion 1; printf '[extensions]\\nrefStorage = reftable\\n' >> .git/config");
-    project.testsieve(&["hook", "run", "pre-commit"]).ok().says("all products are affected").says("reftable");
+    project
+        .testsieve(&["hook", "run", "pre-commit"])
+        .ok()
+        .says("all products are affected")
+        .says("reftable");
     assert_eq!(project.affected(&["--staged"]), ["a", "b"]);
 }
 
@@ -129,5 +160,9 @@ fn a_push_is_compared_with_what_the_remote_has() {
     project.sh("git push -q origin HEAD:refs/for/main").says("1 of 2").says("a: src/a/a.c");
     project.sh("git push -q origin main").says("1 of 2");
     project.sh("git checkout -qb topic; echo 'int more;' >> src/b/b.c; git commit -qanm B; git push -q origin topic").says("b: src/b/b.c");
-    assert_eq!(project.sh("git push -q origin :topic main").stderr, "", "a deletion, and nothing new");
+    assert_eq!(
+        project.sh("git push -q origin :topic main").stderr,
+        "",
+        "a deletion, and nothing new"
+    );
 }

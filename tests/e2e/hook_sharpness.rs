@@ -36,7 +36,12 @@ fn old_coverage_stays_safe_and_says_its_age() {
     project.commit("Not built");
     project.commit("Nor this");
     project.append("include/newer.h", "int more;\n");
-    project.testsieve(&["affected"]).ok().says("1 of 2").says("a: include/newer.h: the build may have come to use it").says("2 commits old");
+    project
+        .testsieve(&["affected"])
+        .ok()
+        .says("1 of 2")
+        .says("a: include/newer.h: the build may have come to use it")
+        .says("2 commits old");
     project.sh("git checkout -q .; echo 'int more;' >> attic/old.c");
     assert_eq!(project.affected(&[]), NONE);
     project.sh("echo 'EXTRA = attic/old.c' >> b.mk; git commit -qm 'Not built either' b.mk");
@@ -57,14 +62,21 @@ fn a_deletion_is_flagged_even_after_the_rebuild_that_dropped_the_file() {
 fn it_says_when_only_comments_changed() {
     let project = built(true);
     project.append("src/a/a.c", "// why\n");
-    project.testsieve(&["affected"]).ok().says("a: src/a/a.c: used by the build (only comments changed)");
+    project
+        .testsieve(&["affected"])
+        .ok()
+        .says("a: src/a/a.c: used by the build (only comments changed)");
 }
 
 #[test]
 fn exact_builds_the_staged_content_away_from_the_work_tree() {
     let project = built(true);
     project.sh("echo 'int unused(void);' >> include/shared.h; echo 'int more = 1;' >> src/b/b.c; git add -A; echo broken >> src/a/a.c");
-    let state = || project.sh("git status --short; git worktree list; git for-each-ref; ls -lR --full-time out").stdout;
+    let state = || {
+        project
+            .sh("git status --short; git worktree list; git for-each-ref; ls -lR --full-time out")
+            .stdout
+    };
     let before = state();
     assert_eq!(project.affected(&["--staged"]), ["a", "b"]);
     assert_eq!(project.affected(&["--exact"]), ["b"]);
@@ -76,7 +88,14 @@ fn exact_builds_the_staged_content_away_from_the_work_tree() {
 #[test]
 fn watch_answers_again_when_a_file_is_saved() {
     let project = built(true);
-    let mut watcher = project.command("timeout").arg("60").arg(binary()).args(["affected", "--watch"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut watcher = project
+        .command("timeout")
+        .arg("60")
+        .arg(binary())
+        .args(["affected", "--watch"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(watcher.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert_eq!(lines.next().unwrap(), "testsieve: no product is affected");
     project.append("src/b/b.c", "int more;\n");

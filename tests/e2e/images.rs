@@ -26,10 +26,19 @@ fn check(changes: &[(&str, &[&str])]) {
         let flagged = project.affected(&["--staged"]);
         project.sh("rm -r out");
         PRODUCTS.iter().for_each(|product| drop(project.build(product)));
-        let altered: Vec<&str> = PRODUCTS.into_iter().zip(&before).filter(|(product, before)| real_image(&project, product) != **before).map(|(product, _)| product).collect();
-        let selected: Vec<&str> = PRODUCTS.into_iter().filter(|product| !project.owed_sets(product).is_empty()).collect();
+        let altered: Vec<&str> = PRODUCTS
+            .into_iter()
+            .zip(&before)
+            .filter(|(product, before)| real_image(&project, product) != **before)
+            .map(|(product, _)| product)
+            .collect();
+        let selected: Vec<&str> =
+            PRODUCTS.into_iter().filter(|product| !project.owed_sets(product).is_empty()).collect();
         assert_eq!((&selected[..], &altered[..]), (*expected, *expected), "{change}");
-        assert!(altered.iter().all(|product| flagged.contains(&product.to_string())), "the hook missed {change}");
+        assert!(
+            altered.iter().all(|product| flagged.contains(&product.to_string())),
+            "the hook missed {change}"
+        );
         project.sh("git reset -q --hard");
     }
 }
@@ -37,7 +46,10 @@ fn check(changes: &[(&str, &[&str])]) {
 #[test]
 fn changes_that_leave_every_image_alone_select_nothing() {
     check(&[
-        ("sed -i '1i /* A comment that moves every line. */' src/core/console.c include/console.h", &[]),
+        (
+            "sed -i '1i /* A comment that moves every line. */' src/core/console.c include/console.h",
+            &[],
+        ),
         ("echo 'int declared_and_unused(void);' >> include/console.h", &[]),
         ("echo 'int dropped_by_the_linker(int n) { return n * 3; }' >> src/core/crc.c", &[]),
         ("echo '# A comment.' >> Makefile", &[]),
@@ -49,9 +61,15 @@ fn changes_to_sources_select_the_products_that_they_alter() {
     check(&[
         ("sed -i 's/\"mains\"/\"grid\"/' src/core/identity.c", &["gateway"]),
         ("sed 's/ENTRIES 8/ENTRIES 9/' include/board.h > src/tracker/board.h", &["tracker"]),
-        ("printf '#include \"console.h\"\\nCOMMAND(hum) { console_ok(\"hum\"); }\\n' > src/radio/hum.c", &["gateway", "sensor", "tracker"]),
+        (
+            "printf '#include \"console.h\"\\nCOMMAND(hum) { console_ok(\"hum\"); }\\n' > src/radio/hum.c",
+            &["gateway", "sensor", "tracker"],
+        ),
         // The size of the buffer is in no instruction, so only .bss changes.
-        ("sed -i 's/^static bool joined;/static bool state[4096];\\n#define joined (*(volatile bool *)state)/' src/radio/radio.c", &["gateway", "sensor", "tracker"]),
+        (
+            "sed -i 's/^static bool joined;/static bool state[4096];\\n#define joined (*(volatile bool *)state)/' src/radio/radio.c",
+            &["gateway", "sensor", "tracker"],
+        ),
     ]);
 }
 
@@ -72,7 +90,12 @@ fn the_size_of_bss_counts_by_itself() {
     let with_buffer = |bytes: usize| {
         project.write("src/a/z.c", format!("char buffer[{bytes}];\n"));
         let xml = wrap(&project, "make -s P=a");
-        (fingerprint(&xml), project.sh("objcopy -O binary -R .note.gnu.build-id out/a/fw out/raw; sha256sum out/raw").stdout)
+        (
+            fingerprint(&xml),
+            project
+                .sh("objcopy -O binary -R .note.gnu.build-id out/a/fw out/raw; sha256sum out/raw")
+                .stdout,
+        )
     };
     let (smaller, larger) = (with_buffer(4096), with_buffer(8192));
     assert!(smaller.1 == larger.1 && smaller.0 != larger.0);
@@ -88,22 +111,39 @@ fn a_stamp_symbol_that_is_in_no_artifact_is_reported() {
 #[test]
 fn the_signed_file_is_recorded_and_the_unsigned_one_fingerprinted() {
     let project = small(true);
-    project.replace("testsieve.toml", "[products.b]", "signed-artifacts = ['out/a/fw.signed']\n[products.b]");
+    project.replace(
+        "testsieve.toml",
+        "[products.b]",
+        "signed-artifacts = ['out/a/fw.signed']\n[products.b]",
+    );
     let build = || wrap(&project, "make -s P=a; date +%N | cat out/a/fw - > out/a/fw.signed");
     let first = build();
     project.test("a");
     let second = build();
-    assert_ne!(attributes(&first, "artifact", "sha256")[1], attributes(&second, "artifact", "sha256")[1]);
+    assert_ne!(
+        attributes(&first, "artifact", "sha256")[1],
+        attributes(&second, "artifact", "sha256")[1]
+    );
     assert_eq!(project.owed_sets("a"), NONE);
     project.sh("echo other > out/a/fw.signed");
-    project.testsieve(&["select", "-p", "a"]).ok().says("fw.signed is not the one that was recorded");
+    project
+        .testsieve(&["select", "-p", "a"])
+        .ok()
+        .says("fw.signed is not the one that was recorded");
 }
 
 #[test]
 fn a_shared_library_that_the_build_made_is_part_of_the_image() {
     for rpath in ["", "-Wl,-rpath,'$ORIGIN/../lib'"] {
         let project = small(true);
-        let build = || fingerprint(&wrap(&project, &format!("mkdir -p out/a out/lib; gcc -shared -fPIC src/a/a.c -o out/lib/libown.so; gcc -Iinclude src/main.c -Lout/lib -lown {rpath} -o out/a/fw")));
+        let build = || {
+            fingerprint(&wrap(
+                &project,
+                &format!(
+                    "mkdir -p out/a out/lib; gcc -shared -fPIC src/a/a.c -o out/lib/libown.so; gcc -Iinclude src/main.c -Lout/lib -lown {rpath} -o out/a/fw"
+                ),
+            ))
+        };
         let before = build();
         assert_eq!(build(), before);
         project.replace("src/a/a.c", "1", "2");

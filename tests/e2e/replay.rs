@@ -19,14 +19,26 @@ fn replay_counts_each_rule_and_goes_on_where_it_stopped() {
     }
     project.replace("testsieve.toml", "make -s P=a", "echo >> $HOME/builds; make -s P=a");
     let builds_of_a = || project.read("../builds").len();
-    let replay = |options: &[&str]| project.testsieve(&[&["replay", "--format", "json"], options].concat()).ok().json();
+    let replay = |options: &[&str]| {
+        project.testsieve(&[&["replay", "--format", "json"], options].concat()).ok().json()
+    };
     replay(&["HEAD~6..HEAD~4"]);
     let totals = replay(&["HEAD~6"]);
     assert_eq!(builds_of_a(), 7);
-    let counts = |totals: &serde_json::Value| ["retest_all", "thesis", "testsieve", "image_changed", "failed_builds"].map(|key| totals[key].clone());
+    let counts = |totals: &serde_json::Value| {
+        ["retest_all", "thesis", "testsieve", "image_changed", "failed_builds"]
+            .map(|key| totals[key].clone())
+    };
     assert_eq!(counts(&totals), [11, 4, 4, 2, 1]);
-    assert_eq!((&totals["thesis_misses"][0]["product"], &totals["hook_misses"], &totals["unclaimed"]), (&json!("b"), &json!([]), &json!({ "flash.sh": 2 })));
-    project.testsieve(&["replay", "HEAD~6..HEAD"]).ok().says("would have missed 1 changed image").says("b.mk: the product changed");
+    assert_eq!(
+        (&totals["thesis_misses"][0]["product"], &totals["hook_misses"], &totals["unclaimed"]),
+        (&json!("b"), &json!([]), &json!({ "flash.sh": 2 }))
+    );
+    project
+        .testsieve(&["replay", "HEAD~6..HEAD"])
+        .ok()
+        .says("would have missed 1 changed image")
+        .says("b.mk: the product changed");
     assert_eq!(counts(&replay(&["HEAD~6", "--quick"])), counts(&totals));
     assert_eq!(builds_of_a(), 13, "the hook spares a the build for b.mk");
     project.sh("test ! -e out");

@@ -16,7 +16,11 @@ fn coverage_stays_whole_through_incremental_and_idle_builds() {
     for before in ["true", "touch src/a/a.c"] {
         project.sh(before);
         let again = wrap(&project, "make -s P=a");
-        assert_eq!((fingerprint(&again), sight(&again)), (fingerprint(&clean), "watched".into()), "{again}");
+        assert_eq!(
+            (fingerprint(&again), sight(&again)),
+            (fingerprint(&clean), "watched".into()),
+            "{again}"
+        );
     }
     project.sh("git checkout -q HEAD~ a.mk; rm -r out");
     assert!(!covers(&wrap(&project, "make -s P=a"), "generate.sh"), "a clean build starts afresh");
@@ -26,7 +30,10 @@ fn coverage_stays_whole_through_incremental_and_idle_builds() {
 fn a_compiler_without_dependency_files_is_covered_too() {
     let project = small(false);
     let xml = wrap(&project, "mkdir -p out; gcc -Iinclude src/main.c src/a/a.c -o out/fw");
-    assert_eq!((attributes(&xml, "file", "path"), sight(&xml)), (FILES_OF_A[2..].iter().map(ToString::to_string).collect(), "watched".into()));
+    assert_eq!(
+        (attributes(&xml, "file", "path"), sight(&xml)),
+        (FILES_OF_A[2..].iter().map(ToString::to_string).collect(), "watched".into())
+    );
 }
 
 #[test]
@@ -34,7 +41,10 @@ fn work_from_before_the_wrapper_makes_it_cautious() {
     let project = small(false);
     project.sh("make -s P=a");
     let xml = wrap(&project, "make -s P=a");
-    assert_eq!((attributes(&xml, "file", "path"), sight(&xml)), (FILES_OF_A.map(String::from).into(), "watched-in-part".into()));
+    assert_eq!(
+        (attributes(&xml, "file", "path"), sight(&xml)),
+        (FILES_OF_A.map(String::from).into(), "watched-in-part".into())
+    );
     project.test("a");
     project.write("unused.mk", "");
     project.sh("git add -A");
@@ -52,7 +62,10 @@ fn an_idle_first_build_without_dependency_files_knows_nothing() {
 fn without_watching_the_record_says_so_and_build_files_count() {
     let project = small(false).with_env("TESTSIEVE_NO_WATCH", "1");
     let xml = wrap(&project, "make -s P=a");
-    assert_eq!((sight(&xml), covers(&xml, "src/a/a.c"), covers(&xml, "Makefile")), ("depfiles".into(), true, false));
+    assert_eq!(
+        (sight(&xml), covers(&xml, "src/a/a.c"), covers(&xml, "Makefile")),
+        ("depfiles".into(), true, false)
+    );
     project.test("a");
     project.append("b.mk", "# more\n");
     assert_eq!(reason(&project, "a"), "build-file b.mk");
@@ -62,12 +75,21 @@ fn without_watching_the_record_says_so_and_build_files_count() {
 fn gits_own_reads_claim_nothing() {
     let project = small(true);
     let build = "git describe --always --dirty; git status --short; rm -rf out; make -s P=a";
-    for prepare in ["git clone -q . ../fresh", "cp -r . ../fresh", "git clone -q . ../fresh; sleep 1.1"] {
+    for prepare in
+        ["git clone -q . ../fresh", "cp -r . ../fresh", "git clone -q . ../fresh; sleep 1.1"]
+    {
         project.sh(&format!("rm -rf ../fresh; {prepare}"));
         let xml = wrap(&project.at("../fresh"), build);
-        let firm = attributes(&xml, "file", "path").into_iter().zip(attributes(&xml, "file", "seen")).filter(|(_, seen)| seen != "perhaps");
+        let firm = attributes(&xml, "file", "path")
+            .into_iter()
+            .zip(attributes(&xml, "file", "seen"))
+            .filter(|(_, seen)| seen != "perhaps");
         let firm: Vec<String> = firm.map(|(file, _)| file).collect();
-        assert!(FILES_OF_A.iter().all(|file| covers(&xml, file)) && firm.iter().all(|file| FILES_OF_A.contains(&&**file)), "{prepare}\n{xml}");
+        assert!(
+            FILES_OF_A.iter().all(|file| covers(&xml, file))
+                && firm.iter().all(|file| FILES_OF_A.contains(&&**file)),
+            "{prepare}\n{xml}"
+        );
     }
     wrap(&project, build);
     project.test("a");

@@ -11,10 +11,17 @@ use crate::fixture::*;
 #[test]
 fn output_input_and_exit_status_are_the_builds_own() {
     let project = small(false);
-    let ran = project.try_sh("echo in | testsieve build -p a -- sh -c 'cat; echo err >&2; exit 7'").exits(7);
+    let ran = project
+        .try_sh("echo in | testsieve build -p a -- sh -c 'cat; echo err >&2; exit 7'")
+        .exits(7);
     assert_eq!((ran.stdout.as_str(), ran.stderr.lines().next()), ("in\n", Some("err")));
     project.testsieve(&["build", "-p", "a", "--", "no-such-program"]).exits(127);
-    let status = project.command(binary()).args(["build", "-p", "a", "--", "sh", "-c", "kill -TERM $$"]).output().unwrap().status;
+    let status = project
+        .command(binary())
+        .args(["build", "-p", "a", "--", "sh", "-c", "kill -TERM $$"])
+        .output()
+        .unwrap()
+        .status;
     assert_eq!(status.signal(), Some(15));
 }
 
@@ -22,7 +29,13 @@ fn output_input_and_exit_status_are_the_builds_own() {
 fn a_signal_to_the_wrapper_reaches_the_build() {
     let project = passed(false);
     let script = "trap 'exit 9' TERM; echo ready; for i in $(seq 200); do sleep 0.05; done";
-    let mut wrapper = project.command(binary()).args(["build", "-p", "a", "--", "sh", "-c", script]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut wrapper = project
+        .command(binary())
+        .args(["build", "-p", "a", "--", "sh", "-c", script])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     BufReader::new(wrapper.stdout.take().unwrap()).lines().next();
     assert_eq!(owing(&project), ["a"], "no record stands while it builds");
     project.sh(&format!("kill -TERM {}", wrapper.id()));
@@ -32,10 +45,18 @@ fn a_signal_to_the_wrapper_reaches_the_build() {
 
 #[test]
 fn the_build_runs_whatever_is_wrong_with_testsieve() {
-    for damage in ["echo '[' >> testsieve.toml", "echo damaged > .git/index", "sed -i s/products.a/products.c/ testsieve.toml"] {
+    for damage in [
+        "echo '[' >> testsieve.toml",
+        "echo damaged > .git/index",
+        "sed -i s/products.a/products.c/ testsieve.toml",
+    ] {
         let project = passed(true);
         project.sh(&format!("cp .git/index ..; echo old > ../dep.xml; {damage}"));
-        project.testsieve(&["build", "-p", "a", "-o", "../dep.xml", "--", "echo", "built"]).ok().says("built").says("not recorded");
+        project
+            .testsieve(&["build", "-p", "a", "-o", "../dep.xml", "--", "echo", "built"])
+            .ok()
+            .says("built")
+            .says("not recorded");
         project.sh("test ! -e ../dep.xml; cp ../index .git; git checkout -q .");
         assert_eq!(owing(&project), ["a"], "{damage}");
     }
@@ -54,9 +75,15 @@ fn after_a_failed_build_everything_runs_though_the_old_image_is_there() {
 #[test]
 fn a_source_that_changes_during_the_build_makes_it_unknown() {
     let project = small(false);
-    for edit in ["cp src/a/a.c ..; echo 'int x;' >> src/a/a.c; cp ../a.c src/a", "echo 'int late;' >> src/a/a.c"] {
+    for edit in [
+        "cp src/a/a.c ..; echo 'int x;' >> src/a/a.c; cp ../a.c src/a",
+        "echo 'int late;' >> src/a/a.c",
+    ] {
         let xml = wrap(&project, &format!("make -s P=a; {edit}"));
-        assert_eq!(attributes(&xml, "fingerprint", "cause"), ["src/a/a.c changed during the build"]);
+        assert_eq!(
+            attributes(&xml, "fingerprint", "cause"),
+            ["src/a/a.c changed during the build"]
+        );
     }
 }
 
@@ -65,7 +92,12 @@ fn fingerprints_do_not_depend_on_the_place_or_the_number_of_jobs() {
     for with_artifacts in [true, false] {
         let project = small(with_artifacts);
         project.sh("git clone -q . '../else where'");
-        let build = |project, jobs: &str| fingerprint(&wrap(project, &format!("make -s {jobs} P=a CFLAGS='-g -I\"$(CURDIR)/include\"'")));
+        let build = |project, jobs: &str| {
+            fingerprint(&wrap(
+                project,
+                &format!("make -s {jobs} P=a CFLAGS='-g -I\"$(CURDIR)/include\"'"),
+            ))
+        };
         assert_eq!(build(&project, "-j1"), build(&project.at("../else where"), "-j 4"));
     }
 }
@@ -74,12 +106,18 @@ fn fingerprints_do_not_depend_on_the_place_or_the_number_of_jobs() {
 fn without_artifacts_the_command_variables_and_compiler_count() {
     let project = small(false);
     project.append("a.mk", "CFLAGS += -DLEVEL=0$(LEVEL)\n");
-    let clean = |project: &_, command: &str| fingerprint(&wrap(project, &format!("rm -rf out; make -s P=a {command}")));
+    let clean = |project: &_, command: &str| {
+        fingerprint(&wrap(project, &format!("rm -rf out; make -s P=a {command}")))
+    };
     let plain = clean(&project, "");
     assert_eq!(clean(&project.with_env("UNRELATED", "1").with_env("BUILD_NUMBER", "2"), ""), plain);
     assert_ne!(clean(&project, "DEP='-MD -O3'"), plain);
     for (name, value) in [("CFLAGS", "-O3"), ("LEVEL", "s3cret"), ("CC", "clang")] {
-        assert_ne!(clean(&project.with_env(name, value).with_env("DEP", "-MD -w"), ""), plain, "{name}");
+        assert_ne!(
+            clean(&project.with_env(name, value).with_env("DEP", "-MD -w"), ""),
+            plain,
+            "{name}"
+        );
         assert!(!project.read("../dep.xml").contains("s3cret"));
     }
 }
@@ -99,7 +137,12 @@ fn a_flag_that_make_did_not_rebuild_for_is_not_taken_as_tested() {
 fn stamp_files_are_left_out() {
     let project = small(false);
     project.replace("src/main.c", "#include", "#include \"../out/version.h\"\n#include");
-    let build = || fingerprint(&wrap(&project, "mkdir -p out; echo \"// $(date +%N)\" > out/version.h; make -s P=a"));
+    let build = || {
+        fingerprint(&wrap(
+            &project,
+            "mkdir -p out; echo \"// $(date +%N)\" > out/version.h; make -s P=a",
+        ))
+    };
     assert_ne!(build(), build());
     project.replace("testsieve.toml", "[", "stamp-files = ['out/version.h']\n[");
     assert_eq!(build(), build());
@@ -111,7 +154,13 @@ fn delta_lists_both_sides_of_a_rename_in_three_formats() {
     project.sh("git mv flash.sh 'a&b.sh'; echo more >> README.md; git rm -q attic/old.c; echo file > attic");
     project.commit("Move");
     let delta = |format| project.testsieve(&["delta", "HEAD~", "HEAD", "--format", format]).ok();
-    assert_eq!(delta("text").stdout, project.sh("git diff --no-renames --name-only HEAD~ HEAD").stdout);
-    assert_eq!(testsieve_test_support::names(&delta("json").json()["files"], "status"), ["modified", "added", "added", "deleted", "deleted"]);
+    assert_eq!(
+        delta("text").stdout,
+        project.sh("git diff --no-renames --name-only HEAD~ HEAD").stdout
+    );
+    assert_eq!(
+        testsieve_test_support::names(&delta("json").json()["files"], "status"),
+        ["modified", "added", "added", "deleted", "deleted"]
+    );
     delta("xml").says("<file path=\"a&amp;b.sh\" status=\"added\"/>");
 }

@@ -55,7 +55,10 @@ impl Affected {
         {
             Ok(base) => base,
             Err(error) => {
-                return Ok(affected::Affected::everything(&workspace.config, &format!("{error:#}")));
+                return Ok(affected::Affected::everything(
+                    &workspace.config,
+                    &format!("{error:#}"),
+                ));
             }
         };
         let mut products = workspace.affected(&if self.staged || self.exact {

@@ -102,7 +102,7 @@ impl<'a> Classifier<'a> {
         file: &str,
         covers: &mut impl FnMut(&Patterns) -> bool,
     ) -> Option<Why> {
-        if product.inputs.matches(file) {
+        if product.inputs.matches(file) || product.named_files().any(|named| named == file) {
             return Some(Why::Input);
         }
         self.config.test_code.iter().any(|rule| rule.applies(file, covers)).then_some(Why::TestCode)

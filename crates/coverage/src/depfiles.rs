@@ -197,6 +197,16 @@ impl Reader<'_, '_> {
         (target, bases)
     }
 
+    /// The parser also offers each line as one path with bare spaces, as some compilers write it.
+    fn is_several_files(&mut self, base: Base, written: &str) -> bool {
+        let mut is_file = |word| {
+            self.resolver
+                .resolve(base, word)
+                .is_some_and(|found| !self.resolver.found[found].is_folder)
+        };
+        written.split_once(' ').is_some_and(|(first, _)| is_file(first))
+    }
+
     fn missing(&mut self, base: Base, rule: &Rule) -> usize {
         rule.prerequisites
             .iter()
@@ -218,6 +228,9 @@ impl Reader<'_, '_> {
         let mut stale = rule.stale
             || built.zip(written).is_some_and(|(built, written)| built > written + LONGEST_COMPILE);
         for file in &rule.prerequisites {
+            if bases.iter().any(|base| self.is_several_files(*base, file)) {
+                continue;
+            }
             let mut exists = false;
             for base in bases {
                 let Some(index) = self.resolver.resolve(*base, file) else { continue };

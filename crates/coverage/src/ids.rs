@@ -69,7 +69,21 @@ impl<'a> Ids<'a> {
 
     fn of_content(&self, file: &str) -> Option<String> {
         let file = Some(self.root().join(file)).filter(|file| file.is_file())?;
-        let content = std::fs::read(file).ok()?;
+        let mut content = std::fs::read(&file).ok()?;
+        if file.ends_with("build.ninja") {
+            // CMake writes these lines differently once it has a cache. They hold no options.
+            let varies = |line: &[u8]| {
+                [": RERUN_CMAKE", ": phony", "_PDB = "]
+                    .iter()
+                    .any(|rule| memchr::memmem::find(line, rule.as_bytes()).is_some())
+            };
+            content = content
+                .split_inclusive(|byte| *byte == b'\n')
+                .filter(|line| !varies(line))
+                .flatten()
+                .copied()
+                .collect();
+        }
         if content.starts_with(b"\x7fELF") || content.starts_with(b"!<arch>") {
             let image = testsieve_image::fingerprint(&content, &self.config.stamp_symbols);
             return Some(Digest::of(&image.digest).to_string());

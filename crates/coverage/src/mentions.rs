@@ -35,7 +35,8 @@ pub fn follow(ids: &Ids, files: &mut HashMap<String, Seen>, complete: bool) -> B
                 // The compiler has already judged the conditions in a source that it listed.
                 let judged = mention.conditional && files[source] == Seen::Compiler;
                 let beside = disk::join(path::parent(source), mention.name);
-                if !(judged && lists_system_headers) && !files.contains_key(&beside) {
+                let accounted_for = (judged && lists_system_headers) || files.contains_key(&beside);
+                if !accounted_for {
                     let name =
                         if ids.is_tracked(&beside) { beside } else { mention.name.to_owned() };
                     found

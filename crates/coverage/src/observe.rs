@@ -222,8 +222,9 @@ fn changed_during(job: &Job, ids: &Ids, run: &Finished, evidence: &Evidence) -> 
         let used = evidence.files.contains_key(file)
             || (evidence.sight != Sight::Watched && classify::is_build_file(file))
             || (now.is_none() && classify::is_source(file));
-        used && !(restored && !job.product.artifacts.is_empty())
-            && !job.config.stamp_files.matches(file)
+        let harmless =
+            (restored && !job.product.artifacts.is_empty()) || job.config.stamp_files.matches(file);
+        used && !harmless
     });
     changed.map(|(file, ..)| format!("{file} changed during the build"))
 }

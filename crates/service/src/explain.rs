@@ -14,6 +14,8 @@ use testsieve_store::SuiteRow;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
+type SuiteAndSet = (usize, usize);
+
 pub struct Explainer<'a> {
     frame: &'a Frame,
     loaded: &'a LoadedPlan,
@@ -21,7 +23,7 @@ pub struct Explainer<'a> {
     /// By the selection of a last pass.
     earlier: HashMap<&'a str, Option<Earlier>>,
     /// Units come suite by suite, and those of one suite and set have the same reasons.
-    last: Option<((usize, usize), Arc<[Reason]>)>,
+    last: Option<(SuiteAndSet, Arc<[Reason]>)>,
 }
 
 struct Earlier {

@@ -1,5 +1,6 @@
 //! Answers a request with a selection, and stores it so that results can answer it in turn.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -203,8 +204,8 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
         };
         let decision = match proved {
             Ok(key @ (output, superseded)) => {
-                if !proofs.contains_key(&key) {
-                    proofs.insert(key, Proof { superseded, ..judge.proof(output)? }.into());
+                if let Entry::Vacant(place) = proofs.entry(key) {
+                    place.insert(Proof { superseded, ..judge.proof(output)? }.into());
                 }
                 verdicts.proved.entry(output).or_default().push(index);
                 full_run.clone().map_or_else(

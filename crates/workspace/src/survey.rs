@@ -23,8 +23,11 @@ use crate::Workspace;
 
 /// How far back a later frame can be recognised as a descendant.
 const HISTORY_LENGTH: usize = 50;
-/// Untracked files of other kinds under the test root are mostly the output of earlier runs.
-const TEST_CODE: &[&str] = &["robot", "resource", "rbt", "rst", "md", "py"];
+/// Where the test root is the whole repository, other untracked files are mostly build outputs.
+const TEST_FILES: &[&str] =
+    &["robot", "resource", "rbt", "rst", "md", "py", "csv", "xls", "xlsx", "json", "yaml", "yml"];
+const ROBOT_OUTPUTS: &[&str] =
+    &["output.xml", "log.html", "report.html", "xunit.xml", ".pabotsuitenames"];
 
 pub struct Survey<'a> {
     pub workspace: &'a Workspace,
@@ -115,14 +118,14 @@ impl Workspace {
         )
     }
 
-    /// Test code, and all that lies behind links to folders.
+    /// Tracked or not, and also those behind links to folders.
     fn files_under_test_root(&self) -> Vec<String> {
         let top = self.config.test_root();
         let mut files = Vec::from_iter(self.root.join(top).is_file().then(|| top.to_owned()));
         let mut pending = vec![(top.to_owned(), false)];
         while let Some((folder, is_linked)) = pending.pop() {
             for file in disk::walk(&self.root, &folder, &|_| true).files {
-                let real = (!path::has_extension(&file, TEST_CODE))
+                let real = (!path::has_extension(&file, TEST_FILES))
                     .then(|| self.root.join(&file))
                     .filter(|path| path.is_dir());
                 // A link to a folder above itself would lead round in a circle.
@@ -136,9 +139,14 @@ impl Workspace {
                 };
                 match real.and_then(|path| path.canonicalize().ok()) {
                     Some(real) => pending.extend((!circles(&real)).then(|| (file.clone(), true))),
-                    None => files.extend(
-                        (is_linked || path::has_extension(&file, TEST_CODE)).then_some(file),
-                    ),
+                    None if ROBOT_OUTPUTS.contains(&path::file_name(&file)) => {}
+                    None if is_linked
+                        || !top.is_empty()
+                        || path::has_extension(&file, TEST_FILES) =>
+                    {
+                        files.push(file)
+                    }
+                    None => {}
                 }
             }
         }
@@ -229,6 +237,12 @@ impl Survey<'_> {
         let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
 
         let mut files = self.matching(&product.inputs);
+        files.extend(
+            product
+                .named_files()
+                .filter(|file| self.snapshot.find(file).is_some())
+                .map(str::to_owned),
+        );
         let mut answers: HashMap<String, bool> = HashMap::default();
         let mut covers = |needs: &Patterns| {
             let matches = || {

@@ -56,7 +56,7 @@ pub fn narrow(
         };
         if before.facts.fingerprint != after.facts.fingerprint {
             product.reasons.retain(|reason| reason.kind != Why::NoCoverage);
-            product.reasons.push(Why::ProductChanged.because("built before and after"));
+            product.reasons.insert(0, Why::ProductChanged.because("built before and after"));
         } else {
             product.clear_build_reasons(compare::counting_between(before, after));
         }

@@ -60,7 +60,7 @@ impl Journal {
                 .commits
                 .iter()
                 .zip(commits)
-                .all(|(rows, commit)| rows.iter().all(|row| row.commit == commit.to_string()))
+                .all(|(rows, commit)| rows.iter().all(|row| row.commit == *commit))
         };
         let state = fs::read(&file)
             .ok()

@@ -63,11 +63,7 @@ impl<'a> Replayer<'a> {
             .transpose()?
             .unwrap_or_default();
         self.scratch.check_out(commit)?;
-        let before = journal
-            .state
-            .before_building
-            .clone()
-            .filter(|before| before.commit == commit.to_string());
+        let before = journal.state.before_building.clone().filter(|before| before.commit == commit);
         let before = before.unwrap_or_else(|| self.ask_before_building(previous, commit, &changes));
         journal.state.before_building = Some(before.clone());
         journal.save()?;

@@ -66,7 +66,7 @@ impl Totals {
         };
         let rules = [
             ("retest all", self.retest_all),
-            ("the thesis's rule", self.thesis),
+            ("dependency files alone (the thesis's rule)", self.thesis),
             ("testsieve", self.testsieve),
             ("fingerprint changed", self.image_changed),
             ("flagged by the hook", self.hook),
@@ -77,7 +77,7 @@ impl Totals {
         ]
         .concat();
         for (who, misses) in
-            [("The thesis's rule", &self.thesis_misses), ("The hook", &self.hook_misses)]
+            [("Dependency files alone", &self.thesis_misses), ("The hook", &self.hook_misses)]
         {
             lines
                 .push(format!("{who} would have missed {}.", count(misses.len(), "changed image")));

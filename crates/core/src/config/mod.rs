@@ -283,6 +283,11 @@ impl Product {
         self.test_sets.as_ref().is_none_or(|sets| sets.iter().any(|name| name == set))
     }
 
+    /// A variable's value may be the path of a file that the tests read.
+    pub fn named_files(&self) -> impl Iterator<Item = &str> {
+        self.variables.values().map(|value| value.0.trim_start_matches("./"))
+    }
+
     pub fn robot_variables(&self, name: &str) -> BTreeMap<String, String> {
         let configured = self.variables.iter().map(|(name, value)| (name.clone(), value.0.clone()));
         std::iter::once(("PRODUCT".to_owned(), name.to_owned())).chain(configured).collect()

@@ -51,12 +51,15 @@ impl Pattern {
 pub struct Patterns {
     patterns: Vec<Pattern>,
     #[serde(skip)]
-    compiled: OnceLock<GlobSet>,
+    whole: OnceLock<GlobSet>,
+    /// Of the patterns without a slash.
+    #[serde(skip)]
+    names: OnceLock<GlobSet>,
 }
 
 impl FromIterator<Pattern> for Patterns {
     fn from_iter<I: IntoIterator<Item = Pattern>>(patterns: I) -> Self {
-        Self { patterns: patterns.into_iter().collect(), compiled: OnceLock::new() }
+        Self { patterns: patterns.into_iter().collect(), ..Self::default() }
     }
 }
 
@@ -75,7 +78,11 @@ impl Patterns {
 
     /// As in `.gitignore`, a pattern without a slash matches a name at any depth.
     pub fn matches(&self, file: &str) -> bool {
-        self.matches_from_root(file) || file.split('/').any(|name| self.matches_itself(name))
+        let names = self
+            .names
+            .get_or_init(|| compile(self.iter().filter(|pattern| !pattern.0.contains('/'))));
+        (!names.is_empty() && file.split('/').any(|name| names.is_match(name)))
+            || self.matches_from_root(file)
     }
 
     /// For patterns that name particular files, such as artifacts.
@@ -86,21 +93,18 @@ impl Patterns {
 
     /// Without regard to the folders above it.
     pub fn matches_itself(&self, path: &str) -> bool {
-        !self.is_empty() && self.compiled.get_or_init(|| self.compile()).is_match(path)
+        !self.is_empty() && self.whole.get_or_init(|| compile(self.iter())).is_match(path)
     }
+}
 
-    fn compile(&self) -> GlobSet {
+fn compile<'a>(patterns: impl Iterator<Item = &'a Pattern>) -> GlobSet {
+    let readings = patterns.flat_map(|Pattern(text)| {
         // A name with brackets or braces also matches itself.
-        let literal = self.iter().map(|pattern| globset::escape(&pattern.0));
-        let rooted =
-            self.iter().filter_map(|pattern| pattern.0.strip_prefix('/').map(str::to_owned));
-        let mut texts: Vec<_> =
-            self.iter().map(|pattern| pattern.0.clone()).chain(literal).chain(rooted).collect();
-        texts.sort();
-        texts.dedup();
-        GlobSet::new(texts.iter().filter_map(|text| glob(text).ok()))
-            .expect("each glob was checked")
-    }
+        let literal = text.contains(['[', '{']).then(|| globset::escape(text));
+        [Some(text.clone()), literal, text.strip_prefix('/').map(str::to_owned)]
+    });
+    let texts: std::collections::BTreeSet<String> = readings.flatten().collect();
+    GlobSet::new(texts.iter().filter_map(|text| glob(text).ok())).expect("each glob was checked")
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -7,23 +7,65 @@ use testsieve_core::config::Config;
 fn each_kind_of_file_falls_where_the_table_says() {
     let config = Config::parse("testsieve.toml", "[products.a]\ninputs = ['rigs/a/**']").unwrap();
     let classifier = Classifier::new(&config);
-    let nothing = ["src/x.c", "x.S", "include/kconfig.h", "a/b.hpp", "README.md", "lib/LICENSE.txt", "docs/a.png", "rigs/a/cfg"];
-    let build = ["Makefile", "a/x.mk", "CMakeLists.txt", "Kconfig.soc", "a.dtsi", "bl31.ld.S", "configs/a_defconfig", "docs/Makefile"];
-    let unclaimed = ["rigs/b/cfg", "notes.txt", "makefile.py", "table.def", "tests/helper.c", "tests/Makefile", "tests/data.bin", ".gitignore"];
-    for (files, expected) in [(nothing, None), (build, Some(Leftover::BuildFile)), (unclaimed, Some(Leftover::Unclaimed))] {
-        files.iter().for_each(|file| assert_eq!(classifier.leftover(file, false), expected, "{file}"));
+    let nothing = [
+        "src/x.c",
+        "x.S",
+        "include/kconfig.h",
+        "a/b.hpp",
+        "README.md",
+        "lib/LICENSE.txt",
+        "docs/a.png",
+        "rigs/a/cfg",
+    ];
+    let build = [
+        "Makefile",
+        "a/x.mk",
+        "CMakeLists.txt",
+        "Kconfig.soc",
+        "a.dtsi",
+        "bl31.ld.S",
+        "configs/a_defconfig",
+        "docs/Makefile",
+    ];
+    let unclaimed = [
+        "rigs/b/cfg",
+        "notes.txt",
+        "makefile.py",
+        "table.def",
+        "tests/helper.c",
+        "tests/Makefile",
+        "tests/data.bin",
+        ".gitignore",
+    ];
+    for (files, expected) in [
+        (nothing, None),
+        (build, Some(Leftover::BuildFile)),
+        (unclaimed, Some(Leftover::Unclaimed)),
+    ] {
+        files
+            .iter()
+            .for_each(|file| assert_eq!(classifier.leftover(file, false), expected, "{file}"));
     }
     assert_eq!(classifier.leftover("tests/data.bin", true), None);
-    assert_eq!(classifier.leftover("Makefile", true), Some(Leftover::BuildFile), "a test's claim does not speak for builds");
+    assert_eq!(
+        classifier.leftover("Makefile", true),
+        Some(Leftover::BuildFile),
+        "a test's claim does not speak for builds"
+    );
 }
 
 #[test]
 fn another_products_claim_clears_only_what_this_build_would_have_shown() {
-    let claims = [None, Some(Seen::Compiler), Some(Seen::Opened), Some(Seen::Named), Some(Seen::Perhaps)];
-    let counts = |leftover, sees_all| claims.map(|claim| leftover_counts(leftover, sees_all, claim));
+    let claims =
+        [None, Some(Seen::Compiler), Some(Seen::Opened), Some(Seen::Named), Some(Seen::Perhaps)];
+    let counts =
+        |leftover, sees_all| claims.map(|claim| leftover_counts(leftover, sees_all, claim));
     let unclaimed = Some(Why::Unclaimed);
     assert_eq!(counts(Leftover::BuildFile, true), [None; 5]);
     assert_eq!(counts(Leftover::BuildFile, false), [Some(Why::BuildFile); 5]);
     assert_eq!(counts(Leftover::Unclaimed, true), [unclaimed, None, None, None, unclaimed]);
-    assert_eq!(counts(Leftover::Unclaimed, false), [unclaimed, None, unclaimed, unclaimed, unclaimed]);
+    assert_eq!(
+        counts(Leftover::Unclaimed, false),
+        [unclaimed, None, unclaimed, unclaimed, unclaimed]
+    );
 }

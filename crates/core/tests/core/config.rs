@@ -7,33 +7,58 @@ fn error(text: &str) -> String {
 
 #[test]
 fn mistakes_name_the_line_and_a_way_out() {
-    assert_eq!(error("[products.a]\n\nartefacts = []"), "testsieve.toml:3: unknown key `artefacts`; did you mean `artifacts`?");
-    assert_eq!(error("max_age = '1d'"), "testsieve.toml:1: unknown key `max_age`; did you mean `max-age`?");
-    assert_eq!(error("[products.a]\n[tests]\ngranularity = 'tests'"), "testsieve.toml:3: unknown value `tests`; did you mean `test`?");
+    assert_eq!(
+        error("[products.a]\n\nartefacts = []"),
+        "testsieve.toml:3: unknown key `artefacts`; did you mean `artifacts`?"
+    );
+    assert_eq!(
+        error("max_age = '1d'"),
+        "testsieve.toml:1: unknown key `max_age`; did you mean `max-age`?"
+    );
+    assert_eq!(
+        error("[products.a]\n[tests]\ngranularity = 'tests'"),
+        "testsieve.toml:3: unknown value `tests`; did you mean `test`?"
+    );
     let cases = [
         ("max-age = 'soon'\n[products.a]", ":1: `soon` is not a period"),
         ("[products.a]\ninputs = ['a{']", ":2: `a{` is not a glob"),
         ("[products.a\n", ":1: "),
         ("", "no product is configured"),
-        ("[products.a]\n[[metafiles]]\npath = 'm'\nline = '(x)'", ":2: `line` needs a group named product"),
-        ("[products.a]\n[[test-code]]\npath = '(?<m>.)'\nneeds = 'src/{module}/**'", ":4: `path` has no group named module"),
-        ("[products.a]\n[tests]\nroot = 'tests'\n[test-sets.s]\npaths = ['smoke']", ":5: `smoke` is outside the test root"),
+        (
+            "[products.a]\n[[metafiles]]\npath = 'm'\nline = '(x)'",
+            ":2: `line` needs a group named product",
+        ),
+        (
+            "[products.a]\n[[test-code]]\npath = '(?<m>.)'\nneeds = 'src/{module}/**'",
+            ":4: `path` has no group named module",
+        ),
+        (
+            "[products.a]\n[tests]\nroot = 'tests'\n[test-sets.s]\npaths = ['smoke']",
+            ":5: `smoke` is outside the test root",
+        ),
         ("[products.a]\n[tests]\nroot = '../x'", ":3: `../x` must be a path inside"),
         ("[products.\"a\\nb\"]", "is no name"),
     ];
-    cases.iter().for_each(|(text, expected)| assert!(error(text).contains(expected), "{}", error(text)));
+    cases
+        .iter()
+        .for_each(|(text, expected)| assert!(error(text).contains(expected), "{}", error(text)));
 }
 
 #[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let config = Config::parse("t", "\u{feff}max-age = '7D'\r\n[tests]\r\nroot = '.\\qa\\robot\\'\r\n[products.a]\r\ninputs = ['rigs\\a\\*']\r\n").unwrap();
-    assert_eq!((config.test_root(), config.max_age), ("qa/robot", "168h".parse::<Period>().unwrap()));
+    assert_eq!(
+        (config.test_root(), config.max_age),
+        ("qa/robot", "168h".parse::<Period>().unwrap())
+    );
     assert!(config.products["a"].inputs.matches("rigs/a/x"));
 }
 
 #[test]
 fn patterns_match_as_in_gitignore() {
-    let patterns = Patterns::parse(&["*.md", "docs/**", "out/*/version.h", "rigs/", "a[1].txt", "/top"]).unwrap();
+    let patterns =
+        Patterns::parse(&["*.md", "docs/**", "out/*/version.h", "rigs/", "a[1].txt", "/top"])
+            .unwrap();
     for file in ["a.md", "x/y/a.md", "docs/a/b", "out/a/version.h", "rigs/a/b", "a[1].txt", "top"] {
         assert!(patterns.matches(file), "{file}");
     }

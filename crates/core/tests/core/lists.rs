@@ -7,7 +7,10 @@ use testsieve_core::{File, FileList};
 
 /// Names that sort on either side of `/`.
 fn path(rng: &mut Rng) -> String {
-    (0..rng.usize(1..4)).map(|_| ["a", "a.c", "a0", "a b", "é"][rng.usize(..5)]).collect::<Vec<_>>().join("/")
+    (0..rng.usize(1..4))
+        .map(|_| ["a", "a.c", "a0", "a b", "é"][rng.usize(..5)])
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 fn files(rng: &mut Rng) -> BTreeMap<String, u8> {
@@ -19,25 +22,37 @@ fn a_delta_is_the_paths_whose_content_differs() {
     for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
         let (old, new) = (files(&mut rng), files(&mut rng));
-        let lists = [&old, &new].map(|files| files.iter().map(|(path, id)| File::new(path, id, ())).collect::<FileList>());
-        let expected: std::collections::BTreeSet<&String> = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
-        assert!(lists[0].delta(&lists[1]).iter().map(|difference| difference.path).eq(expected), "seed {seed}");
+        let lists = [&old, &new].map(|files| {
+            files.iter().map(|(path, id)| File::new(path, id, ())).collect::<FileList>()
+        });
+        let expected: std::collections::BTreeSet<&String> =
+            old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
+        assert!(
+            lists[0].delta(&lists[1]).iter().map(|difference| difference.path).eq(expected),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn a_packed_coverage_answers_like_the_list_and_a_cut_one_not_at_all() {
-    let header = Header { commit: None, uncommitted: Vec::new(), built_at: 0, sight: Sight::Watched };
+    let header =
+        Header { commit: None, uncommitted: Vec::new(), built_at: 0, sight: Sight::Watched };
     for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
-        let role = |id: u8| Use { seen: [Seen::Compiler, Seen::Perhaps][usize::from(id)], tracked: true };
-        let coverage: Coverage = files(&mut rng).into_iter().map(|(path, id)| File::new(path, id, role(id))).collect();
+        let role =
+            |id: u8| Use { seen: [Seen::Compiler, Seen::Perhaps][usize::from(id)], tracked: true };
+        let coverage: Coverage =
+            files(&mut rng).into_iter().map(|(path, id)| File::new(path, id, role(id))).collect();
         let bytes = pack(&header, &coverage, &FileList::default());
         let packed = Packed::read(&bytes).unwrap();
         for asked in (0..20).map(|_| path(&mut rng)) {
             assert_eq!(packed.seen(&asked), coverage.seen(&asked));
             assert!(packed.files_below(&asked).eq(coverage.files_below(&asked)));
-            assert_eq!(packed.knows_name(&asked), coverage.iter().any(|file| testsieve_core::path::file_name(&file.path) == asked));
+            assert_eq!(
+                packed.knows_name(&asked),
+                coverage.iter().any(|file| testsieve_core::path::file_name(&file.path) == asked)
+            );
         }
         assert!(Packed::read(&bytes[..rng.usize(..bytes.len())]).is_none());
     }

@@ -3,17 +3,33 @@ use testsieve_core::opened::{Candidate, Suspicion, attribute};
 
 /// The last file is a Robot suite, which no build reads.
 fn seen(files: &[(u32, Suspicion)], git_ran: bool) -> Vec<Option<Seen>> {
-    let candidate = |(index, &(opens, suspicion))| Candidate { opens, suspicion, bystander: index + 1 == files.len() };
+    let candidate = |(index, &(opens, suspicion))| Candidate {
+        opens,
+        suspicion,
+        bystander: index + 1 == files.len(),
+    };
     attribute(&files.iter().enumerate().map(candidate).collect::<Vec<_>>(), git_ran).seen
 }
 
 #[test]
 fn gits_share_of_the_reads_is_taken_off() {
     use Suspicion::{Modified, None as Settled, Recent};
-    assert_eq!(seen(&[(3, Recent), (2, Recent), (1, Settled), (2, Recent)], true), [Some(Opened), None, Some(Opened), None]);
-    assert_eq!(seen(&[(3, Recent), (2, Recent), (0, Settled)], true), [Some(Opened), Some(Perhaps), None]);
-    assert_eq!(seen(&[(1, Recent), (9, Modified), (0, Recent)], true), [Some(Opened), Some(Perhaps), None]);
-    assert_eq!(seen(&[(1, Recent), (1, Modified), (0, Settled)], false), [Some(Opened), Some(Opened), None]);
+    assert_eq!(
+        seen(&[(3, Recent), (2, Recent), (1, Settled), (2, Recent)], true),
+        [Some(Opened), None, Some(Opened), None]
+    );
+    assert_eq!(
+        seen(&[(3, Recent), (2, Recent), (0, Settled)], true),
+        [Some(Opened), Some(Perhaps), None]
+    );
+    assert_eq!(
+        seen(&[(1, Recent), (9, Modified), (0, Recent)], true),
+        [Some(Opened), Some(Perhaps), None]
+    );
+    assert_eq!(
+        seen(&[(1, Recent), (1, Modified), (0, Settled)], false),
+        [Some(Opened), Some(Opened), None]
+    );
 }
 
 #[test]

@@ -4,13 +4,20 @@ use testsieve_core::{c_text, tags};
 fn sources_name_files_in_several_ways() {
     let text = "#ifndef G\n#define G\n # include \"a.h\"\n#if X\n#include <b.h>\n#endif\n#if __has_include(<c.h>)\n#endif\n\
                 asm(\".incbin \\\"d.bin\\\"\");\n.include \"e.inc\"\nint x; // #include \"no.h\"\n#endif\n";
-    let found: Vec<_> = c_text::mentions(text).into_iter().map(|mention| (mention.name, mention.conditional)).collect();
-    assert_eq!(found, [("a.h", false), ("b.h", true), ("c.h", false), ("d.bin", false), ("e.inc", false)]);
+    let found: Vec<_> = c_text::mentions(text)
+        .into_iter()
+        .map(|mention| (mention.name, mention.conditional))
+        .collect();
+    assert_eq!(
+        found,
+        [("a.h", false), ("b.h", true), ("c.h", false), ("d.bin", false), ("e.inc", false)]
+    );
 }
 
 #[test]
 fn only_comments_and_layout_are_comments() {
-    let same = |old: &str, new: &str| c_text::differ_only_in_comments(old.as_bytes(), new.as_bytes());
+    let same =
+        |old: &str, new: &str| c_text::differ_only_in_comments(old.as_bytes(), new.as_bytes());
     assert!(same("int a; // one\nint b;\n", "/* title */\n\nint  a; /* two */\r\nint b;"));
     assert!(!same("char *s = \"// one\";", "char *s = \"// two\";"));
     assert!(!same("char *s = \"a b\";", "char *s = \"a  b\";"));
@@ -21,12 +28,19 @@ fn only_comments_and_layout_are_comments() {
 
 #[test]
 fn any_text_can_be_scanned() {
-    let pieces = ["#", "include", "if", "endif", "\"", "<", "\n", " ", "é", "\\", "/*", "*/", "//", "'", ".incbin", "\u{feff}"];
+    let pieces = [
+        "#", "include", "if", "endif", "\"", "<", "\n", " ", "é", "\\", "/*", "*/", "//", "'",
+        ".incbin", "\u{feff}",
+    ];
     for seed in 0..3000 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let text: String = (0..rng.usize(..25)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        let text: String =
+            (0..rng.usize(..25)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         assert!(c_text::mentions(&text).iter().all(|mention| text.contains(mention.name)));
-        assert!(!c_text::differ_only_in_comments(text.as_bytes(), format!("code {text}").as_bytes()));
+        assert!(!c_text::differ_only_in_comments(
+            text.as_bytes(),
+            format!("code {text}").as_bytes()
+        ));
     }
 }
 
@@ -34,7 +48,17 @@ fn any_text_can_be_scanned() {
 fn tag_patterns_follow_robot() {
     let own = ["Radio_LTE".to_owned(), "slow".to_owned()];
     let chosen = |pattern: &str| tags::chosen(&own, &[pattern.into()], &[]);
-    for pattern in ["radio lte", "r*", "s?ow", "slowANDradio*", "xORslow", "slowNOTx", "NOTx", "[r-t]low", "slow&r*"] {
+    for pattern in [
+        "radio lte",
+        "r*",
+        "s?ow",
+        "slowANDradio*",
+        "xORslow",
+        "slowNOTx",
+        "NOTx",
+        "[r-t]low",
+        "slow&r*",
+    ] {
         assert!(chosen(pattern), "{pattern}");
     }
     for pattern in ["radio", "slowANDx", "slowNOTxNOTr*", "NOTslow", "[!s]low"] {

@@ -10,7 +10,10 @@ fn image(version: u8) -> State {
 }
 
 fn tests_to_run(world: &World, version: u8, history: &[&str], skip_superseded: bool) -> usize {
-    let selection = world.session.select(&SelectRequest { skip_superseded, ..world.request(image(version), history) }).unwrap();
+    let selection = world
+        .session
+        .select(&SelectRequest { skip_superseded, ..world.request(image(version), history) })
+        .unwrap();
     assert!(selection.skip.iter().all(|skip| skip.proof.superseded));
     selection.run.len()
 }
@@ -25,7 +28,11 @@ fn an_ancestor_of_a_passed_frame_is_skipped_only_on_request() {
     assert_eq!(tests_to_run(&world, 4, &["c4", "c3", "c2"], true), 6, "a descendant");
     assert_eq!(tests_to_run(&world, 5, &["side", "c1"], true), 6, "another branch");
     assert_eq!(tests_to_run(&world, 6, &[], true), 6, "a dirty tree");
-    assert_eq!(tests_to_run(&world, 7, &["c3", "c2", "c1"], true), 6, "another build of the same commit");
+    assert_eq!(
+        tests_to_run(&world, 7, &["c3", "c2", "c1"], true),
+        6,
+        "another build of the same commit"
+    );
 }
 
 #[test]

@@ -45,7 +45,13 @@ impl World {
         let store = Store::open(folder.path().join("ledger").to_str().unwrap()).unwrap();
         let shared = clock.clone();
         let service = Arc::new(Service::with_clock(store, move || shared.load(Ordering::SeqCst)));
-        Self { session: service.session(Caller::anonymous()), service, atomic, clock, _folder: folder }
+        Self {
+            session: service.session(Caller::anonymous()),
+            service,
+            atomic,
+            clock,
+            _folder: folder,
+        }
     }
 
     pub fn wait(&self, time: i64) -> i64 {
@@ -60,10 +66,24 @@ impl World {
             files: Vec::new(),
             generates_tests: false,
             doubt: None,
-            tests: (0..TESTS).map(|test| PlannedTest { name: format!("T{test}"), sets: vec![0], atomic: self.atomic, skipped: false }).collect(),
+            tests: (0..TESTS)
+                .map(|test| PlannedTest {
+                    name: format!("T{test}"),
+                    sets: vec![0],
+                    atomic: self.atomic,
+                    skipped: false,
+                })
+                .collect(),
         };
-        let sets = vec![PlannedSet { name: "all".into(), always: false, inputs: Default::default() }];
-        Plan { max_age: MAX_AGE, components: vec!["main".into()], sets, suites: (0..SUITES).map(suite).collect(), ..Plan::default() }
+        let sets =
+            vec![PlannedSet { name: "all".into(), always: false, inputs: Default::default() }];
+        Plan {
+            max_age: MAX_AGE,
+            components: vec!["main".into()],
+            sets,
+            suites: (0..SUITES).map(suite).collect(),
+            ..Plan::default()
+        }
     }
 
     pub fn request(&self, state: State, history: &[&str]) -> SelectRequest {
@@ -74,17 +94,32 @@ impl World {
             dirty: false,
             asks_full_run: false,
             built_at: self.wait(0),
-            fingerprint: state.image.map_or(Fingerprint::Unknown("failed".into()), |image| Fingerprint::Image(Digest::of(&[image]))),
+            fingerprint: state.image.map_or(Fingerprint::Unknown("failed".into()), |image| {
+                Fingerprint::Image(Digest::of(&[image]))
+            }),
             sight: Sight::Watched,
             artifacts: Vec::new(),
         };
-        let leftovers = vec![File::new("flash.sh", state.unclaimed_file, Leftover::Unclaimed)].into();
+        let leftovers =
+            vec![File::new("flash.sh", state.unclaimed_file, Leftover::Unclaimed)].into();
         let history = history.iter().map(ToString::to_string).collect();
-        let checkout = Checkout { inputs: Default::default(), leftovers, plan: self.plan(state), history };
+        let checkout =
+            Checkout { inputs: Default::default(), leftovers, plan: self.plan(state), history };
         let mut documents = Documents::default();
-        let build = BuildRecord { facts, coverage: Default::default(), recipe: Default::default(), checkout }.to_build(&mut documents);
+        let build = BuildRecord {
+            facts,
+            coverage: Default::default(),
+            recipe: Default::default(),
+            checkout,
+        }
+        .to_build(&mut documents);
         let frame = Frame { environment: state.environment.to_string(), ..Frame::of_build(build) };
-        SelectRequest { product: "p".into(), frame: Some(frame), documents, ..SelectRequest::default() }
+        SelectRequest {
+            product: "p".into(),
+            frame: Some(frame),
+            documents,
+            ..SelectRequest::default()
+        }
     }
 
     pub fn select(&self, state: State) -> Selection {
@@ -92,16 +127,58 @@ impl World {
     }
 
     /// `serial` tells one output file from another.
-    pub fn record(&self, selection: Option<&str>, outcomes: Outcomes, rig: &str, dry_run: bool, serial: usize) {
+    pub fn record(
+        &self,
+        selection: Option<&str>,
+        outcomes: Outcomes,
+        rig: &str,
+        dry_run: bool,
+        serial: usize,
+    ) {
         let suite = |(index, tests): (usize, &[Option<Outcome>; TESTS])| {
-            let test = |(test, outcome): (usize, &Option<Outcome>)| Some(TestResult { name: format!("T{test}"), outcome: (*outcome)?, seconds: 1.0, message: String::new() });
+            let test = |(test, outcome): (usize, &Option<Outcome>)| {
+                Some(TestResult {
+                    name: format!("T{test}"),
+                    outcome: (*outcome)?,
+                    seconds: 1.0,
+                    message: String::new(),
+                })
+            };
             let source = format!("/agent/tests/s{index}.robot");
-            SuiteResult { source, name: format!("S{index}"), run_from: "/agent/tests".into(), tests: tests.iter().enumerate().filter_map(test).collect() }
+            SuiteResult {
+                source,
+                name: format!("S{index}"),
+                run_from: "/agent/tests".into(),
+                tests: tests.iter().enumerate().filter_map(test).collect(),
+            }
         };
-        let suites = outcomes.iter().enumerate().map(suite).filter(|suite| !suite.tests.is_empty()).collect();
-        let content = RobotOutput { selections: selection.iter().map(ToString::to_string).collect(), dry_run, suites, ..RobotOutput::default() };
-        let output = Output { name: "output.xml".into(), digest: Digest::of(&serial.to_le_bytes()), written_at: 0, content };
-        let provenance = Provenance { product: "p".into(), rig: rig.into(), ..Provenance::default() };
-        self.session.record(&RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: false }).unwrap();
+        let suites = outcomes
+            .iter()
+            .enumerate()
+            .map(suite)
+            .filter(|suite| !suite.tests.is_empty())
+            .collect();
+        let content = RobotOutput {
+            selections: selection.iter().map(ToString::to_string).collect(),
+            dry_run,
+            suites,
+            ..RobotOutput::default()
+        };
+        let output = Output {
+            name: "output.xml".into(),
+            digest: Digest::of(&serial.to_le_bytes()),
+            written_at: 0,
+            content,
+        };
+        let provenance =
+            Provenance { product: "p".into(), rig: rig.into(), ..Provenance::default() };
+        self.session
+            .record(&RecordRequest {
+                provenance,
+                outputs: vec![output],
+                sent_at: 0,
+                unattended: false,
+            })
+            .unwrap();
     }
 }
