@@ -10,6 +10,7 @@ mod explain;
 mod fetch;
 mod hook;
 mod init;
+mod junit;
 mod ledger;
 mod record;
 mod replay;
@@ -105,6 +106,8 @@ enum Command {
     Select(select::Select),
     /// Book the results of a Robot run
     Record(record::Record),
+    /// Print results and skipped tests as JUnit XML
+    Junit(junit::Junit),
     /// Check that every test has a clean pass on this build
     Verify(audit::Verify),
     /// Withdraw the passes of a broken rig
@@ -140,6 +143,7 @@ fn main() -> ExitCode {
         Command::Fetch(command) => command.run(&global),
         Command::Select(command) => command.run(&global),
         Command::Record(command) => command.run(&global),
+        Command::Junit(command) => command.run(),
         Command::Verify(command) => command.run(&global),
         Command::Revoke(command) => command.run(&global),
         Command::Report(command) => command.run(&global),
