@@ -1,0 +1,2 @@
+const char product[] = "gateway";
+const char supply[] = "mains";

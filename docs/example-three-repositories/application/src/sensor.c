@@ -1,0 +1,2 @@
+const char product[] = "sensor";
+const char supply[] = "battery";

@@ -1,0 +1,1 @@
+const int max_dbm = 14;
