@@ -1,0 +1,20 @@
+#!/bin/sh
+# Books SIEVE_OUTPUT and writes its JUnit report. Neither can fail the build.
+set -u
+
+if [ ! -f "$SIEVE_OUTPUT" ]; then
+    echo 'Robot left no output, so there is nothing to record' >&2
+    exit 0
+fi
+
+set -- --product="$SIEVE_PRODUCT" --rig="${SIEVE_RIG:-${TESTSIEVE_RIG:-${NODE_NAME-}}}"
+[ -z "${SIEVE_SELECTION-}" ] || set -- "$@" --selection="$SIEVE_SELECTION"
+testsieve record "$@" -- "$SIEVE_OUTPUT" || echo 'testsieve did not record these results' >&2
+
+if [ -n "${SIEVE_REPORT-}" ]; then
+    # Robot's own converter stands in when testsieve cannot.
+    if ! testsieve junit -- "$SIEVE_OUTPUT" >"$SIEVE_REPORT" || ! grep -q '<testsuites' "$SIEVE_REPORT"; then
+        rm -f -- "$SIEVE_REPORT"
+        rebot --nostatusrc --log NONE --report NONE --xunit "$SIEVE_REPORT" "$SIEVE_OUTPUT" || true
+    fi
+fi
