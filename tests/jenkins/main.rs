@@ -1,1 +1,10 @@
 //! The Jenkins library under Groovy, with stubbed Pipeline steps.
+
+mod controller;
+mod fallbacks;
+mod firmware;
+mod freestyle;
+mod junit;
+mod lint;
+mod pipelines;
+mod three_repositories;
