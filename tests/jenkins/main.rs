@@ -1,5 +1,6 @@
 //! The Jenkins library under Groovy, with stubbed Pipeline steps.
 
+mod build_command;
 mod controller;
 mod fallbacks;
 mod firmware;

@@ -81,7 +81,8 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         .filter(|file| by_sources && classify::is_build_file(file))
         .collect();
     let mut parts = vec![recipe::command(job, &located, &evidence.command)];
-    parts.extend(recipe::variables(&located, &build_files));
+    let script = if by_sources { &evidence.command[..] } else { &[] };
+    parts.extend(recipe::variables(&located, &build_files, script));
     parts.extend(recipe::toolchain(&located, &evidence.command, &evidence.objects));
     let setting = setting_of(job, &coverage, &parts);
     parts.extend(recipe::outside_files(&located, &outside));

@@ -87,14 +87,18 @@ pub fn command(job: &Job, ids: &Ids, command: &[OsString]) -> File {
     File::new("the build command", fields.finish(), ())
 }
 
-/// The usual build variables, and any other that one of `build_files` names.
-pub fn variables(ids: &Ids, build_files: &[&str]) -> Vec<File> {
+/// The usual build variables, and any other that one of `build_files` names or that a shell in
+/// `command` expands.
+pub fn variables(ids: &Ids, build_files: &[&str], command: &[OsString]) -> Vec<File> {
     let texts: Vec<Vec<u8>> =
         build_files.iter().filter_map(|file| std::fs::read(ids.root().join(file)).ok()).collect();
-    let words: foldhash::HashSet<&[u8]> = texts
+    let ends_a_word = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
+    let expanded = command
         .iter()
-        .flat_map(|text| text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_'))
-        .collect();
+        .flat_map(|word| word.as_encoded_bytes().split(|byte| *byte == b'$').skip(1))
+        .filter_map(|rest| rest.strip_prefix(b"{").unwrap_or(rest).split(ends_a_word).next());
+    let words: foldhash::HashSet<&[u8]> =
+        texts.iter().flat_map(|text| text.split(ends_a_word)).chain(expanded).collect();
     let counts = |name: &str| {
         let usual = TOOL_VARIABLES.contains(&name)
             || OTHER_VARIABLES.contains(&name)
