@@ -65,19 +65,30 @@ is_skipped() {
     esac
 }
 
-owed=false
+# Robot drops a prefix such as 01__ from a suite's name, and reads [ as a wildcard. A suite with a
+# Name setting cannot be found by its file's name at all.
+suite_pattern() {
+    if grep -RqiE '^(\| +)?Name[[:space:]]' --include='*.robot' "$1"; then
+        printf '*'
+    else
+        printf %s "${2#*__}" | sed 's/\[/[[]/g'
+    fi
+}
+
+owed=0
+skipped=0
 for child in tests/*; do
     [ -n "$(find -L "$child" -name '*.robot' ! -name '__init__.robot')" ] || continue
     name=$(basename "$child" .robot)
     if is_skipped "$name"; then
         printf 'Skipped: %s\n' "$name"
+        skipped=$((skipped + 1))
     else
-        owed=true
-        # Robot drops a prefix such as 01__ from a suite's name, and reads [ as a wildcard.
-        [ -z "$answer" ] || set -- "$@" --suite "$(printf %s "${name#*__}" | sed 's/\[/[[]/g')"
+        owed=$((owed + 1))
+        [ -z "$answer" ] || set -- "$@" --suite "$(suite_pattern "$child" "$name")"
     fi
 done
-[ "$owed" = true ] || [ -z "$answer" ] || exit 0
+[ "$owed" -gt 0 ] || [ "$skipped" -eq 0 ] || exit 0
 
 robot --variable "PRODUCT:$product" "$@" --outputdir "$results" tests
 status=$?

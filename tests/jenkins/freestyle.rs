@@ -62,6 +62,10 @@ fn the_curl_script_prunes_sets_whatever_their_names() {
     assert_eq!(curl(&project, 1), 1);
     assert_eq!(curl(&project, 1), 1);
 
+    project.write("tests/power/__init__.robot", "*** Settings ***\nName    Supply\n");
+    build();
+    assert_eq!(curl(&project, 1), 4, "a renamed suite must not be filtered out");
+
     assert_eq!(curl(&project.with_env("TESTSIEVE_TOKEN", "wrong"), 1), 4);
     drop(sidecar);
     assert_eq!(curl(&project, 1), 4);

@@ -116,6 +116,7 @@ class Steps {
         process.outputStream.close()
         int status = process.waitFor()
         log << (options.returnStdout ? '' : out.getText('UTF-8')) << err.getText('UTF-8')
+        // Lets a test press the abort button.
         if (options.label && options.label == job.env.ABORT_AFTER) throw new InterruptedException()
         if (options.returnStatus) return status
         if (status != 0) error "script returned exit code $status"
