@@ -274,3 +274,16 @@ fn line_end_conversion_is_no_change() {
     assert!(project.read("flash.sh").contains('\r'));
     assert_eq!((owing(&project), project.affected(&[])), (vec![], vec![]));
 }
+
+#[test]
+fn a_host_tool_that_a_variable_names_counts_and_a_copy_of_the_image_does_not() {
+    let project = built(true);
+    project
+        .append("testsieve.toml", "variables = { TOOL = 'out/b/tool', IMAGE = 'out/b/fw.bin' }\n");
+    project.sh("echo 1 | tee out/b/tool > out/b/fw.bin");
+    project.test("b");
+    project.sh("echo 2 > out/b/fw.bin");
+    assert_eq!(project.owed_sets("b"), NONE);
+    project.sh("echo 2 > out/b/tool");
+    assert_eq!(reason(&project, "b"), "product-changed out/b/tool");
+}

@@ -103,3 +103,20 @@ fn watch_answers_again_when_a_file_is_saved() {
     project.sh(&format!("kill {}", watcher.id()));
     watcher.wait().unwrap();
 }
+
+#[test]
+fn one_products_newer_build_does_not_clear_a_file_for_another() {
+    let project = small(true);
+    project.write("assets/one.txt", "1");
+    project.write("include/table.def", "");
+    project.append("src/a/a.c", "#include \"table.def\"\n");
+    project.replace("Makefile", "$(OBJECTS)\nout", "$(OBJECTS); cat assets/*.txt >> $@\nout");
+    project.commit("Assets");
+    build_both(&project);
+    project.sh("echo 2 > assets/two.txt; git add -A; rm -r out/a");
+    project.build("a");
+    assert_eq!(project.affected(&["--staged"]), ["a", "b"]);
+
+    project.sh("git reset -q --hard; echo 'CFLAGS += -include table.def' >> b.mk; git commit -qam Table; echo 'int t;' > include/table.def");
+    assert_eq!(project.affected(&[]), ["a", "b"]);
+}

@@ -215,3 +215,25 @@ fn each_robot_version_needs_its_own_passes() {
         assert_eq!(project.owed_sets("a"), NONE, "{path}");
     }
 }
+
+#[test]
+fn an_argument_file_that_is_used_again_after_a_fix_proves_nothing() {
+    let fixes = [
+        (true, "echo 'int more = 1;' >> src/a/a.c; make -s P=a", "out/a/fw changed between"),
+        (false, "echo 'int more = 1;' >> src/a/a.c; make -s P=a", "src/a/a.c changed between"),
+        (
+            true,
+            "echo '    Log    fixed' >> tests/one.resource",
+            "tests/one.resource changed between",
+        ),
+        (true, "touch out/a/fw tests/one.resource", "4 with a clean pass"),
+    ];
+    for (with_artifacts, fix, expected) in fixes {
+        let project = small(with_artifacts);
+        project.build("a");
+        project.sh(&format!(
+            "testsieve select -p a --format robot > ../args; {fix}; robot -d ../again -A ../args"
+        ));
+        record(&project, &["../again/output.xml"]).ok().says(expected);
+    }
+}

@@ -164,3 +164,12 @@ fn delta_lists_both_sides_of_a_rename_in_three_formats() {
     );
     delta("xml").says("<file path=\"a&amp;b.sh\" status=\"added\"/>");
 }
+
+#[test]
+fn without_artifacts_a_new_source_that_the_build_could_take_voids_the_record() {
+    let project = passed(false);
+    project.sh("echo 'int unused;' > attic/new.c; echo 'int more = 1;' > src/a/new.c; make -s P=a");
+    assert_eq!(owing(&project), ["a"], "untracked");
+    project.commit("Add");
+    assert_eq!(owing(&project), ["a"]);
+}

@@ -56,6 +56,8 @@ pub struct Selected {
     pub selection: Selection,
     pub plan: Plan,
     pub inventory: Inventory,
+    /// The files that the fingerprints stand for, each with its id.
+    pub subject: Vec<(String, String)>,
 }
 
 impl Terms {
@@ -75,6 +77,7 @@ impl Terms {
                 selection: Selection::everything(id, &name, &plan, &self.sets, &cause),
                 plan,
                 inventory,
+                subject: Vec::new(),
             })
         };
         let survey = match workspace.survey() {
@@ -113,7 +116,12 @@ impl Terms {
                 if selection.product == name
                     && selection.accounts_for(&evidence.plan, &self.sets) =>
             {
-                Ok(Selected { selection, plan: evidence.plan, inventory: survey.inventory })
+                Ok(Selected {
+                    selection,
+                    plan: evidence.plan,
+                    inventory: survey.inventory,
+                    subject: evidence.subject,
+                })
             }
             Ok(_) => everything(
                 evidence.plan,

@@ -59,7 +59,7 @@ impl Metafile {
 
 fn lines_without(text: &str, pattern: &Expression, is_another: impl Fn(&str) -> bool) -> Digest {
     let mut fields = Fields::default();
-    for line in text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+    for line in text.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()) {
         let mut named =
             pattern.0.captures_iter(line).filter_map(|found| found.name("product")).peekable();
         if named.peek().is_none() || !named.all(|name| is_another(name.as_str())) {

@@ -35,6 +35,10 @@ pub struct Test {
     pub tags: Vec<String>,
 }
 
+/// With a path after it, takes the place of a selection's id in a run that began after that file
+/// had changed.
+pub const CHANGED_AFTER_SELECTION: &str = "changed after the selection: ";
+
 /// What one Robot output file reports.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RobotOutput {

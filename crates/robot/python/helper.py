@@ -7,6 +7,7 @@ Framework 3.2 to 7.
 
 from __future__ import annotations
 
+import hashlib
 import importlib
 import json
 import os
@@ -51,6 +52,11 @@ def _apply_plan(top: Any) -> None:
         _comparable(os.path.join(_PLAN["repository"], entry["path"])): entry
         for entry in _PLAN["suites"]
     }
+    metadata = _PLAN["metadata"]
+    changed = next((g["path"] for g in _PLAN["guards"] if _has_changed(g)), None)
+    if changed:
+        # These results would be booked for something other than what runs.
+        metadata = dict.fromkeys(metadata, _PLAN["changed_mark"] + changed)
     for suite in reversed(_walk(top)):
         entry = planned.get(_comparable(suite.source)) if suite.source else None
         # Tests share state, so a suite that differs from the plan runs whole.
@@ -61,9 +67,24 @@ def _apply_plan(top: Any) -> None:
         if suite.tests:
             # `rebot --merge` overwrites the id on the top suite. This copy keeps
             # the results of one selection from passing for those of another.
-            suite.metadata.update(_PLAN["metadata"])
+            suite.metadata.update(metadata)
     if not _has_content(top):
         _disarm(top)
+
+
+def _has_changed(guard: dict[str, Any]) -> bool:
+    """Whether a file differs from what it was when the tests were selected."""
+    path = os.path.join(_PLAN["repository"], guard["path"])
+    try:
+        if os.stat(path).st_mtime_ns == guard["modified"]:
+            return False
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError:
+        return guard["modified"] is not None
+    blob = b"blob %d\0" % len(content) + content
+    hashes = hashlib.sha256(content), hashlib.sha1(blob), hashlib.sha256(blob)
+    return not any(guard["id"].startswith(each.hexdigest()) for each in hashes)
 
 
 def _disarm(top: Any) -> None:

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testsieve_core::suite::Suite;
+use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Suite};
 
 use crate::{DRY_RUN_METADATA, SELECTION_METADATA};
 
@@ -33,6 +33,17 @@ pub struct RunPlan<'a> {
     pub variables: &'a [(String, String)],
     /// Every suite of the inventory. One that is missing here runs.
     pub suites: &'a [(&'a Suite, Keep)],
+    pub guards: &'a [Guard<'a>],
+}
+
+/// A file that must be the same when Robot starts, or else the results prove nothing.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Guard<'a> {
+    pub path: &'a str,
+    /// Its git blob id, or its SHA-256.
+    pub id: &'a str,
+    /// In nanoseconds since 1970, so that it need not be read; `None` if it is not here yet.
+    pub modified: Option<u64>,
 }
 
 /// A self-contained Python module that filters the run, marks a dry run and sets awkward variables.
@@ -43,6 +54,8 @@ pub fn helper_script(plan: &RunPlan) -> String {
     let data = json!({
         "metadata": { SELECTION_METADATA: plan.selection_id },
         "dry_run_metadata": DRY_RUN_METADATA,
+        "changed_mark": CHANGED_AFTER_SELECTION,
+        "guards": plan.guards,
         "repository": plan.repository.to_string_lossy(),
         "variables": plan.variables.iter().filter(|pair| !fits_on_a_line(pair)).collect::<Vec<_>>(),
         "suites": plan.suites.iter().filter_map(|(suite, keep)| drops(suite, keep)).collect::<Vec<_>>(),

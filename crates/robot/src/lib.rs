@@ -6,7 +6,7 @@ mod arguments;
 mod inventory;
 mod output;
 
-pub use arguments::{Keep, RunPlan, argument_file, helper_script};
+pub use arguments::{Guard, Keep, RunPlan, argument_file, helper_script};
 pub use inventory::{Options, Source, inventory};
 pub use output::{OutputError, read_output};
 

@@ -7,7 +7,7 @@ use testsieve_core::config::check_name;
 use testsieve_core::frame::Frame;
 use testsieve_core::proof::Origin;
 use testsieve_core::reconcile::{Reconciled, reconcile};
-use testsieve_core::suite::{Outcome, RobotOutput};
+use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Fields};
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow, SuiteRow};
@@ -49,7 +49,13 @@ impl Service {
         let mistake = |cause: String| {
             if request.unattended { Ok(Err(cause)) } else { Err(Error::Invalid(cause)) }
         };
+        let changed = output
+            .content
+            .selections
+            .iter()
+            .find_map(|id| id.strip_prefix(CHANGED_AFTER_SELECTION));
         let selection = match (explicit, output.content.selections.as_slice()) {
+            _ if changed.is_some() => Err(format!("{} changed between the selection and the run; select again", changed.unwrap_or_default())),
             (_, [_, _, ..]) => Err("it is merged from the runs of several selections".to_owned()),
             (Some(explicit), [own]) if explicit != own => {
                 mistake(format!("{name} answers the selection {own}, not {explicit}; is it left over from an earlier run?"))?

@@ -1,12 +1,13 @@
 //! Puts together the frame to select for, and checks that its builds are what lies here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use testsieve_core::build::{BuildRecord, Fingerprint};
+use testsieve_core::affected::Pickup;
+use testsieve_core::build::{BuildFacts, BuildRecord, Covers, Fingerprint};
 use testsieve_core::frame::Frame;
 use testsieve_core::plan::Plan;
-use testsieve_core::{Digest, Documents};
+use testsieve_core::{Change, Digest, Documents, classify, file_list, path, time};
 use testsieve_coverage::{disk, recheck_artifacts};
 
 use crate::{Survey, robot_version};
@@ -22,6 +23,8 @@ pub struct Evidence {
     pub frame: Frame,
     pub documents: Documents,
     pub plan: Plan,
+    /// The files that the fingerprints stand for here, each with its id or SHA-256.
+    pub subject: Vec<(String, String)>,
 }
 
 impl Survey<'_> {
@@ -67,6 +70,19 @@ impl Survey<'_> {
             .filter(|(_, is_ours)| **is_ours)
             .map(|((record, _), _)| &record.coverage);
         let checkout = self.checkout(product, &ours.collect::<Vec<_>>())?;
+        let of_record = |((record, _), is_ours): (&(BuildRecord, bool), &bool)| {
+            let images = record.facts.artifacts.iter().filter(|artifact| artifact.image.is_some());
+            let by_sources =
+                *is_ours && matches!(record.facts.fingerprint, Fingerprint::Sources(_));
+            let sources =
+                record.coverage.iter().filter(move |file| by_sources && file.role.tracked);
+            let sources = sources.map(|file| (file.path.clone(), file.id.clone()));
+            images
+                .map(|artifact| (artifact.path.clone(), artifact.sha256.clone()))
+                .chain(sources)
+                .collect::<Vec<_>>()
+        };
+        let subject = records.iter().zip(&is_ours).flat_map(of_record).collect();
         let mut documents = Documents::default();
         let here = checkout.to_ref(&mut documents);
         let builds = records.iter().zip(is_ours).map(|((record, _), is_ours)| {
@@ -91,7 +107,7 @@ impl Survey<'_> {
             builds: builds.collect(),
             doubt,
         };
-        Ok(Evidence { frame, documents, plan: checkout.plan })
+        Ok(Evidence { frame, documents, plan: checkout.plan, subject })
     }
 
     /// A shallow clone may lack the build's commit, so the files decide as well.
@@ -146,14 +162,62 @@ impl Survey<'_> {
             let left_out = || {
                 !is_last
                     && !workspace.root.join(&file.path).exists()
-                    && testsieve_core::path::ancestors(&file.path)
+                    && path::ancestors(&file.path)
                         .any(|folder| self.snapshot.find(folder).is_some())
             };
             !same && !config.stamp_files.matches(&file.path) && !left_out()
         };
-        Ok(checked
+        let changed = checked.into_iter().find(differs).map(|file| file.path.clone());
+        let changed = changed
+            .or_else(|| (is_last && !by_image).then(|| self.new_source_for(&record.facts))?);
+        Ok(changed.map(|file| format!("{file} changed after the build; build again")))
+    }
+
+    /// A file that has appeared since, which a build outside the wrapper may have taken in.
+    fn new_source_for(&self, facts: &BuildFacts) -> Option<String> {
+        let (repo, stored) =
+            (self.workspace.repo().ok()?, self.workspace.hook_coverage(&facts.product));
+        let coverage = stored
+            .iter()
+            .filter_map(|stored| stored.packed())
+            .find(|coverage| coverage.header.built_at == facts.built_at)?;
+        let built = coverage.header.commit.as_deref().and_then(|commit| commit.parse().ok());
+        let committed = file_list::chain(
+            coverage.header.uncommitted.iter().cloned().map(Change::reversed),
+            repo.delta(built, self.head).ok()?,
+        );
+        let since = file_list::chain(committed, self.uncommitted.clone()?);
+        let mut added: Vec<String> = since
             .into_iter()
-            .find(differs)
-            .map(|file| format!("{} changed after the build; build again", file.path)))
+            .filter(|change| change.old.is_none())
+            .map(|change| change.path)
+            .collect();
+
+        let root = &self.workspace.root;
+        let is_later = |file: &str| {
+            root.join(file)
+                .metadata()
+                .is_ok_and(|file| time::micros(disk::changed_at(&file)) > facts.built_at)
+        };
+        let folders: BTreeSet<&str> = coverage
+            .files_below("")
+            .filter(|(file, _)| self.snapshot.find(file).is_some())
+            .map(|(file, _)| path::parent(file))
+            .collect();
+        let beside = folders
+            .into_iter()
+            .filter(|folder| is_later(folder))
+            .filter_map(|folder| disk::read_folder(root, folder, &classify::is_source));
+        added.extend(
+            beside
+                .flat_map(|content| content.files)
+                .filter(|file| self.snapshot.find(file).is_none() && is_later(file)),
+        );
+        added.retain(|file| classify::is_source(file) && coverage.seen(file).is_none());
+        added.first()?;
+
+        let paths: Vec<&str> = self.snapshot.files.iter().map(|file| file.path.as_str()).collect();
+        let pickup = Pickup::new(&coverage, &paths, added.iter().map(String::as_str));
+        added.iter().find(|file| pickup.could_pick_up(file)).cloned()
     }
 }

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, anyhow};
 pub use frame::{Evidence, RunFacts};
 pub use scratch::{Scratch, git};
 pub use state::{HookCoverage, forget_builds, read_record, shared_state_folder};
-pub use survey::Survey;
+pub use survey::{BUILT, Survey};
 use testsieve_core::config::{self, Config, Product};
 use testsieve_coverage::disk;
 use testsieve_git::Repo;

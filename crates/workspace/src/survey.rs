@@ -21,6 +21,8 @@ use testsieve_robot::{Options, Source};
 
 use crate::Workspace;
 
+/// The id of a file that the product's own fingerprint speaks for.
+pub const BUILT: &str = "built";
 /// How far back a later frame can be recognised as a descendant.
 const HISTORY_LENGTH: usize = 50;
 /// Where the test root is the whole repository, other untracked files are mostly build outputs.
@@ -211,11 +213,8 @@ impl Survey<'_> {
         let (config, product) = (&workspace.config, workspace.product(name)?);
         let classifier = Classifier::new(config);
         // The product's own fingerprint speaks for its artifacts, without their stamps.
-        let id_of = |file: &str| match product.artifacts.matches_from_root(file)
-            || product.signed_artifacts.matches_from_root(file)
-            || config.stamp_files.matches(file)
-        {
-            true => "built".to_owned(),
+        let id_of = |file: &str| match product.is_image(file) || config.stamp_files.matches(file) {
+            true => BUILT.to_owned(),
             false => ids.following_links(file).unwrap_or_else(|| ids.of(file).unwrap_or_default()),
         };
         let listed = |files: BTreeSet<String>| {
@@ -237,12 +236,15 @@ impl Survey<'_> {
         let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
 
         let mut files = self.matching(&product.inputs);
-        files.extend(
-            product
-                .named_files()
-                .filter(|file| self.snapshot.find(file).is_some())
-                .map(str::to_owned),
-        );
+        // Without artifacts, the sources speak for all that the build made, such as a host tool.
+        let is_input = |file: &&str| {
+            self.snapshot.find(file).is_some()
+                || (!product.artifacts.is_empty()
+                    && !product.is_image(file)
+                    && !disk::is_outside(file)
+                    && workspace.root.join(file).is_file())
+        };
+        files.extend(product.named_files().filter(is_input).map(str::to_owned));
         let mut answers: HashMap<String, bool> = HashMap::default();
         let mut covers = |needs: &Patterns| {
             let matches = || {

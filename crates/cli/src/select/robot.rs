@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use testsieve_coverage::disk;
-use testsieve_robot::{Keep, RunPlan};
-use testsieve_workspace::{Workspace, shared_state_folder};
+use testsieve_robot::{Guard, Keep, RunPlan};
+use testsieve_workspace::{BUILT, Workspace, shared_state_folder};
 
 use super::Selected;
 use crate::terminal::warn;
@@ -38,7 +38,30 @@ pub fn argument_file(
     let mut variables: BTreeMap<String, String> =
         workspace.product(&selection.product)?.robot_variables(&selection.product);
     variables.extend(extra_variables.iter().cloned());
+    let planned =
+        selected.plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str()));
+    let test_files: BTreeMap<&str, &str> = planned
+        .flat_map(|suite| selected.plan.files_of(suite))
+        .map(|file| (&*file.path, &*file.id))
+        .collect();
+    let subject =
+        selected.subject.iter().filter(|_| !running.is_empty()).map(|(path, id)| (&**path, &**id));
+    let guards = subject
+        .chain(test_files.into_iter().filter(|(_, id)| *id != BUILT))
+        .filter(|(path, _)| !workspace.config.stamp_files.matches(path))
+        .map(|(path, id)| {
+            let modified =
+                workspace.root.join(path).metadata().and_then(|file| file.modified()).ok();
+            Guard {
+                path,
+                id,
+                modified: modified.and_then(|time| {
+                    time.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok()
+                }),
+            }
+        });
     let plan = RunPlan {
+        guards: &guards.collect::<Vec<_>>(),
         selection_id: &selection.id,
         repository: &workspace.root,
         test_root: workspace.config.test_root(),

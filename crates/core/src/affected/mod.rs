@@ -17,7 +17,7 @@ use crate::sets::TestSets;
 use crate::suite::Inventory;
 use crate::{Change, Reason, Why, c_text, path, reason};
 use drift::Drift;
-use pickup::Pickup;
+pub use pickup::Pickup;
 
 const MOST_REASONS: usize = 100;
 const COMMENTS_ONLY: &str = "only comments changed";
@@ -313,6 +313,7 @@ impl<'a> View<'a> {
         }
         // With no new image to compare, only the watching can clear a build file.
         let sees_all = coverage.header.sight == Sight::Watched && matches!(drift, Drift::Within(_));
-        classify::leftover_counts(file.leftover?, sees_all, file.claim).map(|why| why.at(path))
+        let claim = file.claim.filter(|_| matches!(drift, Drift::Within(_)));
+        classify::leftover_counts(file.leftover?, sees_all, claim).map(|why| why.at(path))
     }
 }

@@ -40,8 +40,7 @@ impl<'a> Pickup<'a> {
             by_wildcard()
                 || (classify::is_compiled(file) && self.coverage.knows_name(path::file_name(file)))
         } else {
-            self.coverage.knows_name(path::file_name(file))
-                || (classify::is_source(file) && by_wildcard())
+            self.coverage.knows_name(path::file_name(file)) || by_wildcard()
         }
     }
 
@@ -59,14 +58,14 @@ impl<'a> Pickup<'a> {
         {
             (true, _) => true,
             (_, true) => classify::is_compiled(other),
-            _ => classify::is_source(other) && !classify::is_compiled(other),
+            _ => path::extension(other) == path::extension(file) && !classify::is_build_file(other),
         };
         let near =
             |other: &str| path::parent(other) == folder || (in_new_folder && !folder.is_empty());
         let mut used =
             self.coverage.files_below(folder).filter(|(other, _)| near(other) && alike(other));
         if !classify::is_compiled(file) && !classify::is_build_file(file) {
-            // The compiler takes headers by name. Only another tool would take a folder of them.
+            // The compiler takes headers and data by name. Only another tool would take a folder of them.
             return used.any(|(_, seen)| seen == Seen::Opened);
         }
         // A wildcard over this folder would have taken the files like it that were there before.

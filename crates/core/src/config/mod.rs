@@ -283,6 +283,19 @@ impl Product {
         self.test_sets.as_ref().is_none_or(|sets| sets.iter().any(|name| name == set))
     }
 
+    /// An artifact, or a file beside one with its name, as `fw.bin` is made from `fw.elf`.
+    pub fn is_image(&self, file: &str) -> bool {
+        const ENCODINGS: &[&str] = &["bin", "hex", "ihex", "srec", "s19", "uf2", "elf"];
+        let place = |file| (crate::path::parent(file), crate::path::stem(file));
+        let is_copy = || {
+            crate::path::has_extension(file, ENCODINGS)
+                && self.artifacts.iter().any(|artifact| place(artifact.as_str()) == place(file))
+        };
+        self.artifacts.matches_from_root(file)
+            || self.signed_artifacts.matches_from_root(file)
+            || is_copy()
+    }
+
     /// A variable's value may be the path of a file that the tests read.
     pub fn named_files(&self) -> impl Iterator<Item = &str> {
         self.variables.values().map(|value| value.0.trim_start_matches("./"))

@@ -70,7 +70,7 @@ fn line_ends_a_byte_order_mark_and_empty_lines_count_for_nothing() {
                 rule,
                 path,
                 &clean,
-                &format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n\r\n"))
+                &format!("\u{feff}{}\r\n", clean.replace('\n', " \r\n\r\n"))
             ),
             "",
             "{text}"
