@@ -65,7 +65,10 @@ pub fn summary(products: &[Affected]) -> String {
 
 fn describe(product: &Affected) -> String {
     let mut line = product.reasons.first().map(ToString::to_string).unwrap_or_default();
-    if product.reasons.len() > 1 {
+    if product.reasons.iter().any(|reason| reason.kind == Why::NoCoverage) {
+        // Any file would do, so naming one would mislead.
+        line = Why::NoCoverage.reason().to_string();
+    } else if product.reasons.len() > 1 {
         let comments = if product.only_comments_changed() { ", also in comments only" } else { "" };
         let _ = write!(line, ", and {} more{comments}", product.reasons.len() - 1);
     }
