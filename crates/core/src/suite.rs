@@ -1,5 +1,8 @@
 //! Robot suites and their results as plain values.
 
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 /// Every suite under the test root, in the order in which Robot runs them.
@@ -7,7 +10,30 @@ use serde::{Deserialize, Serialize};
 pub struct Inventory {
     /// Each file that some suite depends on, once, relative to the repository root.
     pub files: Vec<String>,
+    /// Indices of the files that suites only hint at. That is too weak to claim them.
+    pub hinted: BTreeSet<u32>,
+    /// By index, the generated files that only these products' variables lead to.
+    pub only_for: BTreeMap<u32, BTreeSet<String>>,
     pub suites: Vec<Suite>,
+}
+
+impl Inventory {
+    /// The files that tests keep from being unclaimed.
+    pub fn claimed(&self) -> impl Iterator<Item = &str> {
+        let files = self.files.iter().zip(0..);
+        files.filter(|(_, index)| !self.hinted.contains(index)).map(|(file, _)| file.as_str())
+    }
+
+    /// With suites that do not depend on other products' files.
+    pub fn for_product(&self, name: &str) -> Cow<'_, Self> {
+        if self.only_for.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let applies = |file: &u32| self.only_for.get(file).is_none_or(|names| names.contains(name));
+        let mut own = self.clone();
+        own.suites.iter_mut().for_each(|suite| suite.depends_on.retain(applies));
+        Cow::Owned(own)
+    }
 }
 
 /// One suite file.

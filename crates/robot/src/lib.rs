@@ -7,7 +7,7 @@ mod inventory;
 mod output;
 
 pub use arguments::{Keep, RunPlan, argument_file, helper_script};
-pub use inventory::{Options, Source, inventory};
+pub use inventory::{Options, ProductVariables, Source, inventory};
 pub use output::{OutputError, read_output};
 
 /// The name of the suite metadata that carries a selection's id from the plan to the results.

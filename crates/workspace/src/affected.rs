@@ -75,6 +75,20 @@ impl Source for Sides<'_> {
     fn has_unlisted(&self, path: &str) -> bool {
         self.repo.root().join(path).is_file()
     }
+
+    fn is_tracked(&self, path: &str) -> bool {
+        // A submodule's files count as tracked, and so does a deleted file.
+        let mut paths = std::iter::once(path).chain(testsieve_core::path::ancestors(path));
+        paths.any(|path| self.index.id(path).is_some())
+            || self
+                .changes
+                .binary_search_by(|change| change.path.as_str().cmp(path))
+                .is_ok_and(|at| self.changes[at].old.is_some())
+    }
+
+    fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
+        crate::survey::read_folder(self.repo.root(), folder)
+    }
 }
 
 impl Workspace {

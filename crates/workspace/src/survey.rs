@@ -41,6 +41,7 @@ pub struct Survey<'a> {
 struct OnDisk<'a> {
     root: &'a Path,
     paths: Vec<&'a str>,
+    snapshot: Option<&'a Snapshot>,
 }
 
 impl Source for OnDisk<'_> {
@@ -55,6 +56,25 @@ impl Source for OnDisk<'_> {
     fn has_unlisted(&self, path: &str) -> bool {
         self.root.join(path).is_file()
     }
+
+    fn is_tracked(&self, path: &str) -> bool {
+        // What lies behind a tracked link is as good as tracked.
+        let mut paths = std::iter::once(path).chain(path::ancestors(path));
+        self.snapshot.is_none_or(|snapshot| paths.any(|path| snapshot.find(path).is_some()))
+    }
+
+    fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
+        read_folder(self.root, folder)
+    }
+}
+
+/// A link to a folder is a folder, as it is to Robot.
+pub(crate) fn read_folder(root: &Path, folder: &str) -> (Vec<String>, Vec<String>) {
+    let disk::Listing { mut folders, mut files } =
+        disk::read_folder(root, folder, &|_| true).unwrap_or_default();
+    folders.extend(files.extract_if(.., |file| root.join(file).is_dir()));
+    files.retain(|file| !ROBOT_OUTPUTS.contains(&path::file_name(file)));
+    (folders, files)
 }
 
 impl Workspace {
@@ -81,15 +101,19 @@ impl Workspace {
                 && !(file.id.ends_with(file_list::LINK_MARK) && self.root.join(&file.path).is_dir())
         };
         let tracked = snapshot.files.iter().filter(is_file).map(|file| file.path.as_str());
-        let inventory =
-            self.inventory_on_disk(tracked.chain(on_disk.iter().map(String::as_str)).collect());
+        let inventory = self.inventory_on_disk(
+            tracked.chain(on_disk.iter().map(String::as_str)).collect(),
+            Some(&snapshot),
+        );
         Ok(Survey { workspace: self, snapshot, head, uncommitted, inventory })
     }
 
     /// The tests as far as they can be listed without git. Nothing can be proved of them.
     pub fn plan_without_git(&self, product: &Product) -> (Inventory, Plan) {
-        let inventory = self
-            .inventory_on_disk(self.files_under_test_root().iter().map(String::as_str).collect());
+        let inventory = self.inventory_on_disk(
+            self.files_under_test_root().iter().map(String::as_str).collect(),
+            None,
+        );
         let plan = Plan::new(
             &self.config,
             product,
@@ -100,20 +124,25 @@ impl Workspace {
         (inventory, plan)
     }
 
-    fn inventory_on_disk(&self, mut paths: Vec<&str>) -> Inventory {
+    fn inventory_on_disk(&self, mut paths: Vec<&str>, snapshot: Option<&Snapshot>) -> Inventory {
         paths.sort();
         paths.dedup();
-        self.inventory(&OnDisk { root: &self.root, paths })
+        self.inventory(&OnDisk { root: &self.root, paths, snapshot })
     }
 
     pub(crate) fn inventory(&self, source: &dyn Source) -> Inventory {
         let root_folder_name = &self.root.file_name().unwrap_or_default().to_string_lossy();
+        let products = self.config.products.iter();
+        let variables = &products
+            .map(|(name, product)| (name.clone(), product.robot_variables(name)))
+            .collect();
         testsieve_robot::inventory(
             source,
             &Options {
                 root: self.config.test_root(),
                 root_folder_name,
                 python_path: &self.config.python_path(),
+                variables,
             },
         )
     }
@@ -229,7 +258,7 @@ impl Survey<'_> {
             Plan::new(
                 config,
                 product,
-                &self.inventory,
+                &self.inventory.for_product(name),
                 self.inventory.files.par_iter().map(|file| id_of(file)).collect(),
                 set_inputs,
             )
@@ -288,8 +317,7 @@ impl Survey<'_> {
     }
 
     fn leftovers(&self, classifier: &Classifier) -> Leftovers {
-        let used_by_tests: HashSet<&str> =
-            self.inventory.files.iter().map(String::as_str).collect();
+        let used_by_tests: HashSet<&str> = self.inventory.claimed().collect();
         let own =
             self.snapshot.files.par_iter().with_min_len(1024).filter(|file| !file.in_submodule);
         let leftovers = own.filter_map(|file| {

@@ -125,10 +125,9 @@ impl<F: Files> Question<'_, F> {
         let sets = TestSets::new(self.config, self.inventory);
         let mut suites = self.suites_by_changed_file();
         let changed = self.changes.iter().map(|change| {
-            let suites = suites.remove(change.path.as_str()).unwrap_or_default();
+            let (suites, used_by_tests) = suites.remove(change.path.as_str()).unwrap_or_default();
             let tracked = !self.untracked.contains(&change.path);
-            let leftover =
-                classifier.leftover(&change.path, !suites.is_empty()).filter(|_| tracked);
+            let leftover = classifier.leftover(&change.path, used_by_tests).filter(|_| tracked);
             let builds =
                 self.builds.values().flatten().filter(|_| leftover == Some(Leftover::Unclaimed));
             let claim = builds.filter_map(|build| build.coverage.use_of(&change.path)).min();
@@ -141,7 +140,8 @@ impl<F: Files> Question<'_, F> {
             .collect()
     }
 
-    fn suites_by_changed_file(&self) -> HashMap<&str, Vec<usize>> {
+    /// With whether any of them claims the file.
+    fn suites_by_changed_file(&self) -> HashMap<&str, (Vec<usize>, bool)> {
         let files = self
             .inventory
             .files
@@ -158,12 +158,16 @@ impl<F: Files> Question<'_, F> {
                 changed.entry(index).or_default().push(&self.changes[at].path);
             }
         }
-        let mut suites: HashMap<&str, Vec<usize>> = HashMap::default();
+        let mut suites: HashMap<&str, (Vec<usize>, bool)> = HashMap::default();
         for (index, suite) in
             self.inventory.suites.iter().enumerate().filter(|_| !changed.is_empty())
         {
-            for file in suite.depends_on.iter().filter_map(|file| changed.get(file)).flatten() {
-                suites.entry(file).or_default().push(index);
+            for file in &suite.depends_on {
+                for path in changed.get(file).into_iter().flatten() {
+                    let (users, is_claimed) = suites.entry(path).or_default();
+                    users.push(index);
+                    *is_claimed |= !self.inventory.hinted.contains(file);
+                }
             }
         }
         suites

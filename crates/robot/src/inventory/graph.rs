@@ -1,12 +1,15 @@
 //! Reads every file that the suites reach, once, and gives each suite its transitive dependencies.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use testsieve_core::suite::Inventory;
 
 use super::discovery::Candidate;
 use super::links::{Condition, Links, Project, Role};
+use super::named::is_specific;
 use super::pattern::{Matcher, file_name, folder_of, has_extension};
 use super::python::{self, ListenerSigns};
 use super::reference::{Reference, WILDCARD};
@@ -32,6 +35,8 @@ struct Node<'a> {
 #[derive(Default)]
 struct Facts {
     outline: Outline,
+    /// Unlike the outline's, this one does not make a suite of a resource.
+    link_doubt: Option<String>,
     uses_data_driver: bool,
     listener: ListenerSigns,
 }
@@ -66,7 +71,8 @@ impl<'a> Graph<'a> {
                 .par_iter()
                 .map(|node| read(project, &node.path, node.role))
                 .collect();
-            for (facts, Links { links, hints }) in wave {
+            for (mut facts, Links { links, hints, doubt }) in wave {
+                facts.link_doubt = doubt;
                 let edges =
                     links.into_iter().map(|link| (graph.id(link.path, link.role), link.condition));
                 let edges = edges.collect();
@@ -100,11 +106,16 @@ impl<'a> Graph<'a> {
         Start { folder: folder_of(suite.path), nodes: nodes.copied().collect() }
     }
 
-    /// The sorted paths that some suite reaches, and what each suite depends on.
-    pub fn dependencies(&mut self, starts: &[Start]) -> (Vec<String>, Vec<Dependencies>) {
+    /// The sorted paths that some suite reaches, as an inventory without suites, and what each suite depends on.
+    pub fn dependencies(
+        &mut self,
+        project: &Project<'a>,
+        starts: &[Start],
+    ) -> (Inventory, Vec<Dependencies>) {
         let linked = self.reach_all(starts);
         let claimed = self.union(&linked);
-        let with_hints = self.follow_hints(&claimed).then(|| self.reach_all(starts));
+        let first_of_hints = self.nodes.len();
+        let with_hints = self.follow_hints(project, &claimed).then(|| self.reach_all(starts));
         let reached = with_hints.as_ref().unwrap_or(&linked);
 
         let mut used = self.union(reached);
@@ -118,16 +129,32 @@ impl<'a> Graph<'a> {
             }
             file_of[id] = files.len() as u32 - 1;
         }
+        let mut hinted: BTreeSet<u32> = (0..files.len() as u32).collect();
+        for &id in &claimed {
+            hinted.remove(&file_of[id]);
+        }
+        let mut inventory = Inventory { files, hinted, ..Inventory::default() };
+        let mut shared = HashSet::default();
+        // Hints are left out: a product that finds a file by one finds its own.
+        for &(target, condition) in claimed.iter().flat_map(|&id| &self.nodes[id].edges) {
+            if let Condition::ForProduct(product) = condition {
+                inventory.only_for.entry(file_of[target]).or_default().insert(product.to_owned());
+            } else if target < first_of_hints {
+                shared.insert(&*self.nodes[target].path);
+            }
+        }
+        inventory.only_for.retain(|&file, _| !shared.contains(&*inventory.files[file as usize]));
         let dependencies = (reached, &linked).into_par_iter().map(|(reached, linked)| {
             let mut files: Vec<u32> = reached.iter().map(|&id| file_of[id]).collect();
             files.sort_unstable();
             files.dedup();
             let doubt = linked.iter().map(|&id| &self.nodes[id]).find_map(|node| {
-                Some(format!("{} {}", node.path, node.facts.outline.doubt.as_ref()?))
+                let doubt = node.facts.outline.doubt.as_ref().or(node.facts.link_doubt.as_ref())?;
+                Some(format!("{} {doubt}", node.path))
             });
             Dependencies { files, generates_tests: self.generates_tests(linked), doubt }
         });
-        (files, dependencies.collect())
+        (inventory, dependencies.collect())
     }
 
     fn generates_tests(&self, reached: &[NodeId]) -> bool {
@@ -153,7 +180,7 @@ impl<'a> Graph<'a> {
         while let Some(&id) = reached.get(done) {
             for &(target, condition) in &self.nodes[id].edges {
                 let applies = || match condition {
-                    Condition::Always => true,
+                    Condition::Always | Condition::ForProduct(_) => true,
                     Condition::UnlessSuite => !self.is_suite(target),
                     Condition::ForSuitesIn(folder) => folder == start.folder,
                 };
@@ -174,8 +201,8 @@ impl<'a> Graph<'a> {
         (0..self.nodes.len()).filter(|&id| is_reached[id]).collect()
     }
 
-    /// Turns hints into edges to the claimed files that they match; tells whether there were any.
-    fn follow_hints(&mut self, claimed: &[NodeId]) -> bool {
+    /// Turns hints into edges to the files that they match; tells whether there were any.
+    fn follow_hints(&mut self, project: &Project<'a>, claimed: &[NodeId]) -> bool {
         // By path, since a suite in a named folder has a second node as data.
         let path = |id: NodeId| &*self.nodes[id].path;
         let suites: HashSet<&str> =
@@ -192,14 +219,22 @@ impl<'a> Graph<'a> {
         }
         let matches = |(hint, holders): (&str, Vec<NodeId>)| {
             let name = file_name(hint);
-            let candidates = if name.contains(WILDCARD) { &targets } else { by_name.get(name)? };
+            let named = || by_name.get(name).map_or(&[][..], Vec::as_slice);
+            let candidates = if name.contains(WILDCARD) { &targets } else { named() };
             let matcher = Matcher::new(hint);
             let fits = |id: &NodeId| matcher.matches(&self.nodes[*id].path);
             let matched: Vec<NodeId> = candidates.iter().copied().filter(fits).collect();
-            (!matched.is_empty()).then_some((holders, matched))
+            let mut others = Vec::new();
+            if is_specific(hint) {
+                others.extend(project.tree.matching(hint).iter().copied());
+                others.retain(|path| !suites.contains(path) && !project.tree.is_run_log(path));
+            }
+            (!matched.is_empty() || !others.is_empty()).then_some((holders, matched, others))
         };
         let found: Vec<_> = Vec::from_iter(holders).into_par_iter().filter_map(matches).collect();
-        for (holders, matched) in &found {
+        let any = !found.is_empty();
+        for (holders, mut matched, others) in found {
+            matched.extend(others.into_iter().map(|path| self.id(path.into(), Role::Data)));
             // One node for the hint keeps the edges from multiplying.
             let hub = self.nodes.len();
             let edges = matched.iter().map(|&id| (id, Condition::Always)).collect();
@@ -213,7 +248,7 @@ impl<'a> Graph<'a> {
             });
             holders.iter().for_each(|&id| self.nodes[id].edges.push((hub, Condition::Always)));
         }
-        !found.is_empty()
+        any
     }
 }
 
@@ -238,7 +273,7 @@ fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Facts, Links<'a>)
     let mut references = Vec::new();
     match role {
         Role::Robot => {
-            facts.outline = robot_file::parse(&text, &mut references);
+            facts.outline = robot_file::parse(&text, &project.configured, &mut references);
             if matches!(text, Cow::Owned(_)) {
                 facts.outline.doubt = Some("is not valid UTF-8".to_owned());
             }

@@ -4,9 +4,12 @@
 //! suite depends on all that its links reach in the [graph].
 
 mod cells;
+mod configured;
 mod discovery;
+mod generated;
 mod graph;
 mod imports;
+mod joins;
 mod links;
 mod named;
 mod pattern;
@@ -20,6 +23,8 @@ mod tree;
 use rayon::prelude::*;
 use testsieve_core::suite::{Inventory, Suite, Test};
 
+use configured::Configured;
+pub use configured::ProductVariables;
 use discovery::Candidate;
 use graph::{Graph, Start};
 use links::Project;
@@ -35,6 +40,10 @@ pub trait Source: Sync {
     fn read(&self, path: &str) -> std::io::Result<Vec<u8>>;
     /// Whether `path` is a file that `paths` does not list, such as a generated one.
     fn has_unlisted(&self, path: &str) -> bool;
+    /// For a path in `paths`.
+    fn is_tracked(&self, path: &str) -> bool;
+    /// The paths of the folders and of the files in `folder` on disk, listed or not.
+    fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>);
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -45,6 +54,8 @@ pub struct Options<'a> {
     pub root_folder_name: &'a str,
     /// Folders, relative to the repository root, in which Robot looks for imports.
     pub python_path: &'a [String],
+    /// The Robot variables that the configuration sets.
+    pub variables: &'a ProductVariables,
 }
 
 /// Lists the suites that Robot would run from the test root. What cannot be understood becomes a
@@ -53,7 +64,8 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     let tree = Tree::new(source);
     let root = pattern::join("", options.root).unwrap_or_else(|| options.root.to_owned());
     let candidates = discovery::candidates(&tree, &root, options.root_folder_name);
-    let project = Project::new(tree, &root, options.python_path, &candidates);
+    let configured = Configured::new(options.variables);
+    let project = Project::new(tree, &root, options.python_path, configured, &candidates);
     let mut graph = Graph::load(&project, candidates.iter().flat_map(Candidate::files));
 
     let (candidates, starts): (Vec<&Candidate>, Vec<Start>) = candidates
@@ -61,7 +73,7 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
         .filter(|candidate| graph.may_hold_tests(candidate.path))
         .map(|candidate| (candidate, graph.start(candidate)))
         .unzip();
-    let (files, dependencies) = graph.dependencies(&starts);
+    let (files, dependencies) = graph.dependencies(&project, &starts);
     let suites = candidates.into_par_iter().zip(dependencies).map(|(candidate, dependencies)| {
         let outline = |path: Option<_>| path.and_then(|path| graph.outline(path));
         let names: Vec<&str> = (candidate.levels.iter())
@@ -81,7 +93,7 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
             doubt: dependencies.doubt,
         }
     });
-    Inventory { files, suites: suites.collect() }
+    Inventory { suites: suites.collect(), ..files }
 }
 
 /// `inherited` starts with the suite's own outline and ends with that of the top init file.

@@ -105,7 +105,13 @@ impl<'a> Resolver<'_, 'a> {
             Some(extension) if extension.len() + 1 == path.len() => {
                 self.found.hints.push(format!("{WILDCARD}{name}"));
             }
-            Some(_) => self.found.hints.push(anywhere(name)),
+            Some(_) => {
+                self.found.hints.push(anywhere(name));
+                // `cfg/${name}.json` says more than its name does.
+                if name.contains(WILDCARD) && name != path {
+                    self.found.hints.push(anywhere(path));
+                }
+            }
             None => {}
         }
     }
@@ -155,7 +161,7 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     /// Such a folder is named as the start of other paths. Claiming it would leave no file unclaimed.
-    fn holds_the_project(&self, folder: &str) -> bool {
+    pub fn holds_the_project(&self, folder: &str) -> bool {
         folder.is_empty() || is_below(self.project.test_root, folder)
     }
 
@@ -168,6 +174,7 @@ impl<'a> Resolver<'_, 'a> {
         let before = self.found.links.len();
         self.link_members(&self.tree.matching(pattern), condition);
         self.link_members(&self.tree.matching(&contents(pattern)), condition);
+        self.generated(pattern, |file| Some(role_of_match(pattern, file)));
         self.found.links.len() > before
     }
 
@@ -187,10 +194,11 @@ impl<'a> Resolver<'_, 'a> {
         let signs = signs.into_iter().filter(|&sign| sign).count();
         if signs >= 2 {
             for &file in self.tree.matching(&pattern).iter() {
-                let role =
-                    if has_literal_name { Role::of_named(file) } else { Role::of_member(file) };
-                self.link(file, role);
+                self.link(file, role_of_match(&pattern, file));
             }
+        }
+        if signs >= 2 && has_literal_folder {
+            self.generated_above(relative, |file| Some(role_of_match(&pattern, file)));
         }
         let mut patterns = Vec::new();
         if !has_extension && signs > 0 {
@@ -214,6 +222,18 @@ impl<'a> Resolver<'_, 'a> {
             self.link_if(condition, file, Role::of_member(file));
         }
     }
+}
+
+fn role_of_match(pattern: &str, file: &str) -> Role {
+    if file_name(pattern).contains(WILDCARD) { Role::of_member(file) } else { Role::of_named(file) }
+}
+
+/// Whether a hint says enough to reach files that no test claims. An extension alone does not, nor
+/// does a plain word that happens to be the name of a folder.
+pub fn is_specific(hint: &str) -> bool {
+    let is_folder_word = !hint.starts_with(WILDCARD) && hint.ends_with(WILDCARD);
+    let stem = &hint[..hint.len() - extension(hint).map_or(0, str::len)];
+    !is_folder_word && (!file_name(hint).contains(WILDCARD) || stem.contains(char::is_alphabetic))
 }
 
 fn is_separator(character: char) -> bool {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::joins;
 use super::reference::{CURDIR, EXECDIR, ImportKind, Reference, WILDCARD};
 
 /// Signs of a library that adds tests to a running suite. They may be in different files.
@@ -12,7 +13,7 @@ pub struct ListenerSigns {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Token<'t> {
+pub enum Token<'t> {
     Name(&'t str),
     /// Without its quotes.
     Text {
@@ -31,6 +32,8 @@ pub fn scan<'t>(source: &'t str, references: &mut Vec<Reference<'t>>) -> Listene
         if statement.iter().all(|token| matches!(token, Text { .. })) {
             continue; // A docstring.
         }
+        references
+            .extend(joins::paths(statement).into_iter().map(|path| Reference::Text(path.into())));
         for index in 0..statement.len() {
             let (before, rest) = statement.split_at(index);
             match rest {
@@ -73,6 +76,11 @@ pub fn scan<'t>(source: &'t str, references: &mut Vec<Reference<'t>>) -> Listene
         }
     }
     signs
+}
+
+/// For an expression in a Robot file, whose single literals are found as words.
+pub fn joined_paths(expression: &str) -> Vec<String> {
+    joins::paths(&tokens(expression))
 }
 
 fn grows_list(tokens: &[Token]) -> bool {
@@ -123,7 +131,7 @@ fn first_argument<'t>(arguments: &[Token<'t>]) -> Cow<'t, str> {
 }
 
 /// Turns format fields, `%s` and Robot variables into wildcards.
-fn template(literal: &str) -> Cow<'_, str> {
+pub fn template(literal: &str) -> Cow<'_, str> {
     if !literal.bytes().any(|byte| matches!(byte, b'{' | b'%' | b'\\')) {
         return literal.into();
     }

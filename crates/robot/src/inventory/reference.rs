@@ -11,6 +11,11 @@ pub const CURDIR: char = '\x01';
 /// The folder from which Robot was started.
 pub const EXECDIR: char = '\x02';
 
+/// A template for a message.
+pub fn readable(template: &str) -> String {
+    template.replace(WILDCARD, "*").replace(CURDIR, "${CURDIR}").replace(EXECDIR, "${EXECDIR}")
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ImportKind {
     Resource,
@@ -42,11 +47,17 @@ pub enum Reference<'t> {
     Module(Cow<'t, str>),
     /// A value that may be a path or a command line.
     Text(Cow<'t, str>),
+    /// A path that is written to or removed, and not read.
+    Written(Cow<'t, str>),
+    /// The variables, such as `${A}` or `%{B}`, behind the wildcards of a template.
+    Origin { template: String, variables: Vec<&'t str> },
+    /// A variable that a test or keyword gives a value of its own.
+    Assigned(&'t str),
     /// The DataDriver library, which reads a file named like the suite, or one that it searches for.
     DataDriver { searches: bool },
 }
 
-/// A keyword name without case, spaces, underscores, `BuiltIn.` and a behaviour-driven prefix.
+/// A keyword name without case, spaces, underscores, a standard library's name and a behaviour-driven prefix.
 /// `None` if it is too long to be one of the keywords that matter here.
 pub fn normal_keyword<'b>(name: &str, buffer: &'b mut [u8; 32]) -> Option<&'b [u8]> {
     let name = match name.split_once(' ') {
@@ -65,5 +76,6 @@ pub fn normal_keyword<'b>(name: &str, buffer: &'b mut [u8; 32]) -> Option<&'b [u
         length += 1;
     }
     let normal = &buffer[..length];
-    Some(normal.strip_prefix(b"builtin.").unwrap_or(normal))
+    let without = |library: &[u8]| normal.strip_prefix(library);
+    Some(without(b"builtin.").or(without(b"operatingsystem.")).unwrap_or(normal))
 }

@@ -1,6 +1,7 @@
 //! Reads a suite, init or resource file: its tests, its tags and what it refers to.
 
 use super::cells::{for_each_statement, is_space};
+use super::configured::Configured;
 use super::reference::{ImportKind, Reference};
 use super::steps;
 
@@ -31,9 +32,14 @@ enum Section {
     Comments,
 }
 
-pub fn parse<'t>(text: &'t str, references: &mut Vec<Reference<'t>>) -> Outline {
+pub fn parse<'t>(
+    text: &'t str,
+    configured: &Configured,
+    references: &mut Vec<Reference<'t>>,
+) -> Outline {
     let mut parser = Parser {
         outline: Outline::default(),
+        configured,
         references,
         section: Section::Preamble,
         in_test: false,
@@ -50,6 +56,7 @@ pub fn parse<'t>(text: &'t str, references: &mut Vec<Reference<'t>>) -> Outline 
 
 struct Parser<'r, 't> {
     outline: Outline,
+    configured: &'r Configured<'r>,
     references: &'r mut Vec<Reference<'t>>,
     section: Section,
     in_test: bool,
@@ -67,6 +74,8 @@ impl<'t> Parser<'_, 't> {
         match self.section {
             Section::Preamble => self.preamble(cells),
             Section::Settings => self.setting(first, rest),
+            // The command line wins over a default.
+            Section::Variables if self.configured.overrides(first) => {}
             Section::Variables => steps::scan(rest, self.references),
             Section::Tests => {
                 if !first.is_empty() || !self.in_test {
@@ -149,7 +158,10 @@ impl<'t> Parser<'_, 't> {
             Some(name) if name.eq_ignore_ascii_case("documentation") => {
                 steps::scan_prose(values, self.references);
             }
-            _ => steps::scan(cells, self.references),
+            _ => {
+                steps::scan_assignments(cells, self.references);
+                steps::scan(cells, self.references);
+            }
         }
     }
 }

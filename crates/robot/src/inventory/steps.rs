@@ -4,24 +4,38 @@
 
 use std::borrow::Cow;
 
+use super::joins;
 use super::reference::{CURDIR, EXECDIR, ImportKind, Reference, WILDCARD, normal_keyword};
 
 pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
     let mut buffer = [0; 32];
     let mut remaining = cells;
+    // Positions in `cells`.
+    let mut written = 0..0;
     while let Some((&cell, rest)) = remaining.split_first() {
-        let is_first = remaining.len() == cells.len();
+        let position = cells.len() - remaining.len();
         remaining = rest;
         let keyword = normal_keyword(cell, &mut buffer).unwrap_or_default();
         if let Some(kind) = ImportKind::of_normal_keyword(keyword) {
-            let end = rest.iter().position(|cell| matches!(*cell, "AND" | "ELSE" | "ELSE IF"));
             let arguments;
-            (arguments, remaining) = rest.split_at(end.unwrap_or(rest.len()));
+            (arguments, remaining) = rest.split_at(own_arguments(rest).len());
             scan_import(kind, arguments, true, references);
             continue;
         }
         match keyword {
-            b"comment" if is_first => return,
+            b"comment" if position == 0 => return,
+            b"createfile" | b"createbinaryfile" | b"appendtofile" | b"touch" | b"removefile"
+            | b"createdirectory" | b"emptydirectory" | b"removedirectory" => {
+                written = position + 1..position + 2;
+            }
+            b"copyfile" | b"movefile" | b"copydirectory" | b"movedirectory"
+                // Named arguments may come in any order.
+                if !rest.iter().any(|cell| cell.starts_with("source=")) =>
+            {
+                written = position + 2..position + 3;
+            }
+            b"removefiles" => written = position + 1..position + 1 + own_arguments(rest).len(),
+            b"joinpath" => scan_join_path(own_arguments(rest), references),
             b"evaluate" => {
                 rest.iter().take(1).for_each(|cell| scan_expression(cell, references));
                 for modules in rest.iter().skip(1) {
@@ -53,7 +67,47 @@ pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
             scan_expression(cell, references);
         }
         let text = template(cell, references);
-        references.push(Reference::Text(text));
+        let is_written = written.contains(&position)
+            || cell.starts_with("stdout=")
+            || cell.starts_with("stderr=");
+        references.push(if is_written { Reference::Written(text) } else { Reference::Text(text) });
+    }
+}
+
+fn scan_join_path<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
+    let (mut pieces, mut variables) = (Vec::new(), Vec::new());
+    for cell in cells {
+        let mut found = Vec::new();
+        pieces.push(template(cell, &mut found));
+        if let Some(Reference::Origin { variables: own, .. }) = found.pop() {
+            variables.extend(own);
+        }
+    }
+    if let Some(path) = joins::telling(pieces.join("/")) {
+        references.push(Reference::Origin { template: path.clone(), variables });
+        references.push(Reference::Text(path.into()));
+    }
+}
+
+fn own_arguments<'c, 't>(cells: &'c [&'t str]) -> &'c [&'t str] {
+    cells.split(|cell| matches!(*cell, "AND" | "ELSE" | "ELSE IF")).next().unwrap_or_default()
+}
+
+/// Notes the variables that a step sets, which hide configured ones. Too many do no harm.
+pub fn scan_assignments<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
+    let is_variable = |cell: &str| cell.starts_with(['$', '@', '&']);
+    let mut assigns = true;
+    for &cell in cells {
+        if is_variable(cell) {
+            references.extend(assigns.then_some(Reference::Assigned(cell)));
+        } else {
+            assigns = normal_keyword(cell, &mut [0; 32]).is_some_and(|name| {
+                matches!(name, b"for" | b"var" | b"[arguments]")
+                    || name.starts_with(b"set")
+                        && name.ends_with(b"variable")
+                        && name != b"setvariable"
+            });
+        }
     }
 }
 
@@ -114,6 +168,13 @@ fn scan_expression<'t>(expression: &'t str, references: &mut Vec<Reference<'t>>)
     let names = words.map(|word| word.trim_start_matches('{'));
     let modules = names.filter(|name| name.contains('.') && is_dotted(name));
     references.extend(modules.map(|name| Reference::Module(name.into())));
+    if expression.contains(['"', '\'']) {
+        for path in super::python::joined_paths(expression) {
+            // Its wildcards are Python's, whatever another cell with the same template holds.
+            references.push(Reference::Origin { template: path.clone(), variables: Vec::new() });
+            references.push(Reference::Text(path.into()));
+        }
+    }
     if expression.contains("import") {
         let start = references.len();
         super::python::scan(expression, references);
@@ -145,9 +206,11 @@ fn template_at_depth<'t>(
     }
     let mut text = String::with_capacity(cell.len());
     let mut rest = cell;
+    let mut variables = Vec::new();
     while let Some(offset) = rest.find(['$', '@', '&', '%', '\\']) {
         text.push_str(&rest[..offset]);
-        let (marker, after) = rest[offset..].split_at(1);
+        let start = &rest[offset..];
+        let (marker, after) = start.split_at(1);
         rest = after;
         if marker == "\\" {
             let mut characters = after.chars();
@@ -167,7 +230,10 @@ fn template_at_depth<'t>(
                 _ if name.eq_ignore_ascii_case("EXECDIR") => text.push(EXECDIR),
                 _ if name.eq_ignore_ascii_case("SPACE") => text.push(' '),
                 _ if name.eq_ignore_ascii_case("EMPTY") => {}
-                _ => text.push(WILDCARD),
+                _ => {
+                    text.push(WILDCARD);
+                    variables.push(&start[..start.len() - rest.len()]);
+                }
             }
             while rest.starts_with('[') {
                 rest = enclosed(rest, b'[', b']').1;
@@ -186,6 +252,9 @@ fn template_at_depth<'t>(
         }
     }
     text.push_str(rest);
+    if !variables.is_empty() {
+        references.push(Reference::Origin { template: text.clone(), variables });
+    }
     text.into()
 }
 

@@ -9,7 +9,10 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use foldhash::{HashMap, HashSet};
 
 use super::Source;
-use super::pattern::{Matcher, file_name, fixed_folder, folder_of, strip_suffix_ignoring_case};
+use super::generated::Walk;
+use super::pattern::{
+    Matcher, file_name, fixed_folder, folder_of, has_extension, strip_suffix_ignoring_case,
+};
 use super::reference::WILDCARD;
 
 /// The names of a folder's files and folders.
@@ -20,6 +23,7 @@ pub struct Tree<'a> {
     paths: &'a [&'a str],
     listings: Memo<Listing<'a>>,
     matches: Memo<Arc<[&'a str]>>,
+    walks: Memo<Arc<Walk>>,
     by_name: OnceLock<NameIndex>,
     modules: OnceLock<HashMap<&'a str, Vec<&'a str>>>,
 }
@@ -31,6 +35,7 @@ impl<'a> Tree<'a> {
             paths: source.paths(),
             listings: Memo::default(),
             matches: Memo::default(),
+            walks: Memo::default(),
             by_name: OnceLock::new(),
             modules: OnceLock::new(),
         }
@@ -45,6 +50,19 @@ impl<'a> Tree<'a> {
         self.listed(path).map(Cow::Borrowed).or_else(|| {
             (!path.is_empty() && self.source.has_unlisted(path)).then(|| path.to_owned().into())
         })
+    }
+
+    pub fn is_tracked(&self, path: &str) -> bool {
+        self.listed(path).is_some() && self.source.is_tracked(path)
+    }
+
+    /// Every run changes such a file, so no test that depended on it would ever be skipped.
+    pub fn is_run_log(&self, path: &str) -> bool {
+        has_extension(path, &["log"]) && !self.is_tracked(path)
+    }
+
+    pub fn walk(&self, folder: &str) -> Arc<Walk> {
+        self.walks.get(folder, || Arc::new(Walk::new(self.source, folder)))
     }
 
     pub fn below(&self, folder: &str) -> &'a [&'a str] {

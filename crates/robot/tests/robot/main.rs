@@ -2,6 +2,7 @@
 
 mod damaged_input;
 mod dry_runs;
+mod generated_files;
 mod imports;
 mod named_paths;
 mod results;

@@ -61,7 +61,7 @@ fn stray_words_claim_nothing() {
         "Get  ${URL}/api/${id}  ${URL}/api  ${URL}/tests  ${name}.c  main.c",
         "Set Variable  ${CURDIR}/../..  ${EXECDIR}  ${CURDIR}/../../${X}",
     ] {
-        assert_eq!(dependencies(steps), [""; 0], "{steps}");
+        assert_eq!(project().with(SUITE, suite("", steps)).claims(SUITE), [""; 0], "{steps}");
     }
 }
 
@@ -70,9 +70,59 @@ fn a_claim_reaches_suites_that_only_hint_at_the_file() {
     let project = project().with_empty(&["golden/x.bin"]).with(SUITE, suite("Library  l.py", ""));
     for code in ["load('x.bin')", "load(f'{n}.bin')", "n + '.bin'", "join(ROOT, 'golden', n)"] {
         let unclaimed = project.clone().with("tests/s/l.py", code);
-        assert_eq!(unclaimed.dependencies(SUITE), ["tests/s/l.py"], "{code}");
+        assert_eq!(unclaimed.claims(SUITE), ["tests/s/l.py"], "{code}");
         let claimed = unclaimed.with("tests/b.robot", suite("", "Send  golden/x.bin"));
         assert_eq!(claimed.dependencies(SUITE), ["golden/x.bin", "tests/s/l.py"], "{code}");
+    }
+}
+
+fn library(code: &str) -> Checkout {
+    Checkout::new(&[(SUITE, &suite("Library  l.py", "")), ("tests/s/l.py", code)]).with_empty(&[
+        "src/limits.h",
+        "src/main.c",
+        "lib/other.h",
+        "cfg/a.json",
+        "docs/api.md",
+    ])
+}
+
+#[test]
+fn pieces_make_one_path() {
+    for (code, path) in [
+        ("os.path.join(dirname(__file__), '..', '..', 'src', 'limits.h')", "src/limits.h"),
+        ("open(ROOT / 'src' / 'limits.h')", "src/limits.h"),
+        ("(Path(__file__).parents[2] / 'src' / f'{n}.h').read_text()", "src/limits.h"),
+        ("ROOT.joinpath('src', name + '.h')", "src/limits.h"),
+        ("(ROOT / 'src').glob('*.h')", "src/limits.h"),
+        ("ROOT + '/cfg/' + name + '.json'", "cfg/a.json"),
+        ("x = ROOT / 'cfg' / f'{p}.json'", "cfg/a.json"),
+        ("join(ROOT, 'cfg', '%s.json' % p)", "cfg/a.json"),
+        ("DOCS = ROOT / 'docs'", "docs/api.md"),
+    ] {
+        assert_eq!(library(code).dependencies(SUITE), [path, "tests/s/l.py"], "{code}");
+    }
+    for steps in [
+        "${p} =  Join Path  ${ROOT}  src  ${name}.h",
+        "OperatingSystem.Join Path  ${HERE}  ..  ..  src  limits.h",
+        "Evaluate  os.path.join($root, 'src', $name + '.h')",
+    ] {
+        let checkout = library("").with(SUITE, suite("", steps));
+        assert_eq!(checkout.dependencies(SUITE), ["src/limits.h"], "{steps}");
+    }
+}
+
+#[test]
+fn a_file_name_is_a_dependency_but_no_claim() {
+    let checkout = library("read(SRC / 'limits.h'); read('api.md')");
+    assert_eq!(checkout.dependencies(SUITE), ["docs/api.md", "src/limits.h", "tests/s/l.py"]);
+    assert_eq!(checkout.claims(SUITE), ["tests/s/l.py"]);
+}
+
+#[test]
+fn an_extension_or_a_plain_word_brings_no_unclaimed_files() {
+    for code in ["f'{n}.c'", "d.glob('*.h')", "n + '.md'", "'.md'", "d / f'{a}_{b}.c'", "f('src')"]
+    {
+        assert_eq!(library(code).dependencies(SUITE), ["tests/s/l.py"], "{code}");
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use testsieve_core::suite::{Inventory, Outcome, RobotOutput};
-use testsieve_robot::{Options, Source, inventory, read_output};
+use testsieve_robot::{Options, ProductVariables, Source, inventory, read_output};
 
 pub struct Robot {
     python: PathBuf,
@@ -86,6 +86,9 @@ pub fn outcomes(output: &RobotOutput) -> Vec<(&str, Outcome)> {
 pub struct Checkout {
     files: BTreeMap<String, Vec<u8>>,
     pub unlisted: Vec<&'static str>,
+    /// Listed all the same.
+    pub untracked: Vec<&'static str>,
+    pub variables: ProductVariables,
     pub unreadable: Vec<&'static str>,
     pub python_path: Vec<String>,
 }
@@ -121,13 +124,25 @@ impl Checkout {
     pub fn inventory(&self, root: &str) -> Inventory {
         let paths = self.files.keys().map(String::as_str);
         let paths = paths.filter(|path| !self.unlisted.contains(path)).collect();
-        let options = Options { root, root_folder_name: "my_repo", python_path: &self.python_path };
+        let options = Options {
+            root,
+            root_folder_name: "my_repo",
+            python_path: &self.python_path,
+            variables: &self.variables,
+        };
         inventory(&Listed { checkout: self, paths }, &options)
+    }
+
+    /// Those of the dependencies that are more than hinted at.
+    pub fn claims(&self, suite: &str) -> Vec<String> {
+        let (inventory, mut paths) = (self.inventory("tests"), self.dependencies(suite));
+        paths.retain(|path| inventory.claimed().any(|claimed| claimed == path));
+        paths
     }
 
     /// What a suite under the test root `tests` depends on, apart from itself.
     pub fn dependencies(&self, suite: &str) -> Vec<String> {
-        let Inventory { files, suites } = self.inventory("tests");
+        let Inventory { files, suites, .. } = self.inventory("tests");
         let indices = &suites.iter().find(|found| found.path == suite).unwrap().depends_on;
         assert!(indices.is_sorted());
         let mut paths: Vec<String> = indices.iter().map(|&at| files[at as usize].clone()).collect();
@@ -155,6 +170,24 @@ impl Source for Listed<'_> {
 
     fn has_unlisted(&self, path: &str) -> bool {
         self.checkout.unlisted.contains(&path)
+    }
+
+    fn is_tracked(&self, path: &str) -> bool {
+        !self.checkout.untracked.contains(&path)
+    }
+
+    fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
+        let (mut folders, mut files) = (Vec::new(), Vec::new());
+        let prefix = format!("{folder}/");
+        for path in self.checkout.files.keys() {
+            match path.strip_prefix(&prefix).map(|inside| inside.split_once('/')) {
+                Some(Some((name, _))) => folders.push(format!("{prefix}{name}")),
+                Some(None) => files.push(path.clone()),
+                None => {}
+            }
+        }
+        folders.dedup();
+        (folders, files)
     }
 }
 
