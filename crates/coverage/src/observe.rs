@@ -1,6 +1,7 @@
 //! Unites dependency files, file-open events and earlier builds into a coverage and a fingerprint.
 
 mod evidence;
+mod wrapped;
 
 use std::collections::BTreeSet;
 
@@ -39,7 +40,7 @@ pub struct Observation {
 pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Observation> {
     let ids = Ids::new(job.repo, job.config, snapshot);
     let mut evidence = match subject {
-        Subject::Wrapped(run) => Evidence::of_run(job, &ids, run),
+        Subject::Wrapped(run) => wrapped::evidence(job, &ids, run),
         Subject::Collected(patterns) => Evidence::of_depfiles(job, &ids, patterns)?,
     };
     let located = ids.with_build_folders(&evidence.tops);
