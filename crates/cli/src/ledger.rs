@@ -1,12 +1,11 @@
 //! `token` and `ledger`. They work on the database itself, not through a sidecar.
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use testsieve_core::time::Period;
-use testsieve_service::{Service, Store};
+use testsieve_service::{Passes, Service, Store};
 
 use crate::{backend, terminal};
 
@@ -27,18 +26,13 @@ impl Database {
     fn url(&self) -> String {
         self.database
             .clone()
+            .filter(|url| !url.is_empty())
             .unwrap_or_else(|| backend::ledger_in(&backend::state_folder(None).unwrap_or_default()))
     }
 
     pub fn open(&self) -> Result<Service> {
         Store::open(&self.url()).map(Service::new)
     }
-}
-
-/// A mistyped path must not turn into an empty ledger.
-fn existing(url: &str) -> Result<Store> {
-    ensure!(url.contains("://") || Path::new(url).is_file(), "there is no ledger at {url}");
-    Store::open(url)
 }
 
 #[derive(Args)]
@@ -70,7 +64,10 @@ enum TokenAction {
 
 impl Token {
     pub fn run(self) -> Result<ExitCode> {
-        let service = self.database.open()?;
+        let service = match self.action {
+            TokenAction::Create { .. } => self.database.open()?,
+            _ => Service::new(Store::open_existing(&self.database.url())?),
+        };
         match self.action {
             TokenAction::Create { name, read_only } => {
                 terminal::print_lines([service.create_token(&name, !read_only)?])
@@ -88,7 +85,7 @@ impl Token {
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  testsieve ledger backup backup.sqlite --database ledger.sqlite\n  testsieve ledger restore ledger.sqlite --database postgres://testsieve@db/testsieve"
+    after_help = "Examples:\n  testsieve ledger backup backup.sqlite --database ledger.sqlite\n  testsieve ledger restore ledger.sqlite --keep-passes --database postgres://testsieve@db/testsieve"
 )]
 pub struct Ledger {
     #[command(flatten)]
@@ -101,8 +98,13 @@ pub struct Ledger {
 enum LedgerAction {
     /// Copy the ledger, while it is in use, to a new SQLite file or an empty PostgreSQL database
     Backup { to: String },
-    /// Fill an empty ledger from a backup or from another ledger
-    Restore { from: String },
+    /// Fill an empty ledger from a backup or from another ledger. Every test then runs once
+    Restore {
+        from: String,
+        /// Let its passes count. Right only if nothing was recorded or revoked since, as in a move
+        #[arg(long)]
+        keep_passes: bool,
+    },
     /// Exit 1 if the ledger is damaged
     Check,
     /// Delete old history, but no pass that is still in use
@@ -116,15 +118,22 @@ enum LedgerAction {
 impl Ledger {
     pub fn run(self) -> Result<ExitCode> {
         let url = self.database.url();
-        let copy = |from: &str, to: &str| {
-            let rows = existing(from)?.copy_to(&Store::open(to)?)?;
+        let copy = |from: &str, to: &str, passes| {
+            let rows = Store::open_existing(from)?.copy_to(&Store::open(to)?, passes)?;
             terminal::print_lines([format!("copied {rows} rows")])
         };
         match self.action {
-            LedgerAction::Backup { to } => copy(&url, &to),
-            LedgerAction::Restore { from } => copy(&from, &url),
+            LedgerAction::Backup { to } => copy(&url, &to, Passes::Keep),
+            LedgerAction::Restore { from, keep_passes: true } => copy(&from, &url, Passes::Keep),
+            LedgerAction::Restore { from, keep_passes: false } => {
+                let code = copy(&from, &url, Passes::Drop)?;
+                terminal::warn(
+                    "every test will run once, since the backup may lack later failures; for a move, pass --keep-passes",
+                );
+                Ok(code)
+            }
             LedgerAction::Prune { keep } => {
-                let pruned = Service::new(existing(&url)?).prune(keep)?;
+                let pruned = Service::new(Store::open_existing(&url)?).prune(keep)?;
                 terminal::print_lines(
                     pruned
                         .into_iter()
@@ -132,7 +141,7 @@ impl Ledger {
                 )
             }
             LedgerAction::Check => {
-                let (faults, results) = existing(&url)?
+                let (faults, results) = Store::open_existing(&url)?
                     .read(|ledger| Ok((ledger.check()?, ledger.count_results()?)))?;
                 terminal::print_lines(
                     faults

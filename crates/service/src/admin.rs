@@ -87,7 +87,7 @@ impl Service {
             for plan in plans {
                 max_age = max_age.max(self.load::<LoadedPlan>(ledger, plan)?.plan.max_age);
             }
-            ledger.prune(self.now().saturating_sub(keep.0), self.now().saturating_sub(max_age))
+            ledger.prune(self.now().saturating_sub(keep.0.max(max_age)))
         })
     }
 }

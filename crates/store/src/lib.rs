@@ -4,17 +4,20 @@ mod builds;
 mod maintenance;
 mod migrate;
 mod outputs;
+mod retention;
 mod selections;
 mod sql;
 mod standing;
 mod tokens;
+mod watched;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-pub use maintenance::Pruned;
+pub use maintenance::Passes;
 pub use outputs::{EscapeRow, OutputRow, ResultRow};
+pub use retention::Pruned;
 pub use selections::{SelectionRow, Totals};
 use sql::Connection;
 pub use standing::SuiteRow;
@@ -38,15 +41,32 @@ pub struct Ledger<'a>(&'a mut Connection);
 /// How much an acknowledged write must survive.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
-    /// A crash of the process. Losing a build or selection only makes more tests run.
+    /// A crash of the process. Losing a document or a selection only makes more tests run.
     Process,
-    /// A power cut. Losing a failure or a revocation could make a skip wrong.
+    /// A power cut. Losing a failure, a revocation or a build could make a skip wrong.
     Machine,
 }
 
 impl Store {
     /// `url` is the path of a SQLite file, which is made if need be, or `postgres://…`.
     pub fn open(url: &str) -> Result<Self> {
+        let store = Self::at(url)?;
+        let folder = store.file().and_then(Path::parent);
+        folder.map(std::fs::create_dir_all).transpose().with_context(|| store.name())?;
+        migrate::run(&store)?;
+        Ok(store)
+    }
+
+    /// A mistyped name must not turn into an empty ledger.
+    pub fn open_existing(url: &str) -> Result<Self> {
+        let store = Self::at(url)?;
+        let exists = store.file().is_none_or(Path::is_file) && store.read(migrate::version)? > 0;
+        anyhow::ensure!(exists, "{} does not exist", store.name());
+        migrate::run(&store)?;
+        Ok(store)
+    }
+
+    fn at(url: &str) -> Result<Self> {
         let location = match url.split_once("://") {
             Some(("postgres" | "postgresql", _)) => Location::Postgres(url.into()),
             Some(("sqlite", path)) => Location::Sqlite(path.into()),
@@ -55,12 +75,7 @@ impl Store {
             ),
             None => Location::Sqlite(url.into()),
         };
-        let store = Self { location, idle: Mutex::default(), writer: Mutex::default() };
-        if let Location::Sqlite(file) = &store.location {
-            file.parent().map(std::fs::create_dir_all).transpose().with_context(|| store.name())?;
-        }
-        migrate::run(&store)?;
-        Ok(store)
+        Ok(Self { location, idle: Mutex::default(), writer: Mutex::default() })
     }
 
     /// For messages; a URL may hold a password.

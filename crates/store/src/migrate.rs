@@ -7,7 +7,10 @@ use anyhow::{Context, Result, ensure};
 use crate::sql::values;
 use crate::{Durability, Ledger, Store};
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_ledger.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_ledger.sql"),
+    include_str!("../migrations/0002_watched_files.sql"),
+];
 
 pub fn run(store: &Store) -> Result<()> {
     if store.read(version)? == MIGRATIONS.len() {
@@ -26,16 +29,22 @@ pub fn run(store: &Store) -> Result<()> {
     store.write(Durability::Machine, |ledger| {
         ledger.0.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")?;
         for (index, migration) in MIGRATIONS.iter().enumerate().skip(version(ledger)?) {
-            let clustered = if ledger.0.is_sqlite() { "WITHOUT ROWID" } else { "" };
-            ledger.0.script(&migration.replace("/* clustered */", clustered))?;
+            ledger.0.script(&match ledger.0.is_sqlite() {
+                true => migration.replace("/* clustered */", "WITHOUT ROWID"),
+                // Texts sort by their bytes, as in SQLite, whatever the server's locale.
+                false => migration.replace(" TEXT ", " TEXT COLLATE \"C\" "),
+            })?;
             ledger.0.insert("migrations", [values![index as i64 + 1]], "")?;
         }
         Ok(())
     })
 }
 
-fn version(ledger: &mut Ledger) -> Result<usize> {
-    if !ledger.tables()?.iter().any(|table| table == "migrations") {
+/// Zero for a database that holds no ledger yet.
+pub fn version(ledger: &mut Ledger) -> Result<usize> {
+    let tables = ledger.tables()?;
+    if !tables.iter().any(|table| table == "migrations") {
+        ensure!(tables.is_empty() || !ledger.0.is_sqlite(), "it is some other program's database");
         return Ok(0);
     }
     let version = ledger

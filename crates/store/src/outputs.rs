@@ -6,7 +6,7 @@ use testsieve_core::proof::{Origin, Revocation};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
 
-use crate::sql::{Row, values};
+use crate::sql::{MOST_KEY_BYTES, Row, values};
 use crate::{Ledger, word};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,6 +81,18 @@ impl Ledger<'_> {
         )
     }
 
+    /// Says where an output that was booked before came from.
+    pub fn attribute_output(
+        &mut self,
+        id: i64,
+        rig: &str,
+        job_url: &str,
+        recorder: &str,
+    ) -> Result<()> {
+        let sql = "UPDATE outputs SET rig = $2, job_url = $3, recorder = $4 WHERE id = $1";
+        self.0.execute(sql, &values![id, rig, job_url, recorder])
+    }
+
     /// Ids rise, so that results are appended to their table. Call it inside a write.
     pub fn next_output_id(&mut self) -> Result<i64> {
         Ok(self
@@ -122,7 +134,9 @@ impl Ledger<'_> {
     pub fn add_escapes(&mut self, output: i64, tests: &[String]) -> Result<()> {
         self.0.insert(
             "escapes",
-            tests.iter().map(|test| values![output, test]),
+            tests
+                .iter()
+                .map(|test| values![output, &test[..test.floor_char_boundary(MOST_KEY_BYTES)]]),
             "ON CONFLICT DO NOTHING",
         )
     }

@@ -89,6 +89,12 @@ impl Ledger<'_> {
         self.0.first("SELECT * FROM selections WHERE id = $1", &values![id], selection)
     }
 
+    /// When the last selection up to `until` was made; zero if there is none.
+    pub fn last_selected_at(&mut self, until: Micros) -> Result<Micros> {
+        let sql = "SELECT coalesce(max(selected_at), 0) FROM selections WHERE selected_at <= $1";
+        Ok(self.0.first(sql, &values![until], |row| row.get(0))?.unwrap_or(0))
+    }
+
     /// The latest selections that were answered with results, newest first.
     pub fn answered_selections(
         &mut self,

@@ -13,6 +13,10 @@ use testsieve_core::Digest;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// Rows in one INSERT, which is one round trip.
 const BATCH_ROWS: usize = 200;
+/// How long a PostgreSQL server may be silent, or keep the write lock for a sidecar that is.
+const SILENCE: Duration = Duration::from_secs(60);
+/// PostgreSQL refuses a longer key, and with it the failure that the key is part of.
+pub const MOST_KEY_BYTES: usize = 2000;
 
 #[derive(Debug, Clone)]
 pub enum Value<'a> {
@@ -72,6 +76,11 @@ impl rusqlite::ToSql for Value<'_> {
 }
 
 impl Value<'_> {
+    /// Roughly, in memory.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + if let Self::Text(text) = self { text.len() } else { 0 }
+    }
+
     fn for_postgres(&self) -> &dyn postgres::types::ToSql {
         match self {
             Self::Text(text) => text,
@@ -138,8 +147,13 @@ impl Connection {
         {
             config.password(password);
         }
+        config.tcp_user_timeout(SILENCE).keepalives_idle(SILENCE / 4);
         let mut client = config.connect_timeout(Duration::from_secs(5)).connect(postgres::NoTls)?;
-        client.batch_execute(&format!("SET lock_timeout = {}", LOCK_TIMEOUT.as_millis()))?;
+        client.batch_execute(&format!(
+            "SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}",
+            LOCK_TIMEOUT.as_millis(),
+            SILENCE.as_millis()
+        ))?;
         Ok(Self::Postgres(Box::new(client), HashMap::new()))
     }
 
@@ -189,6 +203,21 @@ impl Connection {
         self.each(sql, values, |_| Ok(()))
     }
 
+    /// Returns the number of rows that it changed.
+    pub fn change(&mut self, sql: &str, values: &[Value]) -> Result<i64> {
+        Ok(match self {
+            Self::Sqlite(connection) => connection
+                .execute(&sql.replace('$', "?"), rusqlite::params_from_iter(values))?
+                as i64,
+            Self::Postgres(client, _) => {
+                let values = values.iter().map(Value::for_postgres);
+                let mut rows = client.query_raw(sql, values)?;
+                while rows.next()?.is_some() {}
+                rows.rows_affected().unwrap_or(0) as i64
+            }
+        })
+    }
+
     pub fn all<T>(
         &mut self,
         sql: &str,
@@ -233,13 +262,20 @@ impl Connection {
                 (0..count).map(row).collect::<Vec<_>>().join(",")
             )
         };
-        // SQLite has no round trips to save, and two shapes of statement are enough for PostgreSQL.
-        let most = if self.is_sqlite() { 1 } else { BATCH_ROWS };
-        let (single, full) = (statement(1), statement(most));
+        if let Self::Sqlite(connection) = self {
+            // There are no round trips to save.
+            let mut insert = connection.prepare_cached(&statement(1).replace('$', "?"))?;
+            for row in rows {
+                insert.execute(rusqlite::params_from_iter(row.as_ref()))?;
+            }
+            return Ok(());
+        }
+        // Two shapes of statement are enough.
+        let (single, full) = (statement(1), statement(BATCH_ROWS));
         let mut batch = Vec::new();
         for row in rows {
             batch.extend_from_slice(row.as_ref());
-            if batch.len() == most * width {
+            if batch.len() == BATCH_ROWS * width {
                 self.execute(&full, &batch)?;
                 batch.clear();
             }

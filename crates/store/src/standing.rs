@@ -9,7 +9,7 @@ use testsieve_core::rule::{Failure, LooseFailure, Pass, Standing};
 use testsieve_core::time::Micros;
 
 use crate::Ledger;
-use crate::sql::values;
+use crate::sql::{MOST_KEY_BYTES, values};
 
 const WHOLE_SUITE: i64 = -1;
 
@@ -42,8 +42,7 @@ impl Ledger<'_> {
                 failed_at: row.get(2)?,
             })
         })?;
-        let sql =
-            "SELECT source, failed_at FROM loose_failures WHERE product = $1 AND failed_at >= $2";
+        let sql = "SELECT source, failed_at FROM loose_failures WHERE product IN ($1, '') AND failed_at >= $2";
         let loose_failures = self.0.all(sql, &values![product, since], |row| {
             Ok(LooseFailure { source: row.get(0)?, failed_at: row.get(1)? })
         })?;
@@ -82,6 +81,7 @@ impl Ledger<'_> {
         self.0.insert("failures", rows, if_later)
     }
 
+    /// With an empty `product` they count for every product.
     pub fn add_loose_failures(
         &mut self,
         product: &str,
@@ -90,6 +90,13 @@ impl Ledger<'_> {
     ) -> Result<()> {
         let if_later = "ON CONFLICT (product, source) DO UPDATE SET failed_at = excluded.failed_at
                         WHERE excluded.failed_at > loose_failures.failed_at";
+        // A source is matched by its end.
+        let sources: BTreeSet<&str> = sources
+            .iter()
+            .map(|source| {
+                &source[source.ceil_char_boundary(source.len().saturating_sub(MOST_KEY_BYTES))..]
+            })
+            .collect();
         self.0.insert(
             "loose_failures",
             sources.iter().map(|source| values![product, *source, failed_at]),
