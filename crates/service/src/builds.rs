@@ -18,7 +18,7 @@ impl Service {
             .and_then(|()| check_name(&facts.component))
             .map_err(Error::Invalid)?;
         self.take_documents(documents::of_build(build), &request.documents)?;
-        self.store.write(Durability::Process, |ledger| {
+        self.store.write(Durability::Machine, |ledger| {
             ledger.add_build(build, self.now())?;
             self.note_claims(ledger, build)
         })?;

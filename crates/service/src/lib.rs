@@ -18,7 +18,7 @@ use documents::Cache;
 use testsieve_api::*;
 use testsieve_core::selection::Selection;
 use testsieve_core::time::{self, Micros};
-pub use testsieve_store::Store;
+pub use testsieve_store::{Durability, Passes, Store};
 
 pub struct Service {
     store: Store,
@@ -37,6 +37,11 @@ pub struct Caller {
 impl Caller {
     pub fn anonymous() -> Self {
         Self { name: String::new(), writes: true }
+    }
+
+    /// Takes in the files of watched folders. No token can have its name.
+    pub fn watcher() -> Self {
+        Self { name: "(watch)".into(), writes: true }
     }
 }
 

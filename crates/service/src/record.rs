@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use testsieve_api::{Booked, Error, OFFLINE_SELECTION, Output, RecordReply, RecordRequest, Result};
+use testsieve_api::{
+    Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
+};
 use testsieve_core::config::check_name;
 use testsieve_core::frame::Frame;
 use testsieve_core::proof::Origin;
@@ -14,13 +16,16 @@ use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow, Su
 
 use crate::documents::LoadedPlan;
 use crate::select::StoredVerdicts;
-use crate::{Service, non_empty};
+use crate::{Caller, Service, non_empty};
 
 /// How far a file server's clock may be from that of the machine that records.
 const CLOCK_TOLERANCE: Micros = 60_000_000;
+/// How far the clock may have been set back, or lag that of another sidecar.
+const MOST_CLOCK_LAG: Micros = 3_600_000_000;
 
 /// The selection that an output answers.
 struct Claimed {
+    /// Empty if nobody can say. Its failures then count for every product.
     product: String,
     /// Or why there is none.
     selection: Result<SelectionRow, String>,
@@ -65,6 +70,10 @@ impl Service {
                 let id = explicit.or(ids.first().map(String::as_str)).unwrap_or_default();
                 match self.store.read(|ledger| ledger.selection(id))? {
                     Some(row) if given.product.is_empty() || row.product == given.product => Ok(row),
+                    Some(_) if request.unattended => {
+                        let selection = Err(format!("its selection is not for {}", given.product));
+                        return Ok(Claimed { product: String::new(), selection });
+                    }
                     Some(row) => mistake(format!("{name} answers a selection for {}, not for {}", row.product, given.product))?,
                     None if id.starts_with(OFFLINE_SELECTION) => Err("its selection was made without the ledger".into()),
                     None if ids.is_empty() => mistake(format!("the selection {id} of {name} is not in this ledger"))?,
@@ -73,9 +82,11 @@ impl Service {
             }
         };
         let product = selection.as_ref().map_or(&given.product, |row| &row.product).clone();
-        check_name(&product).map_err(|_| {
-            Error::Invalid(format!("{name} answers no known selection, so it needs a product"))
-        })?;
+        if check_name(&product).is_err() && !(request.unattended && product.is_empty()) {
+            return Err(Error::Invalid(format!(
+                "{name} answers no known selection, so it needs a product"
+            )));
+        }
         Ok(Claimed { product, selection })
     }
 
@@ -88,6 +99,8 @@ impl Service {
         recorder: &str,
     ) -> anyhow::Result<Booked> {
         let (now, content) = (self.now(), &output.content);
+        // A failure must come after every selection so far, whatever clock dated them.
+        let now = now.max(ledger.last_selected_at(now.saturating_add(MOST_CLOCK_LAG))?);
         let id = claimed.selection.as_ref().map(|row| row.id.clone()).unwrap_or_default();
         let results = results_of(content);
         let failed = results.iter().filter(|result| result.outcome == Outcome::Fail).count();
@@ -99,10 +112,12 @@ impl Service {
             ..Booked::default()
         };
         let earlier = ledger.outputs_with_digest(output.digest)?;
-        if earlier
-            .iter()
-            .any(|row| row.product == claimed.product && (row.selection == id || id.is_empty()))
-        {
+        let same = earlier.iter().find(|row| {
+            (row.product == claimed.product || claimed.product.is_empty())
+                && (row.selection == id || id.is_empty())
+        });
+        if let Some(same) = same {
+            attribute(ledger, same, &request.provenance, recorder)?;
             return Ok(Booked { duplicate: true, ..booked });
         }
 
@@ -218,6 +233,22 @@ impl Service {
         }
         Ok(())
     }
+}
+
+/// A watched folder or a back-fill may be first with a file, and knows no rig. Left at that, its
+/// passes could not be revoked.
+fn attribute(
+    ledger: &mut Ledger,
+    booked: &OutputRow,
+    given: &Provenance,
+    recorder: &str,
+) -> anyhow::Result<()> {
+    let origin = &booked.origin;
+    let rig = if origin.rig.is_empty() { &given.rig } else { &origin.rig };
+    let job_url = if booked.job_url.is_empty() { &given.job_url } else { &booked.job_url };
+    let recorder =
+        if origin.recorder == Caller::watcher().name { recorder } else { &origin.recorder };
+    ledger.attribute_output(booked.id, rig, job_url, recorder)
 }
 
 fn results_of(content: &RobotOutput) -> Vec<ResultRow<'_>> {

@@ -21,8 +21,9 @@ impl Service {
             created_at: self.now(),
         };
         self.store.write(Durability::Machine, |ledger| {
-            let taken =
-                name == OWN_TOKEN_NAME || ledger.tokens()?.iter().any(|token| token.name == name);
+            let taken = name == OWN_TOKEN_NAME
+                || name == Caller::watcher().name
+                || ledger.tokens()?.iter().any(|token| token.name == name);
             ensure!(!taken, "there is a token named `{name}` already");
             ledger.add_token(&row)
         })?;
