@@ -2,11 +2,14 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use serde_json::json;
+use testsieve_service::Caller;
 
 use crate::Sidecar;
 use crate::problem::Refusal;
@@ -21,14 +24,8 @@ pub async fn authenticate(
     let presented = credentials
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim().to_owned());
-    let (token, open, service) = (sidecar.token.clone(), sidecar.open, sidecar.service.clone());
-    let caller = sidecar
-        .work(move || {
-            Ok(service
-                .authenticate(presented.as_deref(), token.as_deref(), open)
-                .map_err(testsieve_api::Error::from)?)
-        })
-        .await?;
+    let shared = sidecar.clone();
+    let caller = sidecar.workers.brief.run(move || shared.identify(presented.as_deref())).await?;
     let caller = caller.ok_or_else(|| {
         Refusal::new(
             StatusCode::UNAUTHORIZED,
@@ -41,8 +38,27 @@ pub async fn authenticate(
             "without a token, only loopback host names are served, and no page of another origin",
         ));
     }
-    request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
+    request.extensions_mut().insert(caller.clone());
+    let mut response = next.run(request).await;
+    response.extensions_mut().insert(caller);
+    Ok(response)
+}
+
+impl Sidecar {
+    fn identify(&self, presented: Option<&str>) -> Result<Option<Caller>, Refusal> {
+        let open = self.open.load(Ordering::Relaxed);
+        let caller =
+            self.service.authenticate(presented, self.token.as_deref(), open).map_err(|error| {
+                // The cause may name a path or a database user, and the asker is not known yet.
+                self.log.warn("ledger", json!({ "error": format!("{error:#}") }));
+                Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the ledger cannot be reached")
+            })?;
+        // Removing the last token must not let everybody in.
+        if caller != Some(Caller::anonymous()) {
+            self.open.store(false, Ordering::Relaxed);
+        }
+        Ok(caller)
+    }
 }
 
 fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {

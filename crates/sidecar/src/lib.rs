@@ -1,29 +1,50 @@
-//! The service over HTTP.
+//! The service over HTTP, and the watcher of artifact folders.
 
+mod archived;
+mod body;
+mod connections;
+mod dashboard;
+mod endpoint;
 mod guard;
+mod log;
+mod metrics;
+mod openapi;
 mod problem;
 mod routes;
+mod watch;
+mod workers;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+pub use archived::Archived;
+use serde_json::json;
 use testsieve_service::Service;
-use tokio::sync::Semaphore;
+pub use watch::WatchedFolder;
 
 pub struct Options {
     pub listen: String,
     /// The sidecar's own token, beside the named ones in the ledger.
     pub token: Option<String>,
+    pub watch: Vec<WatchedFolder>,
+    /// How long a client may stall, and how long a shutdown waits.
+    pub patience: Duration,
 }
 
 struct Sidecar {
     service: Arc<Service>,
     token: Option<String>,
-    /// Only on loopback, and with no token of its own, may it answer without a token.
-    open: bool,
-    /// Bounds the memory and the database connections, however many clients there are.
-    workers: Arc<Semaphore>,
+    /// It may answer without a token: it is on loopback, and has never known one.
+    open: AtomicBool,
+    patience: Duration,
+    workers: workers::Workers,
+    /// No file that was waiting in a watched folder is still to be taken in.
+    caught_up: tokio::sync::watch::Sender<bool>,
+    metrics: metrics::Metrics,
+    log: log::Log,
 }
 
 /// Runs until SIGINT or SIGTERM, and then finishes the requests that have begun.
@@ -43,24 +64,32 @@ pub fn serve(service: Service, options: Options) -> Result<()> {
     let listener = TcpListener::bind(&addresses[..])
         .with_context(|| format!("cannot listen on {}", options.listen))?;
     listener.set_nonblocking(true)?;
-    let cores = std::thread::available_parallelism().map_or(2, usize::from);
-    let sidecar = Sidecar {
+    // Outlives the runtime, inside which a PostgreSQL connection cannot be closed.
+    let sidecar = Arc::new(Sidecar {
         service: service.into(),
-        open: on_loopback && options.token.is_none(),
         token: options.token,
-        workers: Semaphore::new((cores * 2).min(16)).into(),
-    };
-    let router = routes::router(sidecar.into());
-    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?.block_on(
-        async {
-            let stop = stop_signal()?;
-            eprintln!("listening on http://{}", listener.local_addr()?);
-            axum::serve(tokio::net::TcpListener::from_std(listener)?, router.clone())
-                .with_graceful_shutdown(stop)
-                .await?;
-            Ok(())
-        },
-    )
+        open: (!has_token).into(),
+        patience: options.patience,
+        workers: workers::Workers::new(),
+        caught_up: tokio::sync::watch::Sender::new(options.watch.is_empty()),
+        metrics: metrics::Metrics::new(),
+        log: log::Log::start(),
+    });
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let served = runtime.block_on(async {
+        let stop = stop_signal()?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        eprintln!("listening on http://{}", listener.local_addr()?);
+        watch::start(&sidecar, options.watch);
+        connections::serve(&sidecar, listener, routes::router(&sidecar), stop).await;
+        Ok(())
+    });
+    // A transaction that is cut short here was not acknowledged, and rolls back.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    sidecar.log.info("stopped", json!({}));
+    sidecar.log.flush();
+    served
 }
 
 #[cfg(unix)]

@@ -1,15 +1,21 @@
 //! Every refusal is JSON with an `error` that names the cause.
 
-use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use testsieve_api::{Error, Problem};
 
 pub struct Refusal(StatusCode, Problem);
 
+/// The cause of a 5xx, for the log. Other causes may quote the request, so they are not logged.
+#[derive(Clone)]
+pub struct Fault(pub String);
+
 impl Refusal {
     pub fn new(status: StatusCode, error: impl ToString) -> Self {
-        Self(status, Problem { error: error.to_string(), missing: Vec::new() })
+        // A parser's message may quote a whole body.
+        let error = format!("{:.2000}", error.to_string());
+        Self(status, Problem { error, missing: Vec::new() })
     }
 
     pub fn malformed(error: impl ToString) -> Self {
@@ -35,6 +41,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let challenge =
             (self.0 == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.0, challenge, Json(self.1)).into_response()
+        let fault = self.0.is_server_error().then(|| Extension(Fault(self.1.error.clone())));
+        (self.0, challenge, fault, Json(self.1)).into_response()
     }
 }

@@ -1,148 +1,120 @@
-//! The paths, and the two forms of body that builds and results come in.
+//! The table of paths. The router and the OpenAPI document are both made from it.
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::extract::rejection::{BytesRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get, post};
-use axum::{Extension, Router, middleware};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use testsieve_api::{Backend, BuildRequest, Output, Provenance, RecordRequest};
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::{Router, middleware};
+use serde_json::Value;
+use testsieve_api::{
+    Backend, BuildRequest, CoverageRequest, Provenance, RecordRequest, Report, RevokeRequest,
+    SelectRequest,
+};
 use testsieve_coverage::xml;
-use testsieve_service::{Caller, Session};
+use testsieve_service::Session;
 
+use crate::body::{Body, MOST_STREAMED_BYTES};
+use crate::endpoint::{Endpoint, JSON, Posted, to_json};
 use crate::problem::Refusal;
-use crate::{Sidecar, guard};
+use crate::{Sidecar, dashboard, guard, log, metrics, openapi};
 
-const MOST_BODY_BYTES: usize = 256 << 20;
+fn table() -> Vec<Endpoint> {
+    vec![
+        Endpoint::post("/v1/builds", "Register a build", Session::add_build),
+        Endpoint::post("/v1/selections", "Select one product's tests", Session::select),
+        Endpoint::post("/v1/selections/all", "Select for every known product", Session::select_all),
+        Endpoint::post(
+            "/v1/verifications",
+            "List the tests that lack a clean pass",
+            Session::verify,
+        ),
+        Endpoint::post("/v1/results", "Book the results of a Robot run", Session::record),
+        Endpoint::post("/v1/revocations", "Withdraw a broken rig's passes", Session::revoke),
+        Endpoint::post("/v1/coverage", "Fetch coverage for the hooks", Session::coverage),
+        Endpoint::get::<Report>("/v1/report", "Savings and escapes", JSON, |_, session| {
+            to_json(&session.report()?)
+        }),
+        Endpoint::get::<String>(
+            "/",
+            "The report as a page",
+            "text/html; charset=utf-8",
+            |_, session| Ok(dashboard::page(&session.report()?).into()),
+        ),
+        Endpoint::get::<String>(
+            "/metrics",
+            "Metrics for Prometheus",
+            metrics::CONTENT_TYPE,
+            |sidecar, session| Ok(sidecar.metrics.encode(session.report().ok().as_ref()).into()),
+        ),
+        Endpoint::get::<Value>("/openapi.json", "This document", JSON, |_, _| {
+            to_json(&openapi::document(&table()))
+        }),
+        Endpoint::public("/healthz", "Whether the ledger can be reached", get(health)),
+    ]
+}
 
-type Shared = Arc<Sidecar>;
-
-pub fn router(sidecar: Shared) -> Router {
-    Router::new()
-        .route(
-            "/v1/builds",
-            posted(|session, body, _| Ok(session.add_build(&build_request(body)?)?)),
-        )
-        .route("/v1/selections", posted(|session, body, _| Ok(session.select(&json(body)?)?)))
-        .route(
-            "/v1/selections/all",
-            posted(|session, body, _| Ok(session.select_all(&json(body)?)?)),
-        )
-        .route("/v1/verifications", posted(|session, body, _| Ok(session.verify(&json(body)?)?)))
-        .route(
-            "/v1/results",
-            posted(|session, body, query| Ok(session.record(&record_request(body, query)?)?)),
-        )
-        .route("/v1/revocations", posted(|session, body, _| Ok(session.revoke(&json(body)?)?)))
-        .route("/v1/coverage", posted(|session, body, _| Ok(session.coverage(&json(body)?)?)))
-        .route(
-            "/v1/report",
-            get(|State(sidecar): State<Shared>, Extension(caller)| {
-                sidecar.answer(caller, |session| Ok(session.report()?))
-            }),
-        )
+pub fn router(sidecar: &Arc<Sidecar>) -> Router {
+    let (guarded, public): (Vec<_>, Vec<_>) =
+        table().into_iter().partition(|endpoint| endpoint.needs_token);
+    let add = |router: Router<_>, endpoint: Endpoint| {
+        let wrong_method =
+            async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method");
+        router.route(endpoint.path, endpoint.handler.fallback(wrong_method))
+    };
+    let guarded = guarded
+        .into_iter()
+        .fold(Router::new(), add)
         .fallback(async || {
             Refusal::new(StatusCode::NOT_FOUND, "no such path; /openapi.json lists them")
         })
-        .layer(middleware::from_fn_with_state(sidecar.clone(), guard::authenticate))
-        .route("/healthz", get(health))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .with_state(sidecar)
+        .layer(middleware::from_fn_with_state(sidecar.clone(), guard::authenticate));
+    public
+        .into_iter()
+        .fold(guarded, add)
+        .layer(middleware::from_fn_with_state(sidecar.clone(), log::requests))
+        .with_state(sidecar.clone())
 }
 
-fn posted<Reply: Serialize + 'static>(
-    handle: fn(&Session, &[u8], Provenance) -> Result<Reply, Refusal>,
-) -> MethodRouter<Shared> {
-    post(
-        async move |State(sidecar): State<Shared>,
-                    Extension(caller): Extension<Caller>,
-                    query: Result<Query<Provenance>, QueryRejection>,
-                    body: Result<Bytes, BytesRejection>| {
-            let Query(query) =
-                query.map_err(|rejection| Refusal::malformed(rejection.body_text()))?;
-            let body =
-                body.map_err(|rejection| Refusal::new(rejection.status(), rejection.body_text()))?;
-            sidecar.answer(caller, move |session| handle(session, &body, query)).await
-        },
-    )
-}
-
-impl Sidecar {
-    /// The service blocks, so it runs beside the threads that serve connections.
-    pub async fn work<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let turn = self.workers.clone().acquire_owned().await;
-        let done = tokio::task::spawn_blocking(move || (work(), turn).0).await;
-        done.unwrap_or_else(|_| {
-            Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "internal error"))
-        })
-    }
-
-    async fn answer<Reply: Serialize>(
-        self: Arc<Self>,
-        caller: Caller,
-        handle: impl FnOnce(&Session) -> Result<Reply, Refusal> + Send + 'static,
-    ) -> Result<Response, Refusal> {
-        let session = self.service.session(caller);
-        let body = self
-            .work(move || {
-                serde_json::to_vec(&handle(&session)?)
-                    .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))
-            })
-            .await?;
-        Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
-    }
-}
-
-async fn health(State(sidecar): State<Shared>) -> Result<&'static str, Refusal> {
+async fn health(State(sidecar): State<Arc<Sidecar>>) -> Result<&'static str, Refusal> {
     let service = sidecar.service.clone();
+    // Anybody may ask, so the cause is not given.
     let unwell = |_| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the ledger cannot be reached");
-    sidecar
-        .work(move || service.store().read(|ledger| ledger.ping()).map(|()| "ok\n").map_err(unwell))
-        .await
+    let ping = move || service.store().read(|ledger| ledger.ping()).map_err(unwell);
+    sidecar.workers.brief.run(ping).await.map(|()| "ok\n")
 }
 
-fn without_bom(body: &[u8]) -> &[u8] {
-    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
+impl Posted for RevokeRequest {}
+
+impl Posted for CoverageRequest {}
+
+impl Posted for SelectRequest {
+    const NEEDS_ALL_RESULTS: bool = true;
 }
 
-/// The content type is not asked: `curl -d` gives a wrong one.
-fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
-    if !without_bom(body).trim_ascii_start().starts_with(b"{") {
-        return Err(Refusal::malformed("the request body is not a JSON object"));
+impl Posted for BuildRequest {
+    const XML: Option<&str> = Some("The coverage XML of `build` or `collect`");
+
+    fn read(mut body: Body, _: Provenance) -> Result<Self, Refusal> {
+        if !body.is_xml()? {
+            return body.json();
+        }
+        let record = xml::read(&body.whole()?).map_err(|error| {
+            Refusal::malformed(format!("the request body is not a sound coverage XML: {error}"))
+        })?;
+        Ok(Self::new(&record))
     }
-    serde_json::from_slice(without_bom(body)).map_err(|error| {
-        Refusal::malformed(format!(
-            "the request body is not the JSON that this path takes: {error}"
-        ))
-    })
 }
 
-fn is_xml(body: &[u8]) -> bool {
-    without_bom(body).trim_ascii_start().starts_with(b"<")
-}
+impl Posted for RecordRequest {
+    const XML: Option<&str> = Some("Robot's output.xml");
+    const HAS_QUERY: bool = true;
+    const MOST_BYTES: u64 = MOST_STREAMED_BYTES;
 
-fn build_request(body: &[u8]) -> Result<BuildRequest, Refusal> {
-    if !is_xml(body) {
-        return json(body);
+    fn read(mut body: Body, provenance: Provenance) -> Result<Self, Refusal> {
+        if !body.is_xml()? {
+            return body.json();
+        }
+        Ok(Self { provenance, outputs: vec![body.robot_output()?], sent_at: 0, unattended: false })
     }
-    let record = xml::read(body).map_err(|error| {
-        Refusal::malformed(format!("the request body is not a sound coverage XML: {error}"))
-    })?;
-    Ok(BuildRequest::new(&record))
-}
-
-fn record_request(body: &[u8], provenance: Provenance) -> Result<RecordRequest, Refusal> {
-    if !is_xml(body) {
-        return json(body);
-    }
-    let output = Output::read("the request body", 0, body).map_err(Refusal::malformed)?;
-    Ok(RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: false })
 }

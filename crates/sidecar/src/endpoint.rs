@@ -1,0 +1,148 @@
+//! One path: its handler, and its description, which takes its types from that handler.
+
+use std::sync::Arc;
+
+use axum::extract::{Query, Request, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Extension, http};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use testsieve_api::Provenance;
+use testsieve_service::{Caller, Session};
+
+use crate::Sidecar;
+use crate::body::{self, Body, MOST_WHOLE_BYTES};
+use crate::problem::Refusal;
+
+pub const JSON: &str = "application/json";
+/// No page has a script, and none may be framed.
+const CONTENT_POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
+
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+pub struct Endpoint {
+    pub path: &'static str,
+    pub summary: &'static str,
+    pub needs_token: bool,
+    /// `None` for a GET.
+    pub request: Option<Describe>,
+    pub xml: Option<&'static str>,
+    pub has_query: bool,
+    pub reply: (&'static str, Describe),
+    pub handler: MethodRouter<Arc<Sidecar>>,
+}
+
+/// What a POST takes.
+pub trait Posted: JsonSchema + DeserializeOwned + 'static {
+    /// The XML file that may be posted in place of the JSON.
+    const XML: Option<&'static str> = None;
+    /// Whether that file comes with a [`Provenance`] as the query.
+    const HAS_QUERY: bool = false;
+    const MOST_BYTES: u64 = MOST_WHOLE_BYTES;
+    /// Whether the answer could be wrong while a failure waits in a watched folder.
+    const NEEDS_ALL_RESULTS: bool = false;
+
+    fn read(body: Body, _query: Provenance) -> Result<Self, Refusal> {
+        body.json()
+    }
+}
+
+impl Endpoint {
+    pub fn post<Asked: Posted, Reply: Serialize + JsonSchema + 'static>(
+        path: &'static str,
+        summary: &'static str,
+        answer: fn(&Session, &Asked) -> testsieve_api::Result<Reply>,
+    ) -> Self {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
+                                  Extension(caller): Extension<Caller>,
+                                  request: Request| {
+            let query = query(request.uri(), Asked::HAS_QUERY)?;
+            let mut received = body::receive(&sidecar, request, Asked::MOST_BYTES).await?;
+            if Asked::NEEDS_ALL_RESULTS {
+                sidecar.wait_for_watched_folders().await?;
+            }
+            let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
+            let lane = if received.is_bulky() { &workers.bulky } else { &workers.usual };
+            let work = move || to_json(&answer(&session, &Asked::read(received.unpack(), query)?)?);
+            Ok::<_, Refusal>(respond(JSON, workers.reply(lane, work).await?))
+        };
+        Self {
+            path,
+            summary,
+            needs_token: true,
+            request: Some(SchemaGenerator::subschema_for::<Asked>),
+            xml: Asked::XML,
+            has_query: Asked::HAS_QUERY,
+            reply: (JSON, SchemaGenerator::subschema_for::<Reply>),
+            handler: post(handler),
+        }
+    }
+
+    /// `Reply` describes what `answer` writes.
+    pub fn get<Reply: JsonSchema>(
+        path: &'static str,
+        summary: &'static str,
+        content_type: &'static str,
+        answer: fn(&Sidecar, &Session) -> Result<Vec<u8>, Refusal>,
+    ) -> Self {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
+                                  Extension(caller): Extension<Caller>| {
+            let (shared, workers) = (sidecar.clone(), &sidecar.workers);
+            let work = move || answer(&shared, &shared.service.session(caller));
+            Ok::<_, Refusal>(respond(content_type, workers.reply(&workers.usual, work).await?))
+        };
+        Self {
+            needs_token: true,
+            reply: (content_type, SchemaGenerator::subschema_for::<Reply>),
+            ..Self::public(path, summary, get(handler))
+        }
+    }
+
+    /// A GET that answers anybody, in plain text.
+    pub fn public(
+        path: &'static str,
+        summary: &'static str,
+        handler: MethodRouter<Arc<Sidecar>>,
+    ) -> Self {
+        let reply: (_, Describe) = ("text/plain", SchemaGenerator::subschema_for::<String>);
+        Self {
+            path,
+            summary,
+            needs_token: false,
+            request: None,
+            xml: None,
+            has_query: false,
+            reply,
+            handler,
+        }
+    }
+}
+
+/// A parameter that is ignored, such as `?environment=lab`, could make a skip wrong.
+fn query(uri: &http::Uri, is_taken: bool) -> Result<Provenance, Refusal> {
+    if !is_taken && uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(Refusal::malformed("this path takes no query; put everything in the body"));
+    }
+    Query::try_from_uri(uri)
+        .map(|Query(query)| query)
+        .map_err(|error| Refusal::malformed(error.body_text()))
+}
+
+pub fn to_json(reply: &impl Serialize) -> Result<Vec<u8>, Refusal> {
+    serde_json::to_vec(reply)
+        .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))
+}
+
+fn respond(content_type: &'static str, body: axum::body::Bytes) -> Response {
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
+    ];
+    (headers, body).into_response()
+}
