@@ -3,6 +3,7 @@
 mod affected;
 mod audit;
 mod backend;
+mod backfill;
 mod build;
 mod delta;
 mod doctor;
@@ -122,6 +123,8 @@ enum Command {
     Schema,
     /// Run the sidecar
     Serve(serve::Serve),
+    /// Take in the coverage XML and Robot output that Jenkins has archived
+    Backfill(backfill::Backfill),
     /// Manage the sidecar's named tokens
     Token(ledger::Token),
     /// Back up, restore, move, check or prune a ledger
@@ -151,6 +154,7 @@ fn main() -> ExitCode {
         Command::Replay(command) => command.run(&global),
         Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
         Command::Serve(command) => command.run(),
+        Command::Backfill(command) => command.run(&global),
         Command::Token(command) => command.run(),
         Command::Ledger(command) => command.run(),
     };
