@@ -24,6 +24,7 @@ const PACKAGES: &[Package] = &[
     ("libxml2-utils", "xmllint"),
     ("make", "make"),
     ("ninja-build", "ninja"),
+    ("postgresql", "pg_lsclusters"),
     ("shellcheck", "shellcheck"),
 ];
 
