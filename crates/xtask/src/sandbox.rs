@@ -77,6 +77,10 @@ impl Sandbox {
         Ok(self.sidecar.insert(sidecar).url.clone())
     }
 
+    pub fn sidecar_process_id(&self) -> Option<u32> {
+        self.sidecar.as_ref().map(Sidecar::process_id)
+    }
+
     /// `line` is split at spaces. No shell reads it.
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split(' ');

@@ -38,6 +38,10 @@ impl Sidecar {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
+
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
 }
 
 impl Drop for Sidecar {

@@ -6,6 +6,7 @@
 mod affected;
 mod build;
 mod collect;
+mod http;
 mod inputs;
 mod measure;
 mod record;
@@ -28,6 +29,7 @@ const JOBS: &[(&str, Job)] = &[
     ("collect", collect::run),
     ("select", select::run),
     ("record", record::run),
+    ("http", http::run),
     ("robot", robot::run),
     ("build", build::run),
 ];

@@ -1,0 +1,167 @@
+//! Selecting over HTTP beside a large ledger, with one client and with many.
+//!
+//! The ledger is filled through the sidecar, with full runs of a few builds on several rigs. Each
+//! rig's passes are kept apart, so a selection reads one pass per unit and rig.
+
+use std::fmt::Write as _;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::Bench;
+use super::inputs::suites;
+use super::measure::Comparison;
+use crate::answers::list;
+
+const RIGS: usize = 8;
+const FRAMES: usize = 10;
+const MANY_CLIENTS: usize = 32;
+const REQUESTS: usize = 320;
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// The unit of the times in /proc.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
+
+struct Target {
+    address: String,
+    revision: String,
+    process: u32,
+}
+
+/// Prints a table of its own, since it has percentiles and no peer.
+pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
+    let (tests, runs) = bench.by_size((200, 100), (10_000, 1000));
+    println!(
+        "\n| Selection over HTTP | Clients | Median | p99 | Sidecar's CPU per request | Its peak memory |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|");
+    for granularity in ["suite", "test"] {
+        let mut sandbox = bench.sandbox()?;
+        let url = sandbox.start_sidecar()?;
+        suites::generate(&sandbox, tests, granularity)?;
+        let target = Target {
+            address: url.trim_start_matches("http://").into(),
+            revision: sandbox.run("git rev-parse HEAD")?.trim().into(),
+            process: sandbox.sidecar_process_id().context("there is no sidecar")?,
+        };
+        target.fill(runs)?;
+        for clients in [1, MANY_CLIENTS] {
+            let figures = target.time(clients, tests)?;
+            println!(
+                "| {tests} tests by {granularity}, {} results | {clients} | {figures} |",
+                tests * runs
+            );
+        }
+    }
+    Ok(Vec::new())
+}
+
+impl Target {
+    fn fill(&self, runs: usize) -> Result<()> {
+        let first: Value = serde_json::from_slice(&self.select(0, true)?)?;
+        let tests = list(&first, "run")?;
+        let suites = passing_suites(tests)?;
+        for run in 0..runs {
+            let selection = self.select(run * FRAMES / runs, true)?;
+            let id = String::from_utf8_lossy(selection.get(..100).unwrap_or_default());
+            let id = id.strip_prefix(r#"{"id":""#).and_then(|rest| rest.split('"').next());
+            let output = format!(
+                r#"<robot generator="Robot 7.1"><suite name="Tests">{suites}<meta name="testsieve-selection">{}</meta></suite></robot>"#,
+                id.context("the selection has no id")?
+            );
+            let reply = self.post(&format!("/v1/results?rig=rig-{}", run % RIGS), &output)?;
+            let reply: Value = serde_json::from_slice(&reply)?;
+            ensure!(reply["outputs"][0]["clean"] == tests.len(), "not all results count: {reply}");
+        }
+        Ok(())
+    }
+
+    fn time(&self, clients: usize, tests: usize) -> Result<String> {
+        let mut lengths = Vec::new();
+        for frame in 0..FRAMES {
+            let reply = self.select(frame, false)?;
+            suites::check_selection(str::from_utf8(&reply)?, 0, tests)?;
+            lengths.push(reply.len());
+        }
+        // Parsing every reply would take the sidecar's processors. Only their ids differ.
+        let client = |first: usize| -> Result<Vec<Duration>> {
+            let timed = |request: usize| {
+                let start = Instant::now();
+                let length = self.select(request % FRAMES, false)?.len();
+                ensure!(length == lengths[request % FRAMES], "a selection differs from the first");
+                Ok(start.elapsed())
+            };
+            (first..REQUESTS).step_by(clients).map(timed).collect()
+        };
+        let cpu_before = self.cpu_time()?;
+        let times = std::thread::scope(|scope| {
+            let clients: Vec<_> =
+                (0..clients).map(|first| scope.spawn(move || client(first))).collect();
+            clients
+                .into_iter()
+                .map(|client| client.join().expect("a client panicked"))
+                .collect::<Result<Vec<_>>>()
+        });
+        let mut times = times?.concat();
+        times.sort_unstable();
+        let cpu = (self.cpu_time()? - cpu_before) / REQUESTS as u32;
+        let figures = [times[REQUESTS / 2], times[REQUESTS * 99 / 100], cpu];
+        let figures = figures.map(|time| format!("{:.1} ms", time.as_secs_f64() * 1000.0));
+        Ok(format!("{} | {} MiB", figures.join(" | "), self.peak_kib()? / 1024))
+    }
+
+    /// A variable stands in for a change of the firmware: either makes another frame.
+    fn select(&self, frame: usize, all: bool) -> Result<Vec<u8>> {
+        let variables = json!({ "FRAME": frame.to_string() });
+        let request = json!({ "product": "board", "revision": self.revision, "variables": variables, "all": all });
+        self.post("/v1/selections", &request.to_string())
+    }
+
+    fn post(&self, path: &str, body: &str) -> Result<Vec<u8>> {
+        let mut stream = TcpStream::connect(&self.address)?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
+        let request =
+            format!("POST {path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        stream.write_all(request.as_bytes())?;
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply)?;
+        ensure!(
+            reply.starts_with(b"HTTP/1.0 200"),
+            "{path}: {:.500}",
+            String::from_utf8_lossy(&reply)
+        );
+        let head = reply.windows(4).position(|bytes| bytes == b"\r\n\r\n").context("no body")?;
+        reply.drain(..head + 4);
+        Ok(reply)
+    }
+
+    fn cpu_time(&self) -> Result<Duration> {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process))?;
+        let user_and_system = stat.split(' ').skip(13).take(2).map(str::parse::<u32>);
+        Ok(CLOCK_TICK * user_and_system.sum::<Result<u32, _>>()?)
+    }
+
+    fn peak_kib(&self) -> Result<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        Ok(peak.context("/proc has no peak memory")?.trim_end_matches("kB").trim().parse()?)
+    }
+}
+
+/// The `<suite>` elements of a run in which all of a selection's `tests` pass.
+fn passing_suites(tests: &[Value]) -> Result<String> {
+    let mut xml = String::new();
+    for suite in tests.chunk_by(|a, b| a["source"] == b["source"]) {
+        write!(xml, r#"<suite name="Suite" source={}>"#, suite[0]["source"])?;
+        for test in suite {
+            let name = test["test"].as_str().and_then(|name| name.rsplit('.').next());
+            let name = name.context("a test has no name")?;
+            write!(xml, r#"<test name="{name}"><kw name="Log"><status status="PASS"/></kw>"#)?;
+            xml += r#"<status status="PASS" elapsed="1.5"/></test>"#;
+        }
+        xml += "</suite>";
+    }
+    Ok(xml)
+}
