@@ -79,6 +79,19 @@ fn results_from_an_outage_arrive_exactly_once() {
 }
 
 #[test]
+fn long_messages_do_not_keep_failures_from_the_sidecar() {
+    let (firmware, sidecar) = Firmware::with_sidecar();
+    firmware.test(&sidecar, PASS);
+    let failed =
+        format!(r#"<test name="More"><status status="FAIL">{}</status></test>"#, "x".repeat(2000));
+    let results = output("", PASS).replacen("<test ", &(failed.repeat(17_000) + "<test "), 1);
+    firmware.project.write("../output.xml", results);
+    let record = ["record", "--product", "gateway", "--timeout", "60s", "../output.xml"];
+    sidecar.serving(&firmware.project).testsieve(&record).ok().says("17000 failed");
+    assert_eq!(firmware.owed(&sidecar), ["power"]);
+}
+
+#[test]
 fn coverage_that_was_made_offline_can_be_uploaded() {
     let firmware = Firmware::new();
     firmware.record("gateway");

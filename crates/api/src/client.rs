@@ -1,5 +1,6 @@
 //! The service over HTTP. Each call has a time limit.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::time::Duration;
 
@@ -110,6 +111,17 @@ impl Client {
     }
 }
 
+/// A run in which everything failed must not be refused for the length of its messages.
+fn within_size(request: &RecordRequest) -> Cow<'_, RecordRequest> {
+    let mut request = Cow::Borrowed(request);
+    if serde_json::to_vec(&request).is_ok_and(|json| json.len() as u64 > MOST_JSON_BYTES) {
+        let suites =
+            request.to_mut().outputs.iter_mut().flat_map(|output| &mut output.content.suites);
+        suites.flat_map(|suite| &mut suite.tests).for_each(|test| test.message.clear());
+    }
+    request
+}
+
 /// A client for `url`. Loading the system's certificates takes longer than a whole selection, so
 /// plain HTTP goes without them.
 pub fn http_client(url: &Url) -> reqwest::blocking::ClientBuilder {
@@ -138,7 +150,7 @@ impl Backend for Client {
     }
 
     fn record(&self, request: &RecordRequest) -> Result<RecordReply> {
-        let reply: RecordReply = self.post("v1/results", request)?;
+        let reply: RecordReply = self.post("v1/results", &within_size(request))?;
         let complete = reply.outputs.len() == request.outputs.len();
         complete.then_some(reply).ok_or_else(|| {
             Error::Unavailable(format!(

@@ -14,6 +14,8 @@ use testsieve_core::{Digest, Documents, FileList};
 
 /// Starts the id of a selection that was made without the ledger. Its results are history.
 pub const OFFLINE_SELECTION: &str = "offline-";
+/// The largest JSON body that a sidecar takes.
+pub const MOST_JSON_BYTES: u64 = 32 << 20;
 
 /// How the command line sends a build. Other clients post the coverage XML.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -21,7 +21,7 @@ use crate::problem::Refusal;
 /// For Robot's output, which is read as a stream.
 pub const MOST_STREAMED_BYTES: u64 = 256 << 20;
 /// For JSON and coverage XML, which are read whole.
-pub const MOST_WHOLE_BYTES: u64 = 32 << 20;
+pub const MOST_WHOLE_BYTES: u64 = testsieve_api::MOST_JSON_BYTES;
 const MOST_BYTES_IN_MEMORY: usize = 64 << 10;
 const LEAST_BYTES_PER_SECOND: f64 = 32_768.0;
 

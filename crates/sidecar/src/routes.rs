@@ -113,6 +113,11 @@ impl Posted for RecordRequest {
 
     fn read(mut body: Body, provenance: Provenance) -> Result<Self, Refusal> {
         if !body.is_xml()? {
+            if provenance != Provenance::default() {
+                return Err(Refusal::malformed(
+                    "a query goes with an output.xml, and the request body is none",
+                ));
+            }
             return body.json();
         }
         Ok(Self { provenance, outputs: vec![body.robot_output()?], sent_at: 0, unattended: false })
