@@ -86,7 +86,6 @@ pub fn tamper(url: &str, sql: &str) {
         CLUSTER.psql(url, sql).ok();
     } else {
         let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
-        let python = testsieve_test_support::robot_folders()[0].join("python");
-        Ran::of(Command::new(python).args(["-c", script, url, sql])).ok();
+        Ran::of(Command::new("python3").args(["-c", script, url, sql])).ok();
     }
 }
