@@ -117,3 +117,16 @@ fn revoking_a_rig_withdraws_its_passes_and_lists_who_relied_on_them() {
         .ok();
     assert_eq!(project.owed_sets("a"), NONE, "the rig was repaired");
 }
+
+#[test]
+fn the_report_counts_a_repeated_answer_once() {
+    let project = built(true);
+    project.select("a", &[]);
+    project.select("a", &["--set", "one"]);
+    project.test("a");
+    project.append("tests/two.resource", "    Log    changed\n");
+    project.select("a", &[]);
+    project.select("a", &["--set", "one"]);
+    let savings = &project.testsieve(&["report", "--format", "json"]).ok().json()["products"][0];
+    assert_eq!([&savings["tests_run"], &savings["tests_skipped"]], [6, 2]);
+}

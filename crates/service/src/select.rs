@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use testsieve_api::{Error, Result, SelectRequest};
 use testsieve_core::config::check_name;
 use testsieve_core::frame::Frame;
-use testsieve_core::plan::Unit;
+use testsieve_core::plan::{Plan, Unit};
 use testsieve_core::rule::Verdict;
 use testsieve_core::selection::{Decision, Proof, Selection};
-use testsieve_core::{Digest, Documents, Reason, Why};
+use testsieve_core::{Digest, Documents, Fields, Reason, Why};
 use testsieve_store::{Durability, SelectionRow, Totals};
 
 use crate::documents::{self, LoadedPlan};
@@ -44,7 +44,8 @@ struct Answer {
     frame: Option<Frame>,
     frame_key: Option<Digest>,
     verdicts: StoredVerdicts,
-    seconds_saved: f64,
+    /// By test set, each with a digest of that set's answer.
+    totals: Vec<(Digest, Totals)>,
 }
 
 impl Service {
@@ -63,7 +64,7 @@ impl Service {
         let answer = self.store.read(|ledger| {
             answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
         })?;
-        let Answer { mut selection, frame, frame_key, verdicts, seconds_saved } = answer;
+        let Answer { mut selection, frame, frame_key, verdicts, totals } = answer;
         if frame.is_none()
             && selection.test_sets.is_empty()
             && request.test_sets.is_none()
@@ -81,9 +82,7 @@ impl Service {
         selection.id = random_id()?;
         let mut documents = Documents::default();
         let digest = documents.add(&verdicts);
-        let skippable =
-            selection.run.iter().filter(|test| test.would_skip.is_some()).count() as i64;
-        let row = SelectionRow {
+        let mut row = SelectionRow {
             id: selection.id.clone(),
             product: request.product.clone(),
             environment: frame
@@ -94,12 +93,7 @@ impl Service {
             branch: request.branch.clone().unwrap_or_default(),
             selected_at: now,
             frame_key,
-            totals: Totals {
-                run: selection.run.len() as i64,
-                skipped: selection.skip.len() as i64,
-                skippable,
-                seconds_saved,
-            },
+            totals: Totals::default(),
             frame,
             verdicts: Some(digest),
         };
@@ -110,6 +104,7 @@ impl Service {
                 .flat_map(|frame| &frame.builds)
                 .try_for_each(|build| self.note_claims(ledger, build))?;
             ledger.add_document(digest, documents.get(digest).unwrap_or_default(), now)?;
+            row.totals = ledger.count_once(&totals, now)?;
             ledger
                 .add_selection(&row, verdicts.proved.keys().copied().filter(|_| !verdicts.full_run))
         })?;
@@ -231,9 +226,7 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
         .iter()
         .map(|suite| suites.get(&suite.path).map_or(typical, |suite| suite.seconds_per_test))
         .collect();
-    let skipped = decided.iter().filter(|(_, decision)| matches!(decision, Decision::Skip(_)));
-    let seconds_saved =
-        skipped.map(|(unit, _)| seconds[unit.suite] * unit.tests.len() as f64).sum();
+    let totals = totals_by_set(&frame, plan, &decided, &seconds);
     let mut selection =
         Selection::new(String::new(), &request.product, plan, &decided, |suite| seconds[suite]);
     selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
@@ -243,7 +236,48 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
             "the sidecar knows no tests in this set",
         );
     }
-    Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, seconds_saved })
+    Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, totals })
+}
+
+/// A pipeline selects once to plan and again on each rig. The digests let the same answer on the
+/// same builds count once.
+fn totals_by_set(
+    frame: &Frame,
+    plan: &Plan,
+    decided: &[(&Unit, Decision)],
+    seconds: &[f64],
+) -> Vec<(Digest, Totals)> {
+    let mut by_set: BTreeMap<usize, Totals> = BTreeMap::new();
+    for (unit, decision) in decided {
+        let (totals, tests) = (by_set.entry(unit.set).or_default(), unit.tests.len() as i64);
+        match decision {
+            Decision::Run(_) => totals.run += tests,
+            Decision::Shadow(..) => {
+                (totals.run, totals.skippable) = (totals.run + tests, totals.skippable + tests)
+            }
+            Decision::Skip(_) => {
+                totals.skipped += tests;
+                totals.seconds_saved += seconds[unit.suite] * tests as f64;
+            }
+        }
+    }
+    let with_digest = |(set, totals): (usize, Totals)| {
+        let mut answer = Fields::default();
+        answer
+            .text(&frame.product)
+            .text(&frame.environment)
+            .digest(frame.checkout.plan)
+            .text(&plan.sets[set].name);
+        let mut times: Vec<i64> = frame.builds.iter().map(|build| build.facts.built_at).collect();
+        times.sort_unstable();
+        times.into_iter().chain([totals.run, totals.skipped, totals.skippable]).for_each(
+            |number| {
+                answer.number(number as u64);
+            },
+        );
+        (answer.finish(), totals)
+    };
+    by_set.into_iter().map(with_digest).collect()
 }
 
 /// Every set stays in: those asked about, or else those of the latest builds.

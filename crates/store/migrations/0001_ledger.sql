@@ -55,6 +55,12 @@ CREATE TABLE selections (
 );
 CREATE INDEX selections_by_time ON selections (product, environment, selected_at);
 
+-- The answers for one test set that some selection's totals include already.
+CREATE TABLE counted (
+    answer TEXT PRIMARY KEY,
+    counted_at BIGINT NOT NULL
+) /* clustered */;
+
 -- The outputs on whose strength a selection skipped tests.
 CREATE TABLE reliances (
     output BIGINT NOT NULL,

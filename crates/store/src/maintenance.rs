@@ -17,6 +17,7 @@ const TABLES: &[&str] = &[
     "latest_builds",
     "claims",
     "selections",
+    "counted",
     "reliances",
     "outputs",
     "results",

@@ -45,6 +45,7 @@ impl Ledger<'_> {
                 "loose_failures",
                 "failed_at < $1 AND failed_at < (SELECT coalesce(min(selected_at), $1) FROM selections)",
             ),
+            ("counted", "counted_at < $1"),
             ("builds", OLD_BUILD),
             ("claims", "built_at < $1 AND built_at NOT IN (SELECT built_at FROM latest_builds)"),
         ];

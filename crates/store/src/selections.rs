@@ -85,6 +85,24 @@ impl Ledger<'_> {
         self.0.insert("reliances", relied_on.into_iter().map(|output| values![output, &row.id]), "")
     }
 
+    /// The sum of those `answers` that no earlier selection has counted.
+    pub fn count_once(&mut self, answers: &[(Digest, Totals)], now: Micros) -> Result<Totals> {
+        let mut sum = Totals::default();
+        for (answer, totals) in answers {
+            if self.0.change(
+                "INSERT INTO counted VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                &values![*answer, now],
+            )? > 0
+            {
+                sum.run += totals.run;
+                sum.skipped += totals.skipped;
+                sum.skippable += totals.skippable;
+                sum.seconds_saved += totals.seconds_saved;
+            }
+        }
+        Ok(sum)
+    }
+
     pub fn selection(&mut self, id: &str) -> Result<Option<SelectionRow>> {
         self.0.first("SELECT * FROM selections WHERE id = $1", &values![id], selection)
     }
