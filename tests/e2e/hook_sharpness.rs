@@ -120,3 +120,13 @@ fn one_products_newer_build_does_not_clear_a_file_for_another() {
     project.sh("git reset -q --hard; echo 'CFLAGS += -include table.def' >> b.mk; git commit -qam Table; echo 'int t;' > include/table.def");
     assert_eq!(project.affected(&[]), ["a", "b"]);
 }
+
+#[test]
+fn a_header_in_another_platforms_folder_shadows_nothing() {
+    let project = small(true);
+    project.sh("git mv b.mk src/b; echo 'include src/b/b.mk' > b.mk");
+    project.commit("Give b's folder a makefile");
+    build_both(&project);
+    project.write("src/b/new/shared.h", "");
+    assert_eq!(project.affected(&[]), ["b"]);
+}

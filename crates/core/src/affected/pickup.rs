@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::build::{Covers, Seen};
+use crate::build::{Covers, Seen, Sight};
 use crate::packed::Packed;
 use crate::{classify, path};
 
@@ -16,6 +16,7 @@ pub struct Pickup<'a> {
     added: HashSet<&'a str>,
     /// A large commit adds many files of one kind to one folder.
     answers: RefCell<HashMap<(String, String), bool>>,
+    has_makefile: RefCell<HashMap<String, bool>>,
 }
 
 impl<'a> Pickup<'a> {
@@ -24,10 +25,19 @@ impl<'a> Pickup<'a> {
         paths: &'a [&'a str],
         added: impl Iterator<Item = &'a str>,
     ) -> Self {
-        Self { coverage, paths, added: added.collect(), answers: RefCell::default() }
+        Self {
+            coverage,
+            paths,
+            added: added.collect(),
+            answers: RefCell::default(),
+            has_makefile: RefCell::default(),
+        }
     }
 
     pub fn could_pick_up(&self, file: &str) -> bool {
+        if self.is_in_anothers_folder(file) {
+            return false;
+        }
         let by_wildcard = || {
             let key = (
                 path::parent(file).to_owned(),
@@ -42,6 +52,24 @@ impl<'a> Pickup<'a> {
         } else {
             self.coverage.knows_name(path::file_name(file)) || by_wildcard()
         }
+    }
+
+    /// Whether the file lies below a folder that has makefiles of its own, of which the watched build
+    /// read none, nor anything else there. That is another platform's folder.
+    fn is_in_anothers_folder(&self, file: &str) -> bool {
+        let mut unused = path::ancestors(file)
+            .take_while(|folder| self.coverage.files_below(folder).next().is_none());
+        let has_makefile = |folder: &str| {
+            let is_makefile = |other: &&str| {
+                path::parent(other) == folder
+                    && path::has_extension(other, &["mk", "cmake"])
+                    && !self.added.contains(*other)
+            };
+            *self.has_makefile.borrow_mut().entry(folder.into()).or_insert_with(|| {
+                path::slice_below(self.paths, folder, |path| path).iter().any(is_makefile)
+            })
+        };
+        self.coverage.header.sight == Sight::Watched && unused.any(has_makefile)
     }
 
     fn could_match_wildcard(&self, file: &str) -> bool {
