@@ -41,5 +41,8 @@ fn replay_counts_each_rule_and_goes_on_where_it_stopped() {
         .says("b.mk: the product changed");
     assert_eq!(counts(&replay(&["HEAD~6", "--quick"])), counts(&totals));
     assert_eq!(builds_of_a(), 13, "the hook spares a the build for b.mk");
+    project.replace("testsieve.toml", "[", "ignore = ['flash.sh']\n[");
+    assert_eq!(replay(&["HEAD~6"])["testsieve"], 2);
+    assert_eq!(builds_of_a(), 14, "only the failed build is tried again");
     project.sh("test ! -e out");
 }

@@ -1,9 +1,12 @@
 //! `replay`: builds past commits in a scratch checkout, and counts what each rule would have run.
 
+mod builds;
 mod journal;
 mod step;
 mod totals;
 
+use std::fs::{self, File};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -15,6 +18,7 @@ use testsieve_workspace::{Scratch, shared_state_folder};
 
 use crate::Global;
 use crate::terminal::{self, Format};
+use builds::Builds;
 use journal::Journal;
 use step::Replayer;
 
@@ -61,17 +65,24 @@ impl Replay {
         let repo = workspace.repo()?;
         let commits = self.commits(repo)?;
 
-        let mut key = Fields::default();
-        key.text(workspace.config_text())
-            .text(commits[0].as_bytes())
-            .text(format!("{:?}", (&self.products, &self.paths, self.incremental, self.quick)));
+        let builds_key = builds::key(&workspace.config, (self.incremental, self.quick));
         let folder = shared_state_folder(repo)
             .join("replay")
-            .join(format!("{:.12}", key.finish().to_string()));
-        let mut journal = Journal::open(&folder, &commits, self.restart)?;
+            .join(format!("{:.12}", builds_key.to_string()));
+        let _lock = take(&folder, self.restart)?;
+        let mut key = Fields::default();
+        key.text(workspace.config_text()).text(commits[0].as_bytes()).text(self.paths.join("\0"));
+        let counting = folder.join(format!("{:.12}", key.finish().to_string()));
+        let mut journal = Journal::open(&counting, &commits)?;
         if journal.commits_done() < commits.len() {
             let scratch = Scratch::open(&workspace, &folder.join("checkout"))?;
-            let mut replayer = Replayer::new(&scratch, &folder, self.incremental, self.quick)?;
+            let builds = Builds::open(&scratch, &folder, self.incremental)?;
+            let replayer = Replayer {
+                scratch: &scratch,
+                builds,
+                ledger: builds::ledger_in(&counting)?,
+                quick: self.quick,
+            };
             let progress =
                 ProgressBar::new(commits.len() as u64).with_position(journal.commits_done() as u64);
             progress.set_style(ProgressStyle::with_template(
@@ -125,4 +136,15 @@ impl Replay {
         ensure!(commits.len() > 1, "{} holds no commit to replay", self.range);
         Ok(commits)
     }
+}
+
+/// Holds the folder for this process, until the returned file is dropped.
+fn take(folder: &Path, empty_it: bool) -> Result<File> {
+    fs::create_dir_all(folder)?;
+    let lock = File::create(folder.with_extension("lock"))?;
+    lock.try_lock().ok().context("this replay is running already")?;
+    if empty_it {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(lock)
 }

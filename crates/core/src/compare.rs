@@ -1,10 +1,10 @@
 //! What changed between the frame of a pass and today's.
 
-use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen};
+use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen, Use};
 use crate::classify::{self, Leftover, Leftovers};
 use crate::file_list::{Difference, SUBMODULE_MARK};
 use crate::plan::{Plan, PlannedSuite};
-use crate::{FileList, Reason, Why, reason};
+use crate::{File, FileList, Reason, Why, reason};
 
 /// That some build used a leftover while it had some content.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -90,7 +90,19 @@ pub fn build_changes(
 ) -> Vec<Reason> {
     let (mut tracked, mut generated) = (Vec::new(), Vec::new());
     for difference in then.1.delta(now.1) {
-        let is_tracked = difference.new.or(difference.old).is_some_and(|file| file.role.tracked);
+        // Git's reads come and go between builds, and an image does not move with them.
+        let is_firm = |file: &&File<Use>| file.role.seen != Seen::Perhaps;
+        let by_image = matches!(now.0.facts.fingerprint, Fingerprint::Image(_));
+        let Some(file) = difference
+            .new
+            .iter()
+            .chain(&difference.old)
+            .copied()
+            .find(|file| !by_image || is_firm(file))
+        else {
+            continue;
+        };
+        let is_tracked = file.role.tracked;
         if is_tracked { &mut tracked } else { &mut generated }
             .push(Why::ProductChanged.at(difference.path));
     }

@@ -1,7 +1,7 @@
 //! A replay's results so far, on disk, so that it can go on after an interruption.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -46,14 +46,11 @@ pub struct Before {
 pub struct Journal {
     file: PathBuf,
     pub state: State,
-    _lock: File,
 }
 
 impl Journal {
-    pub fn open(folder: &Path, commits: &[ObjectId], restart: bool) -> Result<Self> {
+    pub fn open(folder: &Path, commits: &[ObjectId]) -> Result<Self> {
         fs::create_dir_all(folder)?;
-        let lock = File::create(folder.with_extension("lock"))?;
-        lock.try_lock().ok().context("this replay is running already")?;
         let file = folder.join("journal.json");
         let is_this_range = |state: &State| {
             state
@@ -65,11 +62,11 @@ impl Journal {
         let state = fs::read(&file)
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok())
-            .filter(|state| !restart && is_this_range(state));
+            .filter(is_this_range);
         if state.is_none() {
             fs::remove_dir_all(folder)?;
         }
-        Ok(Self { file, state: state.unwrap_or_default(), _lock: lock })
+        Ok(Self { file, state: state.unwrap_or_default() })
     }
 
     pub fn save(&self) -> Result<()> {

@@ -1,48 +1,33 @@
 //! Replays one commit through the real hook, wrapper and service. Each product has one stand-in
 //! test, which passes whenever it is selected.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
 use anyhow::Result;
 use indicatif::ProgressBar;
 use testsieve_api::{Backend, BuildRequest, Output, Provenance, RecordRequest, SelectRequest};
-use testsieve_core::build::{BuildRecord, Covers, Seen};
+use testsieve_core::build::{Covers, Seen};
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
 use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 use testsieve_core::time::Micros;
 use testsieve_core::{Change, Digest};
 use testsieve_git::ObjectId;
-use testsieve_service::{Caller, Service, Session, Store};
+use testsieve_service::Session;
 use testsieve_workspace::{Comparison, Scratch};
 
+use super::builds::Builds;
 use super::journal::{Before, Journal, Row};
-use crate::backend;
 
 const STAND_IN: &str = "product";
 
 pub struct Replayer<'a> {
-    scratch: &'a Scratch,
-    ledger: Session,
-    folder: PathBuf,
-    incremental: bool,
-    quick: bool,
+    pub scratch: &'a Scratch,
+    pub builds: Builds<'a>,
+    pub ledger: Session,
+    pub quick: bool,
 }
 
-impl<'a> Replayer<'a> {
-    pub fn new(
-        scratch: &'a Scratch,
-        folder: &Path,
-        incremental: bool,
-        quick: bool,
-    ) -> Result<Self> {
-        let ledger = Arc::new(Service::new(Store::open(&backend::ledger_in(folder))?))
-            .session(Caller::anonymous());
-        Ok(Self { scratch, ledger, folder: folder.into(), incremental, quick })
-    }
-
+impl Replayer<'_> {
     pub fn step(
-        &mut self,
+        &self,
         journal: &mut Journal,
         previous: Option<ObjectId>,
         commit: ObjectId,
@@ -71,22 +56,14 @@ impl<'a> Replayer<'a> {
         let mut records = Vec::new();
         for product in workspace.config.products.keys() {
             progress.set_message(format!("{commit:.12} {product}", commit = commit.to_string()));
-            let last = workspace
-                .last_records(product)?
-                .pop()
-                .filter(|last| last.facts.fingerprint.digest().is_ok());
-            records.push(match last.filter(|_| self.quick && !before.hook.contains_key(product)) {
-                Some(last) => last,
-                None => self.build(product, commit)?,
-            });
+            let unaffected = self.quick && !before.hook.contains_key(product);
+            records.push(self.builds.at(product, commit, previous.filter(|_| unaffected))?);
         }
         let survey = workspace.survey()?;
         for record in &mut records {
             record.checkout = survey.checkout(&record.facts.product, &[&record.coverage])?;
             record.checkout.plan =
                 stand_in(std::mem::take(&mut record.checkout.plan), &record.facts.component);
-            (record.facts.commit, record.facts.dirty, record.facts.asks_full_run) =
-                (Some(commit.to_string()), false, false);
             self.ledger.add_build(&BuildRequest::new(record))?;
         }
         let mut rows = Vec::new();
@@ -142,24 +119,6 @@ impl<'a> Replayer<'a> {
                 .collect(),
             in_depfiles: workspace.config.products.keys().filter(listed).cloned().collect(),
         }
-    }
-
-    fn build(&self, product: &str, commit: ObjectId) -> Result<BuildRecord> {
-        if !self.incremental {
-            self.scratch.clean()?;
-        }
-        let record = self.scratch.build(product)?.record;
-        if record.facts.fingerprint.digest().is_err() {
-            let name: String = product
-                .chars()
-                .filter(|character| character.is_alphanumeric() || "-_".contains(*character))
-                .collect();
-            std::fs::copy(
-                self.scratch.log_file(),
-                self.folder.join(format!("{:.12}-{name}.log", commit.to_string())),
-            )?;
-        }
-        Ok(record)
     }
 
     fn pass(&self, row: &Row) -> Result<()> {

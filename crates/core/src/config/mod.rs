@@ -28,7 +28,7 @@ pub const DEFAULT_IGNORE: &[&str] = &[
     "*.adoc",
     "README",
     "README.txt",
-    "CHANGELOG",
+    "{CHANGELOG,ChangeLog,changelog}{,.txt,.yaml,.yml}",
     "AUTHORS",
     "LICENSE*",
     "LICENCE*",

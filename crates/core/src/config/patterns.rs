@@ -14,7 +14,11 @@ use crate::path;
 pub struct Pattern(String);
 
 fn glob(text: &str) -> Result<Glob, globset::Error> {
-    GlobBuilder::new(text).literal_separator(true).backslash_escape(false).build()
+    GlobBuilder::new(text)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .backslash_escape(false)
+        .build()
 }
 
 impl TryFrom<String> for Pattern {

@@ -14,7 +14,7 @@ fn each_kind_of_file_falls_where_the_table_says() {
         "a/b.hpp",
         "README.md",
         "lib/LICENSE.txt",
-        "docs/a.png",
+        "changelog.yaml",
         "rigs/a/cfg",
     ];
     let build = [
