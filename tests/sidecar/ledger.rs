@@ -136,10 +136,11 @@ fn passes_failures_escapes_and_revocations(database: &str) {
     let savings = Savings {
         product: "gateway".into(),
         selections: 6,
-        tests_run: 9,
-        tests_skipped: 3,
+        // The fourth and the last selection repeat earlier answers.
+        tests_run: 6,
+        tests_skipped: 2,
         tests_skippable: 2,
-        seconds_saved: 5400.0,
+        seconds_saved: 3600.0,
     };
     assert_eq!(report.products, [savings]);
     assert_eq!(report.escapes[0].selection, nightly.id);
