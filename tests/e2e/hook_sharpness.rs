@@ -122,6 +122,18 @@ fn one_products_newer_build_does_not_clear_a_file_for_another() {
 }
 
 #[test]
+fn a_new_folder_counts_where_the_build_takes_a_share_of_its_neighbours() {
+    let project = built(true);
+    project.write("src/new/new.c", "");
+    assert_eq!(project.affected(&[]), ["a", "b"]);
+    project.sh("mv src/new ..; mkdir src/others; cd src/others; seq -f %g.c 30 | xargs touch");
+    project.commit("Many other platforms");
+    build_both(&project);
+    project.sh("rm -r out; mv ../new src");
+    assert_eq!(project.affected(&[]), NONE);
+}
+
+#[test]
 fn a_header_in_another_platforms_folder_shadows_nothing() {
     let project = small(true);
     project.sh("git mv b.mk src/b; echo 'include src/b/b.mk' > b.mk");

@@ -8,6 +8,9 @@ use crate::build::{Covers, Seen, Sight};
 use crate::packed::Packed;
 use crate::{classify, path};
 
+/// A wildcard over subfolders may have some filtered out, but hardly nine tenths of the files.
+const MOST_LEFT_PER_TAKEN: usize = 9;
+
 /// One build, and the files that it had to choose from.
 pub struct Pickup<'a> {
     coverage: &'a Packed<'a>,
@@ -97,9 +100,14 @@ impl<'a> Pickup<'a> {
             return used.any(|(_, seen)| seen == Seen::Opened);
         }
         // A wildcard over this folder would have taken the files like it that were there before.
-        let same_kind =
-            |other: &str| path::extension(other) == path::extension(file) && alike(other);
-        used.next().is_some()
-            || earlier(folder).all(|other| !same_kind(other) || self.coverage.seen(other).is_some())
+        let same_kind = |other: &&&str| match classify::is_compiled(file) {
+            true => classify::is_compiled(other),
+            false => classify::is_build_file(other),
+        };
+        let (taken, left): (Vec<&&str>, Vec<&&str>) = earlier(folder)
+            .filter(same_kind)
+            .partition(|other| self.coverage.seen(other).is_some());
+        let takes_a_share = left.len() <= taken.len() * MOST_LEFT_PER_TAKEN;
+        left.is_empty() || used.any(|(other, _)| takes_a_share || path::parent(other) == folder)
     }
 }

@@ -90,16 +90,3 @@ fn random_bytes_are_refused() {
         assert!(parse("a.d", &String::from_utf8_lossy(&bytes)).is_err(), "{bytes:?}");
     }
 }
-
-#[test]
-#[ignore = "a measurement: run it with --release --ignored --nocapture"]
-fn time_ten_thousand_files() {
-    let paths =
-        (0..100).map(|index| format!(" \\\n ../../drivers/include/unit{index}/registers.h"));
-    let text = format!("out/main.o: main.c{}\n", paths.collect::<String>());
-    let start = std::time::Instant::now();
-    for _ in 0..10_000 {
-        assert_eq!(parsed(std::hint::black_box(&text)).rules[0].prerequisites.len(), 101);
-    }
-    println!("{} MB in {:?}", text.len() / 100, start.elapsed());
-}
