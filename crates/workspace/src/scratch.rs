@@ -1,8 +1,10 @@
 //! A second checkout to build other content in, so that the user's work tree stays as it is.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use testsieve_coverage::child;
@@ -35,6 +37,7 @@ pub struct Scratch {
     /// With the original's configuration, whatever commit is checked out.
     pub workspace: Workspace,
     original: PathBuf,
+    checked_out_at: Cell<Option<Instant>>,
 }
 
 impl Scratch {
@@ -72,7 +75,7 @@ impl Scratch {
             config_text: original.config_text.clone(),
             repo: Ok(repo),
         };
-        Ok(Self { workspace, original: original.root.clone() })
+        Ok(Self { workspace, original: original.root.clone(), checked_out_at: Cell::default() })
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {
@@ -102,6 +105,7 @@ impl Scratch {
 
     pub fn check_out(&self, commit: ObjectId) -> Result<()> {
         self.git(&["checkout", "--quiet", "--force", "--detach", &commit.to_string()])?;
+        self.checked_out_at.set(Some(Instant::now()));
         let listed = self
             .git(&["config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$"])
             .unwrap_or_default();
@@ -136,6 +140,10 @@ impl Scratch {
             .build
             .as_deref()
             .with_context(|| format!("{product} has no `build` command in the configuration"))?;
+        // Until the next second, git reads the new files too, and the coverage would be in doubt.
+        if let Some(time) = self.checked_out_at.take() {
+            std::thread::sleep(Duration::from_secs(1).saturating_sub(time.elapsed()));
+        }
         let (words, log) = (child::shell(script), File::create(self.log_file())?);
         let mut command = isolated(&words[0], &self.workspace.root);
         command.args(&words[1..]).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
