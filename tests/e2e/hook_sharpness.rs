@@ -123,14 +123,17 @@ fn one_products_newer_build_does_not_clear_a_file_for_another() {
 
 #[test]
 fn a_new_folder_counts_where_the_build_takes_a_share_of_its_neighbours() {
-    let project = built(true);
-    project.write("src/new/new.c", "");
-    assert_eq!(project.affected(&[]), ["a", "b"]);
-    project.sh("mv src/new ..; mkdir src/others; cd src/others; seq -f %g.c 30 | xargs touch");
-    project.commit("Many other platforms");
-    build_both(&project);
-    project.sh("rm -r out; mv ../new src");
-    assert_eq!(project.affected(&[]), NONE);
+    let project = small(true);
+    project.sh("mkdir -p plat/own plat/others; touch plat/own/own.c");
+    project.append("src/a/a.c", "#include \"../../plat/own/own.c\"\n");
+    let cases: [(u32, &[&str]); 2] = [(2, &["a"]), (30, &[])];
+    for (others, expected) in cases {
+        project.sh(&format!("rm -rf plat/new; seq -f plat/others/%g.c {others} | xargs touch"));
+        project.commit("Other platforms");
+        build_both(&project);
+        project.write("plat/new/new.c", "");
+        assert_eq!(project.affected(&[]), expected, "beside {others} others");
+    }
 }
 
 #[test]
