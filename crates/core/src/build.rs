@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::anatomy::Anatomy;
 use crate::checkout::{Checkout, CheckoutRef};
 use crate::config::Patterns;
 use crate::time::Micros;
@@ -171,6 +172,8 @@ pub struct BuildRecord {
     /// What else went into the build, each by a digest: the command, variables, the toolchain,
     /// files outside the repository, and objects that no current dependency file explains.
     pub recipe: FileList,
+    /// Only for a product with `coverage`, whose image could be taken apart.
+    pub anatomy: Option<Anatomy>,
     pub checkout: Checkout,
 }
 
@@ -181,12 +184,17 @@ pub struct Build {
     pub facts: BuildFacts,
     pub coverage: Digest,
     pub recipe: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anatomy: Option<Digest>,
     pub checkout: CheckoutRef,
 }
 
 impl Build {
     pub fn documents(&self) -> impl Iterator<Item = Digest> + use<> {
-        [self.coverage, self.recipe].into_iter().chain(self.checkout.documents())
+        [self.coverage, self.recipe]
+            .into_iter()
+            .chain(self.anatomy)
+            .chain(self.checkout.documents())
     }
 }
 
@@ -198,7 +206,8 @@ impl BuildRecord {
     /// The same build, set in a later state of its checkout.
     pub fn to_build_in(&self, checkout: CheckoutRef, documents: &mut Documents) -> Build {
         let (coverage, recipe) = (documents.add(&self.coverage), documents.add(&self.recipe));
-        Build { facts: self.facts.clone(), coverage, recipe, checkout }
+        let anatomy = self.anatomy.as_ref().map(|anatomy| documents.add(anatomy));
+        Build { facts: self.facts.clone(), coverage, recipe, anatomy, checkout }
     }
 }
 

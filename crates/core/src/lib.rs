@@ -1,6 +1,7 @@
 //! testsieve's decisions: values in, a verdict and its reasons out. Nothing here does I/O.
 
 pub mod affected;
+pub mod anatomy;
 pub mod build;
 pub mod c_text;
 pub mod checkout;
@@ -9,6 +10,7 @@ pub mod compare;
 pub mod config;
 mod digest;
 mod document;
+pub mod execution;
 pub mod file_list;
 pub mod frame;
 pub mod metafile;

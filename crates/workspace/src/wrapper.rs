@@ -156,6 +156,7 @@ impl Survey<'_> {
             artifacts,
         };
         Ok(BuildRecord {
+            anatomy: None,
             facts,
             checkout: self.checkout(target.product, &[&coverage])?,
             coverage,

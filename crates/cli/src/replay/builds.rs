@@ -58,9 +58,13 @@ impl<'a> Builds<'a> {
         let kept =
             self.kept.coverage(&CoverageRequest { product: product.into(), commits })?.builds.pop();
         let mut record = match kept {
-            Some((build, coverage, recipe)) => {
-                BuildRecord { facts: build.facts, coverage, recipe, checkout: Default::default() }
-            }
+            Some((build, coverage, recipe)) => BuildRecord {
+                facts: build.facts,
+                coverage,
+                recipe,
+                anatomy: None,
+                checkout: Default::default(),
+            },
             None => self.build(product, commit)?,
         };
         let facts = &mut record.facts;

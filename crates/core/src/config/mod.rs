@@ -1,11 +1,13 @@
 //! `testsieve.toml`. The doc comments here become the descriptions in its JSON Schema.
 
+mod coverage;
 mod parse;
 mod patterns;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+pub use coverage::FunctionCoverage;
 pub use parse::{ConfigError, check_name, suggest};
 pub use patterns::{Expression, Pattern, Patterns, RepoPath};
 use schemars::JsonSchema;
@@ -193,6 +195,7 @@ pub struct Product {
     /// Folders as the compiler saw them, such as inside a container, and where they are from the
     /// repository root.
     pub path_map: BTreeMap<String, String>,
+    pub coverage: Option<FunctionCoverage>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

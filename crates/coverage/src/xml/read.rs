@@ -257,6 +257,7 @@ impl Parts {
             history: self.history,
         };
         Ok(BuildRecord {
+            anatomy: None,
             facts: self.facts,
             coverage: self.coverage.into(),
             recipe: self.recipe.into(),

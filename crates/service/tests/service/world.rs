@@ -107,6 +107,7 @@ impl World {
             Checkout { inputs: Default::default(), leftovers, plan: self.plan(state), history };
         let mut documents = Documents::default();
         let build = BuildRecord {
+            anatomy: None,
             facts,
             coverage: Default::default(),
             recipe: Default::default(),

@@ -1,0 +1,34 @@
+//! How a product's tests are traced, function by function.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Patterns, Scalar};
+
+/// Selection by the functions that each test executes.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub struct FunctionCoverage {
+    /// The artifact that coverage describes. Default: the only ELF executable among the artifacts.
+    pub image: Patterns,
+    /// A shell command that builds the instrumented twin. Without this and `variables`, the
+    /// artifact itself is instrumented.
+    pub build: Option<String>,
+    /// Robot variables that point the tests at the twin.
+    pub variables: BTreeMap<String, Scalar>,
+    /// A shell command that moves the target's coverage into `$TESTSIEVE_COVERAGE_DIR`, and resets
+    /// its counters. Default: programs write their own when they exit.
+    pub dump: Option<String>,
+    /// The command that reads `.gcda` files. Default: `gcov`.
+    pub gcov: Option<String>,
+    /// The instrumented programs, which `llvm-cov` needs to read `.profraw` files.
+    pub programs: Patterns,
+}
+
+impl FunctionCoverage {
+    pub fn has_twin(&self) -> bool {
+        self.build.is_some() || !self.variables.is_empty()
+    }
+}
