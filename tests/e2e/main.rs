@@ -6,6 +6,7 @@ mod build_systems;
 mod changed_files;
 mod depfiles;
 mod fixture;
+mod functions;
 mod hook_changes;
 mod hook_install;
 mod hook_sharpness;

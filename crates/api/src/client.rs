@@ -168,6 +168,13 @@ impl Backend for Client {
         self.post("v1/coverage", request)
     }
 
+    fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {
+        self.post_lean("v1/traces", &request.documents, |documents| TraceRequest {
+            documents,
+            ..request.clone()
+        })
+    }
+
     fn report(&self) -> Result<Report> {
         self.send(self.http.get(self.url("v1/report")))
     }

@@ -39,5 +39,6 @@ pub trait Backend {
     fn record(&self, request: &RecordRequest) -> Result<RecordReply>;
     fn revoke(&self, request: &RevokeRequest) -> Result<RevokeReply>;
     fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply>;
+    fn trace(&self, request: &TraceRequest) -> Result<TraceReply>;
     fn report(&self) -> Result<Report>;
 }

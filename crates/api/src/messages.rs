@@ -10,6 +10,7 @@ use testsieve_core::frame::Frame;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
+use testsieve_core::trace::Reach;
 use testsieve_core::{Digest, Documents, FileList};
 
 /// Starts the id of a selection that was made without the ledger. Its results are history.
@@ -177,6 +178,40 @@ pub struct CoverageRequest {
 pub struct CoverageReply {
     #[schemars(with = "Vec<Value>")]
     pub builds: Vec<(Build, Coverage, FileList)>,
+}
+
+/// How the command line books what tests executed, or only asks what is known.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TraceRequest {
+    #[schemars(with = "Value")]
+    pub frame: Frame,
+    /// The document that holds the footprints.
+    #[schemars(with = "Option<String>")]
+    pub footprints: Option<Digest>,
+    pub rig: String,
+    /// The run's length in microseconds.
+    pub took: Micros,
+    /// Count only coverage that was booked with tokens of these names.
+    pub trust: Vec<String>,
+    #[serde(default, skip_serializing_if = "Documents::is_empty")]
+    #[schemars(with = "Value")]
+    pub documents: Documents,
+}
+
+impl TraceRequest {
+    pub fn question(frame: Frame, documents: Documents) -> Self {
+        Self { frame, footprints: None, rig: String::new(), took: 0, trust: Vec::new(), documents }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TraceReply {
+    /// The plan's units, by index, whose coverage is missing, stale or past half of `max-age`.
+    pub due: Vec<usize>,
+    /// For the hooks: the sources whose code each test set may run.
+    #[schemars(with = "Value")]
+    pub reach: Reach,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -101,6 +101,11 @@ pub fn describe_proof(proof: &Proof) -> Vec<String> {
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("  {name}: {value}"));
     std::iter::once(format!("Passed at {}, in selection {}", proof.passed_at, proof.selection))
+        .chain(
+            proof
+                .by_coverage
+                .then(|| "  on another image; nothing that they execute has changed".into()),
+        )
         .chain(facts)
         .collect()
 }

@@ -12,8 +12,8 @@ use testsieve_core::config::MAIN_COMPONENT;
 use testsieve_coverage::{child, disk};
 use testsieve_workspace::{Built, Target, Workspace, read_record};
 
-use crate::Global;
 use crate::terminal::{self, warn};
+use crate::{Global, coverage};
 
 #[derive(Args)]
 struct Subject {
@@ -47,9 +47,9 @@ impl Subject {
         let request = BuildRequest::new(&built.record);
         match global
             .connect_and_deliver(Some(workspace))
-            .and_then(|backend| backend.add_build(&request))
+            .and_then(|backend| backend.add_build(&request).map(|_| backend))
         {
-            Ok(_) => {}
+            Ok(backend) => coverage::refresh_reach(workspace, &*backend, &request.build),
             Err(Error::Unavailable(cause)) => {
                 match global.spool(Some(workspace)).keep_build(&request) {
                     Ok(_) => warn(format!("{cause}; the build is kept and will be sent later")),

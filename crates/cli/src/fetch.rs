@@ -50,22 +50,27 @@ impl Fetch {
                 ));
             }
             for (build, coverage, recipe) in reply.builds {
-                let facts = build.facts;
+                let facts = &build.facts;
                 let behind = age(&facts.commit);
                 ensure!(
                     behind.is_some() && facts.product == *product,
                     "the sidecar sent a build that was not asked for"
                 );
                 let known = workspace.hook_coverage_header(product, &facts.component);
-                if known.is_some_and(|known| {
+                let is_known = known.as_ref().is_some_and(|known| known.built_at == facts.built_at);
+                let is_up_to_date = known.is_some_and(|known| {
                     age(&known.commit)
                         .is_some_and(|own| (Some(own), facts.sight) <= (behind, known.sight))
-                }) {
+                });
+                if is_known || !is_up_to_date {
+                    crate::coverage::refresh_reach(&workspace, &*backend, &build);
+                }
+                if is_up_to_date {
                     lines.push(format!("{product}: up to date"));
                     continue;
                 }
                 let header = Header {
-                    commit: facts.commit,
+                    commit: facts.commit.clone(),
                     uncommitted: Vec::new(),
                     built_at: facts.built_at,
                     sight: facts.sight,

@@ -5,6 +5,7 @@ mod audit;
 mod backend;
 mod backfill;
 mod build;
+mod coverage;
 mod delta;
 mod doctor;
 mod explain;
@@ -107,6 +108,9 @@ enum Command {
     Select(select::Select),
     /// Book the results of a Robot run
     Record(record::Record),
+    /// Book which functions each test executes
+    #[command(subcommand)]
+    Coverage(coverage::Coverage),
     /// Print results and skipped tests as JUnit XML
     Junit(junit::Junit),
     /// Check that every test has a clean pass on this build
@@ -146,6 +150,7 @@ fn main() -> ExitCode {
         Command::Fetch(command) => command.run(&global),
         Command::Select(command) => command.run(&global),
         Command::Record(command) => command.run(&global),
+        Command::Coverage(command) => command.run(&global),
         Command::Junit(command) => command.run(),
         Command::Verify(command) => command.run(&global),
         Command::Revoke(command) => command.run(&global),

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
+pub use robot::argument_file;
 use serde::Serialize;
 use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
 use testsieve_core::plan::Plan;
@@ -61,6 +62,13 @@ pub struct Selected {
 }
 
 impl Terms {
+    pub fn facts(&self) -> RunFacts {
+        RunFacts {
+            environment: self.environment.clone(),
+            variables: self.variables.iter().cloned().collect(),
+        }
+    }
+
     /// Fails only for the user's mistakes. For any other trouble the answer is to run everything.
     pub fn select(
         &self,
@@ -91,11 +99,8 @@ impl Terms {
         workspace.check_sets(&name, &survey.inventory, &self.sets)?;
         let (named, unreadable): (Vec<_>, Vec<_>) =
             self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);
-        let facts = RunFacts {
-            environment: self.environment.clone(),
-            variables: self.variables.iter().cloned().collect(),
-        };
-        let mut evidence = survey.frame(&name, named.into_iter().flatten().collect(), &facts)?;
+        let mut evidence =
+            survey.frame(&name, named.into_iter().flatten().collect(), &self.facts())?;
         if let Some(error) = unreadable.into_iter().find_map(Result::err) {
             return everything(evidence.plan, survey.inventory, format!("{error:#}"));
         }
@@ -209,7 +214,7 @@ impl Select {
                 terminal::print_lines(&selection.test_sets)
             }
             (Format::Robot, _) => {
-                terminal::print(robot::argument_file(&workspace, &selected, &self.terms.variables)?)
+                terminal::print(argument_file(&workspace, &selected, &self.terms.variables)?)
             }
         }
     }

@@ -1,5 +1,6 @@
 //! An image, taken apart into functions and data whose digests do not move when other code does.
 
+use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, FileList};
@@ -51,6 +52,15 @@ impl Anatomy {
         let mut targets = self.parts.iter().flat_map(|part| &part.refers);
         targets.all(|target| (*target as usize) < self.parts.len())
             && self.parts.is_sorted_by(|a, b| a.identity() < b.identity())
+    }
+
+    /// The parts that some other part refers to.
+    pub fn referred(&self) -> FixedBitSet {
+        let targets =
+            self.parts.iter().zip(0..).flat_map(|(part, index)| {
+                part.refers.iter().filter(move |target| **target != index)
+            });
+        targets.map(|target| *target as usize).collect()
     }
 }
 

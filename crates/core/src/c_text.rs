@@ -66,6 +66,40 @@ pub fn differ_only_in_comments(old: &[u8], new: &[u8]) -> bool {
     matches!((without_comments(old), without_comments(new)), (Some(old), Some(new)) if old == new)
 }
 
+/// Whether two versions of a C or C++ file differ only inside the bodies of functions.
+pub fn differ_only_in_bodies(old: &[u8], new: &[u8]) -> bool {
+    matches!((without_bodies(old), without_bodies(new)), (Some(old), Some(new)) if old == new)
+}
+
+/// Directives in a body stay, since they reach beyond it. `None` if braces do not pair up.
+fn without_bodies(text: &[u8]) -> Option<Vec<u8>> {
+    let code = without_comments(text)?;
+    let (mut kept, mut at, mut depth, mut initialises) = (Vec::new(), 0, 0_usize, false);
+    while let Some(&byte) = code.get(at) {
+        let rest = &code[at..];
+        let length = match byte {
+            b'"' | b'\'' => literal_length(rest),
+            b'#' => memchr::memchr_iter(b'\n', rest)
+                .find(|end| rest[end - 1] != b'\\')
+                .map_or(rest.len(), |end| end + 1),
+            _ => 1,
+        };
+        match byte {
+            b'{' if depth > 0 || (!initialises && kept.trim_ascii_end().ends_with(b")")) => {
+                depth += 1
+            }
+            b'}' if depth > 0 => depth -= 1,
+            b'=' | b';' if depth == 0 => initialises = byte == b'=',
+            _ => {}
+        }
+        if depth == 0 || byte == b'#' {
+            kept.extend_from_slice(&rest[..length]);
+        }
+        at += length;
+    }
+    (depth == 0).then_some(kept)
+}
+
 /// `None` for text with raw strings or continued comments, which this scan would misread.
 fn without_comments(text: &[u8]) -> Option<Vec<u8>> {
     let mut code: Vec<u8> = Vec::with_capacity(text.len());

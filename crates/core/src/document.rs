@@ -25,6 +25,10 @@ impl Documents {
         self.0.get(&digest).map(|json| json.get())
     }
 
+    pub fn read<T: serde::de::DeserializeOwned>(&self, digest: Digest) -> serde_json::Result<T> {
+        serde_json::from_str(self.get(digest).unwrap_or_default())
+    }
+
     pub fn only(&self, wanted: &[Digest]) -> Self {
         let found = wanted.iter().filter_map(|digest| self.0.get_key_value(digest));
         Self(found.map(|(digest, json)| (*digest, json.clone())).collect())

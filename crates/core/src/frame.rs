@@ -59,17 +59,40 @@ impl Frame {
             return Err(unknown(format!("there is no build record of {which}{}", self.product)));
         }
         let mut fields = Fields::default();
+        fields.digest(self.family());
+        for build in self.sorted_builds() {
+            fields.digest(build.facts.fingerprint.digest().map_err(|cause| unknown(cause.into()))?);
+        }
+        Ok(fields.finish())
+    }
+
+    /// The key without the builds' fingerprints. Function coverage carries passes within a family.
+    pub fn family(&self) -> Digest {
+        let mut fields = Fields::default();
         fields.text(&self.product).text(&self.environment).digest(self.checkout.inputs);
         fields.number(self.variables.len() as u64);
         for (name, value) in &self.variables {
             fields.text(name).digest(*value);
         }
         for build in self.sorted_builds() {
-            let fingerprint =
-                build.facts.fingerprint.digest().map_err(|cause| unknown(cause.into()))?;
-            fields.text(&build.facts.component).digest(fingerprint).digest(build.checkout.inputs);
+            fields.text(&build.facts.component).digest(build.checkout.inputs);
         }
-        Ok(fields.finish())
+        fields.finish()
+    }
+
+    /// Equal for two frames with the same images and leftovers.
+    pub fn content_key(&self) -> Digest {
+        let mut fields = Fields::default();
+        fields.digest(self.leftovers_key());
+        for build in self.sorted_builds() {
+            let known = build.facts.fingerprint.digest().into_iter().chain(build.anatomy);
+            known.fold(fields.text(&build.facts.component), Fields::digest);
+        }
+        fields.finish()
+    }
+
+    pub fn has_anatomy(&self) -> bool {
+        self.builds.iter().any(|build| build.anatomy.is_some())
     }
 
     /// Equal for two frames when no leftover differs between them.
@@ -90,7 +113,7 @@ impl Frame {
         self.builds.iter().find(|build| build.facts.component == component)
     }
 
-    fn sorted_builds(&self) -> Vec<&Build> {
+    pub fn sorted_builds(&self) -> Vec<&Build> {
         let mut builds: Vec<&Build> = self.builds.iter().collect();
         builds.sort_by_key(|build| &build.facts.component);
         builds

@@ -28,6 +28,7 @@ pub mod setup;
 pub mod suite;
 pub mod tags;
 pub mod time;
+pub mod trace;
 
 pub use digest::{Digest, Fields};
 pub use document::Documents;

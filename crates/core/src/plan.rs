@@ -61,6 +61,9 @@ pub struct PlannedTest {
     /// Tagged `robot:skip`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub skipped: bool,
+    /// Depends on more of the image than it executes.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub whole_image: bool,
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -176,6 +179,16 @@ impl Plan {
         })
     }
 
+    /// Whether function coverage may speak for the unit.
+    pub fn may_trace(&self, unit: &Unit) -> bool {
+        let suite = &self.suites[unit.suite];
+        let mut tests = unit.tests.iter().map(|test| &suite.tests[*test]);
+        suite.doubt.is_none()
+            && !self.sets[unit.set].always
+            && tests.clone().any(|test| !test.skipped)
+            && tests.all(|test| !test.whole_image)
+    }
+
     /// No `sets` means all.
     pub fn is_in(&self, unit: &Unit, sets: &[String]) -> bool {
         sets.is_empty() || sets.contains(&self.sets[unit.set].name)
@@ -222,7 +235,13 @@ fn plan_tests(
     let whole = suite.doubt.is_some() || suite.generates_tests;
     if suite.tests.is_empty() && suite.doubt.is_some() {
         let sets = sets.iter().map(|(index, _)| *index).collect();
-        return vec![PlannedTest { name: ALL_TESTS.into(), sets, atomic: false, skipped: false }];
+        return vec![PlannedTest {
+            name: ALL_TESTS.into(),
+            sets,
+            atomic: false,
+            skipped: false,
+            whole_image: false,
+        }];
     }
     let planned = suite.tests.iter().map(|test| {
         let runs = |name: &str| suite.doubt.is_some() || all_sets.runs(product, name, test);
@@ -233,6 +252,7 @@ fn plan_tests(
                 && (config.tests.granularity == Granularity::Test
                     || tags::has(&test.tags, "testsieve:atomic")),
             skipped: tags::has(&test.tags, "robot:skip"),
+            whole_image: tags::has(&test.tags, crate::trace::WHOLE_IMAGE_TAG),
         }
     });
     planned.collect()

@@ -28,9 +28,11 @@ pub struct Revocation {
 impl Revocation {
     /// A run that began before the revocation is withdrawn even if its result arrives after it.
     pub fn withdraws(&self, origin: &Origin) -> bool {
-        origin.rig == self.rig
-            && origin.received_at >= self.since
-            && origin.selected_at <= self.revoked_at
+        self.withdraws_run(&origin.rig, origin.selected_at, origin.received_at)
+    }
+
+    pub fn withdraws_run(&self, rig: &str, began_at: Micros, ended_at: Micros) -> bool {
+        rig == self.rig && ended_at >= self.since && began_at <= self.revoked_at
     }
 }
 

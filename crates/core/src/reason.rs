@@ -21,6 +21,9 @@ pub enum Why {
     Configuration,
     Unclaimed,
     ProductChanged,
+    FunctionChanged,
+    DataChanged,
+    Untraced,
     TestChanged,
     NeverPassed,
     Failed,
@@ -50,6 +53,9 @@ impl Why {
             Self::Configuration => "the configuration changed",
             Self::Unclaimed => "no build, test or rule claims it",
             Self::ProductChanged => "the product changed",
+            Self::FunctionChanged => "it executed",
+            Self::DataChanged => "code that it may run refers to",
+            Self::Untraced => "it has no current function coverage",
             Self::TestChanged => "test code changed",
             Self::NeverPassed => "no clean pass yet",
             Self::Failed => "failed, with no clean pass since",
@@ -110,7 +116,10 @@ impl fmt::Display for Reason {
             write!(out, "{path}: ")?;
         }
         out.write_str(self.kind.phrase())?;
-        self.detail.iter().try_for_each(|detail| write!(out, " ({detail})"))
+        self.detail.iter().try_for_each(|detail| match self.kind {
+            Why::FunctionChanged | Why::DataChanged => write!(out, " {detail}, which changed"),
+            _ => write!(out, " ({detail})"),
+        })
     }
 }
 

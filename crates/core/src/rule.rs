@@ -44,9 +44,19 @@ pub struct Standing {
     pub loose_failures: Vec<LooseFailure>,
 }
 
+impl Standing {
+    pub fn absorb(&mut self, other: Self) {
+        self.passes.extend(other.passes);
+        self.failures.extend(other.failures);
+        self.loose_failures.extend(other.loose_failures);
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
     Skip(Pass),
+    /// Skipped for a pass on another image: see [`crate::trace`].
+    Carried(Pass),
     Run(Vec<Reason>),
     /// Runs, for this test code has no result on this frame. What changed is a question for
     /// [`crate::compare`].

@@ -83,6 +83,9 @@ pub struct Proof {
     /// The pass is of a later frame, which makes testing this one moot.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub superseded: bool,
+    /// The pass is of another image, in which all that the test executes is the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_coverage: bool,
 }
 
 /// What becomes of one unit.
@@ -115,7 +118,9 @@ impl Decision {
                     .as_deref()
                     .map(|revision| format!(" on {revision:.12}"))
                     .unwrap_or_default();
-                format!("passed {:.16}Z{on}", proof.passed_at)
+                let same =
+                    if proof.by_coverage { ", and executes nothing that changed" } else { "" };
+                format!("passed {:.16}Z{on}{same}", proof.passed_at)
             }
         }
     }

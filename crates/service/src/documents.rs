@@ -7,10 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 use testsieve_api::{Error, Result};
+use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{Build, Coverage};
 use testsieve_core::checkout::CheckoutRef;
 use testsieve_core::classify::Leftovers;
+use testsieve_core::frame::Frame;
 use testsieve_core::plan::{Plan, Unit};
+use testsieve_core::trace::Traces;
 use testsieve_core::{Digest, Documents, FileList};
 use testsieve_store::{Durability, Ledger};
 
@@ -75,7 +78,8 @@ impl Cache {
 }
 
 /// A document that a request names, and how to check it.
-pub type Named = (Digest, fn(&Cache, Digest, &str) -> anyhow::Result<()>);
+pub type Named = (Digest, Check);
+type Check = fn(&Cache, Digest, &str) -> anyhow::Result<()>;
 
 fn named<T: DeserializeOwned + Any + Send + Sync>(digest: Digest) -> Named {
     (digest, |cache, digest, json| cache.parse::<T>(digest, json).map(drop))
@@ -91,9 +95,26 @@ pub fn of_checkout(checkout: &CheckoutRef) -> [Named; 4] {
 }
 
 pub fn of_build(build: &Build) -> impl Iterator<Item = Named> + use<> {
+    let check_anatomy: Check = |cache, digest, json| {
+        let anatomy = cache.parse::<Anatomy>(digest, json)?;
+        ensure!(
+            anatomy.is_consistent(),
+            "the parts of an image are out of order or refer to nothing"
+        );
+        Ok(())
+    };
     [named::<Coverage>(build.coverage), named::<FileList>(build.recipe)]
         .into_iter()
+        .chain(build.anatomy.map(|digest| (digest, check_anatomy)))
         .chain(of_checkout(&build.checkout))
+}
+
+pub fn of_frame(frame: &Frame) -> impl Iterator<Item = Named> {
+    frame.builds.iter().flat_map(of_build).chain(of_checkout(&frame.checkout))
+}
+
+pub fn of_traces(digest: Digest) -> Named {
+    named::<Traces>(digest)
 }
 
 impl Service {

@@ -12,20 +12,30 @@ use testsieve_core::classify::Leftovers;
 use testsieve_core::compare::{self, Side};
 use testsieve_core::frame::Frame;
 use testsieve_core::proof::{Demands, Revocation};
-use testsieve_core::rule::{self, Terms, Verdict};
+use testsieve_core::rule::{self, Pass, Terms, Verdict};
 use testsieve_core::selection::Proof;
 use testsieve_core::time::{self, Micros};
 use testsieve_core::{Digest, Reason, Why, reason};
-use testsieve_store::{Ledger, OutputRow};
+use testsieve_store::{Ledger, OutputRow, TraceRow};
 
 use crate::documents::LoadedPlan;
-use crate::{Service, non_empty};
+use crate::{Service, by_function, non_empty};
 
 pub struct Judgement {
     pub loaded: Arc<LoadedPlan>,
     pub key: Result<Digest, Reason>,
     /// One for each unit.
     pub verdicts: Vec<Verdict>,
+    /// By untested unit, what function coverage has to say.
+    pub by_function: HashMap<usize, Vec<Reason>>,
+}
+
+/// What is known so far against reusing passes on the frame that is being judged.
+#[derive(Default)]
+struct Objections {
+    latest_robot_version: Option<String>,
+    by_output: HashMap<i64, Vec<Reason>>,
+    by_selection: HashMap<String, Vec<Reason>>,
 }
 
 /// Serves one request, and reads each earlier selection once.
@@ -38,6 +48,7 @@ pub struct Judge<'a, 'l> {
     revocations: Vec<Revocation>,
     frames: HashMap<String, Arc<Frame>>,
     outputs: HashMap<i64, Arc<OutputRow>>,
+    objections: Objections,
 }
 
 impl<'a, 'l> Judge<'a, 'l> {
@@ -58,6 +69,7 @@ impl<'a, 'l> Judge<'a, 'l> {
             revocations,
             frames: HashMap::default(),
             outputs: HashMap::default(),
+            objections: Objections::default(),
         })
     }
 
@@ -75,64 +87,77 @@ impl<'a, 'l> Judge<'a, 'l> {
     pub fn judge(&mut self, frame: &Frame) -> Result<Judgement> {
         let loaded = self.load::<LoadedPlan>(frame.checkout.plan)?;
         let key = frame.key(&loaded.plan.components);
+        let mut by_function = HashMap::default();
         let verdicts = match &key {
-            Ok(key) => self.apply_rule(frame, *key, &loaded)?,
+            Ok(key) => {
+                let max_age = self.max_age(&loaded);
+                let since = self.now.saturating_sub(max_age);
+                let standing = self.ledger.standing(&frame.product, *key, since)?;
+                let latest_robot_version =
+                    self.ledger.latest_robot_version(&frame.product, &frame.environment)?;
+                self.objections = Objections { latest_robot_version, ..Objections::default() };
+                // A pass may have been selected, on another sidecar, a moment after this request began.
+                let terms = Terms { now: self.service.now(), max_age, audit: self.audit };
+                let objections = |pass: &Pass| self.objections(pass.output, frame);
+                let mut verdicts =
+                    rule::decide(&loaded.plan, &loaded.units, &standing, terms, objections);
+                // An audit asks for a pass on this very image.
+                if frame.has_anatomy() && !self.audit && verdicts.contains(&Verdict::Untested) {
+                    by_function = by_function::carry_over(
+                        self,
+                        frame,
+                        &loaded,
+                        (terms, since),
+                        &mut verdicts,
+                    )?;
+                }
+                verdicts
+            }
             Err(unknown) => vec![Verdict::Run(vec![unknown.clone()]); loaded.units.len()],
         };
-        Ok(Judgement { loaded, key, verdicts })
+        Ok(Judgement { loaded, key, verdicts, by_function })
     }
 
-    fn apply_rule(
-        &mut self,
-        frame: &Frame,
-        key: Digest,
-        loaded: &LoadedPlan,
-    ) -> Result<Vec<Verdict>> {
-        let max_age = self.max_age(loaded);
-        let standing =
-            self.ledger.standing(&frame.product, key, self.now.saturating_sub(max_age))?;
-        let latest_robot = self.ledger.latest_robot_version(&frame.product, &frame.environment)?;
-        // A pass may have been selected, on another sidecar, a moment after this request began.
-        let terms = Terms { now: self.service.now(), max_age, audit: self.audit };
-        let mut by_output: HashMap<i64, Vec<Reason>> = HashMap::default();
-        let mut by_selection = HashMap::default();
-        Ok(rule::decide(&loaded.plan, &loaded.units, &standing, terms, |pass| {
-            let unreadable =
-                |error: anyhow::Error| vec![Why::NoEvidence.because(format!("{error:#}"))];
-            let find = || {
-                self.objections(pass.output, frame, latest_robot.as_deref(), &mut by_selection)
-                    .unwrap_or_else(unreadable)
-            };
-            by_output.entry(pass.output).or_insert_with(find).clone()
-        }))
+    /// Coverage is evidence like a pass: it needs the asker's trust, and a sound rig.
+    pub fn accepts(&self, trace: &TraceRow) -> bool {
+        let trusted = &self.request.trust;
+        (trusted.is_empty() || trusted.contains(&trace.recorder))
+            && !self
+                .revocations
+                .iter()
+                .any(|own| own.withdraws_run(&trace.rig, trace.began_at, trace.traced_at))
     }
 
-    fn objections(
-        &mut self,
-        output: i64,
-        now: &Frame,
-        latest_robot_version: Option<&str>,
-        known: &mut HashMap<String, Vec<Reason>>,
-    ) -> Result<Vec<Reason>> {
+    pub fn objections(&mut self, output: i64, now: &Frame) -> Vec<Reason> {
+        if !self.objections.by_output.contains_key(&output) {
+            let unreadable = |error| vec![Why::NoEvidence.because(format!("{error:#}"))];
+            let found = self.find_objections(output, now).unwrap_or_else(unreadable);
+            self.objections.by_output.insert(output, found);
+        }
+        self.objections.by_output[&output].clone()
+    }
+
+    fn find_objections(&mut self, output: i64, now: &Frame) -> Result<Vec<Reason>> {
         let output = self.output(output)?;
         let then = self.frame_of(&output.selection)?;
         let demands = Demands {
             revocations: &self.revocations,
             trusted: &self.request.trust,
             exact: self.request.exact,
-            latest_robot_version,
+            latest_robot_version: self.objections.latest_robot_version.as_deref(),
         };
         if let Some(objection) = demands.objection(&output.origin, &then, now) {
             return Ok(vec![objection]);
         }
-        if !known.contains_key(&output.selection) {
-            known.insert(output.selection.clone(), self.changed_leftovers(&then, now)?);
+        if !self.objections.by_selection.contains_key(&output.selection) {
+            let changed = self.changed_leftovers(&then, now)?;
+            self.objections.by_selection.insert(output.selection.clone(), changed);
         }
-        Ok(known[&output.selection].clone())
+        Ok(self.objections.by_selection[&output.selection].clone())
     }
 
     /// Compares each repository's leftovers with those of the pass.
-    fn changed_leftovers(&mut self, then: &Frame, now: &Frame) -> Result<Vec<Reason>> {
+    pub fn changed_leftovers(&mut self, then: &Frame, now: &Frame) -> Result<Vec<Reason>> {
         let of_builds = now.builds.iter().filter_map(|build| {
             Some((then.build_of(&build.facts.component)?.checkout, build.checkout))
         });
@@ -184,6 +209,11 @@ impl<'a, 'l> Judge<'a, 'l> {
         Ok(self.outputs[&id].clone())
     }
 
+    pub fn frame_of_output(&mut self, output: i64) -> Result<Arc<Frame>> {
+        let output = self.output(output)?;
+        self.frame_of(&output.selection)
+    }
+
     pub fn frame_of(&mut self, selection: &str) -> Result<Arc<Frame>> {
         if !self.frames.contains_key(selection) {
             let frame = self
@@ -222,7 +252,7 @@ impl<'a, 'l> Judge<'a, 'l> {
             recorded_by: output.origin.recorder.clone(),
             sha256: artifacts.filter(|_| self.audit).collect(),
             revisions: if self.audit || !one_repository { revisions } else { BTreeMap::new() },
-            superseded: false,
+            ..Proof::default()
         })
     }
 }

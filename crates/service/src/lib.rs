@@ -3,6 +3,7 @@
 
 mod admin;
 mod builds;
+mod by_function;
 mod by_revision;
 mod documents;
 mod explain;
@@ -10,6 +11,7 @@ mod judge;
 mod record;
 mod select;
 mod tokens;
+mod traces;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -118,6 +120,11 @@ impl Backend for Session {
 
     fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
         self.service.coverage(request)
+    }
+
+    fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {
+        request.footprints.map_or(Ok(()), |_| self.may_write())?;
+        self.service.trace(request, &self.caller.name)
     }
 
     fn report(&self) -> Result<Report> {

@@ -185,18 +185,19 @@ impl Service {
             .text(&origin.rig)
             .text(&origin.recorder)
             .text(&origin.robot_version);
-        ledger.add_passes(
-            key,
-            &passed().map(|unit| unit.key).collect(),
-            variant.finish().short(),
-            origin.selected_at,
-            row.id,
-        )?;
-        ledger.add_failures(
-            key,
-            &reconciled.failed.iter().copied().collect(),
-            origin.received_at,
-        )?;
+        let units = passed().map(|unit| unit.key).collect();
+        ledger.add_passes(key, &units, variant.finish().short(), origin.selected_at, row.id)?;
+        if frame.has_anatomy() {
+            let variant = variant.text(&selection.branch).finish().short();
+            ledger.add_passes(frame.family(), &units, variant, origin.selected_at, row.id)?;
+        }
+        for key in [key, frame.family()] {
+            ledger.add_failures(
+                key,
+                &reconciled.failed.iter().copied().collect(),
+                origin.received_at,
+            )?;
+        }
         ledger.add_loose_failures(
             &row.product,
             &failed_sources(content, |suite| reconciled.matches[suite].is_none()),

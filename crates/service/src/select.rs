@@ -38,6 +38,14 @@ pub struct StoredVerdicts {
     pub full_run: bool,
 }
 
+/// What a pass has to do with the frame that it lets a test skip.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Basis {
+    ThisImage,
+    Coverage,
+    LaterFrame,
+}
+
 #[derive(Default)]
 struct Answer {
     selection: Selection,
@@ -52,12 +60,7 @@ impl Service {
     pub(crate) fn select(&self, request: &SelectRequest, purpose: Purpose) -> Result<Selection> {
         check(request).map_err(Error::Invalid)?;
         if let Some(frame) = &request.frame {
-            let named = frame
-                .builds
-                .iter()
-                .flat_map(documents::of_build)
-                .chain(documents::of_checkout(&frame.checkout));
-            self.take_documents(named, &request.documents)?;
+            self.take_documents(documents::of_frame(frame), &request.documents)?;
         }
         // Taken before anything is read, so that any failure that this selection missed is later.
         let now = self.now();
@@ -175,7 +178,7 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
         .map(|cause: String| [Why::All.because(cause)].into());
     let suites = judge.ledger.suites(&frame.product, &frame.environment)?;
     let mut explainer = Explainer::new(&frame, &loaded, &suites);
-    let mut proofs: HashMap<(i64, bool), Arc<Proof>> = HashMap::default();
+    let mut proofs: HashMap<(i64, Basis), Arc<Proof>> = HashMap::default();
     let mut verdicts = StoredVerdicts { full_run: full_run.is_some(), ..StoredVerdicts::default() };
     let mut decided: Vec<(&Unit, Decision)> = Vec::new();
     let in_scope = |unit: &Unit| {
@@ -192,15 +195,21 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
             verdict,
             later.as_ref().and_then(|later| later.get(&plan.suites[unit.suite].path)),
         ) {
-            (Verdict::Skip(pass), _) => Ok((pass.output, false)),
-            (Verdict::Untested, Some(output)) => Ok((*output, true)),
-            (Verdict::Untested, None) => Err(explainer.why_untested(judge, unit)),
+            (Verdict::Skip(pass), _) => Ok((pass.output, Basis::ThisImage)),
+            (Verdict::Carried(pass), _) => Ok((pass.output, Basis::Coverage)),
+            (Verdict::Untested, Some(output)) => Ok((*output, Basis::LaterFrame)),
+            (Verdict::Untested, None) => Err(match judgement.by_function.remove(&index) {
+                Some(notes) => with_notes(notes, &explainer.why_untested(judge, unit)),
+                None => explainer.why_untested(judge, unit),
+            }),
             (Verdict::Run(reasons), _) => Err(reasons.into()),
         };
         let decision = match proved {
-            Ok(key @ (output, superseded)) => {
+            Ok(key @ (output, basis)) => {
                 if let Entry::Vacant(place) = proofs.entry(key) {
-                    place.insert(Proof { superseded, ..judge.proof(output)? }.into());
+                    let (superseded, by_coverage) =
+                        (basis == Basis::LaterFrame, basis == Basis::Coverage);
+                    place.insert(Proof { superseded, by_coverage, ..judge.proof(output)? }.into());
                 }
                 verdicts.proved.entry(output).or_default().push(index);
                 full_run.clone().map_or_else(
@@ -237,6 +246,19 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
         );
     }
     Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, totals })
+}
+
+/// What coverage says stands first if it names code, and else only where the product changed.
+fn with_notes(notes: Vec<Reason>, changes: &Arc<[Reason]>) -> Arc<[Reason]> {
+    let has = |reasons: &[Reason], kinds: &[Why]| reasons.iter().any(|it| kinds.contains(&it.kind));
+    let others = changes.iter().filter(|reason| reason.kind != Why::ProductChanged).cloned();
+    if has(&notes, &[Why::FunctionChanged, Why::DataChanged]) {
+        notes.into_iter().chain(others).collect()
+    } else if has(changes, &[Why::ProductChanged]) {
+        changes.iter().cloned().chain(notes).collect()
+    } else {
+        changes.clone()
+    }
 }
 
 /// A pipeline selects once to plan and again on each rig. The digests let the same answer on the
@@ -311,11 +333,11 @@ fn owe_what_is_owed(judgement: &mut Judgement, other: &Judgement) {
         .units
         .iter()
         .zip(&other.verdicts)
-        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(_)));
+        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(_) | Verdict::Carried(_)));
     let owed: BTreeSet<&str> =
         owing.map(|(unit, _)| other.loaded.plan.sets[unit.set].name.as_str()).collect();
     for (unit, verdict) in judgement.loaded.units.iter().zip(&mut judgement.verdicts) {
-        if matches!(verdict, Verdict::Skip(_))
+        if matches!(verdict, Verdict::Skip(_) | Verdict::Carried(_))
             && owed.contains(judgement.loaded.plan.sets[unit.set].name.as_str())
         {
             *verdict = Verdict::Run(vec![

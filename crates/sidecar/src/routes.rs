@@ -9,7 +9,7 @@ use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
     Backend, BuildRequest, CoverageRequest, Provenance, RecordRequest, Report, RevokeRequest,
-    SelectRequest,
+    SelectRequest, TraceRequest,
 };
 use testsieve_coverage::xml;
 use testsieve_service::Session;
@@ -32,6 +32,7 @@ fn table() -> Vec<Endpoint> {
         Endpoint::post("/v1/results", "Book the results of a Robot run", Session::record),
         Endpoint::post("/v1/revocations", "Withdraw a broken rig's passes", Session::revoke),
         Endpoint::post("/v1/coverage", "Fetch coverage for the hooks", Session::coverage),
+        Endpoint::post("/v1/traces", "Book or look up function coverage", Session::trace),
         Endpoint::get::<Report>("/v1/report", "Savings and escapes", JSON, |_, session| {
             to_json(&session.report()?)
         }),
@@ -87,6 +88,8 @@ async fn health(State(sidecar): State<Arc<Sidecar>>) -> Result<&'static str, Ref
 impl Posted for RevokeRequest {}
 
 impl Posted for CoverageRequest {}
+
+impl Posted for TraceRequest {}
 
 impl Posted for SelectRequest {
     const NEEDS_ALL_RESULTS: bool = true;

@@ -9,6 +9,7 @@ mod selections;
 mod sql;
 mod standing;
 mod tokens;
+mod traces;
 mod watched;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub use selections::{SelectionRow, Totals};
 use sql::Connection;
 pub use standing::SuiteRow;
 pub use tokens::TokenRow;
+pub use traces::TraceRow;
 
 enum Location {
     Sqlite(PathBuf),

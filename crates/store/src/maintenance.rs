@@ -29,6 +29,7 @@ const TABLES: &[&str] = &[
     "revocations",
     "tokens",
     "watched_files",
+    "traces",
 ];
 /// Rows held in memory while copying.
 const COPY_BYTES: usize = 4 << 20;
@@ -136,15 +137,19 @@ impl Ledger<'_> {
                 Ok(())
             },
         )?;
-        self.0.each("SELECT frame, verdicts FROM selections", &[], |row| {
-            in_use.extend(
-                serde_json::from_str::<Option<Frame>>(row.text(0)?)?
-                    .iter()
-                    .flat_map(Frame::documents),
-            );
-            in_use.extend(row.text(1)?.parse::<Digest>());
-            Ok(())
-        })?;
+        self.0.each(
+            "SELECT frame, verdicts FROM selections UNION ALL SELECT frame, footprints FROM traces",
+            &[],
+            |row| {
+                in_use.extend(
+                    serde_json::from_str::<Option<Frame>>(row.text(0)?)?
+                        .iter()
+                        .flat_map(Frame::documents),
+                );
+                in_use.extend(row.text(1)?.parse::<Digest>());
+                Ok(())
+            },
+        )?;
         Ok(in_use)
     }
 }

@@ -10,6 +10,7 @@ use crate::{Durability, Ledger, Store};
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_ledger.sql"),
     include_str!("../migrations/0002_watched_files.sql"),
+    include_str!("../migrations/0003_traces.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

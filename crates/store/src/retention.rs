@@ -39,12 +39,14 @@ impl Ledger<'_> {
             // While an earlier selection is left, a pass for it is there or may yet arrive.
             (
                 "failures",
-                "failed_at < $1 AND frame_key NOT IN (SELECT frame_key FROM selections WHERE selected_at < $1)",
+                "failed_at < $1 AND frame_key NOT IN (SELECT frame_key FROM selections WHERE selected_at < $1)
+                 AND frame_key NOT IN (SELECT frame_key FROM passes WHERE passed_at < $1)",
             ),
             (
                 "loose_failures",
                 "failed_at < $1 AND failed_at < (SELECT coalesce(min(selected_at), $1) FROM selections)",
             ),
+            ("traces", "traced_at < $1"),
             ("counted", "counted_at < $1"),
             ("builds", OLD_BUILD),
             ("claims", "built_at < $1 AND built_at NOT IN (SELECT built_at FROM latest_builds)"),

@@ -196,6 +196,7 @@ impl Workspace {
         let mut builds: BTreeMap<&str, Vec<KnownBuild>> = BTreeMap::new();
         for ((name, coverage), (since, commits_behind)) in packed.into_iter().zip(&ages) {
             builds.entry(name).or_default().push(KnownBuild {
+                reach: self.hook_reach(name, coverage.header.built_at),
                 coverage,
                 since: since.as_deref(),
                 commits_behind: *commits_behind,

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use testsieve_core::build::{BuildRecord, Coverage};
+use testsieve_core::build::{BuildFacts, BuildRecord, Coverage};
 use testsieve_core::packed::{self, Header, Packed};
+use testsieve_core::time::Micros;
+use testsieve_core::trace::Reach;
 use testsieve_core::{Digest, FileList};
 use testsieve_coverage::{disk, xml};
 use testsieve_git::Repo;
@@ -108,6 +110,23 @@ impl Workspace {
 
     pub fn hook_coverage_header(&self, product: &str, component: &str) -> Option<Header> {
         Some(HookCoverage::open(&self.hook_file(product, component).ok()?)?.packed()?.header)
+    }
+
+    fn reach_file(&self, product: &str) -> Result<PathBuf> {
+        Ok(hook_folder(self.repo()?, product).join("reach.json"))
+    }
+
+    /// Only if it is of the build of that time.
+    pub(crate) fn hook_reach(&self, product: &str, built_at: Micros) -> Option<Reach> {
+        let json = fs::read(self.reach_file(product).ok()?).ok()?;
+        let (own_time, reach): (Micros, Reach) = serde_json::from_slice(&json).ok()?;
+        (own_time == built_at).then_some(reach)
+    }
+
+    pub fn save_hook_reach(&self, build: &BuildFacts, reach: Reach) -> Result<()> {
+        let file = self.reach_file(&build.product)?;
+        disk::replace(&file, &serde_json::to_vec(&(build.built_at, reach))?)
+            .with_context(|| format!("cannot write {}", file.display()))
     }
 
     pub fn save_hook_coverage(

@@ -81,7 +81,11 @@ fn describe(proof: &Proof) -> String {
     ];
     let known = details.iter().filter(|(_, value)| !value.is_empty());
     let details: String = known.map(|(label, value)| format!(", {label} {value}")).collect();
-    let subject = if proof.superseded { "a later frame passed" } else { "passed" };
+    let subject = match (proof.superseded, proof.by_coverage) {
+        (true, _) => "a later frame passed",
+        (_, true) => "executes nothing that changed since it passed",
+        _ => "passed",
+    };
     format!("{subject} at {}{details}", proof.passed_at)
 }
 

@@ -1,6 +1,7 @@
 //! Which products and test sets a change may affect, judged without building it.
 
 mod drift;
+mod narrowing;
 mod pickup;
 
 use std::cell::OnceCell;
@@ -15,6 +16,7 @@ use crate::config::{Config, Product};
 use crate::packed::Packed;
 use crate::sets::TestSets;
 use crate::suite::Inventory;
+use crate::trace::Reach;
 use crate::{Change, Reason, Why, c_text, path, reason};
 use drift::Drift;
 pub use pickup::Pickup;
@@ -37,6 +39,7 @@ pub struct KnownBuild<'a> {
     pub since: Option<&'a [Change]>,
     /// Commits between the build and the base.
     pub commits_behind: Option<usize>,
+    pub reach: Option<Reach>,
 }
 
 pub struct Question<'a, F> {
@@ -57,7 +60,7 @@ pub struct Affected {
     pub affected: bool,
     pub reasons: Vec<Reason>,
     pub test_sets: Vec<String>,
-    /// Whether it is the product that is affected, and not only some of its tests.
+    /// Whether the change reaches the whole product, and not only some of its tests.
     pub all_sets: bool,
     /// The sets whose own test code changed.
     #[serde(skip)]
@@ -210,7 +213,9 @@ impl<F: Files> Question<'_, F> {
             by_build.or_else(|| Some(None.or_else(by_rule).or_else(unbuilt)?.at(path)))
         };
         let mut reasons: Vec<Reason> = changed.iter().filter_map(&mut reason_for).collect();
-        let all_sets = !reasons.is_empty();
+        let is_flagged = !reasons.is_empty();
+        let spared = is_flagged.then(|| self.sets_out_of_reach(builds, &reasons)).flatten();
+        let spared = spared.unwrap_or_default();
 
         let (mut test_sets, mut changed_sets) = (Vec::new(), Vec::new());
         for (&set, suites) in sets.suites.iter().filter(|(set, _)| product.uses_set(set)) {
@@ -227,7 +232,9 @@ impl<F: Files> Question<'_, F> {
                 changed.iter().filter(touches).map(|file| Why::TestChanged.at(&file.change.path)),
             );
             changed_sets.extend((reasons.len() > before).then(|| set.to_owned()));
-            if reasons.len() > before || (all_sets && suites.iter().any(runs)) {
+            if reasons.len() > before
+                || (is_flagged && !spared.contains(set) && suites.iter().any(runs))
+            {
                 test_sets.push(set.to_owned());
             }
         }
@@ -239,7 +246,7 @@ impl<F: Files> Question<'_, F> {
             affected: !reasons.is_empty(),
             reasons: reason::shortened(reasons, MOST_REASONS),
             test_sets,
-            all_sets,
+            all_sets: is_flagged && spared.is_empty(),
             changed_sets,
             coverage_commits_behind: builds.iter().filter_map(|build| build.commits_behind).max(),
         }

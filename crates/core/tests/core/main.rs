@@ -4,3 +4,4 @@ mod lists;
 mod metafile;
 mod opened;
 mod text;
+mod trace;

@@ -235,6 +235,7 @@ impl Parts {
                     sets: element.numbers("sets")?,
                     atomic: element.flag("atomic")?,
                     skipped: element.flag("skipped")?,
+                    whole_image: element.flag("whole-image")?,
                 },
             ),
             other => bail!("<{other}> is no element of format {}", super::FORMAT),

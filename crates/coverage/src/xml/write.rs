@@ -189,6 +189,7 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
                             ("sets", Some(&sets)),
                             ("atomic", flag(test.atomic)),
                             ("skipped", flag(test.skipped)),
+                            ("whole-image", flag(test.whole_image)),
                         ],
                     );
                 }

@@ -1,0 +1,65 @@
+//! `coverage import`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Args;
+use testsieve_core::trace::{ByTest, Subject, tests_named};
+
+use super::Target;
+use crate::Global;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  testsieve coverage import --product gateway per-test.info
+  testsieve coverage import --product gateway --set radio cobertura.xml")]
+pub struct Import {
+    #[command(flatten)]
+    target: Target,
+    /// The test, suite or suite file that the reports cover; may be repeated [default: each --set,
+    /// or else the test names in the lcov file]
+    #[arg(long = "test", visible_alias = "suite", value_name = "NAME")]
+    tests: Vec<String>,
+    /// Reports of passing runs on this build's sources, or folders of them
+    #[arg(value_name = "FILE", required = true)]
+    reports: Vec<PathBuf>,
+}
+
+impl Import {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let workspace = global.workspace()?;
+        let traceable = self.target.open(global, &workspace)?;
+        let plan = &traceable.evidence.plan;
+        let reports =
+            traceable.read_with(|tools| testsieve_trace::read_reports(&self.reports, tools))?;
+
+        let sets = self.target.terms.sets.iter().filter(|_| self.tests.is_empty());
+        let given = self.tests.iter().map(|name| Subject::Name(name));
+        let given: Vec<Subject> = given.chain(sets.map(|name| Subject::Set(name))).collect();
+        let mut by_test = ByTest::default();
+        for (name, execution) in &reports.tests {
+            let subjects = match name {
+                _ if !given.is_empty() => given.clone(),
+                _ => vec![Subject::Name(
+                    name.as_deref().context("a report names no test; give --test or --set")?,
+                )],
+            };
+            for subject in subjects {
+                for test in tests_named(plan, subject).map_err(|cause| anyhow!(cause))? {
+                    by_test.entry(test).or_default().push(Ok(execution));
+                }
+            }
+        }
+        ensure!(!by_test.is_empty(), "the reports hold no coverage");
+
+        let suites: std::collections::BTreeSet<usize> = by_test.keys().map(|test| test.0).collect();
+        let test_files = suites.into_iter().flat_map(|suite| plan.files_of(&plan.suites[suite]));
+        let test_files = test_files.filter(|file| file.id != testsieve_workspace::BUILT);
+        let test_files: Vec<&str> = test_files.map(|file| file.path.as_str()).collect();
+        self.reports.iter().try_for_each(|report| traceable.check_is_newer(report, &test_files))?;
+        let complete = traceable.book(&reports.functions, &by_test, Duration::ZERO)?;
+        Ok(if complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

@@ -1,0 +1,167 @@
+//! `coverage run`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use testsieve_api::{OFFLINE_SELECTION, Provenance, RecordRequest, SelectRequest};
+use testsieve_core::selection::{Decision, Selection};
+use testsieve_core::suite::CHANGED_AFTER_SELECTION;
+use testsieve_core::trace::executions_of;
+use testsieve_core::{Why, time};
+use testsieve_coverage::child;
+use testsieve_workspace::Workspace;
+
+use super::{Target, Traceable};
+use crate::select::{Selected, argument_file};
+use crate::{Global, record, terminal};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  testsieve build --product gateway\n  testsieve coverage run --product gateway"
+)]
+pub struct Run {
+    #[command(flatten)]
+    target: Target,
+    /// Also run the tests whose coverage is current
+    #[arg(long)]
+    all: bool,
+    /// Keep Robot's output, log and report, and the raw coverage, in this folder
+    #[arg(long, short = 'd', value_name = "FOLDER")]
+    output_dir: Option<PathBuf>,
+    /// Further options for `robot`
+    #[arg(last = true, value_name = "ROBOT_ARGS")]
+    arguments: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let workspace = global.workspace()?;
+        // The twin is built first, so that a build which overwrites the artifacts is noticed.
+        if let Some(script) = &self.target.settings(&workspace)?.build {
+            build_twin(&workspace, script)?;
+        }
+        let traceable = self.target.open(global, &workspace)?;
+        let settings = traceable.settings;
+        let named = settings.variables.values().map(|value| workspace.root.join(&value.0));
+        for twin in named.filter(|file| settings.build.is_none() && file.is_file()) {
+            traceable.check_is_newer(&twin, &[])?;
+        }
+        let Some(selected) = self.select(global, &traceable)? else {
+            return terminal::print_lines([format!(
+                "{}: all coverage is current",
+                self.target.product
+            )]);
+        };
+
+        let scratch = tempfile::Builder::new().prefix("testsieve-").tempdir()?;
+        let folder = std::path::absolute(self.output_dir.as_deref().unwrap_or(scratch.path()))?;
+        std::fs::create_dir_all(&folder)?;
+        let mut raw = tempfile::Builder::new().prefix("coverage-").tempdir_in(&folder)?;
+        raw.disable_cleanup(self.output_dir.is_some());
+        let started = Instant::now();
+        let output = record::read(&self.run_robot(&traceable, &selected, &folder, raw.path())?)?;
+        let content = &output.content;
+        let changed =
+            content.selections.iter().find_map(|id| id.strip_prefix(CHANGED_AFTER_SELECTION));
+        ensure!(changed.is_none(), "{} changed before the run began", changed.unwrap_or_default());
+        ensure!(
+            content.selections == [selected.selection.id],
+            "Robot ran other tests than it was given"
+        );
+        ensure!(!content.dry_run, "a dry run executes nothing");
+        if !settings.has_twin() {
+            traceable.backend.record(&RecordRequest {
+                provenance: Provenance {
+                    product: self.target.product.clone(),
+                    rig: self.target.rig.clone().unwrap_or_default(),
+                    ..Provenance::default()
+                },
+                outputs: vec![output.clone()],
+                sent_at: time::micros(SystemTime::now()),
+                unattended: false,
+            })?;
+        }
+
+        let traced = traceable.read_with(|tools| testsieve_trace::read_run(raw.path(), tools))?;
+        let execution = |suite: usize, test: usize| {
+            let own = traced.suites.get(suite).and_then(|suite| suite.tests.get(test));
+            let own = own.filter(|own| own.name == content.suites[suite].tests[test].name);
+            own.ok_or("the listener did not see it")?.execution.as_ref().map_err(String::as_str)
+        };
+        let by_test = executions_of(&selected.plan, content, execution);
+        let complete = traceable.book(&traced.functions, &by_test, started.elapsed())?;
+        Ok(if complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    /// A twin's results are no passes, so only an instrumented artifact needs a real selection.
+    fn select(&self, global: &Global, traceable: &Traceable) -> Result<Option<Selected>> {
+        let (product, terms) = (&self.target.product, &self.target.terms);
+        let (plan, due) =
+            (&traceable.evidence.plan, traceable.backend.trace(&traceable.question())?.due);
+        let (units, decision) = (plan.units(), Decision::Run([Why::Untraced.reason()].into()));
+        let wanted = units.iter().enumerate().filter(|(index, unit)| {
+            plan.is_in(unit, &terms.sets)
+                && if self.all { plan.may_trace(unit) } else { due.binary_search(index).is_ok() }
+        });
+        let decided: Vec<_> = wanted.map(|(_, unit)| (unit, decision.clone())).collect();
+        if decided.is_empty() {
+            return Ok(None);
+        }
+        let id = if traceable.settings.has_twin() {
+            format!("{OFFLINE_SELECTION}{}", testsieve_service::random_id()?)
+        } else {
+            let request = SelectRequest { product: product.clone(), ..SelectRequest::default() };
+            terms
+                .select(global, traceable.workspace, request, |backend, request| {
+                    backend.select(request)
+                })?
+                .selection
+                .id
+        };
+        Ok(Some(Selected {
+            selection: Selection::new(id, product, plan, &decided, |_| 0.0),
+            plan: plan.clone(),
+            inventory: traceable.inventory.clone(),
+            subject: traceable.evidence.subject.clone(),
+        }))
+    }
+
+    /// Returns the path of the output.
+    fn run_robot(
+        &self,
+        traceable: &Traceable,
+        selected: &Selected,
+        folder: &Path,
+        raw: &Path,
+    ) -> Result<PathBuf> {
+        let (workspace, settings) = (traceable.workspace, traceable.settings);
+        let of_twin =
+            settings.variables.iter().map(|(name, value)| (name.clone(), value.0.clone()));
+        let variables: Vec<_> =
+            self.target.terms.variables.iter().cloned().chain(of_twin).collect();
+        let (arguments, output) = (folder.join("coverage.args"), folder.join("output.xml"));
+        std::fs::write(&arguments, argument_file(workspace, selected, &variables)?)?;
+        let mut robot = Command::new("robot");
+        robot.current_dir(&workspace.root).args(["--console", "dotted"]);
+        if self.output_dir.is_none() {
+            robot.args(["--log", "NONE", "--report", "NONE"]);
+        }
+        robot.args(&self.arguments).arg("--outputdir").arg(folder).arg("--output").arg(&output);
+        robot.args(testsieve_trace::prepare(raw, &workspace.root, settings.dump.as_deref())?);
+        child::run(robot.arg("-A").arg(&arguments)).context("cannot run `robot`")?;
+        Ok(output)
+    }
+}
+
+fn build_twin(workspace: &Workspace, script: &str) -> Result<()> {
+    let words = child::shell(script);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).current_dir(&workspace.root).stdout(std::io::stderr());
+    let status = child::run(&mut command).context("cannot build the twin")?;
+    ensure!(status.success(), "the twin's build ended with {status}");
+    Ok(())
+}
