@@ -1,0 +1,184 @@
+//! From what each stretch's folder held to what each test executed. No I/O.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use testsieve_core::execution::Execution;
+
+use crate::journal::{Fate, Journal, Process};
+use crate::table::add;
+use crate::{TracedSuite, TracedTest};
+
+/// The file with which a dump command says that the target was off for the whole stretch.
+pub const NOTHING_RAN: &str = "nothing-ran";
+
+const CURE: &str = "let it exit by itself, or call exit() when it gets SIGTERM";
+
+/// `None` where nothing instrumented ran.
+pub type Seen = Result<Option<Execution>, String>;
+
+/// What one stretch's folder held.
+pub struct Collected {
+    pub seen: Seen,
+    /// The time of its newest file.
+    pub written: Option<u128>,
+    /// A program began an LLVM profile, and never wrote it.
+    pub has_empty_profile: bool,
+    pub nothing_ran: bool,
+}
+
+pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<TracedSuite> {
+    let stretches =
+        if journal.dumps { from_dumps(journal, folders) } else { from_programs(journal, folders) };
+    let mut run = Ok(None);
+    let mut around: Vec<Seen> = vec![Ok(None); journal.suites.len()];
+    let mut own: Vec<Vec<Seen>> =
+        journal.suites.iter().map(|suite| vec![Ok(None); suite.tests.len()]).collect();
+    for (stretch, seen) in journal.stretches.iter().zip(stretches) {
+        let (owner, place) = match (stretch.suite, stretch.test) {
+            (Some(suite), Some(test)) => (&mut own[suite][test], ""),
+            (Some(suite), None) => (&mut around[suite], "in a suite setup or teardown, "),
+            (None, _) => (&mut run, "outside the tests, "),
+        };
+        join(owner, &seen.map_err(|cause| format!("{place}{cause}")), Execution::then);
+    }
+
+    let mut suites = Vec::new();
+    for (at, (suite, own)) in journal.suites.iter().zip(own).enumerate() {
+        let (earlier, rest) = around.split_at_mut(at);
+        let around = &mut rest[0];
+        join(around, suite.parent.map_or(&run, |parent| &earlier[parent]), Execution::then);
+        let tests = suite.tests.iter().zip(own).map(|(test, own)| TracedTest {
+            name: test.name.clone(),
+            execution: of_test(test.passed, own, around),
+        });
+        if !suite.tests.is_empty() {
+            let source = suite.source.replace('\\', "/");
+            suites.push(TracedSuite { source, tests: tests.collect() });
+        }
+    }
+    suites
+}
+
+fn of_test(passed: bool, own: Seen, around: &Seen) -> Result<Execution, String> {
+    if !passed {
+        return Err("it did not pass, so it may not have run to its end".into());
+    }
+    let own = own?;
+    let around = around.as_ref().map_err(String::clone)?;
+    let mut execution = own
+        .filter(|own| !own.executed.is_clear())
+        .ok_or("no instrumented code was seen to run during it")?;
+    if let Some(around) = around {
+        execution.then(around);
+    }
+    Ok(execution)
+}
+
+fn join(seen: &mut Seen, other: &Seen, combine: fn(&mut Execution, &Execution)) {
+    match (&mut *seen, other) {
+        (Err(_), _) | (_, Ok(None)) => {}
+        (Ok(Some(execution)), Ok(Some(other))) => combine(execution, other),
+        _ => seen.clone_from(other),
+    }
+}
+
+/// A program writes at its exit, into the folder of the stretch in which it started.
+fn from_programs(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
+    let last = journal.stretches.len() - 1;
+    // Sorted even if the clock was set back, in which case a file counts for longer.
+    let mut begins: Vec<u128> = journal.stretches.iter().map(|stretch| stretch.begins).collect();
+    for at in (0..last).rev() {
+        begins[at] = begins[at].min(begins[at + 1]);
+    }
+    let stretch_at = |time| begins.partition_point(|begin| *begin <= time).saturating_sub(1);
+    let written_in: Vec<_> = folders.iter().map(|folder| folder.written.map(stretch_at)).collect();
+
+    let mut spans = Vec::new();
+    let mut outlived = vec![0; folders.len()];
+    for process in &journal.processes {
+        let wrote = written_in.get(process.began).is_some_and(|at| *at >= Some(process.ended));
+        if let Some(until) = outlived.get_mut(process.began) {
+            *until = process.ended.max(*until);
+        }
+        let cause = match process.fate {
+            Fate::Exited if wrote || !process.writes_coverage => continue,
+            Fate::Exited => format!("ended without writing its coverage; {CURE}"),
+            Fate::Killed => format!("was killed, and so wrote no coverage; {CURE}"),
+            Fate::Running => format!("was still running at the end, with its coverage; {CURE}"),
+            Fate::Diverted => "was given its own GCOV_PREFIX or LLVM_PROFILE_FILE".into(),
+        };
+        spans.push(lost(process, &cause));
+    }
+    for (at, folder) in folders.into_iter().enumerate() {
+        if folder.has_empty_profile {
+            let until = if journal.sees_descendants { outlived[at].max(at) } else { last };
+            let cause = format!("a program ended without writing its .profraw file; {CURE}");
+            spans.push((at..=until, Err(cause)));
+        }
+        spans.push((at..=written_in[at].unwrap_or(at).max(at), folder.seen));
+    }
+    spread(spans, last + 1)
+}
+
+fn from_dumps(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
+    let mut spans = Vec::new();
+    for (at, stretch) in journal.stretches.iter().enumerate() {
+        if let Some(fault) = &stretch.dump_fault {
+            spans.push((at..=at, Err(format!("the dump command {fault}"))));
+            let cause = format!("the counters are in doubt, because the dump before {fault}");
+            spans.push((at + 1..=at + 1, Err(cause)));
+        }
+    }
+    // One that is still running at the end is the target, and the last dump has its counters.
+    for process in journal.processes.iter().filter(|process| process.names_instrumented) {
+        match (process.fate, folders.get(process.ended).map(|folder| &folder.seen)) {
+            (Fate::Killed, Some(_)) => {
+                spans.push(lost(process, &format!("was killed, with its counters; {CURE}")));
+            }
+            // What it wrote at its exit may stem from any time in its life.
+            (Fate::Exited, Some(seen)) if process.began < process.ended => {
+                let executed = |seen: Execution| Execution { idle: Default::default(), ..seen };
+                let seen = seen.clone().map(|seen| seen.map(executed));
+                spans.push((process.began..=process.ended, seen));
+            }
+            _ => {}
+        }
+    }
+    for (at, folder) in folders.into_iter().enumerate() {
+        let seen = match folder.seen {
+            _ if folder.has_empty_profile => {
+                Err("the dump command left an empty .profraw file".into())
+            }
+            Ok(None) if !folder.nothing_ran => Err(format!(
+                "the dump command left no coverage in $TESTSIEVE_COVERAGE_DIR; if the target has \
+                 been off since the last dump, let it leave a file named {NOTHING_RAN} there"
+            )),
+            seen => seen,
+        };
+        spans.push((at..=at, seen));
+    }
+    spread(spans, journal.stretches.len())
+}
+
+type Span = (RangeInclusive<usize>, Seen);
+
+fn lost(process: &Process, cause: &str) -> Span {
+    (process.began..=process.ended, Err(format!("`{}` {cause}", process.command)))
+}
+
+/// For each stretch, the sum of the spans that it lies in.
+fn spread(mut spans: Vec<Span>, stretches: usize) -> Vec<Seen> {
+    spans.sort_by_key(|(range, _)| *range.start());
+    let mut spans = spans.into_iter().peekable();
+    let mut by_end: BTreeMap<usize, Seen> = BTreeMap::new();
+    let sum_at = |at| {
+        while let Some((range, seen)) = spans.next_if(|(range, _)| *range.start() <= at) {
+            join(by_end.entry(*range.end()).or_insert(Ok(None)), &seen, add);
+        }
+        let mut sum = by_end.remove(&at).unwrap_or(Ok(None));
+        by_end.values().for_each(|seen| join(&mut sum, seen, add));
+        sum
+    };
+    (0..stretches).map(sum_at).collect()
+}

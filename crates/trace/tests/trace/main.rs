@@ -1,0 +1,4 @@
+mod dumps;
+mod host;
+mod reports;
+mod support;
