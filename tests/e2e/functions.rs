@@ -76,7 +76,8 @@ Expect
 ";
 
 fn suite(tests: &[(&str, &str)]) -> String {
-    let test = |(name, answer): &(&str, &str)| format!("{name}\n    Expect    {name}    {answer}\n");
+    let test =
+        |(name, answer): &(&str, &str)| format!("{name}\n    Expect    {name}    {answer}\n");
     let tests: String = tests.iter().map(test).collect();
     format!("*** Settings ***\nResource    ../fw.resource\n*** Test Cases ***\n{tests}")
 }
@@ -145,19 +146,29 @@ fn data_counts_for_the_tests_whose_code_refers_to_it() {
     project.testsieve(&["explain", "fw"]).says("refers to levels, which changed");
     assert_eq!(after_edit(&project, "src/power.c", "step = 1", "step = 2"), ["clock", "power"]);
     // The table of function pointers is read by every run.
-    assert_eq!(after_edit(&project, "src/main.c", "\"ticks\", ticks", "\"ticks\", power_level"), EVERY_SET);
+    assert_eq!(
+        after_edit(&project, "src/main.c", "\"ticks\", ticks", "\"ticks\", power_level"),
+        EVERY_SET
+    );
 }
 
 #[test]
 fn what_belongs_to_no_test_runs_everything() {
     let project = firmware(CONFIG);
-    project.write("src/vectors.S", ".section .rodata\n.globl vectors\nvectors: .long 1\n.section .note.GNU-stack,\"\"\n");
+    project.write(
+        "src/vectors.S",
+        ".section .rodata\n.globl vectors\nvectors: .long 1\n.section .note.GNU-stack,\"\"\n",
+    );
     project.commit("Add assembly");
     trace(&project);
-    let constructor = "__attribute__((constructor)) static void early(void) { step = 2; }\nint ticks";
+    let constructor =
+        "__attribute__((constructor)) static void early(void) { step = 2; }\nint ticks";
     assert_eq!(after_edit(&project, "src/power.c", "int ticks", constructor), EVERY_SET);
     assert_eq!(after_edit(&project, "src/vectors.S", ".long 1", ".long 2"), EVERY_SET);
-    assert_eq!(after_edit(&project, "Makefile", "-o $@ $(OBJECTS)", "-Wl,-z,now -o $@ $(OBJECTS)"), EVERY_SET);
+    assert_eq!(
+        after_edit(&project, "Makefile", "-o $@ $(OBJECTS)", "-Wl,-z,now -o $@ $(OBJECTS)"),
+        EVERY_SET
+    );
 }
 
 #[test]
@@ -183,7 +194,12 @@ fn functions_that_the_compiler_merged_count_for_the_tests_of_both() {
     project.write("src/power.c", twins);
     project.commit("Repeat a function");
     trace(&project);
-    assert_eq!(project.sh("nm out/fw/fw | grep -E ' (first|second)' | cut -c1-16 | sort -u | wc -l").stdout, "1\n");
+    assert_eq!(
+        project
+            .sh("nm out/fw/fw | grep -E ' (first|second)' | cut -c1-16 | sort -u | wc -l")
+            .stdout,
+        "1\n"
+    );
     assert_eq!(after_edit(&project, "src/power.c", "+ 42", "+ 43"), ["clock", "power"]);
 }
 
@@ -202,8 +218,12 @@ fn link_time_optimisation_selects_the_whole_product() {
 fn stale_coverage_selects_until_it_is_taken_again() {
     let project = traced(CONFIG);
     // From here on the clock's test executes the radio's code.
-    let calls_radio = "int radio_attach(void);\nint ticks(void) { return step + 11 + radio_attach(); }";
-    assert_eq!(after_edit(&project, "src/power.c", "int ticks(void) { return step + 41; }", calls_radio), ["clock"]);
+    let calls_radio =
+        "int radio_attach(void);\nint ticks(void) { return step + 11 + radio_attach(); }";
+    assert_eq!(
+        after_edit(&project, "src/power.c", "int ticks(void) { return step + 41; }", calls_radio),
+        ["clock"]
+    );
     project.test("fw");
     project.commit("Call the radio");
     assert_eq!(after_edit(&project, "src/radio.c", "* 10;", "* 11;"), ["clock", "radio"]);
@@ -270,7 +290,9 @@ fn coverage_from_a_revoked_rig_is_withdrawn() {
     project.test("fw");
     project.testsieve(&["coverage", "run", "-p", "fw", "--rig", "emulator"]).ok();
     assert_eq!(after_edit(&project, "src/filter.cpp", "+ 8", "+ 9"), NONE);
-    project.testsieve(&["revoke", "--rig", "emulator", "--since", "1h", "--reason", "lost dumps"]).ok();
+    project
+        .testsieve(&["revoke", "--rig", "emulator", "--since", "1h", "--reason", "lost dumps"])
+        .ok();
     assert_eq!(project.owed_sets("fw"), EVERY_SET);
 }
 
@@ -298,7 +320,8 @@ fn reports_of_other_tools_are_imported() {
         fresh attach detach; lcov -q -c -d out/twin -t Radio_Link -o ../radio.info
         fresh level; gcovr --xml ../power.xml out/twin
         fresh ticks; gcov --json-format --stdout out/twin/*.gcda > ../clock.json"#);
-    let import = |words: &[&str]| project.testsieve(&[&["coverage", "import", "-p", "fw"], words].concat());
+    let import =
+        |words: &[&str]| project.testsieve(&[&["coverage", "import", "-p", "fw"], words].concat());
     import(&["../radio.info"]).ok().says("2 tests");
     import(&["../power.xml"]).exits(2).says("give --test or --set");
     import(&["../power.xml", "--set", "power"]).ok();
@@ -312,7 +335,10 @@ fn reports_of_other_tools_are_imported() {
 
 #[track_caller]
 fn hook_sets(project: &Project) -> Vec<String> {
-    names(&project.testsieve(&["affected", "--format", "json"]).ok().json()["products"][0]["test_sets"], "")
+    names(
+        &project.testsieve(&["affected", "--format", "json"]).ok().json()["products"][0]["test_sets"],
+        "",
+    )
 }
 
 #[test]

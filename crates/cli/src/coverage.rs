@@ -98,12 +98,20 @@ impl Traceable<'_> {
         }
     }
 
-    fn read_with<T>(&self, read: impl FnOnce(&Tools) -> Result<T>) -> Result<T> {
+    fn read_with<T>(
+        &self,
+        read: impl FnOnce(&Tools) -> Result<T, testsieve_trace::Error>,
+    ) -> Result<T> {
         let root = &self.workspace.root;
         let programs = self.settings.programs.iter().flat_map(|glob| disk::expand(root, glob));
         let programs: Vec<PathBuf> = programs.map(|file| root.join(file)).collect();
         let path_map = &self.workspace.product(&self.target.product)?.path_map;
-        read(&Tools { root, path_map, gcov: self.settings.gcov.as_deref(), programs: &programs })
+        Ok(read(&Tools {
+            root,
+            path_map,
+            gcov: self.settings.gcov.as_deref(),
+            programs: &programs,
+        })?)
     }
 
     /// Coverage of older code would be taken for coverage of this build.

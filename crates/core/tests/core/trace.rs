@@ -11,7 +11,9 @@ fn anatomy(parts: &[(&str, &str, Kind, &[u32])]) -> Anatomy {
         name: name.to_string(),
         kind: *kind,
         digest: Digest::of(b""),
-        functions: Vec::from_iter((!matches!(kind, Kind::Data | Kind::Fixed)).then(|| name.to_string())),
+        functions: Vec::from_iter(
+            (!matches!(kind, Kind::Data | Kind::Fixed)).then(|| name.to_string()),
+        ),
         refers: refers.to_vec(),
     };
     Anatomy { rest: Default::default(), parts: parts.iter().map(part).collect() }
@@ -19,8 +21,10 @@ fn anatomy(parts: &[(&str, &str, Kind, &[u32])]) -> Anatomy {
 
 /// The names of the parts in the footprint, given `file name` of each function and whether it ran.
 fn footprint(anatomies: &[&Anatomy], reported: &[(&str, &str, bool)]) -> Vec<String> {
-    let functions: Vec<Function> =
-        reported.iter().map(|(file, name, _)| Function { file: file.to_string(), name: name.to_string() }).collect();
+    let functions: Vec<Function> = reported
+        .iter()
+        .map(|(file, name, _)| Function { file: file.to_string(), name: name.to_string() })
+        .collect();
     let with = |ran: bool| (0..reported.len()).filter(|at| reported[*at].2 == ran).collect();
     let execution = Execution { executed: with(true), idle: with(false) };
     let all = Atlas::new(anatomies, &functions).footprint(&execution).unwrap().all;
@@ -37,7 +41,12 @@ fn start_up_code_counts_although_its_counters_were_wiped() {
         ("a.c", "shell", Kind::Code, &[]),
         ("a.c", "divisors", Kind::Data, &[]),
     ]);
-    let reported = [("a.c", "reset", false), ("a.c", "clocks", false), ("a.c", "main", true), ("a.c", "shell", false)];
+    let reported = [
+        ("a.c", "reset", false),
+        ("a.c", "clocks", false),
+        ("a.c", "main", true),
+        ("a.c", "shell", false),
+    ];
     assert_eq!(footprint(&[&image], &reported), ["reset", "clocks", "main", "divisors"]);
 }
 
@@ -49,7 +58,12 @@ fn calls_that_only_the_optimiser_makes_are_followed() {
         ("lib.c", "memcpy", Kind::Code, &[]),
         ("lib.c", "memory_test", Kind::Code, &[]),
     ]);
-    let reported = [("a.c", "main", true), ("a.c", "other", false), ("lib.c", "memcpy", false), ("lib.c", "memory_test", false)];
+    let reported = [
+        ("a.c", "main", true),
+        ("a.c", "other", false),
+        ("lib.c", "memcpy", false),
+        ("lib.c", "memory_test", false),
+    ];
     assert_eq!(footprint(&[&image], &reported), ["main", "other.part.0", "memcpy"]);
 }
 
@@ -60,7 +74,10 @@ fn a_header_function_says_nothing_of_an_uninstrumented_source() {
         ("a.c", "clamp", Kind::Code, &[]),
         ("b.c", "clamp", Kind::Code, &[]),
     ]);
-    assert_eq!(footprint(&[&image], &[("a.c", "main", true), ("m.h", "clamp", false)]), ["main", "clamp"]);
+    assert_eq!(
+        footprint(&[&image], &[("a.c", "main", true), ("m.h", "clamp", false)]),
+        ["main", "clamp"]
+    );
 }
 
 #[test]
@@ -79,7 +96,11 @@ fn mangled_and_demangled_names_meet_and_overloads_stay_apart() {
         ("a.cpp", "_ZN3Foo3barEi", Kind::Code, &[]),
         ("a.cpp", "_ZN3Foo3barEd", Kind::Code, &[]),
     ]);
-    let reported = [("a.cpp", "_ZN3FooC2Ev", false), ("a.cpp", "Foo::bar(int)", true), ("a.cpp", "Foo::bar(double)", false)];
+    let reported = [
+        ("a.cpp", "_ZN3FooC2Ev", false),
+        ("a.cpp", "Foo::bar(int)", true),
+        ("a.cpp", "Foo::bar(double)", false),
+    ];
     assert_eq!(footprint(&[&image], &reported), ["_ZN3FooC1ERKS_", "_ZN3Foo3barEi"]);
 }
 
@@ -98,9 +119,13 @@ fn runs_of_parts_hold_what_the_set_held() {
 #[test]
 fn edits_inside_functions_are_told_from_others() {
     let old = "int t[] = {1};\nnamespace n { int f(void) { if (a) { return '}'; }\n#define X 1\n} }\nstruct s v = (struct s){2};";
-    let differs_in_bodies = |from: &str, to: &str| differ_only_in_bodies(old.as_bytes(), old.replace(from, to).as_bytes());
+    let differs_in_bodies = |from: &str, to: &str| {
+        differ_only_in_bodies(old.as_bytes(), old.replace(from, to).as_bytes())
+    };
     assert!(differs_in_bodies("if (a)", "if (b) {} else"));
-    for (from, to) in [("{1}", "{3}"), ("X 1", "X 2"), ("{2}", "{4}"), ("(void)", "(int)"), ("(a) {", "(a) {{{")] {
+    for (from, to) in
+        [("{1}", "{3}"), ("X 1", "X 2"), ("{2}", "{4}"), ("(void)", "(int)"), ("(a) {", "(a) {{{")]
+    {
         assert!(!differs_in_bodies(from, to), "{from}");
     }
 }
