@@ -118,20 +118,16 @@ class Processes:
         names = writes or any(_holds(file, _WRITES_COVERAGE + _HAS_COUNTERS) for file in files)
         return _Process(words, self._stretch, writes, names)
 
-    def _is_ours(self, folder: str) -> bool:
-        return os.path.dirname(folder) == os.path.dirname(self._folder or "")
-
     def _redirected(self, given: Mapping[Any, Any]) -> dict[str, Any]:
         """An environment may have been copied long ago, or made from nothing."""
         own = {os.fsdecode(name): value for name, value in given.items()}
-        return {**own, **self._variables} if not self._diverts(own) else own
+        return own if self._diverts(own) else {**own, **self._variables}
 
     def _diverts(self, environment: Mapping[str, Any]) -> bool:
-        prefix = os.fsdecode(environment.get("GCOV_PREFIX", ""))
-        profiles = os.path.dirname(os.fsdecode(environment.get("LLVM_PROFILE_FILE", "")) or "")
-        return bool(self._folder) and any(
-            name in environment and not self._is_ours(folder)
-            for name, folder in (("GCOV_PREFIX", prefix), ("LLVM_PROFILE_FILE", profiles))
+        return self._folder is not None and any(
+            not os.fsdecode(environment[name]).startswith(os.path.dirname(self._folder))
+            for name in ("GCOV_PREFIX", "LLVM_PROFILE_FILE")
+            if name in environment
         )
 
     def _adopt(self, pid: int, process: _Process) -> None:
@@ -147,12 +143,12 @@ class Processes:
             if self._unwatched_thread == threading.get_ident():
                 return original(popen, *arguments, **options)
             began, given = self._stretch, options.get("env")
-            if self._folder:
-                options["env"] = self._redirected(os.environ if given is None else given)
+            if self._folder and given is not None:
+                options["env"] = self._redirected(given)
             original(popen, *arguments, **options)
             process = self._describe(popen.args, options.get("cwd"))
             process.began, process.popen = began, popen
-            process.diverted = self._diverts(options.get("env") or {})
+            process.diverted = self._diverts(os.environ if given is None else given)
             return self._adopt(popen.pid, process)
 
         subprocess.Popen.__init__ = start  # type: ignore[method-assign, assignment]

@@ -82,7 +82,7 @@ class _Run:
         self.fault: str | None = None
         self.closed = False
         self.processes = Processes()
-        self._begin(0)
+        self._begin(self._next_file_time())
         atexit.register(self._write_journal)
         if self.dump:
             self.cut(None)
@@ -104,7 +104,7 @@ class _Run:
         if self.dump:
             with self.processes.unwatched():
                 self.stretches[-1]["dump_fault"] = self.dump.into(self.folder)
-        self._begin(self._file_time(after_tick=not self.dump and bool(os.listdir(self.folder))))
+        self._begin(0 if self.dump else self._next_file_time())
 
     def _begin(self, file_time: int) -> None:
         number = len(self.stretches)
@@ -113,7 +113,7 @@ class _Run:
         self.stretches.append({"begins": file_time})
         self.processes.enter(number, None if self.dump else self.folder)
 
-    def _file_time(self, after_tick: bool) -> int:
+    def _next_file_time(self) -> int:
         """File times are coarse: without a tick, what was just written would look late."""
 
         def now() -> int:
@@ -122,7 +122,7 @@ class _Run:
 
         first = latest = now()
         deadline = time.monotonic() + _LONGEST_CLOCK_TICK
-        while after_tick and latest == first and time.monotonic() < deadline:
+        while latest == first and time.monotonic() < deadline:
             time.sleep(0.0003)
             latest = now()
         return latest

@@ -1,5 +1,7 @@
-//! The framing of `.gcda` and `.gcno` files. gcov takes a file that is cut off for one whose
-//! last functions never ran, so that is checked here.
+//! What gcov's JSON does not tell about `.gcda` and `.gcno` files. It shows zeros for functions
+//! that a cut-off file lacks, and for one that resumed after a reset and ran only inlined lines.
+
+use foldhash::HashMap;
 
 const FUNCTION: u32 = 0x0100_0000;
 const ARC_COUNTS: u32 = 0x01a1_0000;
@@ -14,38 +16,63 @@ pub struct Shape {
     pub functions: usize,
 }
 
-/// Also a digest of the counts, without the summary of the whole program.
-pub fn counts(bytes: &[u8]) -> Result<(Shape, blake3::Hash), &'static str> {
+/// A `.gcda` file.
+pub struct Counts {
+    pub shape: Shape,
+    /// The id of each function that has counters here, and whether any is not zero.
+    pub ran: Vec<(u32, bool)>,
+    /// Of the counts, without the summary of the whole program.
+    pub digest: blake3::Hash,
+}
+
+/// A `.gcno` file.
+pub struct Notes {
+    pub shape: Shape,
+    /// By function id.
+    pub names: HashMap<u32, String>,
+}
+
+pub fn counts(bytes: &[u8]) -> Result<Counts, &'static str> {
     let (mut words, stamp) = Words::open(bytes, b"gcda")?;
     let mut digest = blake3::Hasher::new();
-    let (mut functions, mut awaits_counts) = (0, false);
-    while let Some((tag, body)) = words.record()? {
-        match tag {
-            FUNCTION if awaits_counts => return Err(CUT_OFF),
-            // A record is empty if the linker chose another object's copy.
-            FUNCTION => (functions, awaits_counts) = (functions + 1, !body.is_empty()),
-            ARC_COUNTS if awaits_counts => awaits_counts = false,
-            _ if SUMMARIES.contains(&tag) => continue,
-            _ if awaits_counts || tag == ARC_COUNTS => return Err(CUT_OFF),
+    let (mut functions, mut ran, mut awaiting_counts) = (0, Vec::new(), None);
+    while let Some((tag, mut body)) = words.record()? {
+        if SUMMARIES.contains(&tag) {
+            continue;
+        }
+        digest.update(&tag.to_le_bytes()).update(&body.rest.len().to_le_bytes()).update(body.rest);
+        match (tag, awaiting_counts.take()) {
+            (ARC_COUNTS, Some(id)) => ran.push((id, body.rest.iter().any(|byte| *byte != 0))),
+            (ARC_COUNTS, None) | (_, Some(_)) => return Err(CUT_OFF),
+            (FUNCTION, None) => {
+                functions += 1;
+                // The record is empty if the linker chose another object's copy.
+                awaiting_counts = body.next().ok();
+            }
             _ => {}
         }
-        digest.update(&tag.to_le_bytes()).update(&body.len().to_le_bytes()).update(body);
     }
-    if awaits_counts { Err(CUT_OFF) } else { Ok((Shape { stamp, functions }, digest.finalize())) }
+    match awaiting_counts {
+        Some(_) => Err(CUT_OFF),
+        None => Ok(Counts { shape: Shape { stamp, functions }, ran, digest: digest.finalize() }),
+    }
 }
 
-pub fn notes(bytes: &[u8]) -> Result<Shape, &'static str> {
+pub fn notes(bytes: &[u8]) -> Result<Notes, &'static str> {
     let (mut words, stamp) = Words::open(bytes, b"gcno")?;
-    let folder_length = words.next()?;
-    words.take(folder_length)?;
-    let _has_unexecuted_blocks = words.next()?;
-    let mut functions = 0;
-    while let Some((tag, _)) = words.record()? {
-        functions += usize::from(tag == FUNCTION);
+    let (_folder, _has_unexecuted_blocks) = (words.string()?, words.next()?);
+    let (mut functions, mut names) = (0, HashMap::default());
+    while let Some((tag, mut body)) = words.record()? {
+        if tag == FUNCTION {
+            let (id, _line_checksum, _flow_checksum) = (body.next()?, body.next()?, body.next()?);
+            names.insert(id, body.string()?);
+            functions += 1;
+        }
     }
-    Ok(Shape { stamp, functions })
+    Ok(Notes { shape: Shape { stamp, functions }, names })
 }
 
+#[derive(Clone, Copy)]
 struct Words<'a> {
     rest: &'a [u8],
     is_big_endian: bool,
@@ -90,7 +117,12 @@ impl<'a> Words<'a> {
         self.rest.split_off(..length).ok_or(CUT_OFF)
     }
 
-    fn record(&mut self) -> Result<Option<(u32, &'a [u8])>, &'static str> {
+    fn string(&mut self) -> Result<String, &'static str> {
+        let length = self.next()?;
+        Ok(String::from_utf8_lossy(self.take(length)?).trim_end_matches('\0').into())
+    }
+
+    fn record(&mut self) -> Result<Option<(u32, Self)>, &'static str> {
         if self.rest.iter().all(|byte| *byte == 0) {
             return Ok(None);
         }
@@ -99,6 +131,7 @@ impl<'a> Words<'a> {
             return Err(CUT_OFF);
         }
         // A negative length stands for that many zeros.
-        Ok(Some((tag, self.take(if length.cast_signed() < 0 { 0 } else { length })?)))
+        let rest = self.take(if length.cast_signed() < 0 { 0 } else { length })?;
+        Ok(Some((tag, Self { rest, ..*self })))
     }
 }

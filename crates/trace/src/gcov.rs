@@ -1,18 +1,16 @@
 //! Reads `.gcda` files with gcov: equal files once, and many to a call.
 
 use std::collections::hash_map::Entry;
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
-use crate::formats::{json, read_bytes};
-use crate::gcda::{self, Shape};
+use crate::formats::{Report, json, read_bytes};
+use crate::gcda;
+use crate::gcno::{Finder, NotesFile};
 use crate::load::{Group, Input};
 use crate::paths::Paths;
 use crate::table::{Table, Unit};
@@ -25,7 +23,7 @@ pub type Object = (Arc<Path>, Arc<Unit>);
 
 struct Job<'a> {
     counts: &'a Path,
-    notes: Arc<Path>,
+    notes: Arc<NotesFile>,
 }
 
 /// For each group, what its `.gcda` files hold.
@@ -35,7 +33,7 @@ pub fn read(
     paths: &Paths,
     table: &Table,
 ) -> Vec<Result<Vec<Object>>> {
-    let notes = Notes { paths, shapes: Mutex::default(), by_name: OnceLock::new() };
+    let notes = Finder::new(paths);
     let identified: Vec<Result<Vec<_>>> = (groups.par_iter())
         .map(|group| {
             let counts = group.iter().filter(|input| input.has_extension("gcda"));
@@ -46,7 +44,7 @@ pub fn read(
     let (mut jobs, mut job_numbers) = (Vec::new(), HashMap::default());
     let mut number = |(job, digest)| {
         let job: Job = job;
-        match job_numbers.entry((job.notes.clone(), digest)) {
+        match job_numbers.entry((job.notes.path.clone(), digest)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
                 jobs.push(job);
@@ -64,18 +62,19 @@ pub fn read(
         Err(_) => (batch.chunks(1))
             .map(|one| match call(one, tools, table) {
                 Ok(mut units) => Ok(units.remove(0)),
-                Err(cause) => Err(Error::at(&one[0].notes.with_extension("gcda"), cause)),
+                Err(cause) => Err(Error::at(&one[0].notes.path.with_extension("gcda"), cause)),
             })
             .collect(),
     };
     let units: Vec<_> = jobs.par_chunks(FILES_PER_CALL).flat_map_iter(read_batch).collect();
-    let object = |job: usize| Ok((jobs[job].notes.clone(), units[job].clone()?));
+    let object = |job: usize| Ok((jobs[job].notes.path.clone(), units[job].clone()?));
     numbered.into_iter().map(|group| group?.into_iter().map(object).collect()).collect()
 }
 
-fn identify<'a>(input: &'a Input, notes: &Notes) -> Result<(Job<'a>, blake3::Hash)> {
+fn identify<'a>(input: &'a Input, notes: &Finder) -> Result<(Job<'a>, blake3::Hash)> {
     let failed = |cause: &str| Error::at(input.within.as_ref().unwrap_or(&input.path), cause);
-    let (shape, digest) = gcda::counts(&read_bytes(&input.path)?).map_err(failed)?;
+    let gcda::Counts { shape, digest, .. } =
+        gcda::counts(&read_bytes(&input.path)?).map_err(failed)?;
     let notes = notes.find(input, shape).map_err(|cause| failed(&cause))?;
     Ok((Job { counts: &input.path, notes }, digest))
 }
@@ -88,7 +87,7 @@ fn call(jobs: &[Job], tools: &Tools, table: &Table) -> Result<Vec<Arc<Unit>>> {
     for (at, job) in jobs.iter().enumerate() {
         let counts = scratch.path().join(format!("{at}.gcda"));
         link(job.counts, &counts)?;
-        link(&job.notes, &counts.with_extension("gcno"))?;
+        link(&job.notes.path, &counts.with_extension("gcno"))?;
         gcov.arg(counts);
     }
     let said = tool::run(&mut gcov)?;
@@ -103,7 +102,22 @@ fn call(jobs: &[Job], tools: &Tools, table: &Table) -> Result<Vec<Arc<Unit>>> {
     if reports.len() != jobs.len() {
         return Err(Error("gcov printed no JSON for it".into()));
     }
-    Ok(reports.iter().map(|report| Arc::new(table.unit(report, None))).collect())
+    let unit = |(report, job)| Ok(Arc::new(table.unit(&by_counters(report, job)?, None)));
+    reports.into_iter().zip(jobs).map(unit).collect()
+}
+
+/// Only a function whose own counters are there, and zero, is idle.
+fn by_counters(mut report: Report, job: &Job) -> Result<Report> {
+    let counts = gcda::counts(&read_bytes(job.counts)?).map_err(|cause| Error(cause.into()))?;
+    let mut by_name: HashMap<&str, bool> = HashMap::default();
+    for (id, ran) in counts.ran {
+        let name = job.notes.content.names.get(&id).ok_or(Error("the file is damaged".into()))?;
+        *by_name.entry(name).or_default() |= ran;
+    }
+    for function in report.files.iter_mut().flat_map(|file| &mut file.functions) {
+        function.ran = function.ran.filter(|ran| *ran).or(by_name.get(&*function.name).copied());
+    }
+    Ok(report)
 }
 
 fn command(tools: &Tools) -> Result<Command> {
@@ -131,80 +145,6 @@ fn link(original: &Path, link: &Path) -> Result<()> {
     #[cfg(unix)]
     let made = std::path::absolute(original).and_then(|to| std::os::unix::fs::symlink(to, link));
     #[cfg(not(unix))]
-    let made = fs::copy(original, link).map(drop);
+    let made = std::fs::copy(original, link).map(drop);
     made.map_err(|cause| Error::at(original, cause))
-}
-
-type Found = Result<(Arc<Path>, Shape), String>;
-
-/// Finds the `.gcno` file that the compiler wrote for a `.gcda` file.
-struct Notes<'a> {
-    paths: &'a Paths,
-    shapes: Mutex<HashMap<PathBuf, Option<Found>>>,
-    /// All in the repository, for dumps that do not keep the folders.
-    by_name: OnceLock<HashMap<OsString, Vec<PathBuf>>>,
-}
-
-impl Notes<'_> {
-    fn find(&self, input: &Input, counts: Shape) -> Result<Arc<Path>, String> {
-        let beside = input.path.with_extension("gcno");
-        let within = input.within.as_ref().map(|within| within.with_extension("gcno"));
-        let within = within.as_deref().map(Path::to_string_lossy);
-        let original = within.iter().flat_map(|within| [format!("/{within}"), within.to_string()]);
-        let expected = original.map(|path| self.paths.local(&path)).chain([beside.clone()]);
-
-        let mut cause =
-            "its .gcno file is missing; keep the files of the instrumented build".into();
-        let mut fitting = |path: &Path| {
-            cause = match self.shape(path)? {
-                Ok((path, shape)) if shape == counts => return Some(path),
-                Ok((_, shape)) if shape.stamp == counts.stamp => "the file is cut off".into(),
-                Ok((path, _)) => format!("{} is from another build", path.display()),
-                Err(cause) => cause,
-            };
-            None
-        };
-        if let Some(found) = expected.into_iter().find_map(|path| fitting(&path)) {
-            return Ok(found);
-        }
-        let namesakes = beside.file_name().and_then(|name| self.by_name().get(name));
-        let found: Vec<_> =
-            namesakes.into_iter().flatten().filter_map(|path| fitting(path)).collect();
-        match &found[..] {
-            [] => Err(cause),
-            [first, others @ ..]
-                if others.iter().all(|o| fs::read(o).ok() == fs::read(first).ok()) =>
-            {
-                Ok(first.clone())
-            }
-            _ => Err("several .gcno files fit it; keep its folders in the dump".into()),
-        }
-    }
-
-    /// `None` if there is no such file.
-    fn shape(&self, path: &Path) -> Option<Found> {
-        let shapes = || self.shapes.lock().expect("no thread panics");
-        if let Some(known) = shapes().get(path) {
-            return known.clone();
-        }
-        let found = path.is_file().then(|| {
-            let bytes = read_bytes(path).map_err(|error| error.0)?;
-            Ok((path.into(), gcda::notes(&bytes).map_err(|cause| Error::at(path, cause).0)?))
-        });
-        shapes().insert(path.into(), found.clone());
-        found
-    }
-
-    fn by_name(&self) -> &HashMap<OsString, Vec<PathBuf>> {
-        self.by_name.get_or_init(|| {
-            let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
-            let tree = WalkDir::new(&self.paths.root).sort_by_file_name().into_iter();
-            for entry in tree.filter_entry(|entry| entry.file_name() != ".git").flatten() {
-                if entry.path().extension().is_some_and(|extension| extension == "gcno") {
-                    by_name.entry(entry.file_name().into()).or_default().push(entry.into_path());
-                }
-            }
-            by_name
-        })
-    }
 }

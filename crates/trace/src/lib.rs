@@ -6,6 +6,7 @@
 mod attribute;
 mod formats;
 mod gcda;
+mod gcno;
 mod gcov;
 mod journal;
 mod listener;

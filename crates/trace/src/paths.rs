@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use testsieve_core::path;
 
-use crate::formats::Report;
+use crate::formats::{Report, SourceFile};
 use crate::{Error, Result, Tools};
 
 pub struct Paths {
@@ -35,7 +35,7 @@ struct Namesake {
     /// The folder that would have been the repository's root.
     workspace: String,
     name: String,
-    /// Both files are there to compare, and differ.
+    /// It has other content, or the path leads into this workspace, to a file that is gone.
     differs: bool,
 }
 
@@ -67,10 +67,11 @@ impl Paths {
 
     /// One place for each of the report's files.
     pub fn place(&self, report: &Report, origin: Option<&Path>) -> Vec<Place> {
-        let readings: Vec<_> =
-            report.files.iter().map(|file| self.readings(&file.path, report, origin)).collect();
+        let near = origin.map(|origin| self.folders_above(origin)).unwrap_or_default();
+        let read = |file: &SourceFile| self.readings(&file.path, &report.bases, &near);
+        let readings: Vec<_> = report.files.iter().map(read).collect();
         let workspace = foreign_workspace(&readings);
-        let place = |(readings, file): (&Vec<Arc<Resolved>>, &crate::formats::SourceFile)| {
+        let place = |(readings, file): (&Vec<Arc<Resolved>>, &SourceFile)| {
             let inside = readings.iter().filter(|reading| reading.is_in_repository);
             let mut likely: BTreeSet<_> = inside.map(|reading| &reading.name).collect();
             let mut perhaps = BTreeSet::new();
@@ -90,24 +91,28 @@ impl Paths {
         readings.iter().zip(&report.files).map(place).collect()
     }
 
-    /// At least one. A relative path without a stated base starts at the root or near the report.
-    fn readings(
-        &self,
-        written: &str,
-        report: &Report,
-        origin: Option<&Path>,
-    ) -> Vec<Arc<Resolved>> {
-        if is_absolute(&written.replace('\\', "/")) {
-            return vec![self.resolve(written.into())];
+    /// At least one. A path that stays relative starts at the root, or at one of the `near` folders.
+    fn readings(&self, written: &str, bases: &[String], near: &[String]) -> Vec<Arc<Resolved>> {
+        let based = match bases.is_empty() || is_absolute(written) {
+            true => vec![written.to_owned()],
+            false => bases.iter().map(|base| format!("{base}/{written}")).collect(),
+        };
+        let mut readings = Vec::new();
+        for path in based {
+            readings.push(self.resolve(path.clone()));
+            if !is_absolute(&path) {
+                readings.extend(near.iter().map(|folder| self.resolve(format!("{folder}/{path}"))));
+            }
         }
-        let from = |base: &str| self.resolve(format!("{base}/{written}"));
-        if !report.bases.is_empty() {
-            return report.bases.iter().map(|base| from(base)).collect();
-        }
-        let origin = origin.and_then(|origin| dunce::canonicalize(origin).ok()).unwrap_or_default();
-        let near = origin.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
-        let near = near.map(|folder| from(&folder.to_string_lossy()));
-        std::iter::once(self.resolve(written.into())).chain(near).collect()
+        readings
+    }
+
+    /// The repository's folders above a report.
+    fn folders_above(&self, report: &Path) -> Vec<String> {
+        let report = dunce::canonicalize(report).unwrap_or_default();
+        let folders =
+            report.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
+        folders.map(|folder| folder.to_string_lossy().into()).collect()
     }
 
     fn resolve(&self, written: String) -> Arc<Resolved> {
@@ -123,7 +128,8 @@ impl Paths {
             (!is_absolute(tail) && ours.is_file()).then(|| Namesake {
                 workspace: name[..name.len() - tail.len()].into(),
                 name: self.name_of(&ours).0,
-                differs: local.is_file() && fs::read(&local).ok() != fs::read(&ours).ok(),
+                differs: is_inside
+                    || (local.is_file() && fs::read(&local).ok() != fs::read(&ours).ok()),
             })
         };
         let tails = path::tails(&name).filter(|_| !is_in_repository);
@@ -162,7 +168,7 @@ fn foreign_workspace(readings: &[Vec<Arc<Resolved>>]) -> Option<&str> {
 
 /// On any system, not only this one.
 fn is_absolute(path: &str) -> bool {
-    path.starts_with('/') || path.get(1..3) == Some(":/")
+    path.starts_with(['/', '\\']) || matches!(path.get(1..3), Some(":/" | ":\\"))
 }
 
 fn without_dots(path: &str) -> String {

@@ -1,9 +1,11 @@
 //! Reads the folder that the listener filled.
 
+use std::fs::Metadata;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::execution::{Execution, FixedBitSet};
 
@@ -20,6 +22,9 @@ pub fn read_run(folder: &Path, tools: &Tools) -> Result<TracedRun> {
     let listed = stretches.map(|at| list(folder.join("stretches").join(at.to_string())));
     let (groups, mut folders): (Vec<_>, Vec<_>) = listed.collect::<Result<_>>()?;
     let (index, loaded) = load(&groups, tools)?;
+    if !journal.dumps {
+        refuse_stray_counts(&journal, &loaded)?;
+    }
     let objects = if journal.dumps { objects(&loaded, &index) } else { HashMap::default() };
     folders.par_iter_mut().zip(&loaded).for_each(|(folder, loaded)| {
         folder.seen = match loaded {
@@ -42,11 +47,27 @@ fn list(folder: PathBuf) -> Result<(Group, Collected)> {
             collected.has_empty_profile = true;
             continue;
         }
-        let age = metadata.modified().map_err(failed)?.duration_since(UNIX_EPOCH);
-        collected.written = collected.written.max(Some(age.unwrap_or_default().as_nanos()));
+        collected.written = collected.written.max(Some(modified(&metadata).map_err(failed)?));
         inputs.push(input);
     }
     Ok((inputs, collected))
+}
+
+fn modified(metadata: &Metadata) -> io::Result<u128> {
+    Ok(metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos())
+}
+
+/// A program without `GCOV_PREFIX` writes beside its `.gcno` file, for who knows which tests.
+fn refuse_stray_counts(journal: &Journal, loaded: &[Result<Loaded>]) -> Result<()> {
+    let notes: HashSet<_> = loaded.iter().flatten().flat_map(|one| one.objects.keys()).collect();
+    let is_new = |counts: &PathBuf| {
+        let written = counts.metadata().and_then(|metadata| modified(&metadata));
+        written.is_ok_and(|written| written >= journal.stretches[0].begins)
+    };
+    let stray = notes.iter().map(|notes| notes.with_extension("gcda")).filter(is_new).min();
+    let cause = "a program wrote this since the run began, so it did not get GCOV_PREFIX; pass \
+                 that variable through sudo, env and containers";
+    stray.map_or(Ok(()), |counts| Err(Error::at(&counts, cause)))
 }
 
 /// The functions of each object file that any dump covered.

@@ -19,12 +19,18 @@ const PACKAGES: &[Package] = &[
     ("g++", "g++"),
     ("gcc", "gcc"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    ("gcovr", "gcovr"),
     ("git", "git"),
     ("groovy", "groovy"),
+    ("lcov", "lcov"),
+    ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/include/stdio.h"),
+    ("libclang-rt-dev", "/usr/share/doc/libclang-rt-dev/copyright"),
     ("libxml2-utils", "xmllint"),
+    ("llvm", "llvm-cov"),
     ("make", "make"),
     ("ninja-build", "ninja"),
     ("postgresql", "pg_lsclusters"),
+    ("qemu-user", "qemu-aarch64"),
     ("shellcheck", "shellcheck"),
 ];
 

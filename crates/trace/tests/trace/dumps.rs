@@ -71,7 +71,7 @@ fn a_dump_has_to_say_that_the_target_was_off() {
     let project = Project::built(GCC);
     project.suite("a", "", &[("Radio", "Firmware  radio")]);
     let dump = "cd out; mv *.gcda \"$TESTSIEVE_COVERAGE_DIR\" ||";
-    assert_refused(&project.trace(Some(&format!("{dump} true"))), "Radio", "outside the tests");
+    assert_refused(&project.trace(Some(&format!("{dump} true"))), "Radio", "nothing-ran");
     let run = project.trace(Some(&format!("{dump} touch \"$TESTSIEVE_COVERAGE_DIR/nothing-ran\"")));
     assert_eq!(functions(&run, "Radio"), after_radio());
 }

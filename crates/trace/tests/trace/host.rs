@@ -169,6 +169,56 @@ fn a_run_that_the_listener_did_not_see_through_is_refused() {
     robot.output().unwrap();
     assert_fails(project.read_run(), "several Robot processes");
 
-    project.suite("a", "", &[("Sabotage", "Shell  rmdir \"$GCOV_PREFIX\"")]);
+    let take_next_folder = "Shell  cd \"$GCOV_PREFIX\"/.. && mkdir $(ls | wc -l)";
+    project.suite("a", "", &[("Sabotage", take_next_folder)]);
     assert_fails(project.finish(&mut project.robot(None)), "the listener failed");
+}
+
+#[test]
+fn a_program_that_lost_its_environment_is_noticed() {
+    let project = Project::built(GCC);
+    project.shell("out/fw power");
+    project.suite("a", "", &[("Radio", "Firmware  radio")]);
+    assert_eq!(commands(&project.trace(None), "Radio"), "radio");
+    project.suite("a", "", &[("Radio", "Firmware  radio; Shell  env -i out/fw boot")]);
+    assert_fails(project.finish(&mut project.robot(None)), "did not get GCOV_PREFIX");
+}
+
+#[test]
+fn no_schedule_of_processes_makes_an_executed_function_idle() {
+    for (seed, compiler) in [(1, GCC), (2, CLANG)] {
+        let project = Project::built(compiler);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut servers, mut tests) = (0, Vec::new());
+        for number in 0..40 {
+            let (mut steps, mut executed) = (vec!["No Operation".to_owned()], Vec::new());
+            for _ in 0..random.usize(1..5) {
+                let word = random.choice(["boot", "halt", "power", "radio"]).unwrap();
+                let step = match (random.usize(..12), servers) {
+                    (0..2, _) => "Start  out/fw  serve".into(),
+                    (2..6, 1..) => "Stop".into(),
+                    (6, 1..) => "Kill".into(),
+                    (7..9, 1..) => format!("Send  {word}"),
+                    (9, _) => format!("Firmware With Early Environment  {word}"),
+                    _ => format!("Firmware  {word}"),
+                };
+                servers += usize::from(step.starts_with("Start"));
+                servers -= usize::from(step == "Stop" || step == "Kill");
+                executed.extend(step.ends_with(word).then_some(word));
+                steps.push(step);
+            }
+            steps.extend(vec!["Stop".to_owned(); if number == 39 { servers } else { 0 }]);
+            tests.push((format!("T{number}"), steps.join("; "), executed));
+        }
+        project.suite("a", "", &Vec::from_iter(tests.iter().map(|test| (&*test.0, &*test.1))));
+        let run = project.trace(None);
+        let traced = tests.iter().zip(&run.suites[0].tests).filter(|(_, t)| t.execution.is_ok());
+        let mut checked = 0;
+        for ((name, steps, executed), _) in traced {
+            let seen = commands(&run, name);
+            assert!(executed.iter().all(|word| seen.contains(word)), "{steps}: {seen}");
+            checked += 1;
+        }
+        assert!(checked >= 20, "{checked}");
+    }
 }
