@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::build::Seen;
-use testsieve_core::path;
+use testsieve_core::{classify, path};
 use testsieve_depfile::{Format, Rule};
 
 use crate::ids::Ids;
@@ -39,6 +39,8 @@ pub struct Step {
     /// Its dependency file or, in Ninja's log, its object.
     pub name: String,
     pub target: Option<String>,
+    /// The compiled file, and then any others that it includes.
+    pub compiled: Vec<String>,
     /// The list may not describe the target: a file in it is newer, or gone.
     pub stale: bool,
 }
@@ -227,6 +229,7 @@ impl Reader<'_, '_> {
         let as_of = [built, written].into_iter().flatten().min();
         let mut stale = rule.stale
             || built.zip(written).is_some_and(|(built, written)| built > written + LONGEST_COMPILE);
+        let mut compiled = Vec::new();
         for file in &rule.prerequisites {
             if bases.iter().any(|base| self.is_several_files(*base, file)) {
                 continue;
@@ -238,6 +241,9 @@ impl Reader<'_, '_> {
                 self.used.resize(self.resolver.found.len(), false);
                 self.used[index] = true;
                 let found = &self.resolver.found[index];
+                if classify::is_compiled(&found.name) && !compiled.contains(&found.name) {
+                    compiled.push(found.name.clone());
+                }
                 if as_of.is_some_and(|as_of| found.modified > as_of)
                     && !self.job.config.stamp_files.matches(&found.name)
                 {
@@ -258,7 +264,7 @@ impl Reader<'_, '_> {
             }
         }
         let target = target.map(|target| self.resolver.found[target].name.clone());
-        self.listed.steps.push(Step { name, target, stale });
+        self.listed.steps.push(Step { name, target, compiled, stale });
     }
 
     fn finish(mut self) -> Listed {

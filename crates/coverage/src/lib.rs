@@ -1,5 +1,6 @@
 //! The compile wrapper: what a build used and what it made, and the XML that records it.
 
+mod anatomy;
 mod artifacts;
 pub mod child;
 mod depfiles;

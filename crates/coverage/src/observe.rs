@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{Artifact, Coverage, Fingerprint, PROBED_HEADER, Seen, Sight, Use};
 use testsieve_core::config::Patterns;
 use testsieve_core::file_list::{self, LINK_MARK};
@@ -18,7 +19,7 @@ use crate::depfiles::note;
 use crate::ids::Ids;
 use crate::memory::EarlierBuild;
 use crate::run::Finished;
-use crate::{Job, artifacts, disk, mentions, recipe};
+use crate::{Job, anatomy, artifacts, disk, mentions, recipe};
 use evidence::Evidence;
 
 pub enum Subject<'a> {
@@ -34,6 +35,7 @@ pub struct Observation {
     pub artifacts: Vec<Artifact>,
     pub coverage: Coverage,
     pub recipe: FileList,
+    pub anatomy: Option<Anatomy>,
     pub warnings: Vec<String>,
 }
 
@@ -66,7 +68,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         ids.is_tracked(file)
             || !(disk::is_intermediate(file) || job.product.artifacts.matches_from_root(file))
     };
-    evidence.files.retain(|file, _| is_input(file));
+    let intermediates: Vec<_> = evidence.files.extract_if(|file, _| !is_input(file)).collect();
 
     let coverage = identify(&ids, &evidence.files);
     let outside: Vec<&str> = evidence
@@ -86,6 +88,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     parts.extend(recipe::variables(&located, &build_files, script));
     parts.extend(recipe::toolchain(&located, &evidence.command, &evidence.objects));
     let setting = setting_of(job, &coverage, &parts);
+    let setting_parts = parts.clone();
     parts.extend(recipe::outside_files(&located, &outside));
     parts.extend(probed.iter().map(|name| File::new(format!("{PROBED_HEADER}{name}"), "", ())));
     if by_sources {
@@ -126,6 +129,22 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     };
 
     let mut warnings = [evidence.warnings, hashed.warnings].concat();
+    let traced = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
+    let anatomy = traced.and_then(|traced| {
+        let build = anatomy::Build {
+            job,
+            ids: &located,
+            artifacts: &hashed.artifacts,
+            command: &evidence.command,
+            tops: &evidence.tops,
+            sight: evidence.sight,
+            steps: &evidence.steps,
+            objects: &evidence.objects,
+            files: &evidence.files.clone().into_iter().chain(intermediates).collect(),
+            setting: &setting_parts,
+        };
+        anatomy::of(&build, traced).map_err(|warning| warnings.push(warning)).ok()
+    });
     if let (Subject::Wrapped(run), Some(mut memory)) = (subject, evidence.memory) {
         memory.files =
             evidence.files.into_iter().filter(|(_, seen)| *seen != Seen::Named).collect();
@@ -150,6 +169,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         artifacts: hashed.artifacts,
         coverage,
         recipe,
+        anatomy,
         warnings,
     })
 }

@@ -141,6 +141,20 @@ pub fn toolchain(ids: &Ids, command: &[OsString], objects: &BTreeSet<String>) ->
     let mut parts: Vec<File> =
         signatures.map(|signature| part(format!("compiler {signature}"), b"")).collect();
 
+    let mut programs = programs(command);
+    if programs.is_empty() {
+        programs.extend(["cc", "gcc"].map(String::from));
+    }
+    let identify = |program: &String| {
+        let content = std::fs::read(which::which(program).ok()?).ok()?;
+        Some(part(format!("program {}", path::file_name(program)), &ids.masked(content)))
+    };
+    parts.par_extend(programs.par_iter().filter_map(identify));
+    parts
+}
+
+/// The tools that the command or the environment names.
+pub fn programs(command: &[OsString]) -> BTreeSet<String> {
     let assigned = |name: &str| {
         let in_command = command
             .iter()
@@ -159,16 +173,7 @@ pub fn toolchain(ids: &Ids, command: &[OsString], objects: &BTreeSet<String>) ->
         .into_iter()
         .flat_map(assigned)
         .map(|prefix| prefix + "gcc");
-    let mut programs: BTreeSet<String> = named.chain(cross).collect();
-    if programs.is_empty() {
-        programs.extend(["cc", "gcc"].map(String::from));
-    }
-    let identify = |program: &String| {
-        let content = std::fs::read(which::which(program).ok()?).ok()?;
-        Some(part(format!("program {}", path::file_name(program)), &ids.masked(content)))
-    };
-    parts.par_extend(programs.par_iter().filter_map(identify));
-    parts
+    named.chain(cross).collect()
 }
 
 /// System headers and out-of-tree files, by name: their folders differ between machines.

@@ -1,8 +1,10 @@
 //! `ar` archives. Dates, owners, modes and the symbol index do not count.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::io::{Read, Seek};
 
-use object::read::archive::ArchiveFile;
+use object::ReadCache;
+use object::read::archive::{ArchiveFile, ArchiveOffset};
 
 use crate::budget::Budget;
 use crate::digest::Digest;
@@ -27,6 +29,33 @@ pub fn members(bytes: &[u8]) -> Option<Vec<Member<'_>>> {
         Some(Member { name: member.name(), content })
     });
     members.collect()
+}
+
+/// The name and content of each member. Empty for any other file.
+pub fn archive_members(bytes: &[u8]) -> Vec<(String, &[u8])> {
+    let members = members(bytes).into_iter().flatten();
+    members.map(|member| (lossy(member.name), member.content)).collect()
+}
+
+/// Hands the name and content of each member that defines a wanted symbol to `take`, until that
+/// returns `false`. Reads nothing else but the index. `None` for other formats and damaged archives.
+pub fn members_defining(
+    archive: impl Read + Seek,
+    wanted: &HashSet<&[u8]>,
+    mut take: impl FnMut(String, &[u8]) -> bool,
+) -> Option<()> {
+    let data = ReadCache::new(archive);
+    let archive = ArchiveFile::parse(&data).ok()?;
+    let symbols = archive.symbols().ok()??.map_while(Result::ok);
+    let offsets: BTreeSet<u64> =
+        symbols.filter(|it| wanted.contains(it.name())).map(|it| it.offset().0).collect();
+    for offset in offsets {
+        let member = archive.member(ArchiveOffset(offset)).ok()?;
+        if !take(lossy(member.name()), member.data(&data).ok()?) {
+            break;
+        }
+    }
+    Some(())
 }
 
 /// The order of members counts, because a linker takes the first definition that it finds.

@@ -17,7 +17,7 @@ pub struct Elf<'a> {
     pub flags: u64,
     pub entry: u64,
     /// What the values of thread-local symbols are relative to.
-    thread_data_address: Option<u64>,
+    pub thread_data_address: Option<u64>,
     pub header: Range<usize>,
     pub segment_table: Range<usize>,
     pub section_table: Range<usize>,
@@ -64,6 +64,13 @@ pub struct Symbol<'a> {
     pub raw_section: u16,
     pub value: u64,
     pub size: u64,
+}
+
+pub struct Relocation {
+    pub offset: u64,
+    pub kind: u32,
+    pub symbol: usize,
+    pub addend: Option<i64>,
 }
 
 impl Section<'_> {
@@ -126,10 +133,7 @@ impl<'a> Elf<'a> {
         if self.addresses_words() || section.flags & elf::SHF_COMPRESSED.0 != 0 {
             return None;
         }
-        // The lowest bit of a function's address selects Thumb, MIPS16 or microMIPS.
-        let has_mode_bit =
-            symbol.kind == elf::STT_FUNC && matches!(self.machine, elf::EM_ARM | elf::EM_MIPS);
-        let value = symbol.value & !u64::from(has_mode_bit);
+        let value = self.without_mode_bit(symbol);
         let offset = if self.is_relocatable() {
             value
         } else if symbol.kind == elf::STT_TLS {
@@ -139,6 +143,57 @@ impl<'a> Elf<'a> {
         };
         let within = checked_range(self.content(section), offset, symbol.size)?;
         Some(section.range.start + within.start..section.range.start + within.end)
+    }
+
+    /// The lowest bit of a function's address selects Thumb, MIPS16 or microMIPS.
+    pub fn without_mode_bit(&self, symbol: &Symbol) -> u64 {
+        let has_mode_bit =
+            symbol.kind == elf::STT_FUNC && matches!(self.machine, elf::EM_ARM | elf::EM_MIPS);
+        symbol.value & !u64::from(has_mode_bit)
+    }
+
+    /// The names that the dynamic symbol table defines for shared libraries.
+    pub fn exported_names(&self) -> Vec<&'a [u8]> {
+        let Some(table) = self.sections.iter().find(|it| it.kind == elf::SHT_DYNSYM) else {
+            return Vec::new();
+        };
+        let names = self.sections.get(table.link).map_or(&[][..], |it| self.content(it));
+        let (size, section_at) = if self.is_64_bit { (24, 6) } else { (16, 14) };
+        let symbols = self.content(table).chunks_exact(size);
+        let defined = symbols.filter(|symbol| symbol[section_at..section_at + 2] != [0, 0]);
+        let name = |symbol: &[u8]| {
+            let rest = names.get(self.number(&symbol[..4]) as usize..)?;
+            rest.split(|&byte| byte == 0).next()
+        };
+        defined.filter_map(name).collect()
+    }
+
+    /// The entries of a `SHT_REL` or `SHT_RELA` section.
+    pub fn relocations(&self, table: &Section) -> impl Iterator<Item = Relocation> {
+        let (word, has_addend) = (self.word_size(), table.kind == elf::SHT_RELA);
+        self.content(table).chunks_exact(word * if has_addend { 3 } else { 2 }).map(move |entry| {
+            let (symbol, kind) = self.split_relocation_info(&entry[word..2 * word]);
+            let unused_bits = 64 - 8 * word;
+            let addend = (self.number(&entry[2 * word..]) << unused_bits) as i64 >> unused_bits;
+            Relocation {
+                offset: self.number(&entry[..word]),
+                kind: kind as u32,
+                symbol: symbol as usize,
+                addend: has_addend.then_some(addend),
+            }
+        })
+    }
+
+    /// The index of the symbol and the type of the relocation.
+    pub fn split_relocation_info(&self, bytes: &[u8]) -> (u64, u64) {
+        let info = self.number(bytes);
+        if !self.is_64_bit {
+            (info >> 8, info & 0xff)
+        } else if self.machine == elf::EM_MIPS && self.endian.is_little_endian() {
+            (info & 0xffff_ffff, info >> 32)
+        } else {
+            (info >> 32, info & 0xffff_ffff)
+        }
     }
 
     /// On these signal processors an address counts words, so it does not locate a byte.

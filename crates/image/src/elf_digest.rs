@@ -78,7 +78,7 @@ fn placement_rules(section: &Section, roles: &[Role]) -> [u64; 4] {
 }
 
 /// Signatures and payloads that were appended to the file, or put into its padding.
-fn hash_undescribed_bytes(file: &Elf, digest: &mut Digest) {
+pub fn hash_undescribed_bytes(file: &Elf, digest: &mut Digest) {
     let tables = [&file.header, &file.segment_table, &file.section_table];
     let segments = file.segments.iter().map(|segment| &segment.range);
     let sections = file.sections.iter().map(|section| &section.range);
@@ -110,7 +110,7 @@ fn layout_fields(file: &Elf) -> Vec<Range<usize>> {
 }
 
 /// The build id is a hash of the whole file, debug data included.
-fn build_ids(file: &Elf) -> Option<Vec<Range<usize>>> {
+pub fn build_ids(file: &Elf) -> Option<Vec<Range<usize>>> {
     let segments = file.segments.iter().filter(|segment| segment.kind == elf::PT_NOTE);
     let sections = file.sections.iter().filter(|section| section.kind == elf::SHT_NOTE);
     let note_lists = segments

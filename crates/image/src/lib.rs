@@ -3,12 +3,14 @@
 //! Only what is known not to matter is left out. A file that cannot be understood, in whole or in
 //! part, counts by all its bytes.
 
+pub mod anatomy;
 mod archive;
 mod budget;
 mod digest;
 mod dynamic;
 mod elf;
 mod elf_digest;
+mod encoding;
 mod linkage;
 mod mask;
 mod sections;
@@ -19,7 +21,8 @@ mod symbols;
 use digest::Digest;
 use elf::Elf;
 
-pub use archive::thin_archive_members;
+pub use archive::{archive_members, members_defining, thin_archive_members};
+pub use encoding::encoding_of;
 pub use symbols::{Symbol, symbols};
 
 /// How a file was read.

@@ -3,7 +3,7 @@
 //! The file refers to symbols and sections by index, and indices move with debug data. So each
 //! reference counts by what it refers to.
 
-use object::{Endian, elf};
+use object::elf;
 
 use crate::digest::Digest;
 use crate::elf::{Elf, Section, Symbol};
@@ -86,7 +86,7 @@ impl Linkage<'_> {
         let count = (content.len() / entry_size) as u64;
         digest.tag("relocations").numbers(&[target.unwrap_or(0), entry_size as u64, count]);
         for entry in content.chunks_exact(entry_size) {
-            let (index, kind) = self.split_relocation_info(&entry[word..2 * word]);
+            let (index, kind) = file.split_relocation_info(&entry[word..2 * word]);
             digest.bytes(&entry[..word]).numbers(&[kind]).bytes(&entry[2 * word..]);
             let symbol = file.symbols.get(usize::try_from(index).ok()?)?;
             // Real C++ objects refer to names of a thousand bytes over and over.
@@ -94,19 +94,6 @@ impl Linkage<'_> {
             self.hash_symbol(symbol, digest);
         }
         Some(())
-    }
-
-    /// The index of the symbol and the type of the relocation.
-    fn split_relocation_info(&self, bytes: &[u8]) -> (u64, u64) {
-        let file = self.file;
-        let info = file.number(bytes);
-        if !file.is_64_bit {
-            (info >> 8, info & 0xff)
-        } else if file.machine == elf::EM_MIPS && file.endian.is_little_endian() {
-            (info & 0xffff_ffff, info >> 32)
-        } else {
-            (info >> 32, info & 0xffff_ffff)
-        }
     }
 
     fn hash_group(&self, section: &Section, digest: &mut Digest) -> Option<()> {

@@ -22,7 +22,7 @@ impl Mask {
     }
 
     /// The masked parts of `range`.
-    fn within(&self, range: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pub fn within(&self, range: &Range<usize>) -> impl Iterator<Item = Range<usize>> + use<'_> {
         let Range { start, end } = *range;
         let first = self.0.partition_point(|masked| masked.end <= start);
         let overlapping = self.0[first..].iter().take_while(move |masked| masked.start < end);

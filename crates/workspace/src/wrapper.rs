@@ -95,6 +95,7 @@ impl Workspace {
             if !status.as_ref().is_ok_and(ExitStatus::success) {
                 observation.fingerprint = Fingerprint::Unknown("the last build failed".into());
                 observation.warnings.clear();
+                observation.anatomy = None;
                 observation.sight = Sight::Nothing;
             }
             survey.keep(target, observation)
@@ -133,7 +134,8 @@ impl Workspace {
 
 impl Survey<'_> {
     fn record(&self, target: Target, observation: Observation) -> Result<BuildRecord> {
-        let Observation { fingerprint, sight, artifacts, coverage, recipe, .. } = observation;
+        let Observation { fingerprint, sight, artifacts, coverage, recipe, anatomy, .. } =
+            observation;
         let is_new_source = |file: &str| {
             classify::is_compiled(file)
                 && self.workspace.repo().is_ok_and(|repo| !repo.is_ignored(file))
@@ -156,7 +158,7 @@ impl Survey<'_> {
             artifacts,
         };
         Ok(BuildRecord {
-            anatomy: None,
+            anatomy,
             facts,
             checkout: self.checkout(target.product, &[&coverage])?,
             coverage,
@@ -217,6 +219,7 @@ impl Survey<'_> {
             artifacts,
             coverage,
             recipe,
+            anatomy: None,
             warnings,
         };
         self.record(Target { product, component: config::TESTS_COMPONENT }, nothing_built)

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use quick_xml::events::{BytesStart, Event};
 use serde::de::value::{Error, StrDeserializer};
 use testsieve_core::File;
+use testsieve_core::anatomy::{Anatomy, Part};
 use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Use};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
@@ -121,6 +122,8 @@ struct Parts {
     facts: BuildFacts,
     coverage: Vec<File<Use>>,
     recipe: Vec<File>,
+    /// Its rest and its parts.
+    anatomy: Option<(Vec<File>, Vec<Part>)>,
     inputs: Vec<File>,
     leftovers: Vec<File<Leftover>>,
     history: Vec<String>,
@@ -159,6 +162,7 @@ impl Parts {
             facts,
             coverage,
             recipe,
+            anatomy: None,
             inputs,
             leftovers,
             history,
@@ -190,7 +194,33 @@ impl Parts {
                 sha256: element.text("sha256")?.into(),
                 image: element.optional("image").map(|_| element.parsed("image")).transpose()?,
             }),
+            "anatomy" => {
+                let earlier = self.anatomy.replace(Default::default());
+                ensure!(earlier.is_none(), "there is more than one <anatomy>");
+            }
+            "rest" | "part" | "function" => self.add_to_anatomy(element)?,
             _ => self.add_to_plan(element)?,
+        }
+        Ok(())
+    }
+
+    fn add_to_anatomy(&mut self, element: &Element) -> Result<()> {
+        let outside = || format!("<{}> is outside <anatomy>", element.name);
+        let (rest, parts) = self.anatomy.as_mut().with_context(outside)?;
+        match element.name {
+            "rest" => rest.push(element.file("name", ())?),
+            "part" => parts.push(Part {
+                source: element.text("source")?.into(),
+                name: element.text("name")?.into(),
+                kind: element.word("kind")?,
+                digest: element.parsed("digest")?,
+                functions: Vec::new(),
+                refers: element.numbers("refers")?,
+            }),
+            _ => {
+                let part = parts.last_mut().context("<function> is outside a <part>")?;
+                part.functions.push(element.text("name")?.into());
+            }
         }
         Ok(())
     }
@@ -256,8 +286,13 @@ impl Parts {
             plan,
             history: self.history,
         };
+        let anatomy = self.anatomy.map(|(rest, parts)| Anatomy { rest: rest.into(), parts });
+        ensure!(
+            anatomy.as_ref().is_none_or(Anatomy::is_consistent),
+            "the parts of <anatomy> are out of order, or refer to one that is not listed"
+        );
         Ok(BuildRecord {
-            anatomy: None,
+            anatomy,
             facts: self.facts,
             coverage: self.coverage.into(),
             recipe: self.recipe.into(),

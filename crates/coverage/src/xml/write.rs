@@ -1,6 +1,7 @@
 use std::fmt::Write;
 
 use serde::Serialize;
+use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{BuildRecord, Fingerprint};
 use testsieve_core::plan::Plan;
 use testsieve_core::{Change, FileList, time};
@@ -129,6 +130,7 @@ pub fn write(record: &BuildRecord) -> String {
             );
         }
         xml.list("recipe", "name", &record.recipe);
+        record.anatomy.iter().for_each(|anatomy| write_anatomy(xml, anatomy));
         xml.list("input", "name", &record.checkout.inputs);
         for file in record.checkout.leftovers.iter() {
             xml.empty(
@@ -148,6 +150,32 @@ pub fn write(record: &BuildRecord) -> String {
         write_plan(xml, &record.checkout.plan);
     });
     xml.text
+}
+
+fn write_anatomy(xml: &mut Xml, anatomy: &Anatomy) {
+    xml.within("anatomy", &[], |xml| {
+        xml.list("rest", "name", &anatomy.rest);
+        for part in &anatomy.parts {
+            let (kind, digest, refers) =
+                (word(part.kind), part.digest.to_string(), numbers(&part.refers));
+            let attributes = [
+                ("source", Some(&*part.source)),
+                ("name", Some(&part.name)),
+                ("kind", Some(&kind)),
+                ("digest", Some(&digest)),
+                ("refers", Some(&refers)),
+            ];
+            if part.functions.is_empty() {
+                xml.empty("part", &attributes);
+            } else {
+                xml.within("part", &attributes, |xml| {
+                    part.functions
+                        .iter()
+                        .for_each(|name| xml.empty("function", &[("name", Some(name))]));
+                });
+            }
+        }
+    });
 }
 
 fn write_plan(xml: &mut Xml, plan: &Plan) {

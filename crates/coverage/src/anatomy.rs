@@ -1,0 +1,132 @@
+//! Takes a product's image apart, with the objects and libraries that can be found around it.
+
+mod rest;
+mod sources;
+mod toolchain;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use testsieve_core::anatomy::Anatomy;
+use testsieve_core::build::{Artifact, Seen, Sight};
+use testsieve_core::config::FunctionCoverage;
+use testsieve_core::{File, path};
+use testsieve_image::anatomy::{Dissection, ObjectFile, is_executable};
+
+use crate::depfiles::Step;
+use crate::discover::Outputs;
+use crate::ids::Ids;
+use crate::{Job, disk};
+use sources::Sources;
+
+/// What is known of the build that made the image.
+pub struct Build<'a, 'ids> {
+    pub job: &'a Job<'a>,
+    pub ids: &'a Ids<'ids>,
+    pub artifacts: &'a [Artifact],
+    pub command: &'a [OsString],
+    pub tops: &'a [String],
+    pub sight: Sight,
+    pub steps: &'a [Step],
+    pub objects: &'a BTreeSet<String>,
+    /// Everything that it used, intermediate files too.
+    pub files: &'a HashMap<String, Seen>,
+    /// Its command, variables and compilers.
+    pub setting: &'a [File],
+}
+
+/// The error is a warning for the user.
+pub fn of(build: &Build, coverage: &FunctionCoverage) -> Result<Anatomy, String> {
+    let whole = |cause| format!("{} is selected whole, not by function: {cause}", build.job.name);
+    let (artifact, image) = choose_image(build, coverage).map_err(whole)?;
+    let found =
+        dissect(build, &image).map_err(|cause| whole(format!("{}: {cause}", artifact.path)))?;
+    let around = rest::entries(build, artifact, &image);
+    Ok(Anatomy { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
+}
+
+fn choose_image<'a>(
+    build: &Build<'a, '_>,
+    coverage: &FunctionCoverage,
+) -> Result<(&'a Artifact, Vec<u8>), String> {
+    let is_named = !coverage.image.is_empty();
+    let candidates = build.artifacts.iter().filter(|artifact| {
+        artifact.image.is_some() && (!is_named || coverage.image.matches_from_root(&artifact.path))
+    });
+    let read = candidates.map(|artifact| (artifact, build.read(&artifact.path)));
+    let mut images: Vec<_> = read.filter(|(_, bytes)| is_named || is_executable(bytes)).collect();
+    if let [(first, _), (second, _), ..] = &images[..] {
+        let (first, second) = (&first.path, &second.path);
+        return Err(format!("its image may be {first} or {second}; name one in `coverage.image`"));
+    }
+    images.pop().ok_or_else(|| {
+        if is_named {
+            "`coverage.image` matches no artifact; list that file in `artifacts`".into()
+        } else {
+            "no artifact is an ELF executable; list the linker's output in `artifacts`".into()
+        }
+    })
+}
+
+/// Looks among the build's own files first, and further afield only for what they leave open.
+fn dissect(build: &Build, image: &[u8]) -> Result<Anatomy, testsieve_image::anatomy::Obstacle> {
+    let mut dissection = Dissection::new(image, &build.job.config.stamp_symbols)?;
+    let sources = Sources::new(build);
+    let mut tried = BTreeSet::new();
+    let mut offer = |dissection: &mut Dissection, mut files: Vec<&str>| {
+        files.retain(|file| is_linkable(file) && tried.insert(file.to_string()));
+        files.sort_unstable();
+        let (objects, archives): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|it| disk::is_object(it));
+        let read = |file: &&str| objects_in(file, &build.read(file), &sources);
+        dissection.offer(objects.par_iter().flat_map_iter(read).collect());
+        for archive in archives {
+            if !dissection.wanted().is_empty() {
+                dissection.offer(read(&archive));
+            }
+        }
+    };
+    offer(&mut dissection, build.objects.iter().map(String::as_str).collect());
+    let (outside, inside): (Vec<&str>, Vec<&str>) =
+        build.files.keys().map(String::as_str).partition(|file| disk::is_outside(file));
+    offer(&mut dissection, inside);
+    toolchain::offer_libraries(build, &outside, &mut dissection);
+    if dissection.lacks_definitions() {
+        let outputs = Outputs::below(build.ids, build.tops);
+        let mut around: Vec<&str> = build.ids.tracked_below("").collect();
+        around.extend(outputs.0.iter().map(String::as_str));
+        offer(&mut dissection, around);
+    }
+    dissection.finish()
+}
+
+fn is_linkable(file: &str) -> bool {
+    disk::is_object(file) || is_archive(file)
+}
+
+fn is_archive(file: &str) -> bool {
+    path::has_extension(file, &["a", "lib"])
+}
+
+fn objects_in(file: &str, bytes: &[u8], sources: &Sources) -> Vec<ObjectFile> {
+    let parse = |name: &str, bytes| {
+        let mut object = ObjectFile::parse(bytes)?;
+        object.origin = sources.origin(name, object.compiled_from.as_deref());
+        Some(object)
+    };
+    if disk::is_object(file) {
+        return Vec::from_iter(parse(file, bytes));
+    }
+    let members = testsieve_image::archive_members(bytes);
+    members.iter().filter_map(|(name, bytes)| parse(&format!("{file}({name})"), bytes)).collect()
+}
+
+impl Build<'_, '_> {
+    /// A file that cannot be read explains nothing, as an empty one does.
+    fn read(&self, file: &str) -> Vec<u8> {
+        let file = Some(self.ids.root().join(file)).filter(|file| file.is_file());
+        file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,71 @@
+//! What steers the link or goes on the target, and does not show in the image's parts.
+
+use std::collections::BTreeSet;
+
+use testsieve_core::build::{Artifact, OUTSIDE_FILE, Sight};
+use testsieve_core::{Digest, File, classify, path};
+
+use super::Build;
+use crate::{disk, recipe};
+
+const LINKER_EXTENSIONS: &[&str] = &[
+    "ld", "lds", "ldscript", "ldi", "x", "xn", "lcf", "sct", "scat", "icf", "specs", "rsp", "ver",
+];
+
+pub fn entries(build: &Build, image: &Artifact, bytes: &[u8]) -> Vec<File> {
+    let mut entries = build.setting.to_vec();
+    let files = steering_files(build, &image.path);
+    let (outside, inside): (Vec<&str>, Vec<&str>) =
+        files.iter().map(String::as_str).partition(|file| disk::is_outside(file));
+    entries.extend(
+        inside
+            .into_iter()
+            .filter_map(|file| Some(File::new(file, build.ids.following_links(file)?, ()))),
+    );
+    entries.extend(recipe::outside_files(build.ids, &outside));
+    for other in build.artifacts.iter().filter(|other| other.path != image.path) {
+        let Some(digest) = other.image else { continue };
+        let encoding = if other.image == image.image {
+            Some("a copy".into())
+        } else {
+            testsieve_image::encoding_of(bytes, &build.read(&other.path))
+        };
+        let id = encoding.map_or(digest, |encoding| Digest::of(encoding.as_bytes()));
+        let name = if disk::is_outside(&other.path) {
+            format!("{OUTSIDE_FILE}{}", path::file_name(&other.path))
+        } else {
+            other.path.clone()
+        };
+        entries.push(File::new(format!("artifact {name}"), id, ()));
+    }
+    entries
+}
+
+fn is_for_linker(file: &str) -> bool {
+    path::has_extension(file, LINKER_EXTENSIONS)
+}
+
+fn steering_files(build: &Build, image: &str) -> BTreeSet<String> {
+    let steers = |file: &str| {
+        let name = path::file_name(file);
+        // Generated makefiles are read only by some builds; what they add to the link is in these.
+        let holds_options = disk::CMAKE_FLAG_FILES.contains(&name) || name == "build.ninja";
+        is_for_linker(file)
+            || holds_options
+            || (build.ids.is_tracked(file) && classify::is_build_file(file))
+    };
+    let used = build.files.keys().filter(|file| steers(file)).cloned();
+    // Without a complete watch, any of them may have been used.
+    let unseen = build.ids.tracked_below("").filter(|_| build.sight != Sight::Watched);
+    let mut files: BTreeSet<String> =
+        used.chain(unseen.filter(|file| steers(file)).map(str::to_owned)).collect();
+    // A script that the build generates is among its outputs, not among the files that it used.
+    let outputs = build.objects.iter().map(String::as_str).chain([image]);
+    for folder in outputs.map(path::parent).collect::<BTreeSet<_>>() {
+        let scripts =
+            disk::read_folder(build.ids.root(), folder, &is_for_linker).unwrap_or_default();
+        files.extend(scripts.files.into_iter().filter(|file| !build.ids.is_tracked(file)));
+    }
+    files.retain(|file| !build.job.config.stamp_files.matches(file));
+    files
+}

@@ -1,0 +1,256 @@
+//! Turns the linked sections into parts: a name, a kind, a digest and references for each.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use testsieve_core::File;
+use testsieve_core::anatomy::{Kind, Part};
+
+use super::linked::Linked;
+use super::object_file::{ObjectFile, Section};
+use super::placement::Layout;
+use super::references::{Reference, Resolver, SectionId, Target};
+use super::unwind::{self, Record};
+use super::{kinds, matching, names, short};
+use crate::digest::Digest;
+use crate::mask::Mask;
+
+/// A call with a frame around it fits, on every architecture.
+const LARGEST_STUB: u64 = 32;
+/// Coverage may count another file's copy of an inline function, so none of them is its source.
+const SEVERAL_SOURCES: &str = "(several files)";
+
+struct Draft<'a> {
+    id: SectionId,
+    object: &'a ObjectFile,
+    section: &'a Section,
+    span: Option<&'a matching::Span>,
+    unwind: Vec<Record>,
+    references: Vec<Reference<'a>>,
+    source: &'a str,
+    name: String,
+    functions: Vec<String>,
+    kind: Kind,
+}
+
+impl Draft<'_> {
+    fn targets(&self) -> impl Iterator<Item = SectionId> {
+        self.references.iter().filter_map(|reference| match reference.target {
+            Target::Section { id, .. } if id != self.id => Some(id),
+            _ => None,
+        })
+    }
+}
+
+/// The parts, and an entry for the order of the fixed ones. Data at the addresses in
+/// `reached_unseen` may be read by code that is no part.
+pub fn all(image: &Linked, layout: &Layout, reached_unseen: &[u64]) -> (Vec<Part>, File) {
+    let resolver = Resolver::new(image, layout);
+    let mut drafts = drafts(image, layout, &resolver);
+    let at = |address| resolver.sections_at(address).map(|(id, _)| id);
+    let exposed = reached_unseen.iter().flat_map(|address| at(*address)).collect();
+    assign_kinds(&mut drafts, at(image.file.entry).collect(), &exposed);
+    assign_names(&mut drafts);
+
+    let indices: HashMap<SectionId, usize> =
+        drafts.iter().enumerate().map(|(index, draft)| (draft.id, index)).collect();
+    let find = |id: SectionId| indices.get(&id).map(|&index| &drafts[index]);
+    let parts = drafts.iter().map(|draft| {
+        let refers: BTreeSet<u32> =
+            draft.targets().filter_map(|id| Some(*indices.get(&id)? as u32)).collect();
+        Part {
+            source: draft.source.into(),
+            name: draft.name.clone(),
+            kind: draft.kind,
+            digest: short(&digest(image, draft, &find)),
+            functions: draft.functions.clone(),
+            refers: refers.into_iter().collect(),
+        }
+    });
+    (parts.collect(), order(&drafts))
+}
+
+fn drafts<'a>(image: &Linked, layout: &'a Layout, resolver: &Resolver<'a>) -> Vec<Draft<'a>> {
+    let mut copies: HashMap<&str, usize> = HashMap::default();
+    let sections = layout.objects.iter().flat_map(|placed| &placed.object.sections);
+    sections.filter(|it| it.is_in_group()).for_each(|it| *copies.entry(&it.name).or_default() += 1);
+    let mut drafts = Vec::new();
+    for (owner, placed) in layout.objects.iter().enumerate() {
+        let object = &placed.object;
+        let mut records = unwind::records(object, &image.file);
+        for (index, section) in object.sections.iter().enumerate() {
+            if !placed.is_linked(index)
+                || section.size == 0
+                || kinds::is_instrumentation(object, index)
+            {
+                continue;
+            }
+            let unwind = records.remove(&index).unwrap_or_default();
+            let is_shared = section.is_in_group() && copies[section.name.as_str()] > 1;
+            drafts.push(Draft {
+                id: (owner, index),
+                object,
+                section,
+                span: placed.found.spans.get(&index),
+                references: resolver.references((owner, index), &unwind),
+                unwind,
+                source: if is_shared { SEVERAL_SOURCES } else { &object.origin.source },
+                name: names::of_section(object, index),
+                functions: kinds::functions(object, index),
+                kind: Kind::Fixed,
+            });
+        }
+    }
+    drafts
+}
+
+fn assign_kinds(
+    drafts: &mut [Draft],
+    mut start_up: HashSet<SectionId>,
+    exposed: &HashSet<SectionId>,
+) {
+    let tables = drafts.iter().filter(|draft| kinds::lists_start_up_code(draft.section));
+    start_up.extend(tables.flat_map(Draft::targets));
+    let code: HashSet<SectionId> =
+        drafts.iter().filter(|draft| draft.section.is_code()).map(|draft| draft.id).collect();
+    // Coverage cannot tell apart the code of a file that was compiled twice.
+    let mut compiles: HashMap<&str, HashSet<usize>> = HashMap::default();
+    for draft in drafts.iter().filter(|it| it.section.is_code() && it.source != SEVERAL_SOURCES) {
+        compiles.entry(draft.source).or_default().insert(draft.id.0);
+    }
+    for draft in drafts {
+        let is_compiled_twice = compiles.get(draft.source).is_some_and(|objects| objects.len() > 1);
+        let callees: HashSet<SectionId> = draft.targets().filter(|id| code.contains(id)).collect();
+        draft.kind = if draft.object.origin.is_untraceable {
+            Kind::Fixed
+        } else if !draft.section.is_code() {
+            let is_ordinary = kinds::is_ordinary_data(draft.object, draft.id.1);
+            if is_ordinary && !exposed.contains(&draft.id) { Kind::Data } else { Kind::Fixed }
+        } else if draft.functions.is_empty()
+            || is_compiled_twice
+            || kinds::is_run_into(draft.section)
+        {
+            Kind::Fixed
+        } else if start_up.contains(&draft.id) {
+            Kind::StartUp
+        } else if draft.section.size <= LARGEST_STUB && callees.len() == 1 {
+            Kind::Stub
+        } else {
+            Kind::Code
+        };
+    }
+}
+
+/// Sorts the drafts by their final names. A static that the compiler numbered is named after the
+/// part that uses it, as in `count in poll`.
+fn assign_names(drafts: &mut [Draft]) {
+    let mut users: HashMap<SectionId, String> = HashMap::default();
+    for draft in drafts.iter() {
+        let name = names::unnumbered(&draft.name);
+        for target in draft.targets() {
+            let user = users.entry(target).or_insert_with(|| name.clone());
+            if name < *user {
+                user.clone_from(&name);
+            }
+        }
+    }
+    for draft in drafts
+        .iter_mut()
+        .filter(|draft| draft.name != draft.section.name || draft.kind != Kind::Fixed)
+    {
+        let name = names::unnumbered(&draft.name);
+        draft.name = match users.get(&draft.id) {
+            Some(user) if name != draft.name && !draft.section.is_code() => {
+                format!("{name} in {user}")
+            }
+            _ => name,
+        };
+    }
+    let mut taken: HashMap<(&str, String), usize> = HashMap::default();
+    for draft in drafts.iter_mut() {
+        while let count @ 2.. =
+            *taken.entry((draft.source, draft.name.clone())).and_modify(|it| *it += 1).or_insert(1)
+        {
+            draft.name = format!("{} #{count}", draft.name);
+        }
+    }
+    drafts.sort_by(|a, b| (a.source, &a.name).cmp(&(b.source, &b.name)));
+}
+
+fn digest<'a>(
+    image: &Linked,
+    draft: &Draft,
+    find: &impl Fn(SectionId) -> Option<&'a Draft<'a>>,
+) -> Digest {
+    let section = draft.section;
+    let mut digest = Digest::new("part");
+    digest.numbers(&[draft.kind as u64, section.kind.0.into(), section.flags]);
+    digest.numbers(&[section.size, section.alignment]);
+    let is_thread_local = section.flags & object::elf::SHF_TLS.0 != 0;
+    let output =
+        draft.span.filter(|_| !is_thread_local).and_then(|it| image.section_at(it.range.start));
+    digest.bytes(output.map_or(&[], |output| output.name));
+    hash_content(image, draft, &mut digest);
+    // Other parts refer to these by name.
+    for symbol in draft.object.symbols_in(draft.id.1).filter(|symbol| !symbol.is_local()) {
+        digest.tag("symbol").bytes(&symbol.name).numbers(&[symbol.value, symbol.kind.0.into()]);
+    }
+    for record in &draft.unwind {
+        let bytes = &draft.object.sections[record.section].bytes[record.range.clone()];
+        // The last entry of a file is padded.
+        let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        digest.tag("unwind").bytes(&bytes[..end]);
+    }
+    for reference in &draft.references {
+        digest.numbers(&[reference.offset as u64, reference.kind.into(), reference.addend as u64]);
+        match &reference.target {
+            Target::Section { id, name, offset } => {
+                let (source, part) = find(*id).map_or(("", ""), |it| (it.source, &it.name));
+                digest.tag("part").tag(source).tag(part).bytes(name).numbers(&[*offset])
+            }
+            // Where coverage is written to says nothing about the program.
+            Target::Constant(bytes, _)
+                if bytes.starts_with(b"/") && bytes.ends_with(b".gcda\0") =>
+            {
+                digest.tag("counters")
+            }
+            Target::Constant(bytes, offset) => {
+                digest.tag("constant").bytes(bytes).numbers(&[*offset as u64])
+            }
+            Target::Outer { name, place, value } => {
+                digest.tag("outer").bytes(name).bytes(place).numbers(&[*value])
+            }
+        };
+    }
+    digest
+}
+
+fn hash_content(image: &Linked, draft: &Draft, digest: &mut Digest) {
+    let section = draft.section;
+    let start = draft.span.and_then(|span| Some(image.range_from(span.range.start)?.start));
+    let mut masked = kinds::coverage_stamps(draft.object, draft.id.1, image.file.word_size());
+    if let Some(start) = start {
+        let stamps = image.stamps.within(&(start..start + section.bytes.len()));
+        masked.extend(stamps.map(|stamp| stamp.start - start..stamp.end - start));
+    }
+    Mask::new(masked).hash(&section.bytes, &(0..section.bytes.len()), digest);
+    if let Some(start) = start.filter(|_| draft.span.is_some_and(|span| span.is_patched)) {
+        for run in matching::unrelocated(section) {
+            let linked = start + run.start..start + run.end;
+            image.stamps.hash(image.file.bytes, &linked, digest.tag("patched"));
+        }
+    }
+}
+
+/// Tables and start-up code are walked from first to last.
+fn order(drafts: &[Draft]) -> File {
+    let fixed = drafts.iter().filter(|draft| draft.kind == Kind::Fixed);
+    let mut placed: Vec<_> =
+        fixed.map(|it| (it.span.map(|span| span.range.start), it.source, &it.name)).collect();
+    placed.sort_unstable();
+    let mut digest = Digest::new("order");
+    for (_, source, name) in placed {
+        digest.tag(source).tag(name);
+    }
+    File::new("the order of tables and start-up code", short(&digest), ())
+}
