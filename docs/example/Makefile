@@ -1,8 +1,14 @@
 # make PRODUCT=gateway builds out/gateway/fw.elf.
+# With TWIN=1 it builds out/gateway-twin/fw.elf, which counts the code that it executes.
 
 PRODUCT ?= gateway
 PYTHON ?= python3
 OUT := out/$(PRODUCT)
+
+ifdef TWIN
+OUT := $(OUT)-twin
+INSTRUMENT := -O0 --coverage
+endif
 
 # A header in the product's own folder wins over the shared one of the same name.
 CPPFLAGS += -Isrc/$(PRODUCT) -Iinclude -I$(OUT) -DPRODUCT_NAME='"$(PRODUCT)"'
@@ -17,11 +23,11 @@ SOURCES := $(sort $(wildcard $(MODULES:%=src/%/*.c)))
 OBJECTS := $(SOURCES:src/%.c=$(OUT)/%.o)
 
 $(OUT)/fw.elf: $(OBJECTS) link/commands.ld
-	$(CC) $(LDFLAGS) -o $@ $(OBJECTS)
+	$(CC) $(LDFLAGS) $(INSTRUMENT) -o $@ $(OBJECTS)
 
 $(OUT)/%.o: src/%.c $(BUILD_FILES) | $(OUT)/settings_table.h
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(STAMP) -MD -MP -c -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(INSTRUMENT) $(STAMP) -MD -MP -c -o $@ $<
 
 $(OUT)/settings_table.h: tools/generate_settings.py config/settings.csv
 	@mkdir -p $(@D)

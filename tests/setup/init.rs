@@ -27,7 +27,7 @@ fn the_example_works_from_a_new_configuration_built_or_not() {
         if is_built {
             project.sh("make PRODUCT=valve");
         }
-        project.testsieve(&["init"]).ok().says("4 products and 8 test sets").says("doctor");
+        project.testsieve(&["init"]).ok().says("4 products and 12 test sets").says("doctor");
         let config = project.read("testsieve.toml");
         assert!(config.contains("# artifacts = [\"out/sensor/fw.elf\"]"), "{config}");
         assert_eq!(config.contains("\nartifacts = [\"out/valve/fw.elf\"]"), is_built, "{config}");

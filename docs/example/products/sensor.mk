@@ -1,3 +1,3 @@
 # Reports the soil temperature.
-MODULES += radio
+MODULES += battery radio
 CPPFLAGS += -DPRODUCT_SENSOR -DRADIO_MAX_DBM=14

@@ -1,3 +1,3 @@
 # Worn by livestock; reports an animal that leaves its field.
-MODULES += radio
+MODULES += battery radio
 CPPFLAGS += -DPRODUCT_TRACKER -DRADIO_MAX_DBM=20

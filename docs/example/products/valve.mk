@@ -1,2 +1,3 @@
-# Waters a field. It is wired, so it has no radio.
+# Waters a field. It talks over a wire, so it has no radio.
+MODULES += battery
 CPPFLAGS += -DPRODUCT_VALVE -DVALVE_MAX_MINUTES=120

@@ -2,7 +2,7 @@
 
 pub const PRODUCTS: [&str; 4] = ["gateway", "sensor", "tracker", "valve"];
 
-const EVERY_TEST: [usize; 4] = [31, 31, 31, 25];
+const EVERY_TEST: [usize; 4] = [53, 59, 59, 53];
 const NO_TEST: [usize; 4] = [0; 4];
 
 pub enum Change {
@@ -61,7 +61,7 @@ pub const STEPS: &[Step] = &[
         },
         lesson: "Only the sensor's build uses this file.",
         flagged: &["sensor"],
-        runs: [0, 31, 0, 0],
+        runs: [0, 59, 0, 0],
         reason: Some("product-changed"),
         ..UNEVENTFUL
     },
@@ -109,7 +109,7 @@ pub const STEPS: &[Step] = &[
         },
         lesson: "This is a bug, and the tracker's tests catch it.",
         flagged: &["tracker"],
-        runs: [0, 0, 31, 0],
+        runs: [0, 0, 59, 0],
         reason: Some("product-changed"),
         failures: &[("tracker", "Tests.Geofence.Fence.The Fence Is Inside")],
         ..UNEVENTFUL

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "console.h"
+#include "numbers.h"
 #include "settings_table.h"
 
-#define SETTING_COUNT ((int)(sizeof table / sizeof table[0]))
+#define SETTING_COUNT COUNT_OF(table)
 
 static const struct {
     const char *name;
@@ -58,7 +59,7 @@ COMMAND(set)
     }
     if (!console_numbers(arguments + strlen(table[index].name), &value, 1))
         return;
-    if (value < table[index].minimum || value > table[index].maximum) {
+    if (!is_between(value, table[index].minimum, table[index].maximum)) {
         console_error("out of range");
         return;
     }

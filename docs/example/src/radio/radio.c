@@ -1,6 +1,7 @@
 #include "console.h"
 #include "crc.h"
 #include "event_log.h"
+#include "numbers.h"
 #include "settings.h"
 
 #define CHANNEL_COUNT 8
@@ -38,5 +39,5 @@ COMMAND(power)
     long dbm;
 
     if (console_numbers(arguments, &dbm, 1))
-        console_ok("%ld dBm", dbm < RADIO_MAX_DBM ? dbm : RADIO_MAX_DBM);
+        console_ok("%ld dBm", clamp(dbm, 0, RADIO_MAX_DBM));
 }

@@ -1,4 +1,5 @@
 #include "console.h"
+#include "numbers.h"
 
 static long minutes_left;
 
@@ -16,7 +17,7 @@ COMMAND(water)
 
     if (!console_numbers(arguments, &minutes, 1))
         return;
-    minutes_left = minutes < VALVE_MAX_MINUTES ? minutes : VALVE_MAX_MINUTES;
+    minutes_left = clamp(minutes, 0, VALVE_MAX_MINUTES);
     report();
 }
 

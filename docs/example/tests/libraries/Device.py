@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import subprocess
 
+SECONDS_TO_EXIT = 2
+
 
 class Device:
     """Runs an image as a host program, where a real rig would flash a board."""
@@ -20,10 +22,15 @@ class Device:
         )
 
     def power_off(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-            self._process = None
+        """Ends the program's input, so that it exits: a twin that is killed writes no coverage."""
+        process, self._process = self._process, None
+        if process:
+            try:
+                process.communicate(timeout=SECONDS_TO_EXIT)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.communicate()
+                raise AssertionError("The device did not shut down.") from None
 
     def send(self, command: str) -> str:
         """Returns the answer to a command that must succeed."""

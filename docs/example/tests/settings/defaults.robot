@@ -4,16 +4,16 @@ Resource    ../resources/device.resource
 
 *** Test Cases ***
 Has The First Address
-    Answer Should Be    get address    1
+    Setting Should Be    address    1
 
 Reports Every Minute
-    Answer Should Be    get interval    60
+    Setting Should Be    interval    60
 
 Keeps A New Value
     Send    set retries 5
-    Answer Should Be    get retries    5
+    Setting Should Be    retries    5
 
 Reset Restores The Default
     Send    set interval 600
     Send    reset
-    Answer Should Be    get interval    60
+    Setting Should Be    interval    60
