@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 
-SECONDS_TO_EXIT = 2
+SECONDS_TO_EXIT = 5
 
 
 class Device:
@@ -14,6 +14,7 @@ class Device:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[str] | None = None
+        self._owes_answer = False
 
     def power_on(self, image: str) -> None:
         self.power_off()
@@ -24,13 +25,15 @@ class Device:
     def power_off(self) -> None:
         """Ends the program's input, so that it exits: a twin that is killed writes no coverage."""
         process, self._process = self._process, None
-        if process:
-            try:
-                process.communicate(timeout=SECONDS_TO_EXIT)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.communicate()
-                raise AssertionError("The device did not shut down.") from None
+        if not process:
+            return
+        is_stuck, self._owes_answer = self._owes_answer, False
+        try:
+            process.communicate(timeout=0 if is_stuck else SECONDS_TO_EXIT)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+            raise AssertionError("The device did not shut down.") from None
 
     def send(self, command: str) -> str:
         """Returns the answer to a command that must succeed."""
@@ -46,7 +49,9 @@ class Device:
         if not (self._process and self._process.stdin and self._process.stdout):
             raise RuntimeError("The device is off.")
         print(command, file=self._process.stdin, flush=True)
+        self._owes_answer = True
         line: str = self._process.stdout.readline().rstrip("\n")
+        self._owes_answer = False
         status, _, answer = line.partition(" ")
         if status != expected_status:
             raise AssertionError(f"'{command}' gave '{line}', not {expected_status}")
