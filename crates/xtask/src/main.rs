@@ -21,7 +21,9 @@ Tasks:
   demo            Walk through a few commits to the example project
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
   lint            Check the Rust, Python and shell code
-  bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name";
+  bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
+  bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release]
+                  Break the example at random, and check that each test that fails was selected";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
         ["lint"] => lint::run(),
         ["bench"] => bench::run(""),
+        ["bench", "mutants", options @ ..] => bench::mutants::run(options),
         ["bench", filter] => bench::run(filter),
         _ => {
             eprintln!("{USAGE}");

@@ -12,6 +12,10 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask lies in crates/")
 }
 
+pub fn example() -> PathBuf {
+    root().join("docs/example")
+}
+
 /// Where downloaded tools are kept between runs.
 pub fn tools_folder() -> PathBuf {
     let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());

@@ -9,6 +9,7 @@ mod collect;
 mod http;
 mod inputs;
 mod measure;
+pub mod mutants;
 mod record;
 mod robot;
 mod select;

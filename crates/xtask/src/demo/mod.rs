@@ -22,7 +22,7 @@ const PACKAGES: &[Package] = &[("curl", "curl"), ("gcc", "cc"), ("git", "git"), 
 pub fn run() -> Result<()> {
     packages::require(PACKAGES)?;
     let mut sandbox = Sandbox::new(&SearchPath::prepare("dev")?)?;
-    sandbox.copy_tracked_files(&project::root().join("docs/example"))?;
+    sandbox.copy_tracked_files(&project::example())?;
     let sidecar_url = sandbox.start_sidecar()?;
     sandbox.run("testsieve hook install")?;
 

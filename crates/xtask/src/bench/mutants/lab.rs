@@ -1,0 +1,187 @@
+//! One worker's copy of the example: its baseline, and trials of mutants against it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::robot::{Patience, Robot};
+use super::sites::Mutant;
+use crate::answers::list;
+use crate::process::Run;
+use crate::project;
+use crate::sandbox::{Sandbox, SearchPath};
+
+pub const GRANULARITIES: [&str; 2] = ["suite", "test"];
+
+const CONFIG: &str = "testsieve.toml";
+
+/// A product, and the full name of one of its tests.
+pub type Test = (String, String);
+
+pub struct Trial {
+    pub mutant: Mutant,
+    /// With Robot's messages.
+    pub failed: BTreeMap<Test, String>,
+    /// For each of [`GRANULARITIES`].
+    pub selected: [BTreeSet<Test>; 2],
+    /// Every test of each product whose image or test code changed.
+    pub by_product: BTreeSet<Test>,
+}
+
+#[derive(Deserialize)]
+struct Config {
+    products: BTreeMap<String, Product>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Product {
+    test_sets: Vec<String>,
+    variables: toml::Table,
+}
+
+impl Product {
+    /// Owes nothing to testsieve, which it is the check on.
+    fn full_run(&self, name: &str) -> Vec<String> {
+        let variables = self.variables.iter().map(|(variable, value)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            format!("--variable={variable}:{value}")
+        });
+        let sets = self.test_sets.iter().map(|set| format!("--suite=tests.{set}"));
+        let rest = [format!("--variable=PRODUCT:{name}"), "--output=NONE".into(), "tests".into()];
+        variables.chain(sets).chain(rest).collect()
+    }
+}
+
+pub struct Lab {
+    robot: Robot,
+    sandbox: Sandbox,
+    config: String,
+    products: BTreeMap<String, Product>,
+    /// Of the baseline's images, in the order of `products`.
+    fingerprints: Vec<String>,
+    /// Each test's time in the baseline's runs, added up.
+    pub seconds: BTreeMap<Test, f64>,
+}
+
+impl Lab {
+    pub fn with_baseline(search_path: &SearchPath) -> Result<Self> {
+        let sandbox = Sandbox::new(search_path)?;
+        sandbox.copy_tracked_files(&project::example())?;
+        sandbox.run("git add --all")?;
+        sandbox.run("git commit --message Baseline")?;
+        let config = sandbox.read(CONFIG)?;
+        let mut lab = Self {
+            robot: Robot::start(&sandbox)?,
+            products: toml::from_str::<Config>(&config)?.products,
+            sandbox,
+            config,
+            fingerprints: Vec::new(),
+            seconds: BTreeMap::new(),
+        };
+        lab.fingerprints = lab.build()?.context("the example does not build")?;
+        for granularity in GRANULARITIES {
+            lab.set_granularity(granularity)?;
+            lab.pass_everything()?;
+        }
+        for granularity in GRANULARITIES {
+            let owed = lab.select(granularity)?;
+            ensure!(owed.is_empty(), "the baseline leaves tests to run by {granularity}: {owed:?}");
+        }
+        Ok(lab)
+    }
+
+    fn pass_everything(&mut self) -> Result<()> {
+        for product in self.products.keys() {
+            let select = format!("testsieve select --product {product} --all --format robot");
+            self.sandbox.write("../selection.args", self.sandbox.run(&select)?)?;
+            let arguments = ["--output", "../output.xml", "-A", "../selection.args"];
+            for (test, result) in self.robot.run(Patience::Long, &arguments)? {
+                ensure!(result.failure.is_none(), "{test} fails on {product} without a mutant");
+                *self.seconds.entry((product.clone(), test)).or_default() += result.seconds;
+            }
+            self.sandbox.run(&format!("testsieve record --product {product} ../output.xml"))?;
+        }
+        Ok(())
+    }
+
+    /// Nothing if the mutant does not build. No result is recorded, so the baseline stands.
+    pub fn try_out(&mut self, mutant: Mutant) -> Result<Option<Trial>> {
+        let original = self.sandbox.read(&mutant.file)?;
+        self.sandbox.write(&mutant.file, &mutant.content)?;
+        let trial = self.examine(&mutant).with_context(|| format!("the mutant {mutant}"));
+        self.sandbox.write(&mutant.file, original)?;
+        trial
+    }
+
+    fn examine(&mut self, mutant: &Mutant) -> Result<Option<Trial>> {
+        let Some(fingerprints) = self.build()? else { return Ok(None) };
+        let selected = [self.select(GRANULARITIES[0])?, self.select(GRANULARITIES[1])?];
+        let mut failed = self.run_everything(Patience::Short)?;
+        let is_missed = |test| selected.iter().any(|tests| !tests.contains(test));
+        // Only a time-out gets a second run, since the machine may be its cause.
+        if failed.iter().any(|(test, message)| is_missed(test) && message.contains("Test timeout"))
+        {
+            failed = self.run_everything(Patience::Long)?;
+        }
+
+        let images = self.products.keys().zip(fingerprints.iter().zip(&self.fingerprints));
+        let changed: BTreeSet<&String> = images
+            .filter_map(|(product, (now, before))| (now != before).then_some(product))
+            .chain(selected[0].iter().map(|(product, _)| product))
+            .collect();
+        let by_product =
+            self.seconds.keys().filter(|(product, _)| changed.contains(product)).cloned().collect();
+        Ok(Some(Trial { mutant: mutant.clone(), failed, selected, by_product }))
+    }
+
+    /// The products' fingerprints, if all of them build.
+    fn build(&self) -> Result<Option<Vec<String>>> {
+        self.sandbox.write(CONFIG, &self.config)?;
+        let mut fingerprints = Vec::new();
+        for product in self.products.keys() {
+            let build = format!("testsieve build --product {product} --output ../build.xml");
+            if !self.sandbox.command(&build).attempt()?.status.success() {
+                return Ok(None);
+            }
+            let record = fs::read_to_string(self.sandbox.beside("build.xml"))?;
+            let fingerprint = record.lines().find(|line| line.contains("<fingerprint "));
+            fingerprints.push(fingerprint.context("a build record has no fingerprint")?.into());
+        }
+        Ok(Some(fingerprints))
+    }
+
+    fn set_granularity(&self, granularity: &str) -> Result<()> {
+        ensure!(self.config.contains("[tests]\n"), "{CONFIG} has no table `tests`");
+        let setting = format!("[tests]\ngranularity = \"{granularity}\"\n");
+        self.sandbox.write(CONFIG, self.config.replacen("[tests]\n", &setting, 1))
+    }
+
+    fn select(&self, granularity: &str) -> Result<BTreeSet<Test>> {
+        self.set_granularity(granularity)?;
+        let mut selected = BTreeSet::new();
+        for product in self.products.keys() {
+            let select = format!("testsieve select --product {product} --format json");
+            for run in list(&self.sandbox.json(&select)?, "run")? {
+                let name = run["test"].as_str().context("a selected test has no name")?;
+                let test = (product.clone(), name.to_owned());
+                ensure!(self.seconds.contains_key(&test), "{test:?} is not in the baseline");
+                selected.insert(test);
+            }
+        }
+        Ok(selected)
+    }
+
+    /// Returns the failures.
+    fn run_everything(&mut self, patience: Patience) -> Result<BTreeMap<Test, String>> {
+        let mut results = BTreeMap::new();
+        for (name, product) in &self.products {
+            let run = self.robot.run(patience, &product.full_run(name))?;
+            results.extend(run.into_iter().map(|(test, result)| ((name.clone(), test), result)));
+        }
+        ensure!(results.keys().eq(self.seconds.keys()), "Robot ran other tests than at first");
+        Ok(results.into_iter().filter_map(|(test, result)| Some((test, result.failure?))).collect())
+    }
+}

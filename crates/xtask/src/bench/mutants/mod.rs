@@ -1,0 +1,126 @@
+//! `cargo xtask bench mutants`: breaks the example at random, and checks against full Robot runs that
+//! every test that fails was selected.
+
+mod draw;
+mod lab;
+mod report;
+mod robot;
+mod sites;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::{Mutex, MutexGuard};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::sandbox::SearchPath;
+use crate::{packages, project};
+use draw::{Draw, QUOTAS};
+use lab::{Lab, Test, Trial};
+use sites::Mutant;
+
+struct Options<'a> {
+    count: usize,
+    seed: u64,
+    workers: usize,
+    profile: &'a str,
+}
+
+impl<'a> Options<'a> {
+    fn parse(arguments: &[&'a str]) -> Result<Self> {
+        let mut options = Self { count: 300, seed: 1, workers: 2, profile: "release" };
+        for pair in arguments.chunks(2) {
+            let no_number = || format!("`{}` needs a whole number", pair[0]);
+            match *pair {
+                ["--count", count] => options.count = count.parse().with_context(no_number)?,
+                ["--seed", seed] => options.seed = seed.parse().with_context(no_number)?,
+                ["--workers", count] => options.workers = count.parse().with_context(no_number)?,
+                ["--profile", profile] => options.profile = profile,
+                _ => bail!("cannot read `{}`; see `cargo xtask help`", pair.join(" ")),
+            }
+        }
+        let kinds = QUOTAS.len();
+        ensure!(options.count >= kinds, "--count must be at least {kinds}, one for each kind");
+        ensure!((1..=options.count).contains(&options.workers), "--workers must be 1 to --count");
+        Ok(options)
+    }
+}
+
+/// What the workers share.
+struct Progress {
+    draw: Draw,
+    trials: Vec<Trial>,
+    unbuildable: usize,
+    /// Of all workers' baselines, which evens out noise.
+    seconds: BTreeMap<Test, f64>,
+}
+
+pub fn run(arguments: &[&str]) -> Result<()> {
+    let Options { count, seed, workers, profile } = Options::parse(arguments)?;
+    packages::require(&[("gcc", "cc"), ("git", "git"), ("make", "make")])?;
+    let search_path = SearchPath::prepare(profile)?;
+    let mutants = all_mutants()?;
+    let found = QUOTAS.map(|(kind, quota)| {
+        let of_kind = mutants.iter().filter(|mutant| mutant.kind == kind).count();
+        format!("{quota}% from {of_kind} ({})", kind.name())
+    });
+    println!("Drawing {count} mutants with seed {seed}: {}.", found.join(", "));
+
+    let draw = Draw::new(mutants, count, seed);
+    let progress =
+        Mutex::new(Progress { draw, trials: Vec::new(), unbuildable: 0, seconds: BTreeMap::new() });
+    std::thread::scope(|scope| {
+        let worker = || work(&search_path, &progress).inspect_err(|_| lock(&progress).draw.stop());
+        let threads: Vec<_> = (0..workers).map(|_| scope.spawn(worker)).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().expect("a worker panicked"))
+    })?;
+
+    let Progress { trials, unbuildable, seconds, .. } = &*lock(&progress);
+    report::print(trials, seconds);
+    println!("Mutants that did not build, and were replaced: {unbuildable}.");
+    let misses: Vec<String> = trials.iter().flat_map(report::misses).collect();
+    ensure!(misses.is_empty(), "tests failed that were not selected:\n{}", misses.join("\n"));
+    let shows_something = trials.iter().any(|trial| !trial.failed.is_empty());
+    ensure!(shows_something, "no mutant failed a test, so nothing was checked; raise --count");
+    Ok(())
+}
+
+fn all_mutants() -> Result<Vec<Mutant>> {
+    let example = project::example();
+    let mut mutants = Vec::new();
+    for file in project::tracked_files(&example)? {
+        mutants.extend(sites::mutants_of(&file, &fs::read_to_string(example.join(&file))?));
+    }
+    Ok(mutants)
+}
+
+fn work(search_path: &SearchPath, progress: &Mutex<Progress>) -> Result<()> {
+    let mut lab = Lab::with_baseline(search_path)?;
+    for (test, seconds) in &lab.seconds {
+        *lock(progress).seconds.entry(test.clone()).or_default() += seconds;
+    }
+    loop {
+        let Some(kind) = lock(progress).draw.next_kind() else { return Ok(()) };
+        let trial = loop {
+            let mutant = lock(progress).draw.next_of(kind)?;
+            match lab.try_out(mutant)? {
+                Some(trial) => break trial,
+                None => lock(progress).unbuildable += 1,
+            }
+        };
+        let mut progress = lock(progress);
+        let [by_suite, by_test, _] = report::shares(&trial, &progress.seconds);
+        eprintln!(
+            "{:3}  {:3} failed  {by_suite:3.0}% by suite  {by_test:3.0}% by test  {}{}",
+            progress.trials.len() + 1,
+            trial.failed.len(),
+            trial.mutant,
+            if report::misses(&trial).is_empty() { "" } else { "  MISSED" }
+        );
+        progress.trials.push(trial);
+    }
+}
+
+fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
+    progress.lock().expect("a worker panicked")
+}
