@@ -22,7 +22,7 @@ Tasks:
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
   lint            Check the Rust, Python and shell code
   bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
-  bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release]
+  bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P]
                   Break the example at random, and check that each test that fails was selected";
 
 fn main() -> ExitCode {

@@ -67,15 +67,20 @@ pub struct Lab {
 }
 
 impl Lab {
-    pub fn with_baseline(search_path: &SearchPath) -> Result<Self> {
+    pub fn with_baseline(search_path: &SearchPath, only_product: Option<&str>) -> Result<Self> {
         let sandbox = Sandbox::new(search_path)?;
         sandbox.copy_tracked_files(&project::example())?;
         sandbox.run("git add --all")?;
         sandbox.run("git commit --message Baseline")?;
         let config = sandbox.read(CONFIG)?;
+        let Config { mut products } = toml::from_str(&config)?;
+        if let Some(only) = only_product {
+            products.retain(|name, _| name == only);
+            ensure!(!products.is_empty(), "the example has no product `{only}`");
+        }
         let mut lab = Self {
             robot: Robot::start(&sandbox)?,
-            products: toml::from_str::<Config>(&config)?.products,
+            products,
             sandbox,
             config,
             fingerprints: Vec::new(),

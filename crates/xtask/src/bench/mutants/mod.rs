@@ -24,11 +24,14 @@ struct Options<'a> {
     seed: u64,
     workers: usize,
     profile: &'a str,
+    /// Default: all.
+    product: Option<&'a str>,
 }
 
 impl<'a> Options<'a> {
     fn parse(arguments: &[&'a str]) -> Result<Self> {
-        let mut options = Self { count: 300, seed: 1, workers: 2, profile: "release" };
+        let mut options =
+            Self { count: 300, seed: 1, workers: 2, profile: "release", product: None };
         for pair in arguments.chunks(2) {
             let no_number = || format!("`{}` needs a whole number", pair[0]);
             match *pair {
@@ -36,6 +39,7 @@ impl<'a> Options<'a> {
                 ["--seed", seed] => options.seed = seed.parse().with_context(no_number)?,
                 ["--workers", count] => options.workers = count.parse().with_context(no_number)?,
                 ["--profile", profile] => options.profile = profile,
+                ["--product", product] => options.product = Some(product),
                 _ => bail!("cannot read `{}`; see `cargo xtask help`", pair.join(" ")),
             }
         }
@@ -56,7 +60,7 @@ struct Progress {
 }
 
 pub fn run(arguments: &[&str]) -> Result<()> {
-    let Options { count, seed, workers, profile } = Options::parse(arguments)?;
+    let Options { count, seed, workers, profile, product } = Options::parse(arguments)?;
     packages::require(&[("gcc", "cc"), ("git", "git"), ("make", "make")])?;
     let search_path = SearchPath::prepare(profile)?;
     let mutants = all_mutants()?;
@@ -70,7 +74,8 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     let progress =
         Mutex::new(Progress { draw, trials: Vec::new(), unbuildable: 0, seconds: BTreeMap::new() });
     std::thread::scope(|scope| {
-        let worker = || work(&search_path, &progress).inspect_err(|_| lock(&progress).draw.stop());
+        let worker =
+            || work(&search_path, product, &progress).inspect_err(|_| lock(&progress).draw.stop());
         let threads: Vec<_> = (0..workers).map(|_| scope.spawn(worker)).collect();
         threads.into_iter().try_for_each(|thread| thread.join().expect("a worker panicked"))
     })?;
@@ -94,8 +99,8 @@ fn all_mutants() -> Result<Vec<Mutant>> {
     Ok(mutants)
 }
 
-fn work(search_path: &SearchPath, progress: &Mutex<Progress>) -> Result<()> {
-    let mut lab = Lab::with_baseline(search_path)?;
+fn work(search_path: &SearchPath, product: Option<&str>, progress: &Mutex<Progress>) -> Result<()> {
+    let mut lab = Lab::with_baseline(search_path, product)?;
     for (test, seconds) in &lab.seconds {
         *lock(progress).seconds.entry(test.clone()).or_default() += seconds;
     }

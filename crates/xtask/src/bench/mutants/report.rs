@@ -55,8 +55,8 @@ pub fn print(trials: &[Trial], seconds: &BTreeMap<Test, f64>) {
     row("**All**", &all);
 
     println!(
-        "\nThe last three columns are the mean share of test time selected, of {} tests on all \
-         products.\nBy product, every test runs on each product whose image or test code changed.",
+        "\nThe last three columns are the mean share of test time selected, of the {} tests of a \
+         full run.\nBy product, every test runs on each product whose image or test code changed.",
         seconds.len()
     );
     for (granularity, share) in GRANULARITIES.iter().zip(mean_shares(&all, seconds)) {
