@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::answers::{affected_products, strings};
+use crate::answers::{affected_products, list, strings};
 use crate::packages::{self, Package};
 use crate::process::{Run, text};
 use crate::project;
@@ -89,6 +89,15 @@ impl Demo {
         let hook_said = text(&commit.stdout) + &text(&commit.stderr);
         screen::labelled("hook", &hook_said);
         self.expect("the flagged products", affected_products(&verdict)?.as_slice(), step.flagged);
+        if let Some(expected) = step.flagged_sets {
+            for product in list(&verdict, "products")?.iter().filter(|it| it["affected"] == true) {
+                self.expect(
+                    "the flagged sets",
+                    strings(product, "test_sets")?.as_slice(),
+                    expected,
+                );
+            }
+        }
         self.expect("a word from the hook", !hook_said.is_empty() || step.flagged.is_empty(), true);
         Ok(())
     }

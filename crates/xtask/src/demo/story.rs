@@ -22,6 +22,8 @@ pub struct Step {
     pub lesson: &'static str,
     /// The products that the hook flags.
     pub flagged: &'static [&'static str],
+    /// The sets that it lists for each of them, if the step is about those.
+    pub flagged_sets: Option<&'static [&'static str]>,
     /// How many tests run on each of [`PRODUCTS`].
     pub runs: [usize; 4],
     /// The kind of reason for which they run.
@@ -37,6 +39,7 @@ const UNEVENTFUL: Step = Step {
     change: Change::Import,
     lesson: "",
     flagged: &[],
+    flagged_sets: None,
     runs: NO_TEST,
     reason: None,
     failures: &[],
@@ -83,7 +86,7 @@ pub const STEPS: &[Step] = &[
             old: "${HOME_CHANNEL}     3",
             new: "${HOME_CHANNEL}     5",
         },
-        lesson: "Only the suites that import this resource run. The valve has no radio.",
+        lesson: "Only the suites that use this variable run. The valve has no radio.",
         flagged: &["gateway", "sensor", "tracker"],
         runs: [6, 6, 6, 0],
         reason: Some("test-changed"),
@@ -132,6 +135,30 @@ pub const STEPS: &[Step] = &[
         flagged: &PRODUCTS,
         runs: EVERY_TEST,
         reason: Some("unclaimed"),
+        ..UNEVENTFUL
+    },
+    Step {
+        subject: "Accept a slot's letter in either case",
+        change: Change::Replace {
+            file: "tests/resources/update.resource",
+            old: "slot    ${slot}",
+            new: "slot    ${slot.upper()}",
+        },
+        lesson: "Two suites import this resource. Only the one that uses this keyword runs.",
+        flagged: &PRODUCTS,
+        flagged_sets: Some(&["update"]),
+        runs: [5; 4],
+        reason: Some("test-changed"),
+        ..UNEVENTFUL
+    },
+    Step {
+        subject: "Comment on a keyword",
+        change: Change::Replace {
+            file: "tests/resources/device.resource",
+            old: "${FIRMWARE}",
+            new: "${FIRMWARE}    # A rig would flash it.",
+        },
+        lesson: "Every suite imports this resource, but a comment counts for nothing.",
         ..UNEVENTFUL
     },
 ];
