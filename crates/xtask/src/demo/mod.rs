@@ -53,6 +53,9 @@ struct Demo {
 
 impl Demo {
     fn play(&mut self, step: &Step) -> Result<()> {
+        if step.takes_coverage {
+            self.take_coverage()?;
+        }
         self.stage(&step.change)?;
         self.commit(step)?;
         for product in PRODUCTS {
@@ -61,8 +64,20 @@ impl Demo {
         if let Some(expected) = step.sets_left_by_curl {
             self.ask_with_curl(expected)?;
         }
+        if let Some((test, expected)) = step.explained {
+            self.explain(test, expected)?;
+        }
         for (product, expected_runs) in PRODUCTS.into_iter().zip(step.runs) {
             self.test(step, product, expected_runs)?;
+        }
+        Ok(())
+    }
+
+    fn take_coverage(&self) -> Result<()> {
+        screen::labelled("first", "testsieve coverage run --product P");
+        for product in PRODUCTS {
+            let said = self.sandbox.run(&format!("testsieve coverage run --product {product}"))?;
+            screen::labelled("", said.lines().last().unwrap_or_default());
         }
         Ok(())
     }
@@ -123,6 +138,13 @@ impl Demo {
         screen::labelled("curl", &format!("POST /v1/selections {shown}"));
         screen::labelled("", &format!("→ {{\"test_sets\":{}, …}}", reply["test_sets"]));
         self.expect("the sets left", strings(&reply, "test_sets")?.as_slice(), expected_sets);
+        Ok(())
+    }
+
+    fn explain(&mut self, test: &str, expected: &str) -> Result<()> {
+        let said = self.sandbox.command("testsieve explain --product gateway").arg(test).read()?;
+        screen::labelled("explain", &said);
+        self.expect(&format!("`{expected}` in the explanation"), said.contains(expected), true);
         Ok(())
     }
 

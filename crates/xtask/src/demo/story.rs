@@ -18,6 +18,8 @@ pub enum Change {
 
 pub struct Step {
     pub subject: &'static str,
+    /// Before the change, books what each test executes.
+    pub takes_coverage: bool,
     pub change: Change,
     pub lesson: &'static str,
     /// The products that the hook flags.
@@ -30,12 +32,15 @@ pub struct Step {
     pub reason: Option<&'static str>,
     /// Products, each with a test that fails on it.
     pub failures: &'static [(&'static str, &'static str)],
+    /// A test of the gateway, and what `explain` must say of it.
+    pub explained: Option<(&'static str, &'static str)>,
     /// Also ask the sidecar with curl, which must leave these of the gateway's sets.
     pub sets_left_by_curl: Option<&'static [&'static str]>,
 }
 
 const UNEVENTFUL: Step = Step {
     subject: "",
+    takes_coverage: false,
     change: Change::Import,
     lesson: "",
     flagged: &[],
@@ -43,6 +48,7 @@ const UNEVENTFUL: Step = Step {
     runs: NO_TEST,
     reason: None,
     failures: &[],
+    explained: None,
     sets_left_by_curl: None,
 };
 
@@ -159,6 +165,25 @@ pub const STEPS: &[Step] = &[
             new: "${FIRMWARE}    # A rig would flash it.",
         },
         lesson: "Every suite imports this resource, but a comment counts for nothing.",
+        ..UNEVENTFUL
+    },
+    Step {
+        subject: "Count days without a sign",
+        takes_coverage: true,
+        change: Change::Replace {
+            file: "src/core/clock.c",
+            old: "now / SECONDS_PER_DAY",
+            new: "(unsigned long)now / SECONDS_PER_DAY",
+        },
+        lesson: "Every image changes. With coverage, only the suite that executed this function runs.",
+        flagged: &PRODUCTS,
+        flagged_sets: Some(&["clock"]),
+        runs: [4; 4],
+        reason: Some("function-changed"),
+        explained: Some((
+            "Tests.Clock.Calendar.Has A Leap Day",
+            "it executed handle_date, which changed",
+        )),
         ..UNEVENTFUL
     },
 ];

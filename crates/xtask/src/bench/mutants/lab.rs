@@ -89,7 +89,7 @@ impl Lab {
         lab.fingerprints = lab.build()?.context("the example does not build")?;
         for granularity in GRANULARITIES {
             lab.set_granularity(granularity)?;
-            lab.pass_everything()?;
+            lab.pass_and_trace_everything()?;
         }
         for granularity in GRANULARITIES {
             let owed = lab.select(granularity)?;
@@ -98,7 +98,7 @@ impl Lab {
         Ok(lab)
     }
 
-    fn pass_everything(&mut self) -> Result<()> {
+    fn pass_and_trace_everything(&mut self) -> Result<()> {
         for product in self.products.keys() {
             let select = format!("testsieve select --product {product} --all --format robot");
             self.sandbox.write("../selection.args", self.sandbox.run(&select)?)?;
@@ -108,6 +108,7 @@ impl Lab {
                 *self.seconds.entry((product.clone(), test)).or_default() += result.seconds;
             }
             self.sandbox.run(&format!("testsieve record --product {product} ../output.xml"))?;
+            self.sandbox.run(&format!("testsieve coverage run --product {product}"))?;
         }
         Ok(())
     }
