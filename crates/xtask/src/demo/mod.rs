@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::answers::{affected_products, strings};
+use crate::answers::{affected_products, list, strings};
 use crate::packages::{self, Package};
 use crate::process::{Run, text};
 use crate::project;
@@ -22,7 +22,7 @@ const PACKAGES: &[Package] = &[("curl", "curl"), ("gcc", "cc"), ("git", "git"), 
 pub fn run() -> Result<()> {
     packages::require(PACKAGES)?;
     let mut sandbox = Sandbox::new(&SearchPath::prepare("dev")?)?;
-    sandbox.copy_tracked_files(&project::root().join("docs/example"))?;
+    sandbox.copy_tracked_files(&project::example())?;
     let sidecar_url = sandbox.start_sidecar()?;
     sandbox.run("testsieve hook install")?;
 
@@ -53,6 +53,9 @@ struct Demo {
 
 impl Demo {
     fn play(&mut self, step: &Step) -> Result<()> {
+        if step.takes_coverage {
+            self.take_coverage()?;
+        }
         self.stage(&step.change)?;
         self.commit(step)?;
         for product in PRODUCTS {
@@ -61,8 +64,20 @@ impl Demo {
         if let Some(expected) = step.sets_left_by_curl {
             self.ask_with_curl(expected)?;
         }
+        if let Some((test, expected)) = step.explained {
+            self.explain(test, expected)?;
+        }
         for (product, expected_runs) in PRODUCTS.into_iter().zip(step.runs) {
             self.test(step, product, expected_runs)?;
+        }
+        Ok(())
+    }
+
+    fn take_coverage(&self) -> Result<()> {
+        screen::labelled("first", "testsieve coverage run --product P");
+        for product in PRODUCTS {
+            let said = self.sandbox.run(&format!("testsieve coverage run --product {product}"))?;
+            screen::labelled("", said.lines().last().unwrap_or_default());
         }
         Ok(())
     }
@@ -89,6 +104,15 @@ impl Demo {
         let hook_said = text(&commit.stdout) + &text(&commit.stderr);
         screen::labelled("hook", &hook_said);
         self.expect("the flagged products", affected_products(&verdict)?.as_slice(), step.flagged);
+        if let Some(expected) = step.flagged_sets {
+            for product in list(&verdict, "products")?.iter().filter(|it| it["affected"] == true) {
+                self.expect(
+                    "the flagged sets",
+                    strings(product, "test_sets")?.as_slice(),
+                    expected,
+                );
+            }
+        }
         self.expect("a word from the hook", !hook_said.is_empty() || step.flagged.is_empty(), true);
         Ok(())
     }
@@ -114,6 +138,13 @@ impl Demo {
         screen::labelled("curl", &format!("POST /v1/selections {shown}"));
         screen::labelled("", &format!("→ {{\"test_sets\":{}, …}}", reply["test_sets"]));
         self.expect("the sets left", strings(&reply, "test_sets")?.as_slice(), expected_sets);
+        Ok(())
+    }
+
+    fn explain(&mut self, test: &str, expected: &str) -> Result<()> {
+        let said = self.sandbox.command("testsieve explain --product gateway").arg(test).read()?;
+        screen::labelled("explain", &said);
+        self.expect(&format!("`{expected}` in the explanation"), said.contains(expected), true);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 pub const PRODUCTS: [&str; 4] = ["gateway", "sensor", "tracker", "valve"];
 
-const EVERY_TEST: [usize; 4] = [31, 31, 31, 25];
+const EVERY_TEST: [usize; 4] = [53, 59, 59, 53];
 const NO_TEST: [usize; 4] = [0; 4];
 
 pub enum Change {
@@ -18,28 +18,37 @@ pub enum Change {
 
 pub struct Step {
     pub subject: &'static str,
+    /// Before the change, books what each test executes.
+    pub takes_coverage: bool,
     pub change: Change,
     pub lesson: &'static str,
     /// The products that the hook flags.
     pub flagged: &'static [&'static str],
+    /// The sets that it lists for each of them, if the step is about those.
+    pub flagged_sets: Option<&'static [&'static str]>,
     /// How many tests run on each of [`PRODUCTS`].
     pub runs: [usize; 4],
     /// The kind of reason for which they run.
     pub reason: Option<&'static str>,
     /// Products, each with a test that fails on it.
     pub failures: &'static [(&'static str, &'static str)],
+    /// A test of the gateway, and what `explain` must say of it.
+    pub explained: Option<(&'static str, &'static str)>,
     /// Also ask the sidecar with curl, which must leave these of the gateway's sets.
     pub sets_left_by_curl: Option<&'static [&'static str]>,
 }
 
 const UNEVENTFUL: Step = Step {
     subject: "",
+    takes_coverage: false,
     change: Change::Import,
     lesson: "",
     flagged: &[],
+    flagged_sets: None,
     runs: NO_TEST,
     reason: None,
     failures: &[],
+    explained: None,
     sets_left_by_curl: None,
 };
 
@@ -61,7 +70,7 @@ pub const STEPS: &[Step] = &[
         },
         lesson: "Only the sensor's build uses this file.",
         flagged: &["sensor"],
-        runs: [0, 31, 0, 0],
+        runs: [0, 59, 0, 0],
         reason: Some("product-changed"),
         ..UNEVENTFUL
     },
@@ -83,7 +92,7 @@ pub const STEPS: &[Step] = &[
             old: "${HOME_CHANNEL}     3",
             new: "${HOME_CHANNEL}     5",
         },
-        lesson: "Only the suites that import this resource run. The valve has no radio.",
+        lesson: "Only the suites that use this variable run. The valve has no radio.",
         flagged: &["gateway", "sensor", "tracker"],
         runs: [6, 6, 6, 0],
         reason: Some("test-changed"),
@@ -109,7 +118,7 @@ pub const STEPS: &[Step] = &[
         },
         lesson: "This is a bug, and the tracker's tests catch it.",
         flagged: &["tracker"],
-        runs: [0, 0, 31, 0],
+        runs: [0, 0, 59, 0],
         reason: Some("product-changed"),
         failures: &[("tracker", "Tests.Geofence.Fence.The Fence Is Inside")],
         ..UNEVENTFUL
@@ -132,6 +141,49 @@ pub const STEPS: &[Step] = &[
         flagged: &PRODUCTS,
         runs: EVERY_TEST,
         reason: Some("unclaimed"),
+        ..UNEVENTFUL
+    },
+    Step {
+        subject: "Accept a slot's letter in either case",
+        change: Change::Replace {
+            file: "tests/resources/update.resource",
+            old: "slot    ${slot}",
+            new: "slot    ${slot.upper()}",
+        },
+        lesson: "Two suites import this resource. Only the one that uses this keyword runs.",
+        flagged: &PRODUCTS,
+        flagged_sets: Some(&["update"]),
+        runs: [5; 4],
+        reason: Some("test-changed"),
+        ..UNEVENTFUL
+    },
+    Step {
+        subject: "Comment on a keyword",
+        change: Change::Replace {
+            file: "tests/resources/device.resource",
+            old: "${FIRMWARE}",
+            new: "${FIRMWARE}    # A rig would flash it.",
+        },
+        lesson: "Every suite imports this resource, but a comment counts for nothing.",
+        ..UNEVENTFUL
+    },
+    Step {
+        subject: "Count days without a sign",
+        takes_coverage: true,
+        change: Change::Replace {
+            file: "src/core/clock.c",
+            old: "now / SECONDS_PER_DAY",
+            new: "(unsigned long)now / SECONDS_PER_DAY",
+        },
+        lesson: "Every image changes. With coverage, only the suite that executed this function runs.",
+        flagged: &PRODUCTS,
+        flagged_sets: Some(&["clock"]),
+        runs: [4; 4],
+        reason: Some("function-changed"),
+        explained: Some((
+            "Tests.Clock.Calendar.Has A Leap Day",
+            "it executed handle_date, which changed",
+        )),
         ..UNEVENTFUL
     },
 ];
