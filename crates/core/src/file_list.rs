@@ -126,6 +126,15 @@ impl Change {
         }
     }
 
+    /// Whether a plain file has content on both sides.
+    pub fn is_edit(&self) -> bool {
+        let is_content = |id: &Option<String>| {
+            id.as_ref()
+                .is_some_and(|id| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        };
+        is_content(&self.old) && is_content(&self.new)
+    }
+
     pub fn reversed(self) -> Self {
         Self { path: self.path, old: self.new, new: self.old }
     }

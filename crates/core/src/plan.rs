@@ -1,14 +1,15 @@
 //! The tests that a product has, with an id of the code of each.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Granularity, Patterns, Product};
 use crate::sets::TestSets;
-use crate::suite::{Inventory, Suite};
+use crate::suite::{Inventory, Part, Suite};
 use crate::time::Micros;
-use crate::{Digest, Fields, File, FileList, file_list, tags};
+use crate::{Digest, Fields, File, FileList, tags};
 
 /// Stands for the tests of a suite that could not be read.
 const ALL_TESTS: &str = "*";
@@ -23,6 +24,8 @@ pub struct Plan {
     pub full_run_branches: Vec<String>,
     /// Each file that any suite depends on, also suites of other products.
     pub files: FileList,
+    /// What the suites reach of the files, sorted.
+    pub parts: Vec<Part>,
     pub sets: Vec<PlannedSet>,
     pub suites: Vec<PlannedSuite>,
 }
@@ -38,10 +41,12 @@ pub struct PlannedSet {
 pub struct PlannedSuite {
     pub path: String,
     pub name: String,
-    /// Of the files that it depends on.
+    /// Of what counts for each of its tests, such as settings, setups and libraries.
     pub code: Digest,
-    /// Indices into [`Plan::files`].
+    /// Indices into [`Plan::files`]: all that it imports or names, whether or not it uses any of it.
     pub files: Vec<u32>,
+    /// Indices into [`Plan::parts`]: all that it reaches, but for what only atomic tests do.
+    pub parts: Vec<u32>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub generates_tests: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,6 +58,11 @@ pub struct PlannedSuite {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedTest {
     pub name: String,
+    /// Of the suite's `code`, its own steps and what they reach. Its position is no part of it.
+    pub code: Digest,
+    /// For an atomic test, indices into [`Plan::parts`]: what it reaches beyond the suite's `code`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<u32>,
     /// Indices into [`Plan::sets`]; none when the product does not run this test.
     pub sets: Vec<u32>,
     /// Runs, and is skipped, on its own.
@@ -81,6 +91,12 @@ impl PlannedSuite {
     pub fn full_name(&self, test: usize) -> String {
         [&self.name, ".", &self.tests[test].name].concat()
     }
+
+    /// What a failure is booked against; `None` is a test that the plan does not know, and speaks
+    /// for all. No other test, no grouping into units and no position has a part in it.
+    pub fn code_of(&self, test: Option<usize>) -> Digest {
+        test.map_or(self.code, |test| self.tests[test].code)
+    }
 }
 
 impl Plan {
@@ -97,6 +113,8 @@ impl Plan {
         let files = FileList::from(listed);
         let position = |path: &String| files.partition_point(|file| file.path < *path) as u32;
         let positions: Vec<u32> = inventory.files.iter().map(position).collect();
+
+        let parts = Parts::new(inventory, &files, &positions);
 
         let all_sets = TestSets::new(config, inventory);
         let mut sets = Vec::new();
@@ -120,15 +138,28 @@ impl Plan {
             let mut used: Vec<u32> =
                 suite.depends_on.iter().map(|file| positions[*file as usize]).collect();
             used.sort_unstable();
-            let content = file_list::digest_of(used.iter().map(|file| &files[*file as usize]));
+            let mut shared = parts.planned(&suite.reach.shared);
+            let code = parts.digest(Fields::default().digest(launch).text(&suite.path), &shared);
+            let mut tests = plan_tests(config, product, &all_sets, suite, sets, code);
+            for (test, own) in tests.iter_mut().zip(&suite.reach.tests) {
+                test.parts = parts.planned(&own.parts);
+                test.code =
+                    parts.digest(Fields::default().digest(code).digest(own.steps), &test.parts);
+                if !test.atomic {
+                    shared.append(&mut test.parts);
+                }
+            }
+            shared.sort_unstable();
+            shared.dedup();
             PlannedSuite {
                 path: suite.path.clone(),
                 name: suite.name.clone(),
-                code: Fields::default().digest(launch).text(&suite.path).digest(content).finish(),
+                code,
                 files: used,
+                parts: shared,
                 generates_tests: suite.generates_tests,
                 doubt: suite.doubt.clone(),
-                tests: plan_tests(config, product, &all_sets, suite, sets),
+                tests,
             }
         };
         let suites = inventory.suites.iter().zip(&sets_of_suite).map(plan_suite);
@@ -147,6 +178,7 @@ impl Plan {
                 .map(|pattern| pattern.as_str().into())
                 .collect(),
             files,
+            parts: parts.sorted,
             sets,
             suites,
         }
@@ -166,14 +198,19 @@ impl Plan {
 
     /// Whether every index points at something. A plan from outside may be damaged.
     pub fn is_consistent(&self) -> bool {
-        self.suites.iter().all(|suite| {
-            suite.files.iter().all(|file| (*file as usize) < self.files.len())
-                && suite
-                    .tests
-                    .iter()
-                    .flat_map(|test| &test.sets)
-                    .all(|set| (*set as usize) < self.sets.len())
-        })
+        let are_parts =
+            |parts: &[u32]| parts.iter().all(|part| (*part as usize) < self.parts.len());
+        self.parts.iter().all(|part| (part.file as usize) < self.files.len())
+            && self.suites.iter().all(|suite| {
+                are_parts(&suite.parts)
+                    && suite.tests.iter().all(|test| are_parts(&test.parts))
+                    && suite.files.iter().all(|file| (*file as usize) < self.files.len())
+                    && suite
+                        .tests
+                        .iter()
+                        .flat_map(|test| &test.sets)
+                        .all(|set| (*set as usize) < self.sets.len())
+            })
     }
 
     /// No `sets` means all.
@@ -199,11 +236,20 @@ impl Plan {
                         .push(index);
                 }
             }
-            units.extend(groups.into_iter().map(|((set, _), tests)| {
+            // Tests that share state may feel any other test of their file.
+            let whole = OnceCell::new();
+            let of_all = || {
+                let mut all = Fields::default();
+                suite.tests.iter().fold(&mut all, |all, test| all.digest(test.code)).finish()
+            };
+            units.extend(groups.into_iter().map(|((set, atomic), tests)| {
                 let mut key = Fields::default();
-                key.digest(suite.code).digest(inputs[set]).number(self.reuse_skips.into());
-                for &test in &tests {
-                    key.number(test as u64);
+                key.digest(inputs[set]).number(self.reuse_skips.into());
+                if let Some(test) = atomic {
+                    key.digest(suite.tests[test].code);
+                } else {
+                    key.digest(*whole.get_or_init(of_all));
+                    tests.iter().fold(&mut key, |key, test| key.number(*test as u64));
                 }
                 Unit { key: key.finish(), suite: suite_index, set, tests }
             }));
@@ -212,22 +258,64 @@ impl Plan {
     }
 }
 
+/// An inventory's parts in an order that unrelated files and definitions do not disturb.
+struct Parts {
+    sorted: Vec<Part>,
+    ids: Vec<Digest>,
+    /// In `sorted`, by the index in the inventory.
+    positions: Vec<u32>,
+}
+
+impl Parts {
+    fn new(inventory: &Inventory, files: &FileList, file_positions: &[u32]) -> Self {
+        let in_plan =
+            |part: &Part| Part { file: file_positions[part.file as usize], ..part.clone() };
+        let mut numbered: Vec<(Part, usize)> =
+            inventory.parts.iter().map(in_plan).zip(0..).collect();
+        numbered.sort_unstable();
+        let mut positions = vec![0; numbered.len()];
+        numbered.iter().zip(0..).for_each(|((_, index), position)| positions[*index] = position);
+        let sorted: Vec<Part> = numbered.into_iter().map(|(part, _)| part).collect();
+        let id = |part: &Part| {
+            let file = &files[part.file as usize];
+            part.id.unwrap_or_else(|| Fields::default().text(&file.path).text(&file.id).finish())
+        };
+        Self { ids: sorted.iter().map(id).collect(), sorted, positions }
+    }
+
+    fn planned(&self, parts: &[u32]) -> Vec<u32> {
+        let mut planned: Vec<u32> =
+            parts.iter().map(|part| self.positions[*part as usize]).collect();
+        planned.sort_unstable();
+        planned
+    }
+
+    fn digest(&self, start: &mut Fields, planned: &[u32]) -> Digest {
+        planned.iter().fold(start, |fields, part| fields.digest(self.ids[*part as usize])).finish()
+    }
+}
+
+/// Each starts with the `code` of its suite.
 fn plan_tests(
     config: &Config,
     product: &Product,
     all_sets: &TestSets,
     suite: &Suite,
     sets: &[(u32, &str)],
+    code: Digest,
 ) -> Vec<PlannedTest> {
     let whole = suite.doubt.is_some() || suite.generates_tests;
     if suite.tests.is_empty() && suite.doubt.is_some() {
         let sets = sets.iter().map(|(index, _)| *index).collect();
-        return vec![PlannedTest { name: ALL_TESTS.into(), sets, atomic: false, skipped: false }];
+        let (name, parts) = (ALL_TESTS.into(), Vec::new());
+        return vec![PlannedTest { name, code, parts, sets, atomic: false, skipped: false }];
     }
     let planned = suite.tests.iter().map(|test| {
         let runs = |name: &str| suite.doubt.is_some() || all_sets.runs(product, name, test);
         PlannedTest {
             name: test.name.clone(),
+            code,
+            parts: Vec::new(),
             sets: sets.iter().filter(|(_, name)| runs(name)).map(|(index, _)| *index).collect(),
             atomic: !whole
                 && (config.tests.granularity == Granularity::Test

@@ -10,7 +10,7 @@ use crate::{Digest, path};
 pub struct Reconciled {
     /// Indices of the units that passed cleanly.
     pub passed: Vec<usize>,
-    /// A suite's code, and the test that failed; `None` for a test that the plan does not know.
+    /// The [code](PlannedSuite::code_of) of each test that failed.
     pub failed: Vec<(Digest, Option<usize>)>,
     /// For each suite of the output, the plan's suite, and for each of its results, the plan's test.
     pub matches: Vec<Option<(usize, Vec<Option<usize>>)>>,
@@ -50,7 +50,7 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
                 None => strangers.push(test.outcome),
             }
             if test.outcome.shows_failure() {
-                reconciled.failed.push((suite.code, *planned));
+                reconciled.failed.push((suite.code_of(*planned), None));
             }
         }
         if !output.dry_run && ran_init_files(plan, suite, result) {

@@ -95,7 +95,7 @@ pub fn decide(
             return Verdict::Run(vec![Why::Always.reason()]);
         }
         let tests = unit.tests.iter().copied().map(Some).chain([None]);
-        let failed_here = tests.filter_map(|test| failures.get(&(suite.code, test))).max();
+        let failed_here = tests.filter_map(|test| failures.get(&(suite.code_of(test), None))).max();
         let failed_at = failed_here.max(loose.get(suite.path.as_str())).copied();
         let failed = |at: Micros| vec![Why::Failed.because(iso(at))];
         let mut first_obstacle = None;

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Digest;
+
 /// Every suite under the test root, in the order in which Robot runs them.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Inventory {
@@ -14,6 +16,8 @@ pub struct Inventory {
     pub hinted: BTreeSet<u32>,
     /// By index, the generated files that only these products' variables lead to.
     pub only_for: BTreeMap<u32, BTreeSet<String>>,
+    /// What suites and tests reach of the files.
+    pub parts: Vec<Part>,
     pub suites: Vec<Suite>,
 }
 
@@ -26,14 +30,87 @@ impl Inventory {
 
     /// With suites that do not depend on other products' files.
     pub fn for_product(&self, name: &str) -> Cow<'_, Self> {
-        if self.only_for.is_empty() {
+        let is_narrowed = |suite: &Suite| suite.reach_by_product.contains_key(name);
+        if self.only_for.is_empty() && !self.suites.iter().any(is_narrowed) {
             return Cow::Borrowed(self);
         }
         let applies = |file: &u32| self.only_for.get(file).is_none_or(|names| names.contains(name));
-        let mut own = self.clone();
-        own.suites.iter_mut().for_each(|suite| suite.depends_on.retain(applies));
-        Cow::Owned(own)
+        let own_suite = |suite: &Suite| {
+            let mut reach = suite.reach_by_product.get(name).unwrap_or(&suite.reach).clone();
+            let of_tests = reach.tests.iter_mut().map(|test| &mut test.parts);
+            for parts in of_tests.chain([&mut reach.shared]) {
+                parts.retain(|part| applies(&self.parts[*part as usize].file));
+            }
+            Suite {
+                path: suite.path.clone(),
+                name: suite.name.clone(),
+                tests: suite.tests.clone(),
+                depends_on: suite.depends_on.iter().copied().filter(applies).collect(),
+                reach,
+                reach_by_product: BTreeMap::new(),
+                generates_tests: suite.generates_tests,
+                doubt: suite.doubt.clone(),
+            }
+        };
+        Cow::Owned(self.with_suites(self.suites.iter().map(own_suite).collect()))
     }
+
+    /// For a run that gives a product's variables other values than the configuration does.
+    pub fn for_any_values(&self) -> Self {
+        let general = |suite: &Suite| Suite { reach_by_product: BTreeMap::new(), ..suite.clone() };
+        Self {
+            only_for: BTreeMap::new(),
+            ..self.with_suites(self.suites.iter().map(general).collect())
+        }
+    }
+
+    pub fn with_suites(&self, suites: Vec<Suite>) -> Self {
+        let Self { files, hinted, only_for, parts, .. } = self;
+        Self {
+            files: files.clone(),
+            hinted: hinted.clone(),
+            only_for: only_for.clone(),
+            parts: parts.clone(),
+            suites,
+        }
+    }
+}
+
+/// A keyword, a variable or the settings of a Robot file, or a whole file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Part {
+    /// An index into the files of the inventory or plan.
+    pub file: u32,
+    /// Such as `keyword Join Network`; empty for a whole file.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// `None` for a whole file, whose own id speaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<Digest>,
+}
+
+/// The code that a suite can reach, as indices into [`Inventory::parts`].
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Reach {
+    /// What counts for each of its tests.
+    pub shared: Vec<u32>,
+    /// In the order of [`Suite::tests`].
+    pub tests: Vec<TestCode>,
+}
+
+impl Reach {
+    /// Some come more than once.
+    pub fn parts(&self) -> impl Iterator<Item = u32> {
+        self.shared.iter().chain(self.tests.iter().flat_map(|test| &test.parts)).copied()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TestCode {
+    /// Of its name, steps and settings.
+    pub steps: Digest,
+    /// What it reaches beyond the shared parts.
+    pub parts: Vec<u32>,
 }
 
 /// One suite file.
@@ -48,6 +125,10 @@ pub struct Suite {
     /// Sorted indices into [`Inventory::files`]: the suite file, the init files above it, and
     /// whatever they import or name, transitively.
     pub depends_on: Vec<u32>,
+    /// Its code, whatever values the products' variables have.
+    pub reach: Reach,
+    /// For the products whose values rule out some import.
+    pub reach_by_product: BTreeMap<String, Reach>,
     /// Tests are made at run time, so the reported names say nothing about `tests`.
     pub generates_tests: bool,
     /// Why `tests` or `depends_on` may be incomplete. Such a suite always runs, whole.

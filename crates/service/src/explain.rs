@@ -14,16 +14,14 @@ use testsieve_store::SuiteRow;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
-type SuiteAndSet = (usize, usize);
-
 pub struct Explainer<'a> {
     frame: &'a Frame,
     loaded: &'a LoadedPlan,
     suites: &'a BTreeMap<String, SuiteRow>,
     /// By the selection of a last pass.
     earlier: HashMap<&'a str, Option<Earlier>>,
-    /// Units come suite by suite, and those of one suite and set have the same reasons.
-    last: Option<(SuiteAndSet, Arc<[Reason]>)>,
+    /// Units in a row often have the same reasons, and then share them.
+    last: Arc<[Reason]>,
 }
 
 struct Earlier {
@@ -38,18 +36,15 @@ impl<'a> Explainer<'a> {
         loaded: &'a LoadedPlan,
         suites: &'a BTreeMap<String, SuiteRow>,
     ) -> Self {
-        Self { frame, loaded, suites, earlier: HashMap::default(), last: None }
+        Self { frame, loaded, suites, earlier: HashMap::default(), last: Arc::default() }
     }
 
     pub fn why_untested(&mut self, judge: &mut Judge, unit: &Unit) -> Arc<[Reason]> {
-        let key = (unit.suite, unit.set);
-        let reasons = match self.last.take() {
-            Some((known, reasons)) if known == key => reasons,
-            _ => {
-                self.changes(judge, unit).unwrap_or_else(|| vec![Why::NeverPassed.reason()]).into()
-            }
-        };
-        self.last.insert((key, reasons)).1.clone()
+        let reasons = self.changes(judge, unit).unwrap_or_else(|| vec![Why::NeverPassed.reason()]);
+        if *self.last != *reasons {
+            self.last = reasons.into();
+        }
+        self.last.clone()
     }
 
     fn changes(&mut self, judge: &mut Judge, unit: &Unit) -> Option<Vec<Reason>> {
@@ -65,7 +60,7 @@ impl<'a> Explainer<'a> {
         let tests = compare::test_changes(
             (then, &then.suites[*earlier.suite_by_path.get(&suite.path)?]),
             (plan, suite),
-            unit.set,
+            unit,
         );
         let mut reasons =
             [earlier.product_changes.clone(), reason::shortened(tests, reason::MOST_PER_TEST)]

@@ -8,8 +8,9 @@ use anyhow::Result;
 use foldhash::HashMap;
 use testsieve_core::Change;
 use testsieve_core::affected::{Affected, Files, KnownBuild, Question};
-use testsieve_core::file_list::{self, LINK_MARK};
+use testsieve_core::file_list::{self, LINK_MARK, SUBMODULE_MARK};
 use testsieve_core::packed::Header;
+use testsieve_core::suite::Inventory;
 use testsieve_coverage::disk;
 use testsieve_git::{Index, ObjectId, Repo, WorkTree};
 use testsieve_robot::Source;
@@ -29,17 +30,20 @@ pub enum Comparison {
 
 /// The files after the change, and the old content of those it deletes, so that a deleted suite or
 /// resource still belongs to its tests.
+#[derive(Clone, Copy)]
 struct Sides<'a> {
     repo: &'a Repo,
     index: &'a Index,
     on_disk: bool,
     changes: &'a [Change],
-    paths: Vec<&'a str>,
+    paths: &'a [&'a str],
+    /// Edited files have their old content too.
+    before_edits: bool,
 }
 
 impl Files for Sides<'_> {
     fn paths(&self) -> &[&str] {
-        &self.paths
+        self.paths
     }
 
     fn read_new(&self, path: &str) -> Option<Vec<u8>> {
@@ -57,7 +61,7 @@ impl Files for Sides<'_> {
 
 impl Source for Sides<'_> {
     fn paths(&self) -> &[&str] {
-        &self.paths
+        self.paths
     }
 
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
@@ -67,8 +71,8 @@ impl Source for Sides<'_> {
             .ok()
             .map(|at| &self.changes[at]);
         let content = change
-            .filter(|change| change.new.is_none())
-            .map_or_else(|| self.read_new(path), |deleted| self.read_old(deleted));
+            .filter(|change| change.new.is_none() || self.before_edits && change.is_edit())
+            .map_or_else(|| self.read_new(path), |change| self.read_old(change));
         content.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
@@ -84,6 +88,10 @@ impl Source for Sides<'_> {
                 .changes
                 .binary_search_by(|change| change.path.as_str().cmp(path))
                 .is_ok_and(|at| self.changes[at].old.is_some())
+    }
+
+    fn is_submodule(&self, path: &str) -> bool {
+        self.index.id(path).is_some_and(|id| id.ends_with(SUBMODULE_MARK))
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
@@ -153,9 +161,24 @@ impl Workspace {
         }
         paths.dedup();
         let on_disk = matches!(comparison, Comparison::WorkTree(_) | Comparison::Files(_));
-        let sides = Sides { repo, index: &index, on_disk, changes: &changes, paths };
-        let inventory =
+        let sides = Sides {
+            repo,
+            index: &index,
+            on_disk,
+            changes: &changes,
+            paths: &paths,
+            before_edits: false,
+        };
+        let inventory: Inventory =
             if changes.is_empty() { Default::default() } else { self.inventory(&sides) };
+        let is_edited = |file: &String| {
+            let at = changes.binary_search_by(|change| change.path.cmp(file));
+            at.is_ok_and(|at| changes[at].is_edit())
+        };
+        let mut definitions = inventory.parts.iter().filter(|part| part.id.is_some());
+        let earlier = definitions
+            .any(|part| is_edited(&inventory.files[part.file as usize]))
+            .then(|| self.inventory(&Sides { before_edits: true, ..sides }));
         let is_linked = |file: &str| index.id(file).is_none_or(|id| id.ends_with(LINK_MARK));
         let links = inventory.files.iter().zip(0..).filter(|(file, _)| is_linked(file));
         let link_targets: Vec<(String, u32)> = links
@@ -206,6 +229,7 @@ impl Workspace {
             changes: &changes,
             untracked: &untracked,
             inventory: &inventory,
+            earlier: earlier.as_ref(),
             link_targets: &link_targets,
             builds: &builds,
             files: &sides,

@@ -1,5 +1,6 @@
 //! One look at the work tree: its files, its Robot suites, and what they add to each product.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
@@ -63,6 +64,11 @@ impl Source for OnDisk<'_> {
         // What lies behind a tracked link is as good as tracked.
         let mut paths = std::iter::once(path).chain(path::ancestors(path));
         self.snapshot.is_none_or(|snapshot| paths.any(|path| snapshot.find(path).is_some()))
+    }
+
+    fn is_submodule(&self, path: &str) -> bool {
+        let file = self.snapshot.and_then(|snapshot| snapshot.find(path));
+        file.is_some_and(|file| file.id.ends_with(file_list::SUBMODULE_MARK))
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
@@ -238,6 +244,16 @@ impl Survey<'_> {
 
     /// `coverages` are those of the product's builds from this repository.
     pub fn checkout(&self, name: &str, coverages: &[&Coverage]) -> Result<Checkout> {
+        self.checkout_for_run(name, coverages, &BTreeMap::new())
+    }
+
+    /// `variables` are the run's own, which may take the place of the product's.
+    pub fn checkout_for_run(
+        &self,
+        name: &str,
+        coverages: &[&Coverage],
+        variables: &BTreeMap<String, String>,
+    ) -> Result<Checkout> {
         let (workspace, ids) = (self.workspace, self.ids()?);
         let (config, product) = (&workspace.config, workspace.product(name)?);
         let classifier = Classifier::new(config);
@@ -254,10 +270,16 @@ impl Survey<'_> {
             let set_inputs = sets
                 .map(|(name, set)| (name.as_str(), listed(self.matching(&set.inputs)).collect()))
                 .collect();
+            let folded = |name: &String| name.to_lowercase().replace([' ', '_'], "");
+            let own: HashSet<String> = product.robot_variables(name).keys().map(folded).collect();
+            let inventory = match variables.keys().any(|name| own.contains(&folded(name))) {
+                true => Cow::Owned(self.inventory.for_any_values()),
+                false => self.inventory.for_product(name),
+            };
             Plan::new(
                 config,
                 product,
-                &self.inventory.for_product(name),
+                &inventory,
                 self.inventory.files.par_iter().map(|file| id_of(file)).collect(),
                 set_inputs,
             )

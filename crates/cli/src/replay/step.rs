@@ -161,11 +161,20 @@ fn is_in_depfiles(coverage: &impl Covers, changes: &[Change]) -> bool {
 
 /// The real tests still claim their files, but only the product's own changes are counted.
 fn stand_in(real: Plan, component: &str) -> Plan {
-    let test = PlannedTest { name: STAND_IN.into(), sets: vec![0], atomic: false, skipped: false };
+    let code = Digest::of(b"");
+    let test = PlannedTest {
+        name: STAND_IN.into(),
+        code,
+        parts: Vec::new(),
+        sets: vec![0],
+        atomic: false,
+        skipped: false,
+    };
     let suite = PlannedSuite {
         path: STAND_IN.into(),
         name: STAND_IN.into(),
-        code: Digest::of(b""),
+        code,
+        parts: Vec::new(),
         files: Vec::new(),
         generates_tests: false,
         doubt: None,

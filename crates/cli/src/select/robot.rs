@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
+use testsieve_core::file_list::SUBMODULE_MARK;
 use testsieve_coverage::disk;
 use testsieve_robot::{Guard, Keep, RunPlan};
 use testsieve_workspace::{BUILT, Workspace, shared_state_folder};
@@ -47,7 +48,9 @@ pub fn argument_file(
     let subject =
         selected.subject.iter().filter(|_| !running.is_empty()).map(|(path, id)| (&**path, &**id));
     let guards = subject
-        .chain(test_files.into_iter().filter(|(_, id)| *id != BUILT))
+        .chain(
+            test_files.into_iter().filter(|(_, id)| *id != BUILT && !id.ends_with(SUBMODULE_MARK)),
+        )
         .filter(|(path, _)| !workspace.config.stamp_files.matches(path))
         .map(|(path, id)| {
             let modified =

@@ -2,6 +2,7 @@
 
 mod drift;
 mod pickup;
+mod test_code;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,7 @@ use crate::suite::Inventory;
 use crate::{Change, Reason, Why, c_text, path, reason};
 use drift::Drift;
 pub use pickup::Pickup;
+use test_code::{ChangedFiles, TestCode};
 
 const MOST_REASONS: usize = 100;
 const COMMENTS_ONLY: &str = "only comments changed";
@@ -45,6 +47,8 @@ pub struct Question<'a, F> {
     /// Changed files that git does not track. They count only where something claims them.
     pub untracked: &'a BTreeSet<String>,
     pub inventory: &'a Inventory,
+    /// With the old content of the [edited](Change::is_edit) files; `None` if no Robot file is one.
+    pub earlier: Option<&'a Inventory>,
     /// For the inventory's files that are symbolic links: the target, and the file's index.
     pub link_targets: &'a [(String, u32)],
     pub builds: &'a BTreeMap<&'a str, Vec<KnownBuild<'a>>>,
@@ -115,7 +119,7 @@ struct Changed<'a> {
     leftover: Option<Leftover>,
     /// The firmest use by any product's build.
     claim: Option<Seen>,
-    suites: Vec<usize>,
+    is_test_file: bool,
     comments_only: OnceCell<bool>,
 }
 
@@ -123,54 +127,50 @@ impl<F: Files> Question<'_, F> {
     pub fn answer(&self) -> Vec<Affected> {
         let classifier = Classifier::new(self.config);
         let sets = TestSets::new(self.config, self.inventory);
-        let mut suites = self.suites_by_changed_file();
+        let test_files = self.changed_test_files();
+        let is_edit = |path: &str| self.change_of(path).is_some_and(Change::is_edit);
+        let code = TestCode::new(self.inventory, &test_files, self.earlier, is_edit);
+        let mut claimed_by_tests: HashMap<&str, bool> = HashMap::default();
+        for (file, paths) in &test_files {
+            for path in paths {
+                *claimed_by_tests.entry(path).or_default() |= !self.inventory.hinted.contains(file);
+            }
+        }
         let changed = self.changes.iter().map(|change| {
-            let (suites, used_by_tests) = suites.remove(change.path.as_str()).unwrap_or_default();
+            let by_tests = claimed_by_tests.get(change.path.as_str());
+            let (is_test_file, used_by_tests) = (by_tests.is_some(), by_tests == Some(&true));
             let tracked = !self.untracked.contains(&change.path);
             let leftover = classifier.leftover(&change.path, used_by_tests).filter(|_| tracked);
             let builds =
                 self.builds.values().flatten().filter(|_| leftover == Some(Leftover::Unclaimed));
             let claim = builds.filter_map(|build| build.coverage.use_of(&change.path)).min();
-            Changed { change, leftover, claim, suites, comments_only: OnceCell::new() }
+            Changed { change, leftover, claim, is_test_file, comments_only: OnceCell::new() }
         });
         let changed: Vec<Changed> = changed.collect();
         let products = self.config.products.iter();
         products
-            .map(|(name, product)| self.answer_for(name, product, &changed, &classifier, &sets))
+            .map(|(name, product)| {
+                self.answer_for(name, product, &changed, &classifier, &sets, &code)
+            })
             .collect()
     }
 
-    /// With whether any of them claims the file.
-    fn suites_by_changed_file(&self) -> HashMap<&str, (Vec<usize>, bool)> {
-        let files = self
-            .inventory
-            .files
-            .iter()
-            .zip(0..)
-            .chain(self.link_targets.iter().map(|(target, file)| (target, *file)));
-        let mut changed: HashMap<u32, Vec<&str>> = HashMap::default();
-        for (file, index) in files {
+    fn change_of(&self, path: &str) -> Option<&Change> {
+        let at = self.changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok()?;
+        Some(&self.changes[at])
+    }
+
+    fn changed_test_files(&self) -> ChangedFiles<'_> {
+        let links = self.link_targets.iter().map(|(target, file)| (target, *file));
+        let mut changed = ChangedFiles::default();
+        for (file, index) in self.inventory.files.iter().zip(0..).chain(links) {
             // A file in a submodule changes with the submodule.
             let paths = std::iter::once(file.as_str()).chain(path::ancestors(file));
-            for at in paths.filter_map(|path| {
-                self.changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok()
-            }) {
-                changed.entry(index).or_default().push(&self.changes[at].path);
+            for change in paths.filter_map(|path| self.change_of(path)) {
+                changed.entry(index).or_default().push(&change.path);
             }
         }
-        let mut suites: HashMap<&str, (Vec<usize>, bool)> = HashMap::default();
-        for (index, suite) in
-            self.inventory.suites.iter().enumerate().filter(|_| !changed.is_empty())
-        {
-            for file in &suite.depends_on {
-                for path in changed.get(file).into_iter().flatten() {
-                    let (users, is_claimed) = suites.entry(path).or_default();
-                    users.push(index);
-                    *is_claimed |= !self.inventory.hinted.contains(file);
-                }
-            }
-        }
-        suites
+        changed
     }
 
     fn answer_for(
@@ -180,6 +180,7 @@ impl<F: Files> Question<'_, F> {
         changed: &[Changed],
         classifier: &Classifier,
         sets: &TestSets,
+        code: &TestCode,
     ) -> Affected {
         let builds = self.builds.get(name).map_or(&[][..], Vec::as_slice);
         let views: Vec<View> = builds.iter().map(|build| View::new(build, self)).collect();
@@ -212,17 +213,18 @@ impl<F: Files> Question<'_, F> {
         let mut reasons: Vec<Reason> = changed.iter().filter_map(&mut reason_for).collect();
         let all_sets = !reasons.is_empty();
 
+        let mut by_set = code.changes(self.config, name, product);
         let (mut test_sets, mut changed_sets) = (Vec::new(), Vec::new());
         for (&set, suites) in sets.suites.iter().filter(|(set, _)| product.uses_set(set)) {
             let runs = |suite: &usize| sets.runs_any(product, set, &self.inventory.suites[*suite]);
             let unreadable = |suite: &usize| self.inventory.suites[*suite].doubt.is_some();
             let has_unreadable = suites.iter().any(unreadable);
             let touches = |file: &&Changed| {
-                file.suites.iter().any(|suite| suites.binary_search(suite).is_ok() && runs(suite))
-                    || (has_unreadable && !file.suites.is_empty())
+                (has_unreadable && file.is_test_file)
                     || sets.configured(set).is_some_and(|set| set.inputs.matches(&file.change.path))
             };
             let before = reasons.len();
+            reasons.extend(by_set.remove(set).unwrap_or_default());
             reasons.extend(
                 changed.iter().filter(touches).map(|file| Why::TestChanged.at(&file.change.path)),
             );
@@ -232,7 +234,8 @@ impl<F: Files> Question<'_, F> {
             }
         }
         // Changes to code come before changes to comments.
-        reasons.sort_by(|a, b| (a.detail.is_some(), a).cmp(&(b.detail.is_some(), b)));
+        let is_minor = |reason: &Reason| reason.detail.is_some() && reason.kind != Why::TestChanged;
+        reasons.sort_by(|a, b| (is_minor(a), a).cmp(&(is_minor(b), b)));
         reasons.dedup();
         Affected {
             name: name.into(),

@@ -10,6 +10,7 @@ use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
 use testsieve_core::config::check_name;
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
+use testsieve_core::suite::Part;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct XmlError {
@@ -207,6 +208,11 @@ impl Parts {
             "full-run" => plan.full_run_branches.push(element.text("branch")?.into()),
             "component" => plan.components.push(element.name("name")?),
             "test-file" => self.test_files.push(element.file("name", ())?),
+            "test-part" => plan.parts.push(Part {
+                file: element.parsed("file")?,
+                name: element.optional("name").unwrap_or_default().into(),
+                id: element.optional("id").map(|_| element.parsed("id")).transpose()?,
+            }),
             "set" => {
                 plan.sets.push(PlannedSet {
                     name: element.text("name")?.into(),
@@ -225,6 +231,7 @@ impl Parts {
                 name: element.text("name")?.into(),
                 code: element.parsed("code")?,
                 files: element.numbers("files")?,
+                parts: element.numbers("parts")?,
                 generates_tests: element.flag("generates-tests")?,
                 doubt: element.optional("doubt").map(str::to_owned),
                 tests: Vec::new(),
@@ -232,6 +239,8 @@ impl Parts {
             "test" => plan.suites.last_mut().context("<test> is outside a <suite>")?.tests.push(
                 PlannedTest {
                     name: element.text("name")?.into(),
+                    code: element.parsed("code")?,
+                    parts: element.numbers("parts")?,
                     sets: element.numbers("sets")?,
                     atomic: element.flag("atomic")?,
                     skipped: element.flag("skipped")?,
@@ -249,7 +258,10 @@ impl Parts {
             .zip(self.set_inputs)
             .for_each(|(set, inputs)| set.inputs = inputs.into());
         ensure!(!plan.components.is_empty(), "there is no <tests> element with a <component>");
-        ensure!(plan.is_consistent(), "a suite or test refers to a file or set that is not listed");
+        ensure!(
+            plan.is_consistent(),
+            "a suite or test refers to a file, part or set that is not listed"
+        );
         let checkout = Checkout {
             inputs: self.inputs.into(),
             leftovers: self.leftovers.into(),

@@ -164,6 +164,11 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
             .iter()
             .for_each(|pattern| xml.empty("full-run", &[("branch", Some(pattern))]));
         xml.list("test-file", "name", &plan.files);
+        for part in &plan.parts {
+            let (file, id) = (part.file.to_string(), part.id.map(|id| id.to_string()));
+            let name = Some(&*part.name).filter(|name| !name.is_empty());
+            xml.empty("test-part", &[("file", Some(&file)), ("name", name), ("id", id.as_deref())]);
+        }
         for set in &plan.sets {
             xml.within("set", &[("name", Some(&set.name)), ("always", flag(set.always))], |xml| {
                 xml.list("set-input", "name", &set.inputs)
@@ -171,21 +176,26 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
         }
         for suite in &plan.suites {
             let (code, files) = (suite.code.to_string(), numbers(&suite.files));
+            let parts = numbers(&suite.parts);
             let attributes = [
                 ("source", Some(&*suite.path)),
                 ("name", Some(&suite.name)),
                 ("code", Some(&code)),
                 ("files", Some(&files)),
+                ("parts", Some(&parts)),
                 ("generates-tests", flag(suite.generates_tests)),
                 ("doubt", suite.doubt.as_deref()),
             ];
             xml.within("suite", &attributes, |xml| {
                 for test in &suite.tests {
-                    let sets = numbers(&test.sets);
+                    let (code, parts, sets) =
+                        (test.code.to_string(), numbers(&test.parts), numbers(&test.sets));
                     xml.empty(
                         "test",
                         &[
                             ("name", Some(&test.name)),
+                            ("code", Some(&code)),
+                            ("parts", Some(&parts)),
                             ("sets", Some(&sets)),
                             ("atomic", flag(test.atomic)),
                             ("skipped", flag(test.skipped)),

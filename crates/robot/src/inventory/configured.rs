@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::names::normal;
 use super::reference::{Reference, WILDCARD};
 
 /// By product, then by the variable's name.
@@ -29,7 +30,11 @@ impl<'a> Configured<'a> {
 
     /// `variable` is a cell such as `${NAME}` or `${NAME} =`.
     pub fn overrides(&self, variable: &str) -> bool {
-        name_in(variable).is_some_and(|name| self.values.contains_key(&name))
+        name_in(variable).is_some_and(|name| self.sets(&name))
+    }
+
+    pub fn sets(&self, normal_name: &str) -> bool {
+        self.values.contains_key(normal_name)
     }
 }
 
@@ -65,6 +70,12 @@ impl<'r> Origins<'r> {
             && self.spellings.get(template).is_some_and(|all| all.iter().all(is_environment))
     }
 
+    /// The names of the variables in every spelling of the template.
+    pub fn variables(&self, template: &str) -> impl Iterator<Item = String> {
+        let spellings = self.spellings.get(template).into_iter().flatten();
+        spellings.flat_map(|variables| variables.iter().filter_map(|variable| name_in(variable)))
+    }
+
     /// The template as each product sees it, if every spelling of it has a configured variable.
     pub fn fill(&self, template: &str, configured: &Configured) -> Option<Vec<(usize, String)>> {
         let mut filled = Vec::new();
@@ -93,9 +104,4 @@ impl<'r> Origins<'r> {
 fn name_in(variable: &str) -> Option<String> {
     let (name, _) = variable.strip_prefix(['$', '@', '&'])?.strip_prefix('{')?.split_once('}')?;
     Some(normal(name))
-}
-
-/// Robot ignores case, spaces and underscores.
-fn normal(name: &str) -> String {
-    name.to_lowercase().replace([' ', '_'], "")
 }

@@ -7,50 +7,75 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::suite::Inventory;
 
+use super::content::{Content, Facts, read};
 use super::discovery::Candidate;
 use super::links::{Condition, Links, Project, Role};
 use super::named::is_specific;
-use super::pattern::{Matcher, file_name, folder_of, has_extension};
-use super::python::{self, ListenerSigns};
-use super::reference::{Reference, WILDCARD};
-use super::robot_file::{self, Outline};
+use super::names;
+use super::pattern::{Matcher, file_name, folder_of};
+use super::pieces::{Piece, WHOLE};
+use super::reference::WILDCARD;
+use super::robot_file::Outline;
+use super::uses::Uses;
 
-/// Robot reads these, but not as plain text.
-const FOREIGN_FORMATS: [&str; 7] = ["rst", "rest", "md", "markdown", "rbt", "rsrc", "json"];
-
-/// A larger file is bulk data, not a list of paths.
-const MAX_WORDS_BYTES: usize = 1 << 20;
-
-type NodeId = usize;
+pub type NodeId = usize;
 
 /// A file in one role.
-struct Node<'a> {
-    path: Cow<'a, str>,
-    role: Role,
+pub struct Node<'a> {
+    pub path: Cow<'a, str>,
+    pub role: Role,
+    /// The whole file, and then the pieces of a Robot file.
+    pub pieces: Vec<Piece>,
     facts: Facts,
-    edges: Vec<(NodeId, Condition<'a>)>,
+    edges: Vec<Edge<'a>>,
     hints: Vec<String>,
+    /// Sorted pairs of a piece and one of the edges that it holds.
+    piece_edges: Vec<(usize, usize)>,
+    /// Sorted pairs of a hint and a piece that holds it.
+    piece_hints: Vec<(usize, usize)>,
+    narrowed_by: Vec<String>,
 }
 
-#[derive(Default)]
-struct Facts {
-    outline: Outline,
-    /// Unlike the outline's, this one does not make a suite of a resource.
-    link_doubt: Option<String>,
-    uses_data_driver: bool,
-    listener: ListenerSigns,
+impl<'a> Node<'a> {
+    fn new(path: Cow<'a, str>, role: Role, edges: Vec<Edge<'a>>) -> Self {
+        let (facts, hints, piece_edges, piece_hints, narrowed_by) = Default::default();
+        let pieces = vec![Piece::whole(Uses::default())];
+        Self { path, role, pieces, facts, edges, hints, piece_edges, piece_hints, narrowed_by }
+    }
+}
+
+/// A [link](super::links::Link) between nodes.
+pub struct Edge<'a> {
+    pub target: NodeId,
+    condition: Condition<'a>,
+    pub is_import: bool,
+    pub ruled_out: Vec<usize>,
+}
+
+impl Edge<'_> {
+    fn plain(target: NodeId) -> Self {
+        Self { target, condition: Condition::Always, is_import: false, ruled_out: Vec::new() }
+    }
 }
 
 #[derive(Default)]
 pub struct Graph<'a> {
-    nodes: Vec<Node<'a>>,
+    pub nodes: Vec<Node<'a>>,
     ids: HashMap<(Cow<'a, str>, Role), NodeId>,
 }
 
 /// A suite's folder, and the nodes of its init files and, last, its own file.
 pub struct Start<'a> {
     folder: &'a str,
-    nodes: Vec<NodeId>,
+    pub nodes: Vec<NodeId>,
+    /// Its tests come from data or cannot be read, so they may use anything in its files.
+    pub counts_whole: bool,
+}
+
+impl Start<'_> {
+    pub fn suite(&self) -> NodeId {
+        self.nodes[self.nodes.len() - 1]
+    }
 }
 
 pub struct Dependencies {
@@ -67,27 +92,75 @@ impl<'a> Graph<'a> {
         }
         let mut done = 0;
         while done < graph.nodes.len() {
-            let wave: Vec<(Facts, Links)> = graph.nodes[done..]
+            let wave: Vec<(Content, Links)> = graph.nodes[done..]
                 .par_iter()
                 .map(|node| read(project, &node.path, node.role))
                 .collect();
-            for (mut facts, Links { links, hints, doubt }) in wave {
-                facts.link_doubt = doubt;
-                let edges =
-                    links.into_iter().map(|link| (graph.id(link.path, link.role), link.condition));
-                let edges = edges.collect();
-                let node = &mut graph.nodes[done];
-                (node.facts, node.edges, node.hints) = (facts, edges, hints);
+            for (content, links) in wave {
+                graph.fill(done, content, links);
                 done += 1;
             }
         }
+        graph.distrust_overwritten_variables();
         graph
+    }
+
+    fn fill(&mut self, id: NodeId, content: Content, links: Links<'a>) {
+        let edges = links.links.into_iter().map(|link| Edge {
+            target: self.id(link.path, link.role),
+            condition: link.condition,
+            is_import: link.is_import,
+            ruled_out: if link.is_import { link.ruled_out } else { Vec::new() },
+        });
+        let edges = edges.collect();
+        let node = &mut self.nodes[id];
+        for (piece, [edges, hints]) in content.owners.into_iter().zip(links.spans) {
+            node.piece_edges.extend(edges.map(|edge| (piece, edge)));
+            node.piece_hints.extend(hints.map(|hint| (hint, piece)));
+        }
+        node.piece_edges.sort_unstable();
+        node.piece_hints.sort_unstable();
+        node.facts = Facts { link_doubt: links.doubt, ..content.facts };
+        (node.pieces, node.edges, node.hints) = (content.pieces, edges, links.hints);
+        node.narrowed_by = links.narrowed_by;
+    }
+
+    /// A configured value decides no import if any step sets that variable.
+    fn distrust_overwritten_variables(&mut self) {
+        let pieces = self.nodes.iter().flat_map(|node| &node.pieces);
+        let set: HashSet<String> =
+            pieces.flat_map(|piece| &piece.uses.sets).map(|(name, _)| name.clone()).collect();
+        let is_set = |name: &String| set.iter().any(|other| names::overlap(name, other));
+        for node in self.nodes.iter_mut().filter(|node| node.narrowed_by.iter().any(is_set)) {
+            node.edges.iter_mut().for_each(|edge| edge.ruled_out.clear());
+        }
+    }
+
+    /// The products, by index, for which some import is ruled out.
+    pub fn narrowed_products(&self) -> BTreeSet<usize> {
+        let edges = self.nodes.iter().flat_map(|node| &node.edges);
+        edges.flat_map(|edge| &edge.ruled_out).copied().collect()
+    }
+
+    pub fn edges_of(&self, id: NodeId, piece: usize) -> impl Iterator<Item = &Edge<'a>> {
+        let node = &self.nodes[id];
+        let all = if piece == WHOLE { &node.edges[..] } else { &[] };
+        let first = node.piece_edges.partition_point(|&(holder, _)| holder < piece);
+        let own = node.piece_edges[first..].iter().take_while(move |(holder, _)| *holder == piece);
+        all.iter().chain(own.map(|&(_, edge)| &node.edges[edge]))
+    }
+
+    pub fn applies(&self, edge: &Edge, start: &Start) -> bool {
+        match edge.condition {
+            Condition::Always | Condition::ForProduct(_) => true,
+            Condition::UnlessSuite => !self.is_suite(edge.target),
+            Condition::ForSuitesIn(folder) => folder == start.folder,
+        }
     }
 
     fn id(&mut self, path: Cow<'a, str>, role: Role) -> NodeId {
         *self.ids.entry((path, role)).or_insert_with_key(|(path, _)| {
-            let (path, facts) = (path.clone(), Facts::default());
-            self.nodes.push(Node { path, role, facts, edges: Vec::new(), hints: Vec::new() });
+            self.nodes.push(Node::new(path.clone(), role, Vec::new()));
             self.nodes.len() - 1
         })
     }
@@ -103,15 +176,20 @@ impl<'a> Graph<'a> {
 
     pub fn start(&self, suite: &Candidate<'a>) -> Start<'a> {
         let nodes = suite.files().filter_map(|path| self.ids.get(&(path.into(), Role::Robot)));
-        Start { folder: folder_of(suite.path), nodes: nodes.copied().collect() }
+        Start {
+            folder: folder_of(suite.path),
+            nodes: nodes.copied().collect(),
+            counts_whole: false,
+        }
     }
 
-    /// The sorted paths that some suite reaches, as an inventory without suites, and what each suite depends on.
+    /// The sorted paths that some suite reaches, as an inventory without suites, what each suite depends on,
+    /// and the index of each node's path.
     pub fn dependencies(
         &mut self,
         project: &Project<'a>,
         starts: &[Start],
-    ) -> (Inventory, Vec<Dependencies>) {
+    ) -> (Inventory, Vec<Dependencies>, Vec<u32>) {
         let linked = self.reach_all(starts);
         let claimed = self.union(&linked);
         let first_of_hints = self.nodes.len();
@@ -130,13 +208,15 @@ impl<'a> Graph<'a> {
             file_of[id] = files.len() as u32 - 1;
         }
         let mut hinted: BTreeSet<u32> = (0..files.len() as u32).collect();
-        for &id in &claimed {
+        // What else a submodule holds is unknown, so it stays unclaimed.
+        for &id in claimed.iter().filter(|&&id| self.nodes[id].role != Role::Absent) {
             hinted.remove(&file_of[id]);
         }
         let mut inventory = Inventory { files, hinted, ..Inventory::default() };
         let mut shared = HashSet::default();
         // Hints are left out: a product that finds a file by one finds its own.
-        for &(target, condition) in claimed.iter().flat_map(|&id| &self.nodes[id].edges) {
+        for &Edge { target, condition, .. } in claimed.iter().flat_map(|&id| &self.nodes[id].edges)
+        {
             if let Condition::ForProduct(product) = condition {
                 inventory.only_for.entry(file_of[target]).or_default().insert(product.to_owned());
             } else if target < first_of_hints {
@@ -154,7 +234,8 @@ impl<'a> Graph<'a> {
             });
             Dependencies { files, generates_tests: self.generates_tests(linked), doubt }
         });
-        (inventory, dependencies.collect())
+        let dependencies = dependencies.collect();
+        (inventory, dependencies, file_of)
     }
 
     fn generates_tests(&self, reached: &[NodeId]) -> bool {
@@ -163,7 +244,7 @@ impl<'a> Graph<'a> {
             || any(|facts| facts.listener.listens) && any(|facts| facts.listener.adds_tests)
     }
 
-    fn is_suite(&self, id: NodeId) -> bool {
+    pub fn is_suite(&self, id: NodeId) -> bool {
         !self.nodes[id].facts.outline.tests.is_empty()
     }
 
@@ -178,15 +259,10 @@ impl<'a> Graph<'a> {
         reached.iter().for_each(|&id| seen[id] = true);
         let mut done = 0;
         while let Some(&id) = reached.get(done) {
-            for &(target, condition) in &self.nodes[id].edges {
-                let applies = || match condition {
-                    Condition::Always | Condition::ForProduct(_) => true,
-                    Condition::UnlessSuite => !self.is_suite(target),
-                    Condition::ForSuitesIn(folder) => folder == start.folder,
-                };
-                if !seen[target] && applies() {
-                    seen[target] = true;
-                    reached.push(target);
+            for edge in &self.nodes[id].edges {
+                if !seen[edge.target] && self.applies(edge, start) {
+                    seen[edge.target] = true;
+                    reached.push(edge.target);
                 }
             }
             done += 1;
@@ -213,11 +289,13 @@ impl<'a> Graph<'a> {
         for &id in &targets {
             by_name.entry(file_name(&self.nodes[id].path)).or_default().push(id);
         }
-        let mut holders: HashMap<&str, Vec<NodeId>> = HashMap::default();
+        let mut holders: HashMap<&str, Vec<(NodeId, usize)>> = HashMap::default();
         for &id in claimed {
-            self.nodes[id].hints.iter().for_each(|hint| holders.entry(hint).or_default().push(id));
+            for (index, hint) in self.nodes[id].hints.iter().enumerate() {
+                holders.entry(hint).or_default().push((id, index));
+            }
         }
-        let matches = |(hint, holders): (&str, Vec<NodeId>)| {
+        let matches = |(hint, holders): (&str, Vec<(NodeId, usize)>)| {
             let name = file_name(hint);
             let named = || by_name.get(name).map_or(&[][..], Vec::as_slice);
             let candidates = if name.contains(WILDCARD) { &targets } else { named() };
@@ -237,56 +315,18 @@ impl<'a> Graph<'a> {
             matched.extend(others.into_iter().map(|path| self.id(path.into(), Role::Data)));
             // One node for the hint keeps the edges from multiplying.
             let hub = self.nodes.len();
-            let edges = matched.iter().map(|&id| (id, Condition::Always)).collect();
+            let edges = matched.iter().map(|&id| Edge::plain(id)).collect();
             let path = self.nodes[matched[0]].path.clone();
-            self.nodes.push(Node {
-                path,
-                role: Role::Data,
-                facts: Facts::default(),
-                edges,
-                hints: Vec::new(),
-            });
-            holders.iter().for_each(|&id| self.nodes[id].edges.push((hub, Condition::Always)));
-        }
-        any
-    }
-}
-
-fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Facts, Links<'a>) {
-    let mut facts = Facts::default();
-    let bytes = match role {
-        Role::Data => Ok(Vec::new()),
-        Role::Robot if has_extension(path, &FOREIGN_FORMATS) => {
-            Err("is not in Robot's plain text format".to_owned())
-        }
-        _ => project.tree.source.read(path).map_err(|error| format!("cannot be read: {error}")),
-    };
-    let bytes = match bytes {
-        Ok(bytes) if !bytes.is_empty() => bytes,
-        empty_or_unreadable => {
-            facts.outline.doubt = empty_or_unreadable.err();
-            return (facts, Links::default());
-        }
-    };
-    let text =
-        str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::Borrowed);
-    let mut references = Vec::new();
-    match role {
-        Role::Robot => {
-            facts.outline = robot_file::parse(&text, &project.configured, &mut references);
-            if matches!(text, Cow::Owned(_)) {
-                facts.outline.doubt = Some("is not valid UTF-8".to_owned());
+            self.nodes.push(Node::new(path, Role::Data, edges));
+            for (id, hint) in holders {
+                let node = &mut self.nodes[id];
+                let first = node.piece_hints.partition_point(|&(held, _)| held < hint);
+                let held = node.piece_hints[first..].iter().take_while(|(held, _)| *held == hint);
+                node.piece_edges.extend(held.map(|&(_, piece)| (piece, node.edges.len())));
+                node.edges.push(Edge::plain(hub));
             }
         }
-        Role::Python => facts.listener = python::scan(&text, &mut references),
-        Role::Words if text.len() <= MAX_WORDS_BYTES => {
-            let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-            lines.for_each(|line| super::steps::scan_line(line, &mut references));
-        }
-        Role::Words | Role::Data => {}
+        self.nodes.iter_mut().for_each(|node| node.piece_edges.sort_unstable());
+        any
     }
-    facts.uses_data_driver =
-        references.iter().any(|reference| matches!(reference, Reference::DataDriver { .. }));
-    let links = project.resolve(path, !facts.outline.tests.is_empty(), &references);
-    (facts, links)
 }

@@ -95,8 +95,13 @@ impl<'r> Resolver<'r, '_> {
             if path.contains(WILDCARD) {
                 self.import_matches(kind, &path);
                 self.generated(&path, |file| kind.role_of_match(&path, file));
+                if let Some(submodule) = self.tree.absent_submodule(&path) {
+                    self.link(submodule.to_owned(), Role::Absent);
+                }
             } else if let Some(file) = self.tree.file(&path) {
                 self.link(file, kind.role(&path));
+            } else if let Some(submodule) = self.tree.absent_submodule(&path) {
+                self.link(submodule.to_owned(), Role::Absent);
             }
         }
         if !is_certain || self.found.links.len() == before {

@@ -5,8 +5,9 @@
 //! makes the suite depend on a file but claims nothing.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::configured::{Configured, Origins};
 use super::discovery::{Candidate, suite_stem};
@@ -23,6 +24,8 @@ pub enum Role {
     Words,
     /// Not read.
     Data,
+    /// A submodule that is not checked out, and holds something that is imported.
+    Absent,
 }
 
 impl Role {
@@ -60,6 +63,10 @@ pub struct Link<'a> {
     pub path: Cow<'a, str>,
     pub role: Role,
     pub condition: Condition<'a>,
+    /// Otherwise the file is only named.
+    pub is_import: bool,
+    /// The products, by index, whose variables lead the import to other files.
+    pub ruled_out: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -69,6 +76,10 @@ pub struct Links<'a> {
     pub hints: Vec<String>,
     /// Why the links may be incomplete.
     pub doubt: Option<String>,
+    /// For each reference, its places in `links` and in `hints`.
+    pub spans: Vec<[Range<usize>; 2]>,
+    /// The variables whose configured values rule links out.
+    pub narrowed_by: Vec<String>,
 }
 
 /// What is the same for every file.
@@ -130,33 +141,15 @@ impl<'a> Project<'a> {
             found: Links::default(),
         };
         let origins = Origins::new(references);
-        let mut seen = HashSet::default();
+        let mut seen = HashMap::default();
         seen.reserve(references.len());
-        for reference in references.iter().filter(|reference| seen.insert(*reference)) {
-            match reference {
-                Reference::Import { kind, name, at_run_time } => {
-                    let before = resolver.found.links.len();
-                    resolver.for_products(name, &origins, |resolver, name| {
-                        resolver.import(*kind, name, *at_run_time);
-                    });
-                    if resolver.found.links.len() == before
-                        && kind.expects_file(name, *at_run_time)
-                        && !origins.starts_with_environment(name)
-                    {
-                        let name = readable(name);
-                        let doubt = || format!("imports {name}, which matches no file");
-                        resolver.found.doubt.get_or_insert_with(doubt);
-                    }
-                }
-                Reference::Module(name) => resolver.python_import(name),
-                Reference::Text(text) if text.contains('/') => {
-                    resolver.for_products(text, &origins, Resolver::text);
-                }
-                Reference::Text(text) => resolver.text(text),
-                Reference::Written(text) => resolver.written(text),
-                Reference::Origin { .. } | Reference::Assigned(_) => {}
-                Reference::DataDriver { searches } => resolver.data_driver(*searches),
-            }
+        for reference in references {
+            let span = seen.entry(reference).or_insert_with(|| {
+                let (links, hints) = (resolver.found.links.len(), resolver.found.hints.len());
+                resolver.reference(reference, &origins);
+                [links..resolver.found.links.len(), hints..resolver.found.hints.len()]
+            });
+            resolver.found.spans.push(span.clone());
         }
         resolver.found
     }
@@ -185,12 +178,41 @@ impl<'r, 'a> Resolver<'r, 'a> {
     pub fn link_if(&mut self, condition: Condition<'a>, path: impl Into<Cow<'a, str>>, role: Role) {
         let path = path.into();
         if !self.tree.is_run_log(&path) {
-            self.found.links.push(Link { path, role, condition });
+            let link = Link { path, role, condition, is_import: false, ruled_out: Vec::new() };
+            self.found.links.push(link);
+        }
+    }
+
+    fn reference(&mut self, reference: &Reference, origins: &Origins) {
+        match reference {
+            Reference::Import { kind, name, at_run_time } => {
+                let before = self.found.links.len();
+                self.for_products(name, origins, |resolver, name| {
+                    resolver.import(*kind, name, *at_run_time);
+                });
+                self.found.links[before..].iter_mut().for_each(|link| link.is_import = true);
+                if self.found.links.len() == before
+                    && kind.expects_file(name, *at_run_time)
+                    && !origins.starts_with_environment(name)
+                {
+                    let doubt = || format!("imports {}, which matches no file", readable(name));
+                    self.found.doubt.get_or_insert_with(doubt);
+                }
+            }
+            Reference::Module(name) => self.python_import(name),
+            Reference::Text(text) if text.contains('/') => {
+                self.for_products(text, origins, Resolver::text);
+            }
+            Reference::Text(text) => self.text(text),
+            Reference::Written(text) => self.written(text),
+            Reference::Origin { .. } | Reference::Assigned(_) => {}
+            Reference::DataDriver { searches } => self.data_driver(*searches),
         }
     }
 
     /// Finds generated files by each product's own values, so that one product's build does not
-    /// rerun another's tests. Listed files still match any value.
+    /// rerun another's tests. Listed files stay claimed whatever the value, but an import of one is
+    /// ruled out for the products whose values lead elsewhere.
     fn for_products(
         &mut self,
         template: &str,
@@ -201,15 +223,31 @@ impl<'r, 'a> Resolver<'r, 'a> {
         let Some(filled) = origins.fill(template, configured) else {
             return resolve(self, template);
         };
+        let first = self.found.links.len();
         self.searches_disk = false;
         resolve(self, template);
         self.searches_disk = true;
+        let any_value = first..self.found.links.len();
+        let mut own_files: HashMap<usize, Option<HashSet<Cow<str>>>> = HashMap::default();
         for (product, text) in filled {
             let condition = Condition::ForProduct(configured.products[product]);
             let links = self.links_of(|resolver| resolve(resolver, &text));
+            // A value that leads nowhere is not understood.
+            let own = own_files.entry(product).or_insert(Some(HashSet::default()));
+            own.take_if(|_| links.is_empty());
+            own.iter_mut().for_each(|own| own.extend(links.iter().map(|link| link.path.clone())));
             let unlisted = links.into_iter().filter(|link| self.tree.listed(&link.path).is_none());
             self.found.links.extend(unlisted.map(|link| Link { condition, ..link }));
         }
+        for (product, own) in own_files.iter().filter_map(|(at, own)| Some((*at, own.as_ref()?))) {
+            let others = self.found.links[any_value.clone()].iter_mut();
+            others
+                .filter(|link| !own.contains(&link.path))
+                .for_each(|link| link.ruled_out.push(product));
+        }
+        self.found
+            .narrowed_by
+            .extend(origins.variables(template).filter(|name| configured.sets(name)));
     }
 
     /// An untracked file that is only written holds nothing but the traces of earlier runs.

@@ -1,33 +1,46 @@
 //! Finds the suites under a test root, their tests, and the files that each suite depends on.
 //!
 //! Files are scanned for [references](mod@reference), those are resolved into [links], and a
-//! suite depends on all that its links reach in the [graph].
+//! suite depends on all that its links reach in the [graph]. Of those files, only the [pieces]
+//! that a [walk](mod@walk) from the suite reaches count as its code.
 
 mod cells;
 mod configured;
+mod content;
 mod discovery;
 mod generated;
 mod graph;
 mod imports;
 mod joins;
 mod links;
+mod lookup;
 mod named;
+mod names;
 mod pattern;
+mod pieces;
 mod python;
+mod python_uses;
+mod reach;
 mod reference;
 mod robot_file;
 mod steps;
 mod tags;
 mod tree;
+mod uses;
+mod walk;
+
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use testsieve_core::suite::{Inventory, Suite, Test};
+use testsieve_core::suite::{Inventory, Reach, Suite, Test};
 
 use configured::Configured;
 pub use configured::ProductVariables;
 use discovery::Candidate;
 use graph::{Graph, Start};
 use links::Project;
+use lookup::Lookup;
+use reach::Parts;
 use robot_file::Outline;
 use tree::Tree;
 
@@ -42,6 +55,8 @@ pub trait Source: Sync {
     fn has_unlisted(&self, path: &str) -> bool;
     /// For a path in `paths`.
     fn is_tracked(&self, path: &str) -> bool;
+    /// Checked out or not.
+    fn is_submodule(&self, path: &str) -> bool;
     /// The paths of the folders and of the files in `folder` on disk, listed or not.
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>);
 }
@@ -68,13 +83,28 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     let project = Project::new(tree, &root, options.python_path, configured, &candidates);
     let mut graph = Graph::load(&project, candidates.iter().flat_map(Candidate::files));
 
-    let (candidates, starts): (Vec<&Candidate>, Vec<Start>) = candidates
+    let (candidates, mut starts): (Vec<&Candidate>, Vec<Start>) = candidates
         .iter()
         .filter(|candidate| graph.may_hold_tests(candidate.path))
         .map(|candidate| (candidate, graph.start(candidate)))
         .unzip();
-    let (files, dependencies) = graph.dependencies(&project, &starts);
-    let suites = candidates.into_par_iter().zip(dependencies).map(|(candidate, dependencies)| {
+    let (files, dependencies, file_of) = graph.dependencies(&project, &starts);
+    for (start, dependencies) in starts.iter_mut().zip(&dependencies) {
+        start.counts_whole = dependencies.generates_tests || dependencies.doubt.is_some();
+    }
+    let lookup = Lookup::new(&graph);
+    let mut parts = Parts::new(&lookup, &file_of);
+    let reaches = parts.reaches(&starts, None);
+    let mut by_product = vec![BTreeMap::<String, Reach>::new(); starts.len()];
+    for product in graph.narrowed_products() {
+        let own = parts.reaches(&starts, Some(product)).into_iter().zip(&reaches);
+        for ((own, general), by_product) in own.zip(&mut by_product) {
+            let name = project.configured.products[product];
+            by_product.extend((own != *general).then(|| (name.to_owned(), own)));
+        }
+    }
+    let found = (candidates, dependencies, reaches, by_product).into_par_iter();
+    let suites = found.map(|(candidate, dependencies, reach, reach_by_product)| {
         let outline = |path: Option<_>| path.and_then(|path| graph.outline(path));
         let names: Vec<&str> = (candidate.levels.iter())
             .map(|level| {
@@ -89,11 +119,13 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
             name: names.join("."),
             tests: outline(Some(candidate.path)).map_or(Vec::new(), |own| tests(own, &outlines)),
             depends_on: dependencies.files,
+            reach,
+            reach_by_product,
             generates_tests: dependencies.generates_tests,
             doubt: dependencies.doubt,
         }
     });
-    Inventory { suites: suites.collect(), ..files }
+    Inventory { suites: suites.collect(), parts: parts.list, ..files }
 }
 
 /// `inherited` starts with the suite's own outline and ends with that of the top init file.

@@ -27,8 +27,12 @@ pub enum Token<'t> {
 use Token::{EndOfStatement, Name, Symbol, Text};
 
 pub fn scan<'t>(source: &'t str, references: &mut Vec<Reference<'t>>) -> ListenerSigns {
+    scan_tokens(&tokens(source), references)
+}
+
+pub fn scan_tokens<'t>(tokens: &[Token<'t>], references: &mut Vec<Reference<'t>>) -> ListenerSigns {
     let mut signs = ListenerSigns::default();
-    for statement in tokens(source).split(|token| *token == EndOfStatement) {
+    for statement in tokens.split(|token| *token == EndOfStatement) {
         if statement.iter().all(|token| matches!(token, Text { .. })) {
             continue; // A docstring.
         }
@@ -170,7 +174,7 @@ pub fn template(literal: &str) -> Cow<'_, str> {
     text.into()
 }
 
-fn tokens(source: &str) -> Vec<Token<'_>> {
+pub fn tokens(source: &str) -> Vec<Token<'_>> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let bytes = source.as_bytes();
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();

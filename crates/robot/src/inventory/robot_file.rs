@@ -1,7 +1,8 @@
-//! Reads a suite, init or resource file: its tests, its tags and what it refers to.
+//! Reads a suite, init or resource file: its tests, its tags, its pieces and what they refer to.
 
 use super::cells::{for_each_statement, is_space};
 use super::configured::Configured;
+use super::pieces::{Drafts, Kind, Piece, SETTINGS};
 use super::reference::{ImportKind, Reference};
 use super::steps;
 
@@ -32,26 +33,41 @@ enum Section {
     Comments,
 }
 
+pub struct Parsed {
+    pub outline: Outline,
+    pub pieces: Vec<Piece>,
+    /// For each reference, the piece that holds it.
+    pub owners: Vec<usize>,
+}
+
 pub fn parse<'t>(
+    path: &str,
     text: &'t str,
     configured: &Configured,
     references: &mut Vec<Reference<'t>>,
-) -> Outline {
+) -> Parsed {
     let mut parser = Parser {
         outline: Outline::default(),
         configured,
         references,
         section: Section::Preamble,
         in_test: false,
+        drafts: Drafts::new(path),
+        piece: SETTINGS,
         test_tags: None,
         default_tags: None,
     };
-    for_each_statement(text, |cells| parser.statement(cells));
-    Outline {
+    let mut owners = Vec::new();
+    for_each_statement(text, |cells| {
+        parser.statement(cells);
+        owners.resize(parser.references.len(), parser.piece);
+    });
+    let outline = Outline {
         test_tags: parser.test_tags.unwrap_or_default(),
         default_tags: parser.default_tags.unwrap_or_default(),
         ..parser.outline
-    }
+    };
+    Parsed { outline, pieces: parser.drafts.finish(), owners }
 }
 
 struct Parser<'r, 't> {
@@ -60,6 +76,9 @@ struct Parser<'r, 't> {
     references: &'r mut Vec<Reference<'t>>,
     section: Section,
     in_test: bool,
+    drafts: Drafts<'r>,
+    /// The piece that the current statement belongs to.
+    piece: usize,
     // Robot uses the first of repeated settings.
     test_tags: Option<Vec<String>>,
     default_tags: Option<Vec<String>>,
@@ -73,31 +92,39 @@ impl<'t> Parser<'_, 't> {
         }
         match self.section {
             Section::Preamble => self.preamble(cells),
-            Section::Settings => self.setting(first, rest),
-            // The command line wins over a default.
-            Section::Variables if self.configured.overrides(first) => {}
-            Section::Variables => steps::scan(rest, self.references),
+            Section::Settings => self.setting(cells),
+            Section::Variables => self.variable(cells),
             Section::Tests => {
                 if !first.is_empty() || !self.in_test {
                     self.outline.tests.push(TestOutline { name: first.to_owned(), tags: None });
                     self.in_test = true;
+                    self.piece = self.drafts.begin(Kind::Test, first);
                     self.step(rest);
                 } else {
                     self.step(unindented(rest));
                 }
             }
-            Section::Keywords => self.step(unindented(rest)),
+            Section::Keywords => {
+                if !first.is_empty() {
+                    self.piece = self.drafts.begin(Kind::Keyword, first);
+                }
+                self.step(unindented(rest));
+            }
             Section::Comments => {}
         }
     }
 
     fn header(&mut self, header: &str) {
         let name = folded(header.trim_matches(|character| character == '*' || is_space(character)));
-        self.in_test = false;
+        (self.in_test, self.piece) = (false, SETTINGS);
         self.section = match name.strip_suffix('s').unwrap_or(&name) {
             "setting" => Section::Settings,
             "variable" => Section::Variables,
-            "test case" | "task" => Section::Tests,
+            kind @ ("test case" | "task") => {
+                // Even an empty section keeps a file from being imported.
+                self.drafts.add(SETTINGS, &[kind]);
+                Section::Tests
+            }
             "keyword" => Section::Keywords,
             "comment" => Section::Comments,
             _ => {
@@ -118,9 +145,39 @@ impl<'t> Parser<'_, 't> {
         }
     }
 
-    fn setting(&mut self, name: &str, values: &[&'t str]) {
+    fn variable(&mut self, cells: &[&'t str]) {
+        // The command line wins over a default.
+        let is_default = self.configured.overrides(cells[0]);
+        let kind = if is_default { Kind::Default } else { Kind::Variable };
+        self.piece = self.drafts.begin(kind, cells[0]);
+        self.drafts.add(self.piece, &cells[1..]).values(&cells[1..]);
+        if !is_default {
+            steps::scan(&cells[1..], self.references);
+        }
+        // Inline Python runs when the file is imported, whether or not the variable is used.
+        if cells.iter().any(|cell| cell.contains("${{")) {
+            self.drafts.add(SETTINGS, &[]).variables(cells[0]);
+        }
+    }
+
+    /// For a setting of the file, a test or a keyword. `name` is folded.
+    fn count_setting(&mut self, name: &str, values: &[&str]) {
+        let cells = [&[name], values].concat();
+        match name.rsplit(' ').next().unwrap_or_default() {
+            "documentation" | "metadata" => self.drafts.add_prose(self.piece, &cells, false),
+            "tags" => self.drafts.add_prose(self.piece, &cells, true),
+            "setup" | "teardown" | "template" | "precondition" | "postcondition" => {
+                self.drafts.add(self.piece, &cells).fixture(values);
+            }
+            _ => self.drafts.add(self.piece, &cells).values(values),
+        }
+    }
+
+    fn setting(&mut self, cells: &[&'t str]) {
+        let (name, values) = (folded(cells[0]), &cells[1..]);
+        self.count_setting(&name, values);
         let mut import = |kind| steps::scan_import(kind, values, false, self.references);
-        match folded(name).as_str() {
+        match name.as_str() {
             "resource" => import(ImportKind::Resource),
             "library" => import(ImportKind::Library),
             "variables" => import(ImportKind::Variables),
@@ -148,6 +205,10 @@ impl<'t> Parser<'_, 't> {
     fn step(&mut self, cells: &[&'t str]) {
         let Some((first, values)) = cells.split_first() else { return };
         let setting = first.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+        match setting {
+            Some(name) => self.count_setting(&format!("own {}", folded(name)), values),
+            None => self.drafts.add(self.piece, cells).step(cells),
+        }
         match setting.map(|name| name.trim_matches(is_space)) {
             Some(name) if name.eq_ignore_ascii_case("tags") => {
                 if let (true, Some(test)) = (self.in_test, self.outline.tests.last_mut()) {

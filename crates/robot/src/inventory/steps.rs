@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use super::joins;
+use super::names::enclosed;
 use super::reference::{CURDIR, EXECDIR, ImportKind, Reference, WILDCARD, normal_keyword};
 
 pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
@@ -256,16 +257,4 @@ fn template_at_depth<'t>(
         references.push(Reference::Origin { template: text.clone(), variables });
     }
     text.into()
-}
-
-/// Splits `text`, which starts with `open`, into what the brackets hold and what follows them.
-fn enclosed(text: &str, open: u8, close: u8) -> (&str, &str) {
-    let mut depth = 0;
-    for (offset, byte) in text.bytes().enumerate() {
-        depth += i64::from(byte == open) - i64::from(byte == close);
-        if depth == 0 {
-            return (&text[1..offset], &text[offset + 1..]);
-        }
-    }
-    (&text[1..], "")
 }

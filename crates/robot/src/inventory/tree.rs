@@ -56,6 +56,14 @@ impl<'a> Tree<'a> {
         self.listed(path).is_some() && self.source.is_tracked(path)
     }
 
+    /// The submodule that `path` lies in, if that is not checked out.
+    pub fn absent_submodule<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let mut folders = testsieve_core::path::ancestors(path);
+        let submodule = folders.find(|folder| self.source.is_submodule(folder))?;
+        let (folders, files) = self.source.read_folder(submodule);
+        (folders.is_empty() && files.is_empty()).then_some(submodule)
+    }
+
     /// Every run changes such a file, so no test that depended on it would ever be skipped.
     pub fn is_run_log(&self, path: &str) -> bool {
         has_extension(path, &["log"]) && !self.is_tracked(path)

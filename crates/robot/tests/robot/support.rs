@@ -90,6 +90,7 @@ pub struct Checkout {
     pub untracked: Vec<&'static str>,
     pub variables: ProductVariables,
     pub unreadable: Vec<&'static str>,
+    pub submodules: Vec<&'static str>,
     pub python_path: Vec<String>,
 }
 
@@ -174,6 +175,10 @@ impl Source for Listed<'_> {
 
     fn is_tracked(&self, path: &str) -> bool {
         !self.checkout.untracked.contains(&path)
+    }
+
+    fn is_submodule(&self, path: &str) -> bool {
+        self.checkout.submodules.contains(&path)
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {

@@ -64,11 +64,14 @@ impl World {
             name: format!("S{index}"),
             code: Digest::of(&[index as u8, state.suites[index]]),
             files: Vec::new(),
+            parts: Vec::new(),
             generates_tests: false,
             doubt: None,
             tests: (0..TESTS)
                 .map(|test| PlannedTest {
                     name: format!("T{test}"),
+                    code: Digest::of(&[index as u8, state.suites[index], test as u8]),
+                    parts: Vec::new(),
                     sets: vec![0],
                     atomic: self.atomic,
                     skipped: false,

@@ -1,0 +1,143 @@
+//! Names of keywords and variables as Robot compares them. A [`WILDCARD`] stands for a computed
+//! part of a name in use, and for an embedded argument of a definition.
+
+use foldhash::HashMap;
+
+use super::cells::is_space;
+use super::reference::WILDCARD;
+
+pub const ANY_NAME: &str = "\0";
+
+/// Without case, spaces and underscores.
+pub fn normal(text: &str) -> String {
+    let mut name = String::with_capacity(text.len());
+    for character in text.chars().filter(|&character| character != '_' && !is_space(character)) {
+        if character.is_ascii() {
+            name.push(character.to_ascii_lowercase());
+        } else {
+            // The round trip joins what Python's `casefold` joins, such as `ß` and `ss`.
+            let upper = character.to_lowercase().flat_map(char::to_uppercase);
+            name.extend(upper.flat_map(char::to_lowercase));
+        }
+    }
+    name
+}
+
+/// The normal form, with a wildcard for each variable and for all that follows an escape.
+pub fn pattern(text: &str) -> String {
+    if !text.bytes().any(|byte| matches!(byte, b'{' | b'\\')) {
+        return normal(text);
+    }
+    let (mut rest, escaped) = text.split_once('\\').map_or((text, false), |(head, _)| (head, true));
+    let mut name = String::new();
+    while let Some(start) = variable_starts(rest).next() {
+        name.extend([&normal(&rest[..start]), ANY_NAME]);
+        rest = after_variable(&rest[start..]);
+    }
+    name.push_str(&normal(rest));
+    name.extend(escaped.then_some(WILDCARD));
+    name
+}
+
+/// The offsets of `${`, `@{`, `&{` and `%{`, nested and escaped ones included.
+pub fn variable_starts(text: &str) -> impl Iterator<Item = usize> {
+    let starts = memchr::memchr_iter(b'{', text.as_bytes()).filter_map(|at| at.checked_sub(1));
+    starts.filter(|&at| matches!(text.as_bytes()[at], b'$' | b'@' | b'&' | b'%'))
+}
+
+/// What follows the variable that `text` starts with, and its indices.
+pub fn after_variable(text: &str) -> &str {
+    let mut rest = enclosed(&text[1..], b'{', b'}').1;
+    while rest.starts_with('[') {
+        rest = enclosed(rest, b'[', b']').1;
+    }
+    rest
+}
+
+/// Splits `text`, which starts with `open`, into what the brackets hold and what follows them.
+pub fn enclosed(text: &str, open: u8, close: u8) -> (&str, &str) {
+    let mut depth = 0;
+    for (offset, byte) in text.bytes().enumerate() {
+        depth += i64::from(byte == open) - i64::from(byte == close);
+        if depth == 0 {
+            return (&text[1..offset], &text[offset + 1..]);
+        }
+    }
+    (&text[1..], "")
+}
+
+/// The variable that `${NAME}`, `\${NAME}`, `$NAME` or `${NAME: type} =` gives a value.
+pub fn assigned(cell: &str) -> String {
+    match cell.trim_start_matches('\\').strip_prefix(['$', '@', '&']) {
+        Some(rest) if rest.starts_with('{') => {
+            let name = enclosed(rest, b'{', b'}').0;
+            pattern(name.rsplit_once(": ").map_or(name, |(name, _)| name))
+        }
+        Some(rest) => pattern(rest),
+        None => ANY_NAME.into(),
+    }
+}
+
+/// Whether some name fits both.
+pub fn overlap(left: &str, right: &str) -> bool {
+    match (ends(left), ends(right)) {
+        (None, None) => left == right,
+        (Some(ends), None) => fits(ends, right),
+        (None, Some(ends)) => fits(ends, left),
+        (Some((start, _, end)), Some((other_start, _, other_end))) => {
+            (start.starts_with(other_start) || other_start.starts_with(start))
+                && (end.ends_with(other_end) || other_end.ends_with(end))
+        }
+    }
+}
+
+/// What is before the first wildcard, between the first and the last, and after the last.
+type Ends<'n> = (&'n str, &'n str, &'n str);
+
+fn ends(name: &str) -> Option<Ends<'_>> {
+    let (start, rest) = name.split_once(WILDCARD)?;
+    let (middle, end) = rest.rsplit_once(WILDCARD).unwrap_or(("", rest));
+    Some((start, middle, end))
+}
+
+fn fits((start, middle, end): Ends, name: &str) -> bool {
+    let inside = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    inside.is_some_and(|inside| {
+        middle
+            .split(WILDCARD)
+            .try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
+            .is_some()
+    })
+}
+
+/// Numbers by name.
+#[derive(Default)]
+pub struct Names {
+    plain: HashMap<String, Vec<usize>>,
+    with_wildcards: HashMap<String, Vec<usize>>,
+}
+
+impl Names {
+    pub fn insert(&mut self, name: &str, number: usize) {
+        let map = if name.contains(WILDCARD) { &mut self.with_wildcards } else { &mut self.plain };
+        map.entry(name.to_owned()).or_default().push(number);
+    }
+
+    /// Whether `name` is certain to find something.
+    pub fn has(&self, name: &str) -> bool {
+        self.plain.contains_key(name)
+    }
+
+    /// Adds all that `name` could mean.
+    pub fn find(&self, name: &str, found: &mut Vec<usize>) {
+        match ends(name) {
+            None => found.extend(self.plain.get(name).into_iter().flatten()),
+            Some(ends) => {
+                let fitting = self.plain.iter().filter(|(known, _)| fits(ends, known));
+                found.extend(fitting.flat_map(|(_, numbers)| numbers));
+            }
+        }
+        let fitting = self.with_wildcards.iter().filter(|(known, _)| overlap(name, known));
+        found.extend(fitting.flat_map(|(_, numbers)| numbers));
+    }
+}

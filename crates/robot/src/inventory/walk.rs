@@ -1,0 +1,182 @@
+//! Walks from one suite's settings and tests to every piece that they can reach.
+//!
+//! A name leads to all its definitions in the files that the suite imports, whichever the search
+//! order, privacy or version of Robot would pick. Only the suite's own file is sure to win.
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::graph::{NodeId, Start};
+use super::links::Role;
+use super::lookup::{Definitions, Lookup, PieceId, Sight, Space};
+use super::pieces::{Kind, SETTINGS, WHOLE};
+
+pub struct Walked {
+    /// What counts for every test.
+    pub shared: Vec<PieceId>,
+    /// The test itself comes first. What is shared is in it only if the test's own steps use it.
+    pub tests: Vec<Vec<PieceId>>,
+}
+
+/// `product` is the index of the one whose variables decide the imports, if any.
+pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>) -> Walked {
+    let suite = start.suite();
+    let mut walker = Walker {
+        lookup,
+        start,
+        suite,
+        product,
+        own: lookup.definitions_in(suite),
+        imported: HashSet::default(),
+        imports_late: false,
+        next: HashMap::default(),
+    };
+    let pieces = lookup.graph.nodes[suite].pieces.iter().enumerate();
+    let tests = pieces.filter(|(_, piece)| piece.kind == Kind::Test);
+    let settings: Vec<PieceId> =
+        start.nodes.iter().map(|&node| lookup.id(node, SETTINGS)).collect();
+    let tests: Vec<PieceId> = tests.map(|(index, _)| lookup.id(suite, index)).collect();
+    walker.find_imports(&[&settings[..], &tests].concat());
+
+    let none = HashSet::default();
+    // An init file has its own namespace, in which the suite's keywords hide nothing.
+    let (above, own) = settings.split_at(settings.len() - 1);
+    let mut roots = own.to_vec();
+    if start.counts_whole {
+        roots.extend(start.nodes.iter().map(|&node| lookup.id(node, WHOLE)));
+    }
+    let mut sight = Sight::Nothing;
+    let shared = loop {
+        let before = sight;
+        let mut shared = walker.close(above, false, &mut sight, &none);
+        shared.extend(walker.close(&roots, true, &mut sight, &none));
+        if sight == before {
+            shared.sort_unstable();
+            shared.dedup();
+            break shared;
+        }
+    };
+    let is_file = |id: &PieceId| matches!(lookup.pieces[*id].1.kind, Kind::Settings | Kind::Whole);
+    let files: HashSet<PieceId> = shared.iter().copied().filter(is_file).collect();
+    let of_test = |&test: &PieceId| {
+        let mut own_sight = sight;
+        let reached = walker.close(&[test], true, &mut own_sight, &files);
+        if own_sight == sight {
+            return reached;
+        }
+        walker.close(&[&[test], &settings[..]].concat(), true, &mut own_sight, &none)
+    };
+    Walked { tests: tests.iter().map(of_test).collect(), shared }
+}
+
+struct Walker<'w, 'g> {
+    lookup: &'w Lookup<'g>,
+    start: &'w Start<'w>,
+    suite: NodeId,
+    product: Option<usize>,
+    own: Definitions,
+    imported: HashSet<NodeId>,
+    /// An import at run time overwrites variables, even the suite's and the command line's.
+    imports_late: bool,
+    next: HashMap<(PieceId, bool), Rc<[PieceId]>>,
+}
+
+impl Walker<'_, '_> {
+    /// An imported keyword may import more, so this goes on until nothing is new.
+    fn find_imports(&mut self, roots: &[PieceId]) {
+        // Tests wait until the settings have brought what they can.
+        for roots in [&roots[..self.start.nodes.len()], roots] {
+            loop {
+                let before = (self.imported.len(), self.imports_late);
+                let hides = self.start.nodes.len() == 1;
+                let reached = self.close(roots, hides, &mut Sight::Nothing, &HashSet::default());
+                for (node, piece) in reached.into_iter().map(|id| self.lookup.pieces[id]) {
+                    self.imported.extend((piece.kind == Kind::Settings).then_some(node));
+                    self.imports_late |= piece.uses.changes_lookup;
+                }
+                if before == (self.imported.len(), self.imports_late) {
+                    break;
+                }
+                self.next.clear();
+            }
+        }
+    }
+
+    /// All that `roots` reach, themselves first, short of `known`. Raises `sight` to what that sees.
+    fn close(
+        &mut self,
+        roots: &[PieceId],
+        own_hide: bool,
+        sight: &mut Sight,
+        known: &HashSet<PieceId>,
+    ) -> Vec<PieceId> {
+        let mut seen = HashSet::default();
+        let mut reached: Vec<PieceId> =
+            roots.iter().copied().filter(|id| seen.insert(*id)).collect();
+        let mut done = 0;
+        while let Some(&id) = reached.get(done) {
+            let (node, piece) = self.lookup.pieces[id];
+            let is_seen = match piece.kind {
+                Kind::Test => *sight >= Sight::TestsAndSuites,
+                Kind::Settings if self.start.nodes.contains(&node) => {
+                    *sight >= Sight::TestsAndSuites
+                }
+                _ => *sight == Sight::Everything,
+            };
+            let prose = piece.prose.filter(|_| is_seen).map(|index| self.lookup.id(node, index));
+            let next = self.next(id, own_hide);
+            let next = next.iter().copied().chain(prose);
+            reached.extend(next.filter(|id| !known.contains(id) && seen.insert(*id)));
+            done += 1;
+            if self.lookup.needs(id).sight > *sight {
+                (*sight, done) = (self.lookup.needs(id).sight, 0);
+            }
+        }
+        reached
+    }
+
+    fn next(&mut self, id: PieceId, own_hide: bool) -> Rc<[PieceId]> {
+        if let Some(next) = self.next.get(&(id, own_hide)) {
+            return next.clone();
+        }
+        let mut next = self.files_named_by(id);
+        let (node, piece) = self.lookup.pieces[id];
+        next.extend((piece.kind != Kind::Whole).then(|| self.lookup.id(node, SETTINGS)));
+        for need in &self.lookup.needs(id).names {
+            let own = self.own.of(need.space);
+            own.find(need.name, &mut next);
+            let is_hidden = own_hide
+                && own.has(need.name)
+                && (need.space == Space::Keywords || !self.imports_late);
+            next.extend(need.candidates.iter().filter(|&&candidate| {
+                let (home, _) = self.lookup.pieces[candidate];
+                // Robot has announced that a resource's own keyword will come to win.
+                self.imported.contains(&home) && (!is_hidden || home == node)
+            }));
+        }
+        next.retain(|&id| {
+            let (home, piece) = self.lookup.pieces[id];
+            piece.kind != Kind::Default || self.imports_late && home != self.suite
+        });
+        next.sort_unstable();
+        next.dedup();
+        self.next.entry((id, own_hide)).or_insert(next.into()).clone()
+    }
+
+    /// A Robot file counts by its pieces where it is imported, and whole where it is only named.
+    fn files_named_by(&self, id: PieceId) -> Vec<PieceId> {
+        let (graph, (node, piece)) = (self.lookup.graph, self.lookup.pieces[id]);
+        let follows_imports = piece.kind != Kind::Whole || graph.nodes[node].role != Role::Robot;
+        let edges = graph.edges_of(node, id - self.lookup.id(node, WHOLE)).filter(|edge| {
+            graph.applies(edge, self.start)
+                && self.product.is_none_or(|product| !edge.ruled_out.contains(&product))
+        });
+        let targets = edges.map(|edge| {
+            let is_robot = graph.nodes[edge.target].role == Role::Robot;
+            let by_pieces = edge.is_import && follows_imports && is_robot;
+            self.lookup.id(edge.target, if by_pieces { SETTINGS } else { WHOLE })
+        });
+        targets.collect()
+    }
+}
