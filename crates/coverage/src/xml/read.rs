@@ -11,7 +11,6 @@ use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
 use testsieve_core::config::check_name;
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
-use testsieve_core::suite::Part;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct XmlError {
@@ -238,7 +237,7 @@ impl Parts {
             "full-run" => plan.full_run_branches.push(element.text("branch")?.into()),
             "component" => plan.components.push(element.name("name")?),
             "test-file" => self.test_files.push(element.file("name", ())?),
-            "test-part" => plan.parts.push(Part {
+            "test-part" => plan.parts.push(testsieve_core::suite::Part {
                 file: element.parsed("file")?,
                 name: element.optional("name").unwrap_or_default().into(),
                 id: element.optional("id").map(|_| element.parsed("id")).transpose()?,
