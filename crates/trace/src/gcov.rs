@@ -90,13 +90,11 @@ fn call(jobs: &[Job], tools: &Tools, table: &Table) -> Result<Vec<Arc<Unit>>> {
         link(&job.notes.path, &counts.with_extension("gcno"))?;
         gcov.arg(counts);
     }
-    let said = tool::run(&mut gcov)?;
+    let doubt = |cause| Error(format!("{cause}; is `gcov` the one that came with the compiler?"));
+    let said = tool::run(&mut gcov).map_err(|error| doubt(error.0))?;
     // gcov reports zeros, and success, for much that it cannot read.
     if said.warnings.lines().any(|line| !line.ends_with("no functions found")) {
-        return Err(Error(format!(
-            "gcov said: {}; is `gcov` the one that came with the compiler?",
-            tool::gist(&said.warnings)
-        )));
+        return Err(doubt(format!("gcov said: {}", tool::gist(&said.warnings))));
     }
     let reports = json::parse(&said.output).map_err(Error)?.unwrap_or_default();
     if reports.len() != jobs.len() {

@@ -63,7 +63,8 @@ impl Parser {
                 let mut name = without_file(&required("name")?).to_owned();
                 // Tools write `()` for C functions too, whatever their parameters.
                 let signature = attribute(element, "signature")?.unwrap_or_default();
-                if signature.starts_with('(') && signature != "()" && !name.ends_with(&signature) {
+                let is_telling = signature != "()" || name.contains("::");
+                if signature.starts_with('(') && is_telling && !name.ends_with(&signature) {
                     name += &signature;
                 }
                 let mut ran = None;
