@@ -1,5 +1,6 @@
 //! The command line, with real git, compilers and Robot Framework.
 
+mod anatomy;
 mod audit;
 mod bad_input;
 mod build_systems;

@@ -35,7 +35,7 @@ pub struct Part {
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Code,
-    /// Code so short that it may only pass on to a function that the compiler found identical.
+    /// Code that may pass on to a function that the compiler found identical, or run in place of one.
     Stub,
     /// The entry point, a constructor or a destructor: it may run while nothing counts.
     StartUp,

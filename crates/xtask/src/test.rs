@@ -11,6 +11,7 @@ use crate::project;
 use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
 
 const PACKAGES: &[Package] = &[
+    ("avr-libc", "avr-man"),
     ("binutils", "objcopy"),
     ("ccache", "ccache"),
     ("clang", "clang"),
@@ -19,8 +20,12 @@ const PACKAGES: &[Package] = &[
     ("g++", "g++"),
     ("gcc", "gcc"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    ("gcc-arm-none-eabi", "arm-none-eabi-gcc"),
+    ("gcc-avr", "avr-gcc"),
     ("git", "git"),
     ("groovy", "groovy"),
+    ("libclang-rt-dev", "/usr/share/doc/libclang-rt-dev/copyright"),
+    ("libnewlib-arm-none-eabi", "/usr/lib/arm-none-eabi/newlib/libc.a"),
     ("libxml2-utils", "xmllint"),
     ("make", "make"),
     ("ninja-build", "ninja"),

@@ -3,7 +3,7 @@
 //! Nothing tells which compiler and which of its variants were used, so all that may fit are tried.
 //! Only what the image confirms is kept.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -14,7 +14,7 @@ use testsieve_image::anatomy::{Dissection, ObjectFile, Origin};
 use super::{Build, is_archive, is_linkable};
 use crate::{disk, recipe};
 
-/// A library of which this many members differ, and none fits, is another variant.
+/// A library of which this many members differ, and none fits, is probably another variant.
 const MOST_MISSES: usize = 6;
 
 /// `outside` are the files that the build used outside the repository.
@@ -43,8 +43,20 @@ pub fn offer_libraries(build: &Build, outside: &[&str], dissection: &mut Dissect
 fn offer(files: Vec<String>, dissection: &mut Dissection) {
     let (archives, objects): (Vec<_>, Vec<_>) = files.into_iter().partition(|it| is_archive(it));
     let read = |file: &String| library_object(path::file_name(file), &fs::read(file).ok()?);
-    dissection.offer(objects.iter().filter_map(read).collect());
-    let mut wanted = dissection.wanted();
+    dissection.offer_variants(objects.iter().filter_map(read).collect());
+    offer_members(&archives, MOST_MISSES, Dissection::wanted, dissection);
+    if dissection.lacks_definitions() {
+        offer_members(&archives, usize::MAX, Dissection::wanted_with_variables, dissection);
+    }
+}
+
+fn offer_members<'a>(
+    archives: &[String],
+    most_misses: usize,
+    find_wanted: fn(&Dissection<'a>) -> HashSet<&'a [u8]>,
+    dissection: &mut Dissection<'a>,
+) {
+    let mut wanted = find_wanted(dissection);
     for archive in archives {
         if wanted.is_empty() {
             return;
@@ -52,12 +64,12 @@ fn offer(files: Vec<String>, dissection: &mut Dissection) {
         let Ok(archive) = fs::File::open(archive) else { continue };
         let (mut fits, mut tries) = (0, 0);
         testsieve_image::members_defining(archive, &wanted, |name, bytes| {
-            fits += dissection.offer(Vec::from_iter(library_object(&name, bytes)));
+            fits += dissection.offer_variants(Vec::from_iter(library_object(&name, bytes)));
             tries += 1;
-            fits > 0 || tries < MOST_MISSES
+            fits > 0 || tries < most_misses
         });
         if fits > 0 {
-            wanted = dissection.wanted();
+            wanted = find_wanted(dissection);
         }
     }
 }

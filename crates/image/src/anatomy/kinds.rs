@@ -47,17 +47,17 @@ pub fn is_instrumentation(object: &ObjectFile, index: usize) -> bool {
     let section = &object.sections[index];
     let mut symbols = object.symbols_in(index).peekable();
     let has_only_records = symbols.peek().is_some() && symbols.all(|it| is_gcov_record(&it.name));
-    !section.is_code()
-        && (has_only_records
-            || section.name.contains("..LPBX")
-            || section.name.starts_with("__llvm_prf_")
-            || section.name.starts_with("__llvm_cov"))
+    has_only_records
+        || section.name.contains("..LPBX")
+        || section.name.starts_with("__llvm_prf_")
+        || section.name.starts_with("__llvm_cov")
 }
 
 /// `__gcov0.main` counts, and `__gcov_.main` describes.
 fn is_gcov_record(name: &[u8]) -> bool {
     matches!(name.strip_prefix(b"__gcov"), Some([b'_' | b'0'..=b'9', b'.', ..]))
-        || name.starts_with(b"__llvm_gcov_ctr")
+        || name.starts_with(b"__llvm_gcov_")
+        || name.starts_with(b"__llvm_internal_gcov_")
 }
 
 /// The names under which coverage would know the code in a section. A label outside every function
@@ -75,6 +75,12 @@ pub fn functions(object: &ObjectFile, index: usize) -> Vec<String> {
         }
     }
     names
+}
+
+/// Whether two functions start at one place.
+pub fn has_aliases(object: &ObjectFile, index: usize) -> bool {
+    let functions = object.symbols_in(index).filter(|symbol| symbol.kind == elf::STT_FUNC);
+    !functions.map(|symbol| symbol.offset).is_sorted_by(|a, b| a < b)
 }
 
 /// The time stamp and checksums of `--coverage`, where they share a section with variables.

@@ -166,11 +166,13 @@ fn is_veneer(symbol: &Symbol) -> bool {
         && ["_veneer", "_from_thumb", "_from_arm"].iter().any(ends)
 }
 
-/// The linker's tables, which follow from the references and the unwind data of the parts.
+/// The linker's tables, which follow from the references and the unwind data of the parts, and
+/// Clang's tables of counters.
 pub fn is_generated(file: &Elf, section: &Section) -> bool {
     const NAMES: &str = ".plt .plt.got .plt.sec .iplt .got .got.plt .igot.plt .eh_frame \
         .eh_frame_hdr .sframe .note.gnu.build-id";
     NAMES.split(' ').any(|name| name.as_bytes() == section.name)
+        || section.name.starts_with(b"__llvm_prf_")
         || (file.machine == elf::EM_ARM && section.kind == elf::SHT_ARM_EXIDX)
         || matches!(
             section.kind,

@@ -53,7 +53,16 @@ impl Matcher<'_> {
         match self.object.sections[section].role {
             Role::Merged => self.place_constant(found, symbol, 0, address).is_some(),
             Role::Copied if found.spans.get(&section).is_some_and(|span| span.is_shrunk) => true,
-            Role::Copied => self.place(found, section, address.wrapping_sub(symbol.offset)),
+            Role::Copied => {
+                // The code before the symbol may have shrunk.
+                let own = &self.object.sections[section];
+                let shrinking = own.relocations_in(&(0..symbol.offset as usize)).iter();
+                let most: usize =
+                    shrinking.filter(|it| it.field.shrinks).map(|it| it.field.size).sum();
+                let start = address.wrapping_sub(symbol.offset);
+                let mut starts = (0..=most.min(MOST_LEADING_LOSS) as u64).step_by(2);
+                starts.any(|lost| self.place(found, section, start.wrapping_add(lost)))
+            }
             Role::Unwind | Role::Unloaded => true,
         }
     }
@@ -182,6 +191,8 @@ impl Matcher<'_> {
     }
 }
 
+/// In bytes. Only assembly has code before its first symbol, and little of it.
+const MOST_LEADING_LOSS: usize = 64;
 /// Where the GNU tools put the AVR's other memories among the addresses.
 const AVR_RAM: u64 = 0x80_0000;
 const AVR_EEPROM: u64 = 0x81_0000;

@@ -21,7 +21,7 @@ use std::fmt;
 use testsieve_core::anatomy::Anatomy;
 
 use linked::Linked;
-use placement::Layout;
+use placement::{Layout, Leeway};
 
 pub use linked::is_executable;
 pub use object_file::{ObjectFile, Origin};
@@ -86,11 +86,22 @@ impl<'a> Dissection<'a> {
         Ok(Self { image, layout: Layout::default(), saw_intermediate_code: false })
     }
 
-    /// Keeps those of `objects` that were linked, and counts them. Of equal ones, the first wins.
-    pub fn offer(&mut self, mut objects: Vec<ObjectFile>) -> usize {
+    /// Keeps those of `objects` that were linked. Of equal ones, the first wins.
+    pub fn offer(&mut self, mut objects: Vec<ObjectFile>) {
         self.saw_intermediate_code |= objects.iter().any(|object| object.has_intermediate_code);
         objects.retain(|object| object.machine == self.image.file.machine);
-        self.layout.add(&self.image, objects)
+        self.layout.add(&self.image, objects, Leeway::Patches);
+    }
+
+    /// For a toolchain's objects, which come in many similar variants. Counts those that it keeps.
+    pub fn offer_variants(&mut self, mut objects: Vec<ObjectFile>) -> usize {
+        const AVR_CORE: u64 = 0x7f;
+        let file = &self.image.file;
+        let core = |flags| (file.machine == object::elf::EM_AVR).then_some(flags & AVR_CORE);
+        objects.retain(|object| {
+            object.machine == file.machine && core(object.flags) == core(file.flags)
+        });
+        self.layout.add(&self.image, objects, Leeway::None)
     }
 
     /// The functions and variables of the image that no object has explained yet.
@@ -99,10 +110,20 @@ impl<'a> Dissection<'a> {
         gaps.iter().flat_map(|gap| self.image.definitions_in(gap)).map(|it| it.name).collect()
     }
 
-    /// Whether any of those has a size, and so is more than a label.
+    /// Those, and the variables without content. A library's member may be known by nothing else,
+    /// but nothing about such a variable shows which member it came from.
+    pub fn wanted_with_variables(&self) -> HashSet<&'a [u8]> {
+        let mut wanted = self.wanted();
+        wanted.extend(self.layout.unclaimed_variables(&self.image));
+        wanted
+    }
+
+    /// Whether anything that is wanted is more than a label.
     pub fn lacks_definitions(&self) -> bool {
         let gaps = self.layout.gaps(&self.image);
-        gaps.iter().flat_map(|gap| self.image.definitions_in(gap)).any(|it| it.size > 0)
+        gaps.iter()
+            .flat_map(|gap| self.image.definitions_in(gap))
+            .any(|it| it.size > 0 || it.kind == object::elf::STT_FUNC)
     }
 
     /// How the names of compilers for the image's processor start.
@@ -123,8 +144,8 @@ impl<'a> Dissection<'a> {
             return Err(if is_optimised { Obstacle::LinkTimeOptimisation } else { obstacle });
         }
         let unexplained = remainder::without_padding(image, &self.layout, gaps);
-        let (parts, order) =
-            parts::all(image, &self.layout, &remainder::reached_unseen(image, &unexplained));
+        let unseen = remainder::reached_unseen(image, &self.layout, &unexplained);
+        let (parts, order) = parts::all(image, &self.layout, unseen.as_deref());
         let rest = remainder::entries(image, &unexplained).into_iter().chain([order]).collect();
         Ok(Anatomy { rest, parts })
     }

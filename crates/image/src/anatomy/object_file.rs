@@ -23,6 +23,7 @@ pub struct ObjectFile {
     /// The compiled file as the compiler named it, usually without folders.
     pub compiled_from: Option<String>,
     pub(super) machine: elf::Machine,
+    pub(super) flags: u64,
     pub(super) has_intermediate_code: bool,
     pub(super) sections: Vec<Section>,
     pub(super) symbols: Vec<Symbol>,
@@ -118,6 +119,7 @@ impl ObjectFile {
             origin: Origin::default(),
             compiled_from: compiled_from.map(|symbol| lossy(&symbol.name)),
             machine: file.machine,
+            flags: file.flags,
             has_intermediate_code: sections.iter().any(|section| is_intermediate(&section.name)),
             gcov_descriptions: (0..symbols.len())
                 .filter(|&at| symbols[at].name.starts_with(b"__gcov_."))

@@ -43,13 +43,17 @@ impl Draft<'_> {
 }
 
 /// The parts, and an entry for the order of the fixed ones. Data at the addresses in
-/// `reached_unseen` may be read by code that is no part.
-pub fn all(image: &Linked, layout: &Layout, reached_unseen: &[u64]) -> (Vec<Part>, File) {
+/// `reached_unseen` may be read by code that is no part; without a list, any may.
+pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (Vec<Part>, File) {
     let resolver = Resolver::new(image, layout);
     let mut drafts = drafts(image, layout, &resolver);
     let at = |address| resolver.sections_at(address).map(|(id, _)| id);
-    let exposed = reached_unseen.iter().flat_map(|address| at(*address)).collect();
+    let exposed = match reached_unseen {
+        Some(addresses) => addresses.iter().flat_map(|address| at(*address)).collect(),
+        None => drafts.iter().map(|draft| draft.id).collect(),
+    };
     assign_kinds(&mut drafts, at(image.file.entry).collect(), &exposed);
+    mark_stand_ins(&mut drafts);
     assign_names(&mut drafts);
 
     let indices: HashMap<SectionId, usize> =
@@ -138,6 +142,37 @@ fn assign_kinds(
         } else {
             Kind::Code
         };
+    }
+}
+
+/// When gcc finds two functions identical, it keeps one and makes the other a stub or an alias. The
+/// callees that only the other had are dropped, and the kept one's equal callees run in their stead.
+fn mark_stand_ins(drafts: &mut [Draft]) {
+    let indices: HashMap<SectionId, usize> =
+        drafts.iter().enumerate().map(|(index, draft)| (draft.id, index)).collect();
+    let callees_in_file = |draft: &Draft| -> Vec<usize> {
+        let targets = draft.targets().filter(|id| id.0 == draft.id.0);
+        let targets = targets.filter_map(|id| indices.get(&id).copied());
+        targets.filter(|&index| drafts[index].section.is_code()).collect()
+    };
+    let is_merged = |draft: &Draft| {
+        let mut targets = draft.references.iter().map(|reference| &reference.target);
+        let only_passes_on =
+            draft.kind == Kind::Stub && !targets.any(|it| matches!(it, Target::Constant(..)));
+        only_passes_on || kinds::has_aliases(draft.object, draft.id.1)
+    };
+    let mut pending: Vec<usize> = (0..drafts.len()).filter(|&at| is_merged(&drafts[at])).collect();
+    let mut stand_ins = HashSet::default();
+    while let Some(index) = pending.pop() {
+        let callees = callees_in_file(&drafts[index]);
+        if !callees.is_empty() && stand_ins.insert(index) {
+            pending.extend(callees);
+        }
+    }
+    for index in stand_ins {
+        if drafts[index].kind == Kind::Code {
+            drafts[index].kind = Kind::Stub;
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::mask::Mask;
 pub struct Placed {
     pub object: ObjectFile,
     pub found: Found,
-    /// Sections without content that are referred to, and whose address does not show.
+    /// Sections that are referred to, whose address does not show and whose content does not count.
     pub unlocated: HashSet<usize>,
 }
 
@@ -30,18 +30,33 @@ pub struct Layout {
 /// An object's symbols, each with the image's symbol that it became.
 type Claims = Vec<(usize, usize)>;
 
+/// How much of an object may differ from the image, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Leeway {
+    None,
+    /// The image's local symbols under its file name may be another file's.
+    Namesake,
+    /// Its data may have been changed after linking.
+    Patches,
+}
+
 impl Layout {
-    pub fn add(&mut self, image: &Linked, mut objects: Vec<ObjectFile>) -> usize {
+    pub fn add(&mut self, image: &Linked, mut objects: Vec<ObjectFile>, most: Leeway) -> usize {
         let known = self.objects.len();
         // Another product's object may hold some of the same functions; the linked one holds all.
         objects.sort_by_cached_key(|object| {
             let is_in_image = |symbol: &&Symbol| !image.named(&symbol.name).is_empty();
             let defined = object.symbols.iter().filter(|symbol| symbol.section.is_some());
-            std::cmp::Reverse(defined.filter(is_in_image).count())
+            let code = object.sections.iter().filter(|section| section.is_code());
+            let size = code.map(|section| section.bytes.len()).sum::<usize>();
+            std::cmp::Reverse((defined.filter(is_in_image).count(), size))
         });
-        for allows_patches in [false, true] {
+        for leeway in
+            [Leeway::None, Leeway::Namesake, Leeway::Patches].into_iter().filter(|it| *it <= most)
+        {
+            let allows_patches = leeway == Leeway::Patches;
             for object in std::mem::take(&mut objects) {
-                match self.best_match(&Matcher { image, object: &object, allows_patches }) {
+                match self.best_match(&Matcher { image, object: &object, allows_patches }, leeway) {
                     Some((found, claims)) => self.accept(object, found, claims),
                     None => objects.push(object),
                 }
@@ -61,22 +76,27 @@ impl Layout {
     }
 
     /// Several files of one name may have been linked, each with its own local symbols.
-    fn best_match(&self, matcher: &Matcher) -> Option<(Found, Claims)> {
+    fn best_match(&self, matcher: &Matcher, leeway: Leeway) -> Option<(Found, Claims)> {
         let Matcher { image, object, .. } = matcher;
-        let is_free = |locals: &HashMap<&[u8], usize>| {
-            let mut own = object.symbols.iter().filter(|it| it.is_local() && it.section.is_some());
-            own.any(|it| locals.get(&it.name[..]).is_some_and(|at| !self.claimed.contains(at)))
+        let shared = |locals: &HashMap<&[u8], usize>| {
+            let own = object.symbols.iter().filter(|it| it.is_local() && it.section.is_some());
+            own.filter(|it| locals.get(&it.name[..]).is_some_and(|at| !self.claimed.contains(at)))
+                .count()
         };
         // For an object that names no source, the linker puts the object's own name.
         let is_its_name = |name: &[u8]| match &object.compiled_from {
             Some(source) => source.as_bytes() == name,
             None => name.ends_with(b".o") || name.ends_with(b".obj") || name.ends_with(b")"),
         };
-        let units =
-            image.units.iter().filter(|(name, locals)| is_its_name(name) && is_free(locals));
-        let attempts = units.filter_map(|(_, locals)| self.attempt(matcher, locals));
-        let best = attempts.min_by_key(|(_, claims)| std::cmp::Reverse(claims.len()));
-        best.or_else(|| self.attempt(matcher, &HashMap::default()))
+        let units = image.units.iter().filter(|(name, _)| is_its_name(name));
+        let mut units: Vec<_> = units.map(|(_, locals)| (shared(locals), locals)).collect();
+        units.retain(|(shared, _)| *shared > 0);
+        units.sort_by_key(|(shared, _)| std::cmp::Reverse(*shared));
+        let no_locals = HashMap::default();
+        units.push((0, &no_locals));
+        let least = if leeway == Leeway::None { units[0].0 } else { 0 };
+        let mut likely = units.iter().filter(|(shared, _)| *shared >= least);
+        likely.find_map(|(_, locals)| self.attempt(matcher, locals))
     }
 
     fn attempt(
@@ -123,6 +143,17 @@ impl Layout {
             }
         }
         (!claims.is_empty()).then_some((found, claims))
+    }
+
+    /// The image's variables without content that no object has answered for.
+    pub fn unclaimed_variables<'a>(&self, image: &Linked<'a>) -> impl Iterator<Item = &'a [u8]> {
+        let symbols = image.file.symbols.iter().enumerate();
+        let is_zeroed = |section: usize| image.file.sections[section].kind == elf::SHT_NOBITS;
+        symbols
+            .filter(move |(index, it)| {
+                it.size > 0 && it.section.is_some_and(is_zeroed) && !self.claimed.contains(index)
+            })
+            .map(|(_, symbol)| symbol.name)
     }
 
     /// The ranges of addresses with content that nothing explains, each within one section.
@@ -216,7 +247,7 @@ impl Placed {
         if section.role != Role::Copied || self.is_linked(index) {
             return Ok(());
         }
-        if section.bytes.is_empty() {
+        if section.bytes.is_empty() || kinds::is_instrumentation(&self.object, index) {
             self.unlocated.insert(index);
             return Ok(());
         }

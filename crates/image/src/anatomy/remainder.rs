@@ -17,7 +17,7 @@ use crate::{dynamic, elf_digest, lossy};
 /// What such code refers to cannot be known.
 pub fn unknown_code(image: &Linked, gaps: &[Range<u64>]) -> Option<Obstacle> {
     let mut symbols = gaps.iter().flat_map(|gap| image.definitions_in(gap));
-    let function = symbols.find(|it| it.kind == elf::STT_FUNC && it.size > 0)?;
+    let function = symbols.find(|it| it.kind == elf::STT_FUNC)?;
     Some(Obstacle::UnknownCode(lossy(function.name)))
 }
 
@@ -35,8 +35,7 @@ pub fn without_padding(image: &Linked, layout: &Layout, gaps: Vec<Range<u64>>) -
         if image.symbols_in(&gap).any(|symbol| symbol.size > 0) {
             return Some(gap);
         }
-        let is_code =
-            image.section_at(gap.start).is_some_and(|it| it.flags & elf::SHF_EXECINSTR.0 != 0);
+        let is_code = is_among_code(image, &gap);
         let aligns = alignments.get(&gap.end).is_some_and(|it| (bytes.len() as u64) < *it);
         let is_filled = bytes.iter().all(|&byte| byte == 0xff)
             || (bytes.len() >= 16 && bytes[4..] == bytes[..bytes.len() - 4]);
@@ -67,17 +66,34 @@ fn exports<'a>(image: &'a Linked) -> impl Iterator<Item = &'a crate::elf::Symbol
     symbols.map(|&index| &image.file.symbols[index])
 }
 
-/// The addresses that unexplained bytes or a shared library may lead to.
-pub fn reached_unseen(image: &Linked, unexplained: &[Range<u64>]) -> Vec<u64> {
+/// The addresses that unexplained bytes, patches or a shared library may lead to. `None` for any:
+/// the bytes may be code, which has more ways to spell an address.
+pub fn reached_unseen(
+    image: &Linked,
+    layout: &Layout,
+    unexplained: &[Range<u64>],
+) -> Option<Vec<u64>> {
+    /// The nameless returns that end `.init` and `.fini` take less.
+    const LEAST_CODE: u64 = 17;
+    if unexplained.iter().any(|gap| gap.end - gap.start >= LEAST_CODE && is_among_code(image, gap))
+    {
+        return None;
+    }
+    let spans = layout.objects.iter().flat_map(|placed| placed.found.spans.values());
+    let patched = spans.filter(|span| span.is_patched).map(|span| &span.range);
     let word = image.file.word_size();
     let mut addresses: Vec<u64> = exports(image).map(|symbol| image.address_of(symbol)).collect();
-    for gap in unexplained {
+    for gap in unexplained.iter().chain(patched) {
         for place in (gap.start - gap.start % word as u64..gap.end).step_by(word) {
             let written = image.bytes_from(place).get(..word).map(|it| image.file.number(it));
             addresses.extend(image.filled_by_loader.get(&place).copied().unwrap_or(written));
         }
     }
-    addresses
+    Some(addresses)
+}
+
+fn is_among_code(image: &Linked, gap: &Range<u64>) -> bool {
+    image.section_at(gap.start).is_some_and(|it| it.flags & elf::SHF_EXECINSTR.0 != 0)
 }
 
 pub fn entries(image: &Linked, unexplained: &[Range<u64>]) -> Vec<File> {

@@ -1,5 +1,6 @@
 //! Holds fingerprints against real builds: what must change them, and what must not.
 
+mod anatomy;
 mod firmware;
 mod hosted;
 mod linked;

@@ -56,6 +56,8 @@ fn package(tool: &str) -> &str {
     match tool {
         "ar" | "objcopy" => "binutils",
         "aarch64-linux-gnu-gcc" => "gcc-aarch64-linux-gnu",
+        "arm-none-eabi-gcc" => "gcc-arm-none-eabi",
+        "avr-gcc" => "gcc-avr",
         _ => tool,
     }
 }
