@@ -11,6 +11,7 @@ use crate::project;
 use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
 
 const PACKAGES: &[Package] = &[
+    ("avr-libc", "avr-man"),
     ("binutils", "objcopy"),
     ("ccache", "ccache"),
     ("clang", "clang"),
@@ -19,12 +20,15 @@ const PACKAGES: &[Package] = &[
     ("g++", "g++"),
     ("gcc", "gcc"),
     ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    ("gcc-arm-none-eabi", "arm-none-eabi-gcc"),
+    ("gcc-avr", "avr-gcc"),
     ("gcovr", "gcovr"),
     ("git", "git"),
     ("groovy", "groovy"),
     ("lcov", "lcov"),
     ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/include/stdio.h"),
     ("libclang-rt-dev", "/usr/share/doc/libclang-rt-dev/copyright"),
+    ("libnewlib-arm-none-eabi", "/usr/lib/arm-none-eabi/newlib/libc.a"),
     ("libxml2-utils", "xmllint"),
     ("llvm", "llvm-cov"),
     ("make", "make"),
