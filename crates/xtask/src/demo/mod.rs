@@ -159,7 +159,7 @@ impl Demo {
         self.expect(
             "the reasons",
             kinds,
-            Vec::from_iter(step.reason.filter(|_| expected_runs > 0)),
+            if expected_runs > 0 { step.reasons.to_vec() } else { Vec::new() },
         );
         let failures = step.failures.iter().filter(|(failing, _)| *failing == product);
         self.expect(

@@ -28,8 +28,8 @@ pub struct Step {
     pub flagged_sets: Option<&'static [&'static str]>,
     /// How many tests run on each of [`PRODUCTS`].
     pub runs: [usize; 4],
-    /// The kind of reason for which they run.
-    pub reason: Option<&'static str>,
+    /// The kinds of reason for which they run, sorted.
+    pub reasons: &'static [&'static str],
     /// Products, each with a test that fails on it.
     pub failures: &'static [(&'static str, &'static str)],
     /// A test of the gateway, and what `explain` must say of it.
@@ -46,7 +46,7 @@ const UNEVENTFUL: Step = Step {
     flagged: &[],
     flagged_sets: None,
     runs: NO_TEST,
-    reason: None,
+    reasons: &[],
     failures: &[],
     explained: None,
     sets_left_by_curl: None,
@@ -58,7 +58,7 @@ pub const STEPS: &[Step] = &[
         lesson: "Nothing has passed yet, so everything runs.",
         flagged: &PRODUCTS,
         runs: EVERY_TEST,
-        reason: Some("never-passed"),
+        reasons: &["never-passed"],
         ..UNEVENTFUL
     },
     Step {
@@ -71,7 +71,7 @@ pub const STEPS: &[Step] = &[
         lesson: "Only the sensor's build uses this file.",
         flagged: &["sensor"],
         runs: [0, 59, 0, 0],
-        reason: Some("product-changed"),
+        reasons: &["product-changed", "untraced"],
         ..UNEVENTFUL
     },
     Step {
@@ -95,7 +95,7 @@ pub const STEPS: &[Step] = &[
         lesson: "Only the suites that use this variable run. The valve has no radio.",
         flagged: &["gateway", "sensor", "tracker"],
         runs: [6, 6, 6, 0],
-        reason: Some("test-changed"),
+        reasons: &["test-changed"],
         sets_left_by_curl: Some(&["radio"]),
         ..UNEVENTFUL
     },
@@ -119,7 +119,7 @@ pub const STEPS: &[Step] = &[
         lesson: "This is a bug, and the tracker's tests catch it.",
         flagged: &["tracker"],
         runs: [0, 0, 59, 0],
-        reason: Some("product-changed"),
+        reasons: &["product-changed", "untraced"],
         failures: &[("tracker", "Tests.Geofence.Fence.The Fence Is Inside")],
         ..UNEVENTFUL
     },
@@ -140,7 +140,7 @@ pub const STEPS: &[Step] = &[
         lesson: "No build, test or rule claims this script. When in doubt, everything runs.",
         flagged: &PRODUCTS,
         runs: EVERY_TEST,
-        reason: Some("unclaimed"),
+        reasons: &["unclaimed"],
         ..UNEVENTFUL
     },
     Step {
@@ -154,7 +154,7 @@ pub const STEPS: &[Step] = &[
         flagged: &PRODUCTS,
         flagged_sets: Some(&["update"]),
         runs: [5; 4],
-        reason: Some("test-changed"),
+        reasons: &["test-changed"],
         ..UNEVENTFUL
     },
     Step {
@@ -179,7 +179,7 @@ pub const STEPS: &[Step] = &[
         flagged: &PRODUCTS,
         flagged_sets: Some(&["clock"]),
         runs: [4; 4],
-        reason: Some("function-changed"),
+        reasons: &["function-changed"],
         explained: Some((
             "Tests.Clock.Calendar.Has A Leap Day",
             "it executed handle_date, which changed",
