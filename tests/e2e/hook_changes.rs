@@ -14,7 +14,7 @@ fn hooked() -> Project {
 fn a_commit_names_products_sets_and_the_file() {
     let project = hooked();
     let ran = project.sh("echo 'int more;' >> src/a/a.c; echo '    Log    more' >> tests/two.resource; git add -A; git commit -qm Both");
-    let expected = "testsieve: all products are affected (2)\n  a: src/a/a.c: used by the build, and 1 more -> one, two\n  b: tests/two.resource: test code changed -> two\n";
+    let expected = "testsieve: all products are affected (2)\n  a: src/a/a.c: used by the build, and 1 more -> one, two\n  b: tests/two.resource: test code changed (keyword Check two) -> two\n";
     assert_eq!(ran.stderr, expected);
 }
 

@@ -10,6 +10,7 @@ mod hook_changes;
 mod hook_install;
 mod hook_sharpness;
 mod images;
+mod keywords;
 mod reference;
 mod replay;
 mod results;

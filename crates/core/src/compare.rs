@@ -1,14 +1,12 @@
 //! What changed between the frame of a pass and today's.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use foldhash::HashSet;
+mod test_code;
 
 use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen, Use};
 use crate::classify::{self, Leftover, Leftovers};
 use crate::file_list::{Difference, SUBMODULE_MARK};
-use crate::plan::{Plan, PlannedSuite, PlannedTest, Unit};
-use crate::{Digest, File, FileList, Reason, Why, reason};
+use crate::{File, FileList, Reason, Why, reason};
+pub use test_code::{set_input_changes, test_changes};
 
 /// That some build used a leftover while it had some content.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -159,84 +157,4 @@ pub fn input_changes(then: &FileList, now: &FileList) -> Vec<Reason> {
         then.delta(now).iter().map(|input| Why::ProductChanged.at(input.path)).collect(),
         reason::MOST_PER_TEST,
     )
-}
-
-/// The code of a unit, and the inputs of its set, that differ from an earlier plan's.
-pub fn test_changes(
-    then: (&Plan, &PlannedSuite),
-    now: (&Plan, &PlannedSuite),
-    unit: &Unit,
-) -> Vec<Reason> {
-    let mut reasons = code_changes(then, now, &unit.tests);
-    let set = &now.0.sets[unit.set];
-    if let Some(earlier) = then.0.sets.iter().find(|earlier| earlier.name == set.name) {
-        let inputs = earlier.inputs.delta(&set.inputs);
-        reasons.extend(inputs.iter().map(|file| Why::TestChanged.at(file.path)));
-    }
-    reasons
-}
-
-/// For the `tests` of one unit: the parts that changed, or else the tests that did, and then the
-/// parts that came into use or went out of it.
-pub fn code_changes(
-    then: (&Plan, &PlannedSuite),
-    now: (&Plan, &PlannedSuite),
-    tests: &[usize],
-) -> Vec<Reason> {
-    let alone = tests.first().map(|test| &now.1.tests[*test]).filter(|test| test.atomic);
-    let concerned = |test: &&PlannedTest| alone.is_none_or(|alone| alone.name == test.name);
-    let [old_tests, new_tests]: [Vec<&PlannedTest>; 2] =
-        [then.1, now.1].map(|suite| suite.tests.iter().filter(concerned).collect());
-    if old_tests.iter().map(|test| test.code).eq(new_tests.iter().map(|test| test.code)) {
-        return Vec::new();
-    }
-    let (old, new) = (reached(then, &old_tests), reached(now, &new_tests));
-    let reason = |(path, name): &(&str, &str), change: &str| match *name {
-        "" => Why::TestChanged.at(*path),
-        _ => Why::TestChanged.at(*path).with(format!("{change}{name}")),
-    };
-    let edited = new.iter().filter(|(part, ids)| old.get(part).is_some_and(|old| old != *ids));
-    let mut reasons: Vec<Reason> = edited.map(|(part, _)| reason(part, "")).collect();
-    let came =
-        new.keys().filter(|part| !old.contains_key(part)).map(|part| reason(part, "now uses "));
-    let went = old.keys().filter(|part| !new.contains_key(part));
-    let moved: Vec<Reason> = came.chain(went.map(|part| reason(part, "no longer uses "))).collect();
-    if reasons.is_empty() {
-        // What came or went may have done so because of an edit to a test, or to a resource.
-        let path = &now.1.path;
-        let [old_codes, new_codes]: [HashSet<Digest>; 2] =
-            [&old_tests, &new_tests].map(|tests| tests.iter().map(|test| test.code).collect());
-        let new = new_tests.iter().filter(|test| !old_codes.contains(&test.code));
-        let gone = old_tests.iter().filter(|test| !new_codes.contains(&test.code));
-        let test = new.chain(gone).next().filter(|_| then.1.code == now.1.code);
-        reasons
-            .extend(test.map(|test| Why::TestChanged.at(path).with(format!("test {}", test.name))));
-        if reasons.is_empty() && moved.is_empty() {
-            reasons.push(Why::TestChanged.at(path));
-        }
-    }
-    // A whole file says all that its parts could.
-    let whole: HashSet<Option<String>> = moved
-        .iter()
-        .filter(|reason| reason.detail.is_none())
-        .map(|reason| reason.path.clone())
-        .collect();
-    reasons.extend(
-        moved.into_iter().filter(|reason| reason.detail.is_none() || !whole.contains(&reason.path)),
-    );
-    reasons
-}
-
-/// By path and name, the ids of parts and of whole files.
-type Reached<'p> = BTreeMap<(&'p str, &'p str), BTreeSet<(Option<Digest>, &'p str)>>;
-
-fn reached<'p>((plan, suite): (&'p Plan, &PlannedSuite), tests: &[&PlannedTest]) -> Reached<'p> {
-    let mut reached = Reached::new();
-    for part in suite.parts.iter().chain(tests.iter().flat_map(|test| &test.parts)) {
-        let part = &plan.parts[*part as usize];
-        let file = &plan.files[part.file as usize];
-        let id = (part.id, if part.id.is_some() { "" } else { &*file.id });
-        reached.entry((&file.path, &part.name)).or_default().insert(id);
-    }
-    reached
 }

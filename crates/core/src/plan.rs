@@ -141,10 +141,18 @@ impl Plan {
             let mut shared = parts.planned(&suite.reach.shared);
             let code = parts.digest(Fields::default().digest(launch).text(&suite.path), &shared);
             let mut tests = plan_tests(config, product, &all_sets, suite, sets, code);
-            for (test, own) in tests.iter_mut().zip(&suite.reach.tests) {
+            for ((test, own), listed) in tests.iter_mut().zip(&suite.reach.tests).zip(&suite.tests)
+            {
                 test.parts = parts.planned(&own.parts);
-                test.code =
-                    parts.digest(Fields::default().digest(code).digest(own.steps), &test.parts);
+                let mut fields = Fields::default();
+                fields.digest(code).digest(own.steps);
+                // Any `[Tags]` of its own takes the default tags from a test, reserved ones too.
+                listed
+                    .tags
+                    .iter()
+                    .filter(|tag| tags::may_be_reserved(tag))
+                    .fold(&mut fields, Fields::text);
+                test.code = parts.digest(&mut fields, &test.parts);
                 if !test.atomic {
                     shared.append(&mut test.parts);
                 }

@@ -119,7 +119,7 @@ pub const MOST_PER_TEST: usize = 5;
 /// Keeps a list of reasons short enough to repeat for every test, and says what it left out.
 pub fn shortened(mut reasons: Vec<Reason>, most: usize) -> Vec<Reason> {
     if let Some(first_cut) = reasons.get(most) {
-        let rest = first_cut.kind.because(format!("and {} more files", reasons.len() - most));
+        let rest = first_cut.kind.because(format!("and {} more", reasons.len() - most));
         reasons.truncate(most);
         reasons.push(rest);
     }

@@ -59,3 +59,8 @@ fn one_character(pattern: &[char], character: char) -> Option<usize> {
         (first, _) => (*first == '?' || *first == character).then_some(1),
     }
 }
+
+/// Whether Robot may act on the tag, once its variables are resolved.
+pub fn may_be_reserved(tag: &str) -> bool {
+    tag.contains('{') || folded(tag).take(6).eq("robot:".chars())
+}

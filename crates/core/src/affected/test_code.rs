@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::compare::code_changes;
+use crate::compare::test_changes;
 use crate::config::{Config, Product};
 use crate::plan::{Plan, PlannedSuite};
 use crate::suite::Inventory;
@@ -81,29 +81,33 @@ impl<'a> TestCode<'a> {
             old.units().into_iter().map(|unit| (unit.key, &*old.sets[unit.set].name)).collect();
         let old_suites: HashMap<&str, &PlannedSuite> =
             old.suites.iter().map(|suite| (&*suite.path, suite)).collect();
+        let mut by_suite = HashMap::default();
         for unit in new.units() {
             let (suite, set) = (&new.suites[unit.suite], &new.sets[unit.set].name);
             if known.contains(&(unit.key, set)) {
                 continue;
             }
-            let then = old_suites.get(&*suite.path);
-            let all = then.map(|then| code_changes((&old, then), (&new, suite), &unit.tests));
-            let all = all
-                .filter(|all| !all.is_empty())
-                .unwrap_or_else(|| vec![Why::TestChanged.at(&suite.path)]);
-            by_set.entry(set.clone()).or_default().extend(self.at_changed_paths(all));
+            let changes = by_suite.entry(unit.suite).or_insert_with(|| {
+                old_suites.get(&*suite.path).map(|then| test_changes((&old, then), (&new, suite)))
+            });
+            let own = changes.as_ref().map(|all| &all[unit.tests[0]]).filter(|own| !own.is_empty());
+            let reasons = own.map_or_else(
+                || vec![Why::TestChanged.at(&suite.path)],
+                |own| self.at_changed_paths(own),
+            );
+            by_set.entry(set.clone()).or_default().extend(reasons);
         }
         by_set
     }
 
     /// Names the changed paths, where the reasons lead to any.
-    fn at_changed_paths(&self, reasons: Vec<Reason>) -> Vec<Reason> {
+    fn at_changed_paths(&self, reasons: &[Reason]) -> Vec<Reason> {
         let mut own = Vec::new();
-        for reason in &reasons {
+        for reason in reasons {
             let paths = reason.path.as_deref().and_then(|path| self.changed.get(path));
             let at = |path: &&str| Reason { path: Some((*path).to_owned()), ..reason.clone() };
             own.extend(paths.into_iter().copied().flatten().map(at));
         }
-        if own.is_empty() { reasons } else { own }
+        if own.is_empty() { reasons.to_vec() } else { own }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::normal;
+use super::names::{self, normal};
+use super::pieces::{Piece, WHOLE};
 use super::reference::{Reference, WILDCARD};
 
 /// By product, then by the variable's name.
@@ -42,24 +43,42 @@ impl<'a> Configured<'a> {
 #[derive(Default)]
 pub struct Origins<'r> {
     spellings: HashMap<&'r str, Vec<&'r [&'r str]>>,
+    /// For longer than one test or keyword.
     assigned: HashSet<String>,
+    /// Templates, each with a variable that is local where the template stands.
+    hidden: HashSet<(&'r str, String)>,
 }
 
 impl<'r> Origins<'r> {
-    pub fn new(references: &'r [Reference]) -> Self {
+    /// `owners` has the piece of each reference of a Robot file.
+    pub fn new(references: &'r [Reference], owners: &[usize], pieces: &[Piece]) -> Self {
         let mut origins = Self::default();
-        for reference in references {
+        let (mut local, mut used) = (HashSet::default(), Vec::new());
+        for (reference, &piece) in
+            references.iter().zip(owners.iter().chain(std::iter::repeat(&WHOLE)))
+        {
             match reference {
                 Reference::Origin { template, variables } => {
+                    used.push((piece, template, variables));
                     let known = origins.spellings.entry(template).or_default();
                     if !known.contains(&&variables[..]) {
                         known.push(variables);
                     }
                 }
-                Reference::Assigned(variable) => origins.assigned.extend(name_in(variable)),
+                Reference::Assigned(variable) => {
+                    local.insert((piece, names::assigned(variable)));
+                }
                 _ => {}
             }
         }
+        // A local variable hides a configured one only in its own test or keyword.
+        for (piece, template, variables) in used.into_iter().filter(|_| !local.is_empty()) {
+            let names = variables.iter().filter_map(|variable| name_in(variable));
+            let hidden = names.filter(|name| local.contains(&(piece, name.clone())));
+            origins.hidden.extend(hidden.map(|name| (template.as_str(), name)));
+        }
+        let sets = pieces.iter().flat_map(|piece| &piece.uses.sets);
+        origins.assigned.extend(sets.map(|(name, _)| name.clone()));
         origins
     }
 
@@ -82,7 +101,7 @@ impl<'r> Origins<'r> {
         for variables in self.spellings.get(template)? {
             let values_of = |variable: &&str| {
                 let name = name_in(variable).filter(|name| !self.assigned.contains(name))?;
-                configured.values.get(&name)
+                configured.values.get(&name).filter(|_| !self.hidden.contains(&(template, name)))
             };
             let values: Vec<_> = variables.iter().map(values_of).collect();
             if values.iter().all(Option::is_none) {

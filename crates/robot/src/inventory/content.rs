@@ -78,7 +78,9 @@ pub fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Content, Link
         Role::Words if text.len() <= MAX_WORDS_BYTES => {
             for line in text.lines().filter(|line| !line.trim_start().starts_with('#')) {
                 steps::scan_line(line, &mut references);
+                uses.variables(line);
             }
+            uses.finish();
         }
         Role::Words | Role::Data | Role::Absent => {}
     }
@@ -87,6 +89,6 @@ pub fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Content, Link
     }
     facts.uses_data_driver =
         references.iter().any(|reference| matches!(reference, Reference::DataDriver { .. }));
-    let links = project.resolve(path, !facts.outline.tests.is_empty(), &references);
+    let links = project.resolve(path, &content, &references);
     (content, links)
 }

@@ -10,10 +10,10 @@ use testsieve_core::suite::Inventory;
 use super::content::{Content, Facts, read};
 use super::discovery::Candidate;
 use super::links::{Condition, Links, Project, Role};
-use super::named::is_specific;
+use super::named::{is_folder_word, is_specific};
 use super::names;
 use super::pattern::{Matcher, file_name, folder_of};
-use super::pieces::{Piece, WHOLE};
+use super::pieces::{Kind, Piece, WHOLE};
 use super::reference::WILDCARD;
 use super::robot_file::Outline;
 use super::uses::Uses;
@@ -125,11 +125,25 @@ impl<'a> Graph<'a> {
         node.narrowed_by = links.narrowed_by;
     }
 
-    /// A configured value decides no import if any step sets that variable.
+    /// A configured value decides no import if any step sets that variable, or any resource that is
+    /// imported at run time defines it.
     fn distrust_overwritten_variables(&mut self) {
-        let pieces = self.nodes.iter().flat_map(|node| &node.pieces);
-        let set: HashSet<String> =
-            pieces.flat_map(|piece| &piece.uses.sets).map(|(name, _)| name.clone()).collect();
+        let (mut set, mut late) = (HashSet::default(), Vec::new());
+        for (id, node) in self.nodes.iter().enumerate() {
+            for (index, piece) in node.pieces.iter().enumerate() {
+                set.extend(piece.uses.sets.iter().map(|(name, _)| name.clone()));
+                late.extend(self.edges_of(id, index).filter(|_| piece.uses.changes_lookup));
+            }
+        }
+        let mut seen = HashSet::default();
+        while let Some(edge) = late.pop() {
+            if edge.is_import && seen.insert(edge.target) {
+                let node = &self.nodes[edge.target];
+                let defaults = node.pieces.iter().filter(|piece| piece.kind == Kind::Default);
+                set.extend(defaults.map(|piece| piece.name.clone()));
+                late.extend(&node.edges);
+            }
+        }
         let is_set = |name: &String| set.iter().any(|other| names::overlap(name, other));
         for node in self.nodes.iter_mut().filter(|node| node.narrowed_by.iter().any(is_set)) {
             node.edges.iter_mut().for_each(|edge| edge.ruled_out.clear());
@@ -300,7 +314,11 @@ impl<'a> Graph<'a> {
             let named = || by_name.get(name).map_or(&[][..], Vec::as_slice);
             let candidates = if name.contains(WILDCARD) { &targets } else { named() };
             let matcher = Matcher::new(hint);
-            let fits = |id: &NodeId| matcher.matches(&self.nodes[*id].path);
+            // Resources are there to be imported, and then count by keyword.
+            let skips = is_folder_word(hint).then_some(Role::Robot);
+            let fits = |id: &NodeId| {
+                Some(self.nodes[*id].role) != skips && matcher.matches(&self.nodes[*id].path)
+            };
             let matched: Vec<NodeId> = candidates.iter().copied().filter(fits).collect();
             let mut others = Vec::new();
             if is_specific(hint) {

@@ -10,6 +10,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::configured::{Configured, Origins};
+use super::content::Content;
 use super::discovery::{Candidate, suite_stem};
 use super::pattern::{folder_of, has_extension, is_below, join};
 use super::reference::{Reference, readable};
@@ -125,7 +126,8 @@ impl<'a> Project<'a> {
         }
     }
 
-    pub fn resolve(&self, path: &str, is_suite: bool, references: &[Reference]) -> Links<'a> {
+    pub fn resolve(&self, path: &str, content: &Content, references: &[Reference]) -> Links<'a> {
+        let is_suite = !content.facts.outline.tests.is_empty();
         let folder = folder_of(path);
         let mut bases = vec![folder, self.test_root, ""];
         bases.sort_unstable();
@@ -140,7 +142,7 @@ impl<'a> Project<'a> {
             searches_disk: true,
             found: Links::default(),
         };
-        let origins = Origins::new(references);
+        let origins = Origins::new(references, &content.owners, &content.pieces);
         let mut seen = HashMap::default();
         seen.reserve(references.len());
         for reference in references {

@@ -6,14 +6,15 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::graph::{Graph, NodeId};
-use super::names::{self, Names};
+use super::names::{self, ANY_NAME, Names};
 use super::pattern::file_name;
 use super::pieces::{Kind, Piece};
+use super::reference::WILDCARD;
 use super::uses::Scope;
 
 pub type PieceId = usize;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Space {
     Keywords,
     Variables,
@@ -59,7 +60,8 @@ pub enum Sight {
 }
 
 pub struct Needs<'g> {
-    pub names: Vec<Need<'g>>,
+    pub literal: Vec<Need<'g>>,
+    pub computed: Vec<Need<'g>>,
     /// Numbers of the variables that some step sets beyond its test.
     pub reads: Vec<usize>,
     pub sets: Vec<(usize, Scope)>,
@@ -134,7 +136,9 @@ impl<'g> Lookup<'g> {
     pub fn definitions_in(&self, node: NodeId) -> Definitions {
         let mut definitions = Definitions::default();
         for (index, piece) in self.graph.nodes[node].pieces.iter().enumerate() {
-            definitions.add(piece, self.id(node, index));
+            if piece.kind != Kind::Default {
+                definitions.add(piece, self.id(node, index));
+            }
         }
         definitions
     }
@@ -152,12 +156,12 @@ impl<'g> Lookup<'g> {
             "suitemetadata",
         ];
         let uses = &piece.uses;
-        let calls = uses.calls.iter().map(|call| (Space::Keywords, &*call.name, call.is_certain));
-        let reads = uses.reads.iter().map(|name| (Space::Variables, &**name, false));
-        let need = |(space, name, is_certain): (Space, &'g str, bool)| {
+        let calls = uses.calls.iter().map(|call| (Space::Keywords, &**call));
+        let reads = uses.reads.iter().map(|name| (Space::Variables, &**name));
+        let need = |(space, name): (Space, &'g str)| {
             let (mut candidates, mut in_suites) = (Vec::new(), Vec::new());
             self.resources.of(space).find(name, &mut candidates);
-            if is_certain || space == Space::Keywords && name.contains('.') {
+            if space == Space::Keywords && name != ANY_NAME {
                 self.qualified.find(name, &mut candidates);
             }
             if candidates.is_empty() {
@@ -169,8 +173,11 @@ impl<'g> Lookup<'g> {
         uses.reads.iter().for_each(|name| self.lasting_names.find(name, &mut lasting));
         let sets = uses.sets.iter().filter(|(_, scope)| *scope > Scope::Test);
         let is_prose = |name: &String| PROSE.iter().any(|prose| names::overlap(name, prose));
+        let (computed, literal) =
+            calls.chain(reads).filter_map(need).partition(|need| need.name.contains(WILDCARD));
         Needs {
-            names: calls.chain(reads).filter_map(need).collect(),
+            literal,
+            computed,
             reads: lasting,
             sets: sets.map(|(name, scope)| (self.lasting_numbers[&**name], *scope)).collect(),
             sight: match (uses.inspects_prose, uses.reads.iter().any(is_prose)) {

@@ -152,7 +152,10 @@ impl<'a> Resolver<'_, 'a> {
             let holds_suites = (self.project.suite_folders.iter())
                 .any(|&folder| folder == path || is_below(folder, &path));
             if self.is_at_home(&path) && !holds_suites {
-                self.link_members(files, condition);
+                // Resources are there to be imported, and then count by keyword.
+                let mut data = files.to_vec();
+                data.retain(|file| Role::of_named(file) != Role::Robot);
+                self.link_members(&data, condition);
             } else {
                 self.found.hints.push(contents(&path));
             }
@@ -231,9 +234,13 @@ fn role_of_match(pattern: &str, file: &str) -> Role {
 /// Whether a hint says enough to reach files that no test claims. An extension alone does not, nor
 /// does a plain word that happens to be the name of a folder.
 pub fn is_specific(hint: &str) -> bool {
-    let is_folder_word = !hint.starts_with(WILDCARD) && hint.ends_with(WILDCARD);
     let stem = &hint[..hint.len() - extension(hint).map_or(0, str::len)];
-    !is_folder_word && (!file_name(hint).contains(WILDCARD) || stem.contains(char::is_alphabetic))
+    !is_folder_word(hint)
+        && (!file_name(hint).contains(WILDCARD) || stem.contains(char::is_alphabetic))
+}
+
+pub fn is_folder_word(hint: &str) -> bool {
+    !hint.starts_with(WILDCARD) && hint.ends_with(WILDCARD)
 }
 
 fn is_separator(character: char) -> bool {

@@ -71,7 +71,7 @@ pub fn assigned(cell: &str) -> String {
     match cell.trim_start_matches('\\').strip_prefix(['$', '@', '&']) {
         Some(rest) if rest.starts_with('{') => {
             let name = enclosed(rest, b'{', b'}').0;
-            pattern(name.rsplit_once(": ").map_or(name, |(name, _)| name))
+            pattern(name.split_once(':').map_or(name, |(name, _)| name))
         }
         Some(rest) => pattern(rest),
         None => ANY_NAME.into(),

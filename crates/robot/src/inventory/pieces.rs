@@ -99,8 +99,9 @@ impl<'p> Drafts<'p> {
     /// runs wherever it is. Among tags, a variable or a removal may concern a reserved one.
     pub fn add_prose(&mut self, piece: usize, cells: &[&str], are_tags: bool) {
         let acts = |cell: &&str| {
+            let is_reserved = || cell.contains(':') && names::normal(cell).contains("robot:");
             cell.contains("${{")
-                || cell.contains(':') && names::normal(cell).contains("robot:")
+                || is_reserved()
                 || are_tags && (cell.contains('{') || cell.starts_with('-'))
         };
         let acting: Vec<&str> = cells.iter().copied().filter(acts).collect();

@@ -1,8 +1,9 @@
 //! Turns the walks of all suites into the inventory's parts, and adds what a test inherits from
 //! those that run before it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::suite::{Part, Reach, TestCode};
@@ -25,7 +26,7 @@ pub struct Parts<'p> {
 }
 
 /// What outlasts the test that brings it about.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum State {
     Variable(usize),
     /// The imports or the search order, as this piece leaves them.
@@ -34,20 +35,38 @@ enum State {
 }
 
 /// The code that has had a hand in a state so far.
-#[derive(Default, Clone)]
+#[derive(Default)]
 struct Origin {
     /// Of its pieces.
     id: Option<Digest>,
     /// The latest suite file.
     file: u32,
     /// The parts among it that are whole files, whose ids are not known here.
-    files: BTreeSet<u32>,
+    files: FixedBitSet,
 }
+
+impl Origin {
+    fn add(&mut self, later: &Self) {
+        let ids = self.id.into_iter().chain(later.id);
+        self.id = Some(ids.fold(&mut Fields::default(), Fields::digest).finish());
+        self.file = later.file;
+        self.files.union_with(&later.files);
+    }
+}
+
+type Origins = BTreeMap<State, Origin>;
 
 #[derive(Default)]
 struct Effects {
-    reads: BTreeSet<State>,
+    reads: HashSet<State>,
     sets: BTreeMap<State, Scope>,
+}
+
+impl Effects {
+    /// Code that sets a variable is taken not to rely on its earlier value.
+    fn needs(&self, state: &State) -> bool {
+        self.reads.contains(state) && !self.sets.contains_key(state)
+    }
 }
 
 impl<'p> Parts<'p> {
@@ -59,8 +78,13 @@ impl<'p> Parts<'p> {
     /// For each suite, in Robot's order.
     pub fn reaches(&mut self, starts: &[Start], product: Option<usize>) -> Vec<Reach> {
         let lookup = self.lookup;
-        let walks: Vec<Walked> =
-            starts.par_iter().map(|start| walk(lookup, start, product)).collect();
+        let walks: Vec<Walked> = starts
+            .par_iter()
+            .map_init(
+                || vec![false; lookup.pieces.len()],
+                |seen, start| walk(lookup, start, product, seen),
+            )
+            .collect();
         let mut global = BTreeMap::new();
         starts
             .iter()
@@ -69,69 +93,74 @@ impl<'p> Parts<'p> {
             .collect()
     }
 
-    fn reach(
-        &mut self,
-        start: &Start,
-        walked: &Walked,
-        global: &mut BTreeMap<State, Origin>,
-    ) -> Reach {
+    fn reach(&mut self, start: &Start, walked: &Walked, global: &mut Origins) -> Reach {
         let file = self.file_of[start.suite()];
         let is_shared: HashSet<PieceId> = walked.shared.iter().copied().collect();
         let common = self.effects(&walked.shared, &is_shared);
         let mut shared: Vec<u32> = walked.shared.iter().map(|&id| self.of_piece(id)).collect();
-        let before = global.clone();
-        let unset = |state: &&State| !common.sets.contains_key(state);
-        for state in common.reads.iter().filter(unset) {
-            self.inherit(*state, before.get(state), &mut shared);
+        for (state, origin) in global.iter().filter(|(state, _)| common.needs(state)) {
+            self.inherit(*state, origin, &mut shared);
         }
+        let shared = sorted(shared);
+        let of_shared = self.origin(file, None, &shared);
+        let mut for_later_suites = Origins::default();
         for (&state, _) in common.sets.iter().filter(|(_, scope)| **scope == Scope::Global) {
-            self.contribute(global.entry(state).or_default(), file, None, &shared);
+            for_later_suites.entry(state).or_default().add(&of_shared);
         }
 
         let effects: Vec<Effects> =
             walked.tests.iter().map(|reached| self.effects(reached, &is_shared)).collect();
         let looks_back =
             effects.iter().chain([&common]).any(|own| own.reads.contains(&State::PreviousTest));
-        let mut local: BTreeMap<State, Origin> = BTreeMap::new();
+        let mut local = Origins::default();
         let mut tests = Vec::new();
-        for (reached, own) in walked.tests.iter().zip(effects) {
-            let (mut steps, mut parts) = (Fields::default(), Vec::new());
-            let prose = self.prose_of(reached[0]);
-            for &id in reached {
-                match self.lookup.pieces[id].1.id {
-                    Some(own) if id == reached[0] || Some(id) == prose => {
-                        steps.digest(own);
-                    }
-                    _ if is_shared.contains(&id) => {}
-                    _ => parts.push(self.of_piece(id)),
-                }
-            }
-            for (&state, origin) in local.iter().filter(|(state, _)| !own.sets.contains_key(state))
-            {
+        for (reached, mut own) in walked.tests.iter().zip(effects) {
+            let TestCode { steps, mut parts } = self.own_code(reached, &is_shared);
+            for (state, origin) in local.iter().filter(|(state, _)| !own.sets.contains_key(state)) {
                 if matches!(state, State::Lookup(_))
-                    || own.reads.contains(&state)
-                    || common.reads.contains(&state)
+                    || own.reads.contains(state)
+                    || common.reads.contains(state)
                 {
-                    self.inherit(state, Some(origin), &mut parts);
+                    self.inherit(*state, origin, &mut parts);
                 }
             }
-            for state in
-                own.reads.iter().filter(unset).filter(|state| !own.sets.contains_key(state))
-            {
-                self.inherit(*state, before.get(state), &mut parts);
-            }
-            let steps = steps.finish();
-            let previous = looks_back.then_some((State::PreviousTest, Scope::Suite));
-            for (state, scope) in own.sets.into_iter().chain(previous) {
-                self.contribute(local.entry(state).or_default(), file, Some(steps), &parts);
-                if scope == Scope::Global {
-                    let all = [&shared[..], &parts].concat();
-                    self.contribute(global.entry(state).or_default(), file, Some(steps), &all);
+            for (state, origin) in global.iter().filter(|(state, _)| own.needs(state)) {
+                if !common.sets.contains_key(state) {
+                    self.inherit(*state, origin, &mut parts);
                 }
             }
-            tests.push(TestCode { steps, parts: sorted(parts) });
+            let mut parts = sorted(parts);
+            own.sets.extend(looks_back.then_some((State::PreviousTest, Scope::Suite)));
+            if !own.sets.is_empty() {
+                let mut origin = self.origin(file, Some(steps), &parts);
+                own.sets.keys().for_each(|state| local.entry(*state).or_default().add(&origin));
+                origin.add(&of_shared);
+                for (state, _) in own.sets.iter().filter(|(_, scope)| **scope == Scope::Global) {
+                    for_later_suites.entry(*state).or_default().add(&origin);
+                }
+            }
+            parts.retain(|part| shared.binary_search(part).is_err());
+            tests.push(TestCode { steps, parts });
         }
-        Reach { shared: sorted(shared), tests }
+        for (state, origin) in for_later_suites {
+            global.entry(state).or_default().add(&origin);
+        }
+        Reach { shared, tests }
+    }
+
+    /// `reached` starts with the test.
+    fn own_code(&mut self, reached: &[PieceId], is_shared: &HashSet<PieceId>) -> TestCode {
+        let (mut steps, mut parts) = (Fields::default(), Vec::new());
+        let prose = self.prose_of(reached[0]);
+        for &id in reached.iter().filter(|id| !is_shared.contains(id)) {
+            match self.lookup.pieces[id].1.id {
+                Some(own) if id == reached[0] || Some(id) == prose => {
+                    steps.digest(own);
+                }
+                _ => parts.push(self.of_piece(id)),
+            }
+        }
+        TestCode { steps: steps.finish(), parts }
     }
 
     fn prose_of(&self, id: PieceId) -> Option<PieceId> {
@@ -156,20 +185,16 @@ impl<'p> Parts<'p> {
         effects
     }
 
-    fn contribute(&self, origin: &mut Origin, file: u32, steps: Option<Digest>, parts: &[u32]) {
+    fn origin(&self, file: u32, steps: Option<Digest>, parts: &[u32]) -> Origin {
         let id_of = |&part: &u32| self.list[part as usize].id;
-        let mut ids: Vec<Digest> = parts.iter().filter_map(id_of).collect();
+        let mut ids: Vec<Digest> = parts.iter().filter_map(id_of).chain(steps).collect();
         ids.sort_unstable();
-        let mut fields = Fields::default();
-        for id in origin.id.into_iter().chain(steps).chain(ids) {
-            fields.digest(id);
-        }
-        (origin.id, origin.file) = (Some(fields.finish()), file);
-        origin.files.extend(parts.iter().filter(|part| id_of(part).is_none()));
+        let id = ids.into_iter().fold(&mut Fields::default(), Fields::digest).finish();
+        let files = parts.iter().copied().filter(|part| id_of(part).is_none());
+        Origin { id: Some(id), file, files: files.map(|part| part as usize).collect() }
     }
 
-    fn inherit(&mut self, state: State, origin: Option<&Origin>, parts: &mut Vec<u32>) {
-        let Some(origin) = origin else { return };
+    fn inherit(&mut self, state: State, origin: &Origin, parts: &mut Vec<u32>) {
         let label = match state {
             State::Variable(number) => {
                 format!("earlier code that sets ${{{}}}", readable(self.lookup.lasting[number]))
@@ -180,7 +205,7 @@ impl<'p> Parts<'p> {
         // Two states can have one origin.
         let id = origin.id.map(|id| Fields::default().digest(id).text(&label).finish());
         parts.push(self.number(origin.file, id, || label));
-        parts.extend(&origin.files);
+        parts.extend(origin.files.ones().map(|part| part as u32));
     }
 
     fn of_piece(&mut self, id: PieceId) -> u32 {

@@ -1,7 +1,10 @@
 //! Reads a suite, init or resource file: its tests, its tags, its pieces and what they refer to.
 
+use foldhash::HashSet;
+
 use super::cells::{for_each_statement, is_space};
 use super::configured::Configured;
+use super::names::variable_starts;
 use super::pieces::{Drafts, Kind, Piece, SETTINGS};
 use super::reference::{ImportKind, Reference};
 use super::steps;
@@ -54,6 +57,7 @@ pub fn parse<'t>(
         in_test: false,
         drafts: Drafts::new(path),
         piece: SETTINGS,
+        settings: HashSet::default(),
         test_tags: None,
         default_tags: None,
     };
@@ -79,6 +83,8 @@ struct Parser<'r, 't> {
     drafts: Drafts<'r>,
     /// The piece that the current statement belongs to.
     piece: usize,
+    /// By piece, those seen so far.
+    settings: HashSet<(usize, String)>,
     // Robot uses the first of repeated settings.
     test_tags: Option<Vec<String>>,
     default_tags: Option<Vec<String>>,
@@ -107,6 +113,9 @@ impl<'t> Parser<'_, 't> {
             Section::Keywords => {
                 if !first.is_empty() {
                     self.piece = self.drafts.begin(Kind::Keyword, first);
+                    let embedded =
+                        variable_starts(first).map(|start| Reference::Assigned(&first[start..]));
+                    self.references.extend(embedded);
                 }
                 self.step(unindented(rest));
             }
@@ -163,10 +172,19 @@ impl<'t> Parser<'_, 't> {
     /// For a setting of the file, a test or a keyword. `name` is folded.
     fn count_setting(&mut self, name: &str, values: &[&str]) {
         let cells = [&[name], values].concat();
-        match name.rsplit(' ').next().unwrap_or_default() {
-            "documentation" | "metadata" => self.drafts.add_prose(self.piece, &cells, false),
-            "tags" => self.drafts.add_prose(self.piece, &cells, true),
-            "setup" | "teardown" | "template" | "precondition" | "postcondition" => {
+        // A test or keyword fails if it repeats a setting.
+        let is_first = name == "metadata" || self.settings.insert((self.piece, name.to_owned()));
+        match name {
+            "documentation" | "metadata" | "[documentation]" if is_first => {
+                self.drafts.add_prose(self.piece, &cells, false);
+            }
+            "test tags" | "task tags" | "force tags" | "default tags" | "keyword tags"
+            | "[tags]"
+                if is_first =>
+            {
+                self.drafts.add_prose(self.piece, &cells, true);
+            }
+            _ if ["setup", "teardown", "template"].iter().any(|kind| name.contains(kind)) => {
                 self.drafts.add(self.piece, &cells).fixture(values);
             }
             _ => self.drafts.add(self.piece, &cells).values(values),
@@ -206,7 +224,7 @@ impl<'t> Parser<'_, 't> {
         let Some((first, values)) = cells.split_first() else { return };
         let setting = first.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
         match setting {
-            Some(name) => self.count_setting(&format!("own {}", folded(name)), values),
+            Some(name) => self.count_setting(&format!("[{}]", folded(name)), values),
             None => self.drafts.add(self.piece, cells).step(cells),
         }
         match setting.map(|name| name.trim_matches(is_space)) {

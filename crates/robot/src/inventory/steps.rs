@@ -103,7 +103,7 @@ pub fn scan_assignments<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t
             references.extend(assigns.then_some(Reference::Assigned(cell)));
         } else {
             assigns = normal_keyword(cell, &mut [0; 32]).is_some_and(|name| {
-                matches!(name, b"for" | b"var" | b"[arguments]")
+                matches!(name, b"for" | b"var" | b"as" | b"[arguments]")
                     || name.starts_with(b"set")
                         && name.ends_with(b"variable")
                         && name != b"setvariable"

@@ -5,20 +5,14 @@ use super::reference::{ImportKind, WILDCARD};
 
 #[derive(Default)]
 pub struct Uses {
-    pub calls: Vec<Call>,
+    /// With the arguments that a library could run as keywords.
+    pub calls: Vec<String>,
     pub reads: Vec<String>,
     pub sets: Vec<(String, Scope)>,
     /// Imports at run time, or sets the search order. Either lasts for the rest of the suite.
     pub changes_lookup: bool,
     /// Is a listener that looks at documentation or tags.
     pub inspects_prose: bool,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Call {
-    pub name: String,
-    /// Otherwise it is an argument, which a library may still run as a keyword.
-    pub is_certain: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +63,7 @@ impl Uses {
     }
 
     fn call_any(&mut self) {
-        self.calls.push(Call { name: ANY_NAME.into(), is_certain: true });
+        self.calls.push(ANY_NAME.into());
     }
 
     /// A step of a test or keyword, or the value of a setup, teardown or template.
@@ -140,11 +134,11 @@ impl Uses {
         let mut last = String::new();
         for spelling in spellings(cell) {
             last = names::pattern(spelling);
-            self.calls.push(Call { name: last.clone(), is_certain: true });
+            self.calls.push(last.clone());
         }
         // Runners take their arguments by name too.
         if let Some(name) = cell.strip_prefix("name=") {
-            self.calls.push(Call { name: names::pattern(name), is_certain: true });
+            self.calls.push(names::pattern(name));
         }
         last
     }
@@ -157,7 +151,7 @@ impl Uses {
         let all = std::iter::once(cell).chain(value).flat_map(spellings).map(names::pattern);
         // What begins with a variable says too little, as in `${count}s`.
         let telling = all.filter(|name| name.starts_with(char::is_alphanumeric));
-        self.calls.extend(telling.map(|name| Call { name, is_certain: false }));
+        self.calls.extend(telling);
     }
 
     /// What BuiltIn's keywords, and `VAR`, do to variables and to the lookup.

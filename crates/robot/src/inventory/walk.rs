@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::graph::{NodeId, Start};
 use super::links::Role;
-use super::lookup::{Definitions, Lookup, PieceId, Sight, Space};
+use super::lookup::{Definitions, Lookup, Need, PieceId, Sight, Space};
 use super::pieces::{Kind, SETTINGS, WHOLE};
 
 pub struct Walked {
@@ -19,18 +19,20 @@ pub struct Walked {
     pub tests: Vec<Vec<PieceId>>,
 }
 
-/// `product` is the index of the one whose variables decide the imports, if any.
-pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>) -> Walked {
+/// `product` is the index of the one whose variables decide the imports, if any. `seen` has a flag
+/// for each piece, and is left clear.
+pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>, seen: &mut [bool]) -> Walked {
     let suite = start.suite();
     let mut walker = Walker {
         lookup,
         start,
-        suite,
         product,
         own: lookup.definitions_in(suite),
         imported: HashSet::default(),
         imports_late: false,
         next: HashMap::default(),
+        matches: HashMap::default(),
+        seen,
     };
     let pieces = lookup.graph.nodes[suite].pieces.iter().enumerate();
     let tests = pieces.filter(|(_, piece)| piece.kind == Kind::Test);
@@ -39,7 +41,6 @@ pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>) -> Walked {
     let tests: Vec<PieceId> = tests.map(|(index, _)| lookup.id(suite, index)).collect();
     walker.find_imports(&[&settings[..], &tests].concat());
 
-    let none = HashSet::default();
     // An init file has its own namespace, in which the suite's keywords hide nothing.
     let (above, own) = settings.split_at(settings.len() - 1);
     let mut roots = own.to_vec();
@@ -49,8 +50,8 @@ pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>) -> Walked {
     let mut sight = Sight::Nothing;
     let shared = loop {
         let before = sight;
-        let mut shared = walker.close(above, false, &mut sight, &none);
-        shared.extend(walker.close(&roots, true, &mut sight, &none));
+        let mut shared = walker.close(above, false, &mut sight, &[]);
+        shared.extend(walker.close(&roots, true, &mut sight, &[]));
         if sight == before {
             shared.sort_unstable();
             shared.dedup();
@@ -58,14 +59,14 @@ pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>) -> Walked {
         }
     };
     let is_file = |id: &PieceId| matches!(lookup.pieces[*id].1.kind, Kind::Settings | Kind::Whole);
-    let files: HashSet<PieceId> = shared.iter().copied().filter(is_file).collect();
+    let files: Vec<PieceId> = shared.iter().copied().filter(is_file).collect();
     let of_test = |&test: &PieceId| {
         let mut own_sight = sight;
         let reached = walker.close(&[test], true, &mut own_sight, &files);
         if own_sight == sight {
             return reached;
         }
-        walker.close(&[&[test], &settings[..]].concat(), true, &mut own_sight, &none)
+        walker.close(&[&[test], &settings[..]].concat(), true, &mut own_sight, &[])
     };
     Walked { tests: tests.iter().map(of_test).collect(), shared }
 }
@@ -73,16 +74,18 @@ pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>) -> Walked {
 struct Walker<'w, 'g> {
     lookup: &'w Lookup<'g>,
     start: &'w Start<'w>,
-    suite: NodeId,
     product: Option<usize>,
     own: Definitions,
     imported: HashSet<NodeId>,
     /// An import at run time overwrites variables, even the suite's and the command line's.
     imports_late: bool,
     next: HashMap<(PieceId, bool), Rc<[PieceId]>>,
+    /// By computed name. Many pieces use the same one, which may match thousands.
+    matches: HashMap<(Space, &'g str), Rc<[PieceId]>>,
+    seen: &'w mut [bool],
 }
 
-impl Walker<'_, '_> {
+impl<'g> Walker<'_, 'g> {
     /// An imported keyword may import more, so this goes on until nothing is new.
     fn find_imports(&mut self, roots: &[PieceId]) {
         // Tests wait until the settings have brought what they can.
@@ -90,7 +93,7 @@ impl Walker<'_, '_> {
             loop {
                 let before = (self.imported.len(), self.imports_late);
                 let hides = self.start.nodes.len() == 1;
-                let reached = self.close(roots, hides, &mut Sight::Nothing, &HashSet::default());
+                let reached = self.close(roots, hides, &mut Sight::Nothing, &[]);
                 for (node, piece) in reached.into_iter().map(|id| self.lookup.pieces[id]) {
                     self.imported.extend((piece.kind == Kind::Settings).then_some(node));
                     self.imports_late |= piece.uses.changes_lookup;
@@ -99,6 +102,7 @@ impl Walker<'_, '_> {
                     break;
                 }
                 self.next.clear();
+                self.matches.clear();
             }
         }
     }
@@ -109,11 +113,12 @@ impl Walker<'_, '_> {
         roots: &[PieceId],
         own_hide: bool,
         sight: &mut Sight,
-        known: &HashSet<PieceId>,
+        known: &[PieceId],
     ) -> Vec<PieceId> {
-        let mut seen = HashSet::default();
-        let mut reached: Vec<PieceId> =
-            roots.iter().copied().filter(|id| seen.insert(*id)).collect();
+        let (mut reached, mut computed) = (Vec::<PieceId>::new(), HashSet::default());
+        let is_new = |seen: &mut [bool], id: PieceId| !std::mem::replace(&mut seen[id], true);
+        reached.extend(roots.iter().filter(|id| is_new(self.seen, **id)));
+        known.iter().for_each(|id| self.seen[*id] = true);
         let mut done = 0;
         while let Some(&id) = reached.get(done) {
             let (node, piece) = self.lookup.pieces[id];
@@ -126,13 +131,19 @@ impl Walker<'_, '_> {
             };
             let prose = piece.prose.filter(|_| is_seen).map(|index| self.lookup.id(node, index));
             let next = self.next(id, own_hide);
-            let next = next.iter().copied().chain(prose);
-            reached.extend(next.filter(|id| !known.contains(id) && seen.insert(*id)));
+            reached.extend(next.iter().chain(&prose).filter(|id| is_new(self.seen, **id)));
+            for need in &self.lookup.needs(id).computed {
+                if computed.insert((need.space, need.name)) {
+                    let matches = self.matches(need);
+                    reached.extend(matches.iter().filter(|id| is_new(self.seen, **id)));
+                }
+            }
             done += 1;
             if self.lookup.needs(id).sight > *sight {
                 (*sight, done) = (self.lookup.needs(id).sight, 0);
             }
         }
+        reached.iter().chain(known).for_each(|id| self.seen[*id] = false);
         reached
     }
 
@@ -143,25 +154,35 @@ impl Walker<'_, '_> {
         let mut next = self.files_named_by(id);
         let (node, piece) = self.lookup.pieces[id];
         next.extend((piece.kind != Kind::Whole).then(|| self.lookup.id(node, SETTINGS)));
-        for need in &self.lookup.needs(id).names {
-            let own = self.own.of(need.space);
-            own.find(need.name, &mut next);
+        for need in &self.lookup.needs(id).literal {
             let is_hidden = own_hide
-                && own.has(need.name)
+                && self.own.of(need.space).has(need.name)
                 && (need.space == Space::Keywords || !self.imports_late);
-            next.extend(need.candidates.iter().filter(|&&candidate| {
-                let (home, _) = self.lookup.pieces[candidate];
-                // Robot has announced that a resource's own keyword will come to win.
-                self.imported.contains(&home) && (!is_hidden || home == node)
-            }));
+            // Robot has announced that a resource's own keyword will come to win.
+            self.resolve(need, |home| !is_hidden || home == node, &mut next);
         }
-        next.retain(|&id| {
-            let (home, piece) = self.lookup.pieces[id];
-            piece.kind != Kind::Default || self.imports_late && home != self.suite
-        });
         next.sort_unstable();
         next.dedup();
         self.next.entry((id, own_hide)).or_insert(next.into()).clone()
+    }
+
+    fn matches(&mut self, need: &Need<'g>) -> Rc<[PieceId]> {
+        if let Some(matches) = self.matches.get(&(need.space, need.name)) {
+            return matches.clone();
+        }
+        let mut matches = Vec::new();
+        self.resolve(need, |_| true, &mut matches);
+        self.matches.entry((need.space, need.name)).or_insert(matches.into()).clone()
+    }
+
+    fn resolve(&self, need: &Need, may_win: impl Fn(NodeId) -> bool, found: &mut Vec<PieceId>) {
+        self.own.of(need.space).find(need.name, found);
+        found.extend(need.candidates.iter().filter(|&&candidate| {
+            let (home, piece) = self.lookup.pieces[candidate];
+            self.imported.contains(&home)
+                && may_win(home)
+                && (piece.kind != Kind::Default || self.imports_late)
+        }));
     }
 
     /// A Robot file counts by its pieces where it is imported, and whole where it is only named.

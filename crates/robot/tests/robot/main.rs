@@ -4,6 +4,8 @@ mod damaged_input;
 mod dry_runs;
 mod generated_files;
 mod imports;
+mod keywords;
+mod mutations;
 mod named_paths;
 mod results;
 mod selection;
