@@ -117,6 +117,10 @@ impl<'a> Linked<'a> {
         (address - section.address < section.size).then_some(section)
     }
 
+    pub fn is_executable_at(&self, address: u64) -> bool {
+        self.section_at(address).is_some_and(|section| section.flags & elf::SHF_EXECINSTR.0 != 0)
+    }
+
     /// Where the bytes from `address` to the end of its section lie in the file.
     pub fn range_from(&self, address: u64) -> Option<Range<usize>> {
         let section = self.section_at(address).filter(|it| !it.range.is_empty())?;

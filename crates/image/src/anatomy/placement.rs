@@ -269,6 +269,8 @@ impl Placed {
         let runs = super::matching::unrelocated(section);
         let head = runs.first().map_or(&[][..], |run| &section.bytes[run.clone()]);
         let place = gaps.iter().enumerate().find_map(|(at, gap)| {
+            // Code that is all relocations would fit any bytes.
+            (!section.is_code() || image.is_executable_at(gap.start)).then_some(())?;
             let first = gap.start.checked_next_multiple_of(section.alignment)?;
             let mut starts =
                 (first..=gap.end.checked_sub(section.size)?).step_by(section.alignment as usize);

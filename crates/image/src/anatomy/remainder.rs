@@ -35,7 +35,7 @@ pub fn without_padding(image: &Linked, layout: &Layout, gaps: Vec<Range<u64>>) -
         if image.symbols_in(&gap).any(|symbol| symbol.size > 0) {
             return Some(gap);
         }
-        let is_code = is_among_code(image, &gap);
+        let is_code = image.is_executable_at(gap.start);
         let aligns = alignments.get(&gap.end).is_some_and(|it| (bytes.len() as u64) < *it);
         let is_filled = bytes.iter().all(|&byte| byte == 0xff)
             || (bytes.len() >= 16 && bytes[4..] == bytes[..bytes.len() - 4]);
@@ -75,7 +75,9 @@ pub fn reached_unseen(
 ) -> Option<Vec<u64>> {
     /// The nameless returns that end `.init` and `.fini` take less.
     const LEAST_CODE: u64 = 17;
-    if unexplained.iter().any(|gap| gap.end - gap.start >= LEAST_CODE && is_among_code(image, gap))
+    if unexplained
+        .iter()
+        .any(|gap| gap.end - gap.start >= LEAST_CODE && image.is_executable_at(gap.start))
     {
         return None;
     }
@@ -90,10 +92,6 @@ pub fn reached_unseen(
         }
     }
     Some(addresses)
-}
-
-fn is_among_code(image: &Linked, gap: &Range<u64>) -> bool {
-    image.section_at(gap.start).is_some_and(|it| it.flags & elf::SHF_EXECINSTR.0 != 0)
 }
 
 pub fn entries(image: &Linked, unexplained: &[Range<u64>]) -> Vec<File> {
