@@ -108,6 +108,21 @@ fn a_build_that_cannot_be_taken_apart_says_why() {
 }
 
 #[test]
+fn a_record_whose_parts_are_damaged_is_refused() {
+    let project = project(&script("gcc", ""), &FILES);
+    build(&project);
+    for (sound, damaged, cause) in [
+        ("refers=\"", "refers=\"9999 ", "not listed"),
+        ("<part source=\"", "<part source=\"z", "out of order"),
+        ("<anatomy>", "", "outside <anatomy>"),
+    ] {
+        let xml = project.read("../dep.xml").replacen(sound, damaged, 1);
+        let error = testsieve_coverage::xml::read(xml.as_bytes()).unwrap_err();
+        assert!(error.cause.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn the_named_image_is_taken_apart_and_another_counts_whole() {
     let script = script("gcc", "") + "\ngcc boot.c -o out/fw.boot";
     let project =

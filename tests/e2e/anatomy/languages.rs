@@ -146,6 +146,20 @@ fn instrumentation_changes_no_other_function() {
 }
 
 #[test]
+fn ordinary_data_between_two_bounds_is_fixed() {
+    let layout = "SECTIONS { .text : { *(.text*) first = .; *(.rodata.entry_*) last = .; *(.rodata*) }\n\
+        .data : { data_start = .; *(.data*) data_end = .; } }";
+    let source = "extern const int first[], last[]; extern char data_start[], data_end[];\n\
+        const int entry_a = 1, other = 2; int variable = 3;\n\
+        const int *idle(int x) { return x ? &entry_a : &other; }\n\
+        void _start(void) { variable = (last - first) + (data_end - data_start); }";
+    let files = [("src/a.c", source), ("fw.ld", layout)];
+    let anatomy = build(&program("arm-none-eabi-gcc -O2", "-nostdlib -T fw.ld", &files));
+    let kinds = ["entry_a", "other", "variable"].map(|name| part(&anatomy, name).kind);
+    assert_eq!(kinds, [Kind::Fixed, Kind::Data, Kind::Data]);
+}
+
+#[test]
 fn firmware_counts_by_its_layout_and_its_patches() {
     let layout = "MEMORY { FLASH : ORIGIN = 0x8000000, LENGTH = 64K\n RAM : ORIGIN = 0x20000000, LENGTH = 8K }\n\
         ENTRY(reset) SECTIONS { .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > FLASH\n\

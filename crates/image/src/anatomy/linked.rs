@@ -11,6 +11,9 @@ use crate::elf::{Elf, Section, Symbol};
 use crate::mask::Mask;
 use crate::{elf_digest, stamps};
 
+/// Indices of symbols, by name.
+pub type Locals<'a> = HashMap<&'a [u8], usize>;
+
 pub struct Linked<'a> {
     pub file: Elf<'a>,
     /// Stamps and build ids, as ranges of the file.
@@ -18,7 +21,7 @@ pub struct Linked<'a> {
     /// The indices of the loaded sections, by rising address. Without `.tbss`, which takes no room.
     pub loaded: Vec<usize>,
     /// The file symbols, each with the local symbols that follow it.
-    pub units: Vec<(&'a [u8], HashMap<&'a [u8], usize>)>,
+    pub units: Vec<(&'a [u8], Locals<'a>)>,
     /// For each name its global definition, or else the local ones, which may have been global.
     by_name: HashMap<&'a [u8], Vec<usize>>,
     /// Named symbols that lie in a section, by rising address.

@@ -41,7 +41,9 @@ impl Matcher<'_> {
         let (mut added, constants) = (Vec::new(), found.constants.len());
         let fits = self.follow(found, vec![(section, address)], &mut added).is_some();
         if !fits {
-            added.iter().for_each(|section| drop(found.spans.remove(section)));
+            for section in added {
+                found.spans.remove(&section);
+            }
             found.constants.truncate(constants);
         }
         fits

@@ -3,6 +3,7 @@
 //! Nothing is believed: an object counts only where the image holds its bytes and its references
 //! lead where they should. Data that no object explains counts by its bytes; such code is an obstacle.
 
+mod bounds;
 mod fields;
 mod kinds;
 mod linked;

@@ -11,7 +11,7 @@ use super::object_file::{ObjectFile, Section};
 use super::placement::Layout;
 use super::references::{Reference, Resolver, SectionId, Target};
 use super::unwind::{self, Record};
-use super::{kinds, matching, names, short};
+use super::{bounds, kinds, matching, names, short};
 use crate::digest::Digest;
 use crate::mask::Mask;
 
@@ -48,10 +48,11 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
     let resolver = Resolver::new(image, layout);
     let mut drafts = drafts(image, layout, &resolver);
     let at = |address| resolver.sections_at(address).map(|(id, _)| id);
-    let exposed = match reached_unseen {
+    let mut exposed: HashSet<SectionId> = match reached_unseen {
         Some(addresses) => addresses.iter().flat_map(|address| at(*address)).collect(),
         None => drafts.iter().map(|draft| draft.id).collect(),
     };
+    exposed.extend(in_tables(image, &drafts));
     assign_kinds(&mut drafts, at(image.file.entry).collect(), &exposed);
     mark_stand_ins(&mut drafts);
     assign_names(&mut drafts);
@@ -106,6 +107,19 @@ fn drafts<'a>(image: &Linked, layout: &'a Layout, resolver: &Resolver<'a>) -> Ve
         }
     }
     drafts
+}
+
+fn in_tables(image: &Linked, drafts: &[Draft]) -> Vec<SectionId> {
+    let start = |draft: &Draft| Some(draft.span?.range.start);
+    let mut starts: Vec<u64> = drafts.iter().filter_map(start).collect();
+    starts.sort_unstable();
+    let tables = drafts.iter().flat_map(|draft| bounds::tables(image, &draft.references, &starts));
+    let tables = Mask::new(tables.map(|table| table.start as usize..table.end as usize));
+    let is_within = |draft: &&Draft| {
+        start(draft)
+            .is_some_and(|at| tables.overlaps(&(at as usize..(at as usize).saturating_add(1))))
+    };
+    drafts.iter().filter(is_within).map(|draft| draft.id).collect()
 }
 
 fn assign_kinds(

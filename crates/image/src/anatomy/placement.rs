@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use object::elf;
 
-use super::linked::{self, Linked};
+use super::linked::{self, Linked, Locals};
 use super::matching::{Found, Matcher};
 use super::object_file::{ObjectFile, Role, Symbol};
 use super::{Obstacle, kinds};
@@ -78,7 +78,7 @@ impl Layout {
     /// Several files of one name may have been linked, each with its own local symbols.
     fn best_match(&self, matcher: &Matcher, leeway: Leeway) -> Option<(Found, Claims)> {
         let Matcher { image, object, .. } = matcher;
-        let shared = |locals: &HashMap<&[u8], usize>| {
+        let shared = |locals: &Locals| {
             let own = object.symbols.iter().filter(|it| it.is_local() && it.section.is_some());
             own.filter(|it| locals.get(&it.name[..]).is_some_and(|at| !self.claimed.contains(at)))
                 .count()
@@ -99,11 +99,7 @@ impl Layout {
         likely.find_map(|(_, locals)| self.attempt(matcher, locals))
     }
 
-    fn attempt(
-        &self,
-        matcher: &Matcher,
-        locals: &HashMap<&[u8], usize>,
-    ) -> Option<(Found, Claims)> {
+    fn attempt(&self, matcher: &Matcher, locals: &Locals) -> Option<(Found, Claims)> {
         let Matcher { image, object, .. } = *matcher;
         let exact = Matcher { allows_patches: false, ..*matcher };
         let (mut found, mut claims, mut tentative) = (Found::default(), Vec::new(), Vec::new());
