@@ -22,9 +22,18 @@ fn sharing(granularity: &str) -> Project {
         );
     }
     project.commit("Share");
-    project.build("a");
+    build_both(&project);
     project.test("a");
     project
+}
+
+/// Unlike `Project::test`, this lets Robot warn.
+fn run(project: &Project, options: &str) {
+    project.sh(&format!(
+        "testsieve select -p a --format robot {options} > ../run.args
+         robot --nostatusrc -d ../run -A ../run.args
+         testsieve record -p a ../run/output.xml"
+    ));
 }
 
 fn owed(project: &Project) -> Vec<String> {
@@ -79,13 +88,13 @@ fn a_failure_that_fits_no_planned_test_outlasts_an_edit_to_a_neighbour() {
     let project = sharing("test");
     project
         .append(ONE, "Twin\n    Log    1\nTwin\n    File Should Not Exist    %{HOME}/fail-twin\n");
-    project.test("a");
+    run(&project, "");
     assert_eq!(owed(&project), NONE);
     // Only the second twin runs, and its result could be either's.
     let suite = project.read(ONE);
     project.replace(ONE, "fail-twin", "fail-other");
     project.sh("touch ~/fail-other");
-    project.test("a");
+    run(&project, "");
     project.write(ONE, suite);
     assert_eq!(owed(&project).iter().filter(|test| test.ends_with("Twin")).count(), 2);
 }
@@ -96,13 +105,10 @@ fn a_variable_of_the_run_may_import_another_file_than_the_products() {
     project.replace(ONE, "../one.resource", "../rigs/${PRODUCT}.resource");
     project.sh("mkdir tests/rigs; cp tests/one.resource tests/rigs/a.resource; git mv tests/one.resource tests/rigs/b.resource");
     project.commit("Rigs");
-    project.build("a");
+    build_both(&project);
     let as_b = ["--variable", "PRODUCT:b"];
     project.test("a");
-    let arguments =
-        project.testsieve(&[&["select", "-p", "a", "--format", "robot"], &as_b[..]].concat());
-    project.write(&project.outside("b.args"), arguments.ok().stdout);
-    project.sh("robot -d ../b -A ../b.args; testsieve record -p a ../b/output.xml");
+    run(&project, &as_b.join(" "));
     assert_eq!(tests_to_run(&project, "a", &as_b), NONE);
 
     project.append("tests/rigs/b.resource", "    Log    more\n");
@@ -123,11 +129,11 @@ fn a_submodule_that_is_not_checked_out_counts_by_its_commit() {
     point_at("1");
     project.commit("Vendor");
     project.build("a");
-    project.test("a");
+    run(&project, "");
     assert_eq!(owed(&project), NONE);
     project.replace(SHARED, "Log    3", "Log    three");
     assert_eq!(project.owed_sets("a"), ["one"]);
-    project.test("a");
+    run(&project, "");
     point_at("2");
     assert_eq!(reason(&project, "a"), "test-changed vendor");
 }

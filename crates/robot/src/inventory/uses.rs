@@ -47,8 +47,9 @@ const RUNNERS: [(&str, usize); 21] = [
     ("waituntilkeywordsucceeds", 2),
 ];
 
-/// Longer texts are no keyword names, and deeper variables are nobody's intent.
+/// A longer argument is no keyword's name.
 const MAX_ARGUMENT_BYTES: usize = 1024;
+/// A cell with more counts as reading every variable.
 const MAX_VARIABLES_IN_CELL: usize = 1024;
 
 pub fn runs_keywords(name: &str) -> bool {
@@ -102,8 +103,9 @@ impl Uses {
                     let name = self.call(cell);
                     let name = name.strip_prefix("builtin.").unwrap_or(&name);
                     self.effects(name, rest);
-                    let runner = RUNNERS.iter().find(|(runner, _)| names::overlap(name, runner));
-                    if runner.is_some() && name.contains(WILDCARD) {
+                    let runner = RUNNERS.iter().find(|(runner, _)| *runner == name);
+                    let could_run = |(runner, _): &(&str, usize)| names::overlap(name, runner);
+                    if name.contains(WILDCARD) && RUNNERS.iter().any(could_run) {
                         self.call_any();
                     }
                     if name == "runkeywords" {
