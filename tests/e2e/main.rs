@@ -14,5 +14,6 @@ mod images;
 mod reference;
 mod replay;
 mod results;
+mod run;
 mod watching;
 mod wrapper;

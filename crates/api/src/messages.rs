@@ -116,6 +116,9 @@ pub struct Output {
     pub digest: Digest,
     pub written_at: Micros,
     pub content: RobotOutput,
+    /// The rig failed its health check afterwards, so failures say nothing of the tests.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rig_fault: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -257,7 +260,13 @@ impl Output {
         let mut hashing = Hashing(input, blake3::Hasher::new());
         let content = testsieve_robot::read_output(&mut hashing)
             .map_err(|error| crate::Error::Invalid(format!("{name}: {error}")))?;
-        Ok(Self { name: name.into(), digest: hashing.1.finalize().into(), written_at, content })
+        Ok(Self {
+            name: name.into(),
+            digest: hashing.1.finalize().into(),
+            written_at,
+            content,
+            rig_fault: false,
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use testsieve_core::run::TestOutcome;
 use testsieve_core::selection::Selection;
 
 use crate::{record, terminal};
@@ -39,6 +40,15 @@ impl Junit {
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
         terminal::print(xml::write(&cases::list(&selection, &outputs))?)
     }
+}
+
+/// One case for each test, with its last word.
+pub fn of_run(selection: &Selection, tests: &[TestOutcome]) -> Result<Vec<u8>> {
+    let mut suites = cases::list(&Selection { run: Vec::new(), ..selection.clone() }, &[]);
+    tests.iter().for_each(|test| {
+        suites.entry(test.suite.clone()).or_default().push(cases::of_outcome(test))
+    });
+    Ok(xml::write(&suites)?)
 }
 
 fn read_selection(file: &Path) -> Result<Selection> {

@@ -16,6 +16,7 @@ mod junit;
 mod ledger;
 mod record;
 mod replay;
+mod run;
 mod select;
 mod serve;
 mod spool;
@@ -106,6 +107,8 @@ enum Command {
     Fetch(fetch::Fetch),
     /// Say which tests to run
     Select(select::Select),
+    /// Select, run Robot on one or more rigs, and record
+    Run(run::Run),
     /// Book the results of a Robot run
     Record(record::Record),
     /// Book which functions each test executes
@@ -149,6 +152,7 @@ fn main() -> ExitCode {
         Command::Hook(command) => command.run(&global),
         Command::Fetch(command) => command.run(&global),
         Command::Select(command) => command.run(&global),
+        Command::Run(command) => command.run(&global),
         Command::Record(command) => command.run(&global),
         Command::Coverage(command) => command.run(&global),
         Command::Junit(command) => command.run(),

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use testsieve_api::{Booked, Error, Output, Provenance, RecordRequest};
+use testsieve_api::{Backend, Booked, Error, Output, Provenance, RecordReply, RecordRequest};
 use testsieve_core::time;
 
 use crate::Global;
@@ -63,11 +63,10 @@ impl Record {
             rig: self.rig,
             job_url: self.job_url,
         };
-        let mut request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
-        let sent = global.connect_and_deliver(workspace.as_ref()).and_then(|backend| {
-            request.sent_at = time::micros(SystemTime::now());
-            backend.record(&request)
-        });
+        let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
+        let sent = global
+            .connect_and_deliver(workspace.as_ref())
+            .and_then(|backend| send(&*backend, request.clone()));
         let reply = match sent {
             Ok(reply) => reply,
             Err(error @ Error::Invalid(_)) => return Err(error.into()),
@@ -92,15 +91,24 @@ impl Record {
             booked.history_only.iter().for_each(|cause| {
                 warn(format!("{} is booked as history, and proves nothing: {cause}", booked.name))
             });
-            booked.escapes.iter().for_each(|test| {
-                warn(format!("escape: {test} failed, and selection would have skipped it"))
-            });
+            escapes(booked).for_each(warn);
         }
         match self.format {
             Format::Json => terminal::print_json(&reply),
             Format::Text => terminal::print_lines(reply.outputs.iter().map(describe)),
         }
     }
+}
+
+pub fn send(backend: &dyn Backend, request: RecordRequest) -> Result<RecordReply, Error> {
+    backend.record(&RecordRequest { sent_at: time::micros(SystemTime::now()), ..request })
+}
+
+pub fn escapes(booked: &Booked) -> impl Iterator<Item = String> {
+    booked
+        .escapes
+        .iter()
+        .map(|test| format!("escape: {test} failed, and selection would have skipped it"))
 }
 
 pub fn read(path: &Path) -> Result<Output> {

@@ -5,9 +5,9 @@ mod robot;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-pub use robot::argument_file;
+pub use robot::Launch;
 use serde::Serialize;
 use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
 use testsieve_core::plan::Plan;
@@ -67,6 +67,24 @@ impl Terms {
             environment: self.environment.clone(),
             variables: self.variables.iter().cloned().collect(),
         }
+    }
+
+    /// For a run: it says why everything runs, and a product without tests is a mistake.
+    pub fn select_tests(
+        &self,
+        global: &Global,
+        workspace: &Workspace,
+        request: SelectRequest,
+    ) -> Result<Selected> {
+        let selected =
+            self.select(global, workspace, request, |backend, request| backend.select(request))?;
+        let Selection { product, fallback, .. } = &selected.selection;
+        ensure!(
+            !selected.plan.suites.is_empty(),
+            "{product} has no test to run or skip; check its `test-sets` and tags"
+        );
+        fallback.iter().for_each(|cause| warn(format!("all tests of {product} run: {cause}")));
+        Ok(selected)
     }
 
     /// Fails only for the user's mistakes. For any other trouble the answer is to run everything.
@@ -189,19 +207,8 @@ impl Select {
             skip_superseded: self.skip_superseded,
             ..SelectRequest::default()
         };
-        let selected = self
-            .terms
-            .select(global, &workspace, request, |backend, request| backend.select(request))?;
+        let selected = self.terms.select_tests(global, &workspace, request)?;
         let selection = &selected.selection;
-        if selected.plan.suites.is_empty() {
-            return Err(anyhow!(
-                "{} has no test to run or skip; check its `test-sets` and tags",
-                self.product
-            ));
-        }
-        if let Some(cause) = &selection.fallback {
-            warn(format!("all tests of {} run: {cause}", self.product));
-        }
         match (self.format, self.split) {
             (Format::Text, _) => terminal::print_lines(summary(selection)),
             (Format::Json, None) => terminal::print_json(selection),
@@ -213,9 +220,9 @@ impl Select {
                 warn(format!("record the results with --selection {}", selection.id));
                 terminal::print_lines(&selection.test_sets)
             }
-            (Format::Robot, _) => {
-                terminal::print(argument_file(&workspace, &selected, &self.terms.variables)?)
-            }
+            (Format::Robot, _) => terminal::print(
+                Launch::new(&workspace, &selected, &self.terms.variables)?.for_selection(),
+            ),
         }
     }
 }

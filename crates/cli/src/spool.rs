@@ -10,6 +10,7 @@ use testsieve_api::{Backend, BuildRequest, Error, RecordRequest, Result};
 use testsieve_core::time;
 use testsieve_coverage::disk;
 
+use crate::record;
 use crate::terminal::warn;
 
 const BUILD: &str = "build";
@@ -65,13 +66,7 @@ impl Spool {
         let unreadable = |error: serde_json::Error| Error::Invalid(error.to_string());
         self.deliver_each(RESULTS, |json| {
             let request: RecordRequest = serde_json::from_slice(json).map_err(unreadable)?;
-            backend
-                .record(&RecordRequest {
-                    sent_at: time::micros(SystemTime::now()),
-                    unattended: true,
-                    ..request
-                })
-                .map(drop)
+            record::send(backend, RecordRequest { unattended: true, ..request }).map(drop)
         })?;
         self.deliver_each(BUILD, |json| {
             backend.add_build(&serde_json::from_slice(json).map_err(unreadable)?).map(drop)

@@ -16,7 +16,12 @@ pub enum Format {
 }
 
 pub fn warn(message: impl Display) {
-    let _ = writeln!(io::stderr(), "testsieve: {message}");
+    say(format!("testsieve: {message}"));
+}
+
+/// Progress.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -22,6 +22,7 @@ pub mod proof;
 pub mod reason;
 pub mod reconcile;
 pub mod rule;
+pub mod run;
 pub mod selection;
 pub mod sets;
 pub mod setup;
@@ -29,6 +30,7 @@ pub mod suite;
 pub mod tags;
 pub mod time;
 pub mod trace;
+pub mod track;
 
 pub use digest::{Digest, Fields};
 pub use document::Documents;

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Plan, Unit};
+use crate::track::Status;
 use crate::{Reason, Why};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +48,12 @@ pub struct Run {
     /// The test's index in that file.
     pub position: usize,
     pub reasons: Arc<[Reason]>,
+    /// By recorded durations; zero if there are none.
+    #[serde(default)]
+    pub seconds: f64,
+    /// Over its last ten runs.
+    #[serde(default)]
+    pub status: Status,
     /// In a full run: the pass that would have let it be skipped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub would_skip: Option<Arc<Proof>>,
@@ -170,27 +177,25 @@ impl Selection {
             {
                 let (test, set, source) =
                     (suite.full_name(position), names[set].clone(), source.clone());
-                match decision.clone() {
+                let (reasons, would_skip) = match decision.clone() {
                     Decision::Skip(proof) => {
-                        selection.skip.push(Skip { test, set, source, position, proof })
+                        selection.skip.push(Skip { test, set, source, position, proof });
+                        continue;
                     }
-                    Decision::Run(reasons) => selection.run.push(Run {
-                        test,
-                        set,
-                        source,
-                        position,
-                        reasons,
-                        would_skip: None,
-                    }),
-                    Decision::Shadow(reasons, proof) => selection.run.push(Run {
-                        test,
-                        set,
-                        source,
-                        position,
-                        reasons,
-                        would_skip: Some(proof),
-                    }),
-                }
+                    Decision::Run(reasons) => (reasons, None),
+                    Decision::Shadow(reasons, proof) => (reasons, Some(proof)),
+                };
+                let (seconds, status) = (seconds(index), Status::New);
+                selection.run.push(Run {
+                    test,
+                    set,
+                    source,
+                    position,
+                    reasons,
+                    seconds,
+                    status,
+                    would_skip,
+                });
             }
         }
         selection.sets = sets

@@ -10,15 +10,27 @@ pub fn has(tags: &[String], tag: &str) -> bool {
     tags.iter().any(|candidate| folded(candidate).eq(tag.chars()))
 }
 
+/// What follows `prefix` in each tag that starts with it, folded.
+pub fn values<'a>(tags: &'a [String], prefix: &'a str) -> impl Iterator<Item = String> + 'a {
+    tags.iter().filter_map(move |tag| Some(fold(tag).strip_prefix(prefix)?.to_owned()))
+}
+
+/// Robot ignores case, spaces and underscores in names.
+pub fn fold(text: &str) -> String {
+    folded(text).collect()
+}
+
+/// As `--test` matches a name.
+pub fn is_like(pattern: &str, name: &str) -> bool {
+    wildcard_match(&folded(pattern).collect::<Vec<_>>(), &folded(name).collect::<Vec<_>>())
+}
+
 fn matches(pattern: &str, tags: &[String]) -> bool {
     if let Some((wanted, unwanted)) = pattern.split_once("NOT") {
         let wanted = wanted.trim().is_empty() || matches(wanted, tags);
         return wanted && !unwanted.split("NOT").any(|part| matches(part, tags));
     }
-    let single = |part: &str| {
-        let part: Vec<char> = folded(part).collect();
-        tags.iter().any(|tag| wildcard_match(&part, &folded(tag).collect::<Vec<_>>()))
-    };
+    let single = |part: &str| tags.iter().any(|tag| is_like(part, tag));
     pattern.split("OR").any(|all| all.split("AND").flat_map(|part| part.split('&')).all(single))
 }
 

@@ -17,6 +17,24 @@ pub fn iso(time: Micros) -> String {
     Timestamp::from_microsecond(time).unwrap_or(Timestamp::UNIX_EPOCH).to_string()
 }
 
+/// In UTC.
+pub fn day(time: Micros) -> jiff::civil::Date {
+    let time = Timestamp::from_microsecond(time).unwrap_or(Timestamp::UNIX_EPOCH);
+    jiff::tz::Offset::UTC.to_datetime(time).date()
+}
+
+/// A duration for people: `40 ms`, `2.5 s`, `4 min 10 s`, `1 h 5 min`.
+pub fn spoken(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        _ if seconds == 0.0 => "0 s".into(),
+        _ if seconds < 0.9995 => format!("{:.0} ms", seconds * 1000.0),
+        ..10 => format!("{} s", (seconds * 10.0).round() / 10.0),
+        whole @ ..60 => format!("{whole} s"),
+        whole @ ..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
+    }
+}
+
 /// A length of time as users write it: `7d`, `36h`, `1w 2d`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

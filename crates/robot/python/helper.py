@@ -63,6 +63,8 @@ def _apply_plan(top: Any) -> None:
         if entry and entry["tests"] == [test.name for test in suite.tests]:
             dropped = set(entry["drop"])
             suite.tests = [t for i, t in enumerate(suite.tests) if i not in dropped]
+        elif not entry and not _PLAN["others_run"]:
+            suite.tests = []
         suite.suites = [child for child in suite.suites if _has_content(child)]
         if suite.tests:
             # `rebot --merge` overwrites the id on the top suite. This copy keeps

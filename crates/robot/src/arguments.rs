@@ -21,6 +21,15 @@ pub enum Keep {
     AllBut(Vec<usize>),
 }
 
+/// What becomes of the suites that a plan does not list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Others {
+    Run,
+    Dropped,
+    /// Robot can do that from 6.1 on.
+    NotParsed,
+}
+
 /// One run of Robot.
 #[derive(Debug, Clone, Copy)]
 pub struct RunPlan<'a> {
@@ -31,8 +40,8 @@ pub struct RunPlan<'a> {
     pub test_root: &'a str,
     pub python_path: &'a [String],
     pub variables: &'a [(String, String)],
-    /// Every suite of the inventory. One that is missing here runs.
     pub suites: &'a [(&'a Suite, Keep)],
+    pub others: Others,
     pub guards: &'a [Guard<'a>],
 }
 
@@ -55,24 +64,25 @@ pub fn helper_script(plan: &RunPlan) -> String {
         "metadata": { SELECTION_METADATA: plan.selection_id },
         "dry_run_metadata": DRY_RUN_METADATA,
         "changed_mark": CHANGED_AFTER_SELECTION,
+        "others_run": plan.others == Others::Run,
         "guards": plan.guards,
         "repository": plan.repository.to_string_lossy(),
         "variables": plan.variables.iter().filter(|pair| !fits_on_a_line(pair)).collect::<Vec<_>>(),
-        "suites": plan.suites.iter().filter_map(|(suite, keep)| drops(suite, keep)).collect::<Vec<_>>(),
+        "suites": plan.suites.iter().map(|(suite, keep)| drops(suite, keep)).collect::<Vec<_>>(),
     });
     // A JSON string, as serde_json escapes it, is also a Python string literal.
     let literal = Value::String(data.to_string());
     HELPER.replacen(PLAN_PLACEHOLDER, &format!("_PLAN_JSON = {literal}"), 1)
 }
 
-fn drops(suite: &Suite, keep: &Keep) -> Option<Value> {
+fn drops(suite: &Suite, keep: &Keep) -> Value {
     let dropped = match keep {
         Keep::Nothing => (0..suite.tests.len()).collect(),
         Keep::AllBut(indices) if !suite.generates_tests => indices.clone(),
-        Keep::AllBut(_) | Keep::All => return None,
+        Keep::AllBut(_) | Keep::All => return json!({ "path": suite.path, "tests": null }),
     };
     let names: Vec<&str> = suite.tests.iter().map(|test| test.name.as_str()).collect();
-    Some(json!({ "path": suite.path, "tests": names, "drop": dropped }))
+    json!({ "path": suite.path, "tests": names, "drop": dropped })
 }
 
 /// The text of an argument file. It ends with the test root, so other options must precede `-A`.
@@ -105,6 +115,14 @@ pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
     } else {
         lines.extend(awkward.iter().map(|(name, _)| format!("# Cannot set {name:?} from here.")));
     }
+    // Robot would take a name with wildcards in it for a pattern.
+    let path_of = |suite: &Suite| plan.repository.join(&suite.path).to_string_lossy().into_owned();
+    let paths: Vec<String> = plan.suites.iter().map(|(suite, _)| path_of(suite)).collect();
+    if plan.others == Others::NotParsed
+        && paths.iter().all(|path| literal_glob(path.as_ref()) == *path)
+    {
+        lines.extend(paths.iter().map(|path| format!("--parseinclude {path}")));
+    }
     lines.push(literal_glob(&plan.repository.join(plan.test_root)));
     lines.join("\n") + "\n"
 }
@@ -128,7 +146,7 @@ fn python_path_line(folder: &Path) -> String {
 }
 
 /// Robot strips each line and expands paths as globs.
-fn literal_glob(path: &Path) -> String {
+pub fn literal_glob(path: &Path) -> String {
     let path = path.to_string_lossy();
     let mut glob = String::new();
     for (offset, character) in path.char_indices() {

@@ -6,9 +6,9 @@ mod arguments;
 mod inventory;
 mod output;
 
-pub use arguments::{Guard, Keep, RunPlan, argument_file, helper_script};
+pub use arguments::{Guard, Keep, Others, RunPlan, argument_file, helper_script, literal_glob};
 pub use inventory::{Options, ProductVariables, Source, inventory};
-pub use output::{OutputError, read_output};
+pub use output::{LoggedStep, OutputError, read_output, read_steps};
 
 /// The name of the suite metadata that carries a selection's id from the plan to the results.
 const SELECTION_METADATA: &str = "testsieve-selection";

@@ -11,6 +11,7 @@ use testsieve_core::proof::Origin;
 use testsieve_core::reconcile::{Reconciled, reconcile};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
+use testsieve_core::track::Track;
 use testsieve_core::{Digest, Fields};
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow, SuiteRow};
 
@@ -155,6 +156,10 @@ impl Service {
             },
         };
         ledger.add_output(&row, &results)?;
+        if !content.dry_run && !output.rig_fault {
+            let frame = answered.as_ref().ok().map(|(key, frame, _)| (*key, frame.checkout.plan));
+            update_tracks(ledger, &row.product, frame, &results)?;
+        }
         match answered {
             Ok((key, frame, selection)) => {
                 self.update_standing(ledger, content, &row, (key, &frame, &selection), &mut booked)?
@@ -250,6 +255,35 @@ fn attribute(
     let recorder =
         if origin.recorder == Caller::watcher().name { recorder } else { &origin.recorder };
     ledger.attribute_output(booked.id, rig, job_url, recorder)
+}
+
+/// `frame` is its key and its plan.
+fn update_tracks(
+    ledger: &mut Ledger,
+    product: &str,
+    frame: Option<(Digest, Digest)>,
+    results: &[ResultRow],
+) -> anyhow::Result<()> {
+    let subject = frame.map_or(0, |(key, plan)| {
+        Fields::default().digest(key).digest(plan).finish().short() as u32
+    });
+    let names = || results.iter().map(|result| result.test.as_str());
+    let (first, last) = (names().min().unwrap_or_default(), names().max().unwrap_or_default());
+    let shared = first.chars().zip(last.chars()).take_while(|(a, b)| a == b);
+    let mut known = ledger.tracks(product, &shared.map(|(own, _)| own).collect::<String>())?;
+    let mut tracks: BTreeMap<&str, Track> = BTreeMap::new();
+    for result in results {
+        let failures: &[bool] = match result.outcome {
+            Outcome::Skip | Outcome::NotRun => continue,
+            Outcome::Fail => &[true],
+            Outcome::PassOnRetry => &[true, false],
+            Outcome::Pass | Outcome::PassMerged => &[false],
+        };
+        let track = tracks.entry(&result.test);
+        let track = track.or_insert_with(|| known.remove(&result.test).unwrap_or_default());
+        failures.iter().for_each(|failed| track.add(*failed, subject));
+    }
+    ledger.save_tracks(product, &tracks)
 }
 
 fn results_of(content: &RobotOutput) -> Vec<ResultRow<'_>> {

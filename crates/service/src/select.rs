@@ -12,6 +12,7 @@ use testsieve_core::frame::Frame;
 use testsieve_core::plan::{Plan, Unit};
 use testsieve_core::rule::Verdict;
 use testsieve_core::selection::{Decision, Proof, Selection};
+use testsieve_core::track::Track;
 use testsieve_core::{Digest, Documents, Fields, Reason, Why};
 use testsieve_store::{Durability, SelectionRow, Totals};
 
@@ -238,6 +239,12 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
     let totals = totals_by_set(&frame, plan, &decided, &seconds);
     let mut selection =
         Selection::new(String::new(), &request.product, plan, &decided, |suite| seconds[suite]);
+    if !selection.run.is_empty() {
+        let tracks = judge.ledger.tracks(&request.product, "")?;
+        for run in &mut selection.run {
+            run.status = tracks.get(&run.test).map(Track::status).unwrap_or_default();
+        }
+    }
     selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
     if request.frame.is_none() {
         selection.keep_unknown_sets(

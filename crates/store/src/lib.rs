@@ -10,6 +10,7 @@ mod sql;
 mod standing;
 mod tokens;
 mod traces;
+mod tracks;
 mod watched;
 
 use std::path::{Path, PathBuf};

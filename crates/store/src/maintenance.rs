@@ -30,6 +30,7 @@ const TABLES: &[&str] = &[
     "tokens",
     "watched_files",
     "traces",
+    "tracks",
 ];
 /// Rows held in memory while copying.
 const COPY_BYTES: usize = 4 << 20;

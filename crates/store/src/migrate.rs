@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_ledger.sql"),
     include_str!("../migrations/0002_watched_files.sql"),
     include_str!("../migrations/0003_traces.sql"),
+    include_str!("../migrations/0004_tracks.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub use affected::Comparison;
 use anyhow::{Context, Result, anyhow};
 pub use frame::{Evidence, RunFacts};
+pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};
 pub use state::{HookCoverage, forget_builds, read_record, shared_state_folder};
 pub use survey::{BUILT, Survey};

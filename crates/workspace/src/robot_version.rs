@@ -18,6 +18,14 @@ pub fn find() -> Option<String> {
     versions.pop().filter(|_| versions.is_empty())
 }
 
+/// `--parseinclude` came with Robot 6.1.
+pub fn robot_can_parse_by_file() -> bool {
+    let numbers = |version: String| -> Vec<u32> {
+        version.split('.').map_while(|part| part.parse().ok()).collect()
+    };
+    find().is_some_and(|version| numbers(version) >= vec![6, 1])
+}
+
 fn version_in(packages: &Path) -> Option<String> {
     let source = std::fs::read_to_string(packages.join("robot/version.py")).ok()?;
     let assigned = source.lines().find_map(|line| line.strip_prefix("VERSION = "))?;

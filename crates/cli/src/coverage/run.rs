@@ -3,20 +3,20 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use testsieve_api::{OFFLINE_SELECTION, Provenance, RecordRequest, SelectRequest};
+use testsieve_core::Why;
 use testsieve_core::selection::{Decision, Selection};
 use testsieve_core::suite::CHANGED_AFTER_SELECTION;
 use testsieve_core::trace::executions_of;
-use testsieve_core::{Why, time};
 use testsieve_coverage::child;
 use testsieve_workspace::Workspace;
 
 use super::{Target, Traceable};
-use crate::select::{Selected, argument_file};
+use crate::select::{Launch, Selected};
 use crate::{Global, record, terminal};
 
 #[derive(Args)]
@@ -74,16 +74,19 @@ impl Run {
         );
         ensure!(!content.dry_run, "a dry run executes nothing");
         if !settings.has_twin() {
-            traceable.backend.record(&RecordRequest {
-                provenance: Provenance {
-                    product: self.target.product.clone(),
-                    rig: self.target.rig.clone().unwrap_or_default(),
-                    ..Provenance::default()
+            record::send(
+                &*traceable.backend,
+                RecordRequest {
+                    provenance: Provenance {
+                        product: self.target.product.clone(),
+                        rig: self.target.rig.clone().unwrap_or_default(),
+                        ..Provenance::default()
+                    },
+                    outputs: vec![output.clone()],
+                    sent_at: 0,
+                    unattended: false,
                 },
-                outputs: vec![output.clone()],
-                sent_at: time::micros(SystemTime::now()),
-                unattended: false,
-            })?;
+            )?;
         }
 
         let traced = traceable.read_with(|tools| testsieve_trace::read_run(raw.path(), tools))?;
@@ -144,15 +147,17 @@ impl Run {
         let variables: Vec<_> =
             self.target.terms.variables.iter().cloned().chain(of_twin).collect();
         let (arguments, output) = (folder.join("coverage.args"), folder.join("output.xml"));
-        std::fs::write(&arguments, argument_file(workspace, selected, &variables)?)?;
-        let mut robot = Command::new("robot");
-        robot.current_dir(&workspace.root).args(["--console", "dotted"]);
+        std::fs::write(&arguments, Launch::new(workspace, selected, &variables)?.for_selection())?;
+        let words = workspace.config.run.robot();
+        let mut robot = Command::new(&words[0]);
+        robot.args(&words[1..]).current_dir(&workspace.root).args(["--console", "dotted"]);
         if self.output_dir.is_none() {
             robot.args(["--log", "NONE", "--report", "NONE"]);
         }
         robot.args(&self.arguments).arg("--outputdir").arg(folder).arg("--output").arg(&output);
         robot.args(testsieve_trace::prepare(raw, &workspace.root, settings.dump.as_deref())?);
-        child::run(robot.arg("-A").arg(&arguments)).context("cannot run `robot`")?;
+        child::run(robot.arg("-A").arg(&arguments))
+            .with_context(|| format!("cannot run `{}`", words[0]))?;
         Ok(output)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use testsieve_core::path;
+use testsieve_core::run::{Class, State, TestOutcome};
 use testsieve_core::selection::{Proof, Selection};
 use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 
@@ -70,6 +71,25 @@ fn of_result(test: &TestResult, dry_run: bool) -> Case {
         Outcome::Pass | Outcome::PassMerged => (Verdict::Passed, ""),
     };
     Case { name: test.name.clone(), verdict, seconds: test.seconds, message: message.into() }
+}
+
+pub fn of_outcome(test: &TestOutcome) -> Case {
+    let verdict = match test.state {
+        State::Passed => Verdict::Passed,
+        State::Failed => Verdict::Failed,
+        State::Vanished => Verdict::NoResult,
+        State::Quarantined | State::NotRun | State::Skipped => Verdict::Skipped,
+    };
+    let owed = (test.state == State::NotRun).then_some("not run, and still owed");
+    let told =
+        test.last_failure().or(test.attempts.last()).map(|tried| tried.result.message.as_str());
+    let parts = [owed, Some(&test.note), test.class.map(Class::phrase), told].into_iter().flatten();
+    Case {
+        name: test.test.get(test.suite.len() + 1..).unwrap_or_default().into(),
+        verdict,
+        seconds: test.attempts.last().map_or(0.0, |tried| tried.result.seconds),
+        message: parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": "),
+    }
 }
 
 fn describe(proof: &Proof) -> String {

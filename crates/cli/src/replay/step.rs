@@ -140,6 +140,7 @@ impl Replayer<'_> {
             ..RobotOutput::default()
         };
         let output = Output {
+            rig_fault: false,
             name: STAND_IN.into(),
             digest: Digest::of(row.selection.as_bytes()),
             written_at: 0,

@@ -1,12 +1,13 @@
-//! `select --format robot`: the argument file, and the Python helper that it names.
+//! Robot's argument files, and the Python helper that each names.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
+use testsieve_core::run::Task;
 use testsieve_coverage::disk;
-use testsieve_robot::{Guard, Keep, RunPlan};
+use testsieve_robot::{Guard, Keep, Others, RunPlan};
 use testsieve_workspace::{BUILT, Workspace, shared_state_folder};
 
 use super::Selected;
@@ -15,74 +16,130 @@ use crate::terminal::warn;
 /// Longer than any run waits for a rig.
 const KEEP_HELPERS: Duration = Duration::from_secs(7 * 24 * 3600);
 
-pub fn argument_file(
-    workspace: &Workspace,
-    selected: &Selected,
-    extra_variables: &[(String, String)],
-) -> Result<String> {
-    let selection = &selected.selection;
-    let mut running: HashMap<&str, HashSet<usize>> = HashMap::new();
-    for test in &selection.run {
-        running.entry(&test.source).or_default().insert(test.position);
-    }
-    let suites = selected.inventory.suites.iter().map(|suite| {
-        let keep = match running.get(suite.path.as_str()) {
-            None => Keep::Nothing,
-            Some(tests) if suite.doubt.is_some() || tests.len() == suite.tests.len() => Keep::All,
-            Some(tests) => {
-                Keep::AllBut((0..suite.tests.len()).filter(|test| !tests.contains(test)).collect())
-            }
-        };
-        (suite, keep)
-    });
-    let mut variables: BTreeMap<String, String> =
-        workspace.product(&selection.product)?.robot_variables(&selection.product);
-    variables.extend(extra_variables.iter().cloned());
-    let planned =
-        selected.plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str()));
-    let test_files: BTreeMap<&str, &str> = planned
-        .flat_map(|suite| selected.plan.files_of(suite))
-        .map(|file| (&*file.path, &*file.id))
-        .collect();
-    let subject =
-        selected.subject.iter().filter(|_| !running.is_empty()).map(|(path, id)| (&**path, &**id));
-    let guards = subject
-        .chain(test_files.into_iter().filter(|(_, id)| *id != BUILT))
-        .filter(|(path, _)| !workspace.config.stamp_files.matches(path))
-        .map(|(path, id)| {
+/// Starts of Robot that answer one selection.
+pub struct Launch<'a> {
+    workspace: &'a Workspace,
+    selected: &'a Selected,
+    variables: BTreeMap<String, String>,
+    /// By path, as the files were when the tests were selected.
+    guards: BTreeMap<&'a str, Guard<'a>>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        selected: &'a Selected,
+        extra_variables: &[(String, String)],
+    ) -> Result<Self> {
+        let Selected { selection, plan, subject, .. } = selected;
+        let mut variables =
+            workspace.product(&selection.product)?.robot_variables(&selection.product);
+        variables.extend(extra_variables.iter().cloned());
+        let running: HashSet<&str> = selection.run.iter().map(|test| &*test.source).collect();
+        let planned = plan.suites.iter().filter(|suite| running.contains(suite.path.as_str()));
+        let test_files =
+            planned.flat_map(|suite| plan.files_of(suite)).map(|file| (&*file.path, &*file.id));
+        let subject =
+            subject.iter().filter(|_| !running.is_empty()).map(|(path, id)| (&**path, &**id));
+        let files: BTreeMap<&str, &str> =
+            test_files.filter(|(_, id)| *id != BUILT).chain(subject).collect();
+        let guards =
+            files.into_iter().filter(|(path, _)| !workspace.config.stamp_files.matches(path));
+        let guards = guards.map(|(path, id)| {
             let modified =
                 workspace.root.join(path).metadata().and_then(|file| file.modified()).ok();
-            Guard {
+            let since_1970 = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            (
                 path,
-                id,
-                modified: modified.and_then(|time| {
-                    time.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok()
-                }),
-            }
+                Guard {
+                    path,
+                    id,
+                    modified: since_1970.and_then(|since| since.as_nanos().try_into().ok()),
+                },
+            )
         });
-    let plan = RunPlan {
-        guards: &guards.collect::<Vec<_>>(),
-        selection_id: &selection.id,
-        repository: &workspace.root,
-        test_root: workspace.config.test_root(),
-        python_path: &workspace.config.python_path(),
-        variables: &Vec::from_iter(variables),
-        suites: &suites.collect::<Vec<_>>(),
-    };
-    let name: String = selection.id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
-    let helper = save_helper(
-        workspace,
-        &format!("testsieve_{name}.py"),
-        &testsieve_robot::helper_script(&plan),
-    );
-    let helper = helper
-        .inspect_err(|error| {
-            warn(format!(
-                "every test under the root will run: cannot write Robot's filter: {error}"
-            ))
+        Ok(Self { workspace, selected, variables, guards: guards.collect() })
+    }
+
+    /// The argument file for the whole selection.
+    pub fn for_selection(&self) -> String {
+        let selection = &self.selected.selection;
+        let mut running: HashMap<&str, HashSet<usize>> = HashMap::new();
+        for test in &selection.run {
+            running.entry(&test.source).or_default().insert(test.position);
+        }
+        let name: String =
+            selection.id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
+        self.with_plan(&running, &BTreeMap::new(), Others::Run, |plan| {
+            let script = testsieve_robot::helper_script(plan);
+            let helper = save_helper(self.workspace, &format!("testsieve_{name}.py"), &script);
+            let cannot_filter = |error: &std::io::Error| {
+                warn(format!(
+                    "every test under the root will run: cannot write Robot's filter: {error}"
+                ))
+            };
+            testsieve_robot::argument_file(plan, helper.inspect_err(cannot_filter).ok().as_deref())
         })
-        .ok();
-    Ok(testsieve_robot::argument_file(&plan, helper.as_deref()))
+    }
+
+    /// The argument file for some suites on one rig. Its helper goes into `folder`.
+    pub fn for_tasks(
+        &self,
+        tasks: &[&Task],
+        of_rig: &BTreeMap<String, String>,
+        parses_by_file: bool,
+        folder: &Path,
+    ) -> Result<String> {
+        let positions = |task: &Task| task.tests.iter().map(|test| test.position).collect();
+        let running = tasks.iter().map(|task| (task.path.as_str(), positions(task))).collect();
+        let others = if parses_by_file { Others::NotParsed } else { Others::Dropped };
+        self.with_plan(&running, of_rig, others, |plan| {
+            let helper = folder.join("testsieve_selection.py");
+            std::fs::write(&helper, testsieve_robot::helper_script(plan))?;
+            Ok(testsieve_robot::argument_file(plan, Some(&helper)))
+        })
+    }
+
+    fn with_plan<T>(
+        &self,
+        running: &HashMap<&str, HashSet<usize>>,
+        of_rig: &BTreeMap<String, String>,
+        others: Others,
+        then: impl FnOnce(&RunPlan) -> T,
+    ) -> T {
+        let (workspace, Selected { selection, plan, inventory, subject }) =
+            (self.workspace, self.selected);
+        let suites = inventory.suites.iter().filter_map(|suite| {
+            let keep = match running.get(suite.path.as_str()) {
+                None => (others == Others::Run).then_some(Keep::Nothing)?,
+                Some(tests) if suite.doubt.is_some() || tests.len() == suite.tests.len() => {
+                    Keep::All
+                }
+                Some(tests) => Keep::AllBut(
+                    (0..suite.tests.len()).filter(|test| !tests.contains(test)).collect(),
+                ),
+            };
+            Some((suite, keep))
+        });
+        let planned = plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str()));
+        let test_files = planned.flat_map(|suite| plan.files_of(suite)).map(|file| &*file.path);
+        let guarded: BTreeSet<&str> =
+            subject.iter().map(|(path, _)| &**path).chain(test_files).collect();
+        let guards = guarded.into_iter().filter_map(|path| self.guards.get(path).cloned());
+        let variables = of_rig.iter().chain(&self.variables);
+        then(&RunPlan {
+            guards: &guards.collect::<Vec<_>>(),
+            selection_id: &selection.id,
+            repository: &workspace.root,
+            test_root: workspace.config.test_root(),
+            python_path: &workspace.config.python_path(),
+            variables: &variables
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect::<Vec<_>>(),
+            suites: &suites.collect::<Vec<_>>(),
+            others,
+        })
+    }
 }
 
 fn save_helper(workspace: &Workspace, name: &str, script: &str) -> std::io::Result<PathBuf> {

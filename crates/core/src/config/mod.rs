@@ -3,6 +3,7 @@
 mod coverage;
 mod parse;
 mod patterns;
+mod run;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 pub use coverage::FunctionCoverage;
 pub use parse::{ConfigError, check_name, suggest};
 pub use patterns::{Expression, Pattern, Patterns, RepoPath};
+pub use run::{Profile, Quarantine, Retry, Rig, Step};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -73,6 +75,17 @@ pub struct Config {
     /// Test code that belongs to a source module.
     #[serde(default)]
     pub test_code: Vec<TestCodeRule>,
+    /// How `testsieve run` runs the tests, unless a profile says otherwise.
+    #[serde(default)]
+    pub run: Profile,
+    /// Named ways to run, such as `local` or `nightly`, for `run --profile`.
+    #[serde(default)]
+    pub profiles: BTreeMap<String, Profile>,
+    /// The rigs that `run` can use.
+    #[serde(default)]
+    pub rigs: BTreeMap<String, Rig>,
+    #[serde(default)]
+    pub quarantine: Vec<Quarantine>,
     /// Where this file lies in the repository, if it does.
     #[serde(skip)]
     pub own_path: Option<String>,
@@ -166,6 +179,8 @@ pub struct TestSet {
     pub inputs: Patterns,
     /// Never skip this set.
     pub always: bool,
+    /// Resources that its suites hold while they run, so that no other suite uses them then.
+    pub exclusive: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -62,6 +62,16 @@ impl Config {
                 return Err(at(&["test-sets", name, "paths"])(message));
             }
         }
+        self.run.check(self).map_err(|(key, message)| at(&["run", key])(message))?;
+        for (name, profile) in &self.profiles {
+            profile.check(self).map_err(|(key, message)| at(&["profiles", name, key])(message))?;
+        }
+        for (name, rig) in &self.rigs {
+            check_name(name).map_err(at(&["rigs", name]))?;
+            for product in rig.products.iter().flatten() {
+                self.product(product).map_err(at(&["rigs", name, "products"]))?;
+            }
+        }
         for (index, metafile) in self.metafiles.iter().enumerate() {
             metafile.check().map_err(at(&["metafiles", &index.to_string()]))?;
         }

@@ -2,6 +2,7 @@
 
 mod dry_run;
 mod outcome;
+mod steps;
 mod xml;
 
 use std::io::Read;
@@ -12,6 +13,7 @@ use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 use crate::{DRY_RUN_METADATA, SELECTION_METADATA};
 use dry_run::{Body, Element, Step};
 use outcome::{Status, Verdict};
+pub use steps::{LoggedStep, read_steps};
 use xml::Xml;
 
 /// Why an output file gave no results. Positions are byte offsets.
@@ -149,7 +151,7 @@ impl<R: Read> OutputReader<R> {
         while let Some(child) = self.xml.child()? {
             match Element::of(&child) {
                 Element::Status(status) => {
-                    let seconds = self.seconds(&child)?;
+                    let seconds = seconds(&self.xml, &child)?;
                     ending = status.zip(Some((seconds, self.xml.text()?)));
                 }
                 Element::Tag => run_was_stopped |= self.xml.text()? == "robot:exit",
@@ -172,20 +174,20 @@ impl<R: Read> OutputReader<R> {
         let outcome = outcome::of_test(&verdict, run_was_stopped && body.is_empty());
         Ok(TestResult { name, outcome, seconds, message: outcome::capped(&verdict.message) })
     }
+}
 
-    fn seconds(&self, status: &BytesStart) -> Result<f64, OutputError> {
-        let seconds = match self.xml.attribute(status, "elapsed")?.parse::<f64>() {
-            Ok(seconds) => seconds,
-            Err(_) => {
-                let time = |name| {
-                    let text = self.xml.attribute(status, name).ok()?;
-                    jiff::civil::DateTime::strptime("%Y%m%d %H:%M:%S%.f", text).ok()
-                };
-                let times = time("starttime").zip(time("endtime"));
-                times.map_or(0.0, |(start, end)| end.duration_since(start).as_secs_f64())
-            }
-        };
-        // Timestamps are local, so the clock can go back during a test.
-        Ok(if seconds.is_finite() { seconds.max(0.0) } else { 0.0 })
-    }
+fn seconds(xml: &Xml<impl Read>, status: &BytesStart) -> Result<f64, OutputError> {
+    let seconds = match xml.attribute(status, "elapsed")?.parse::<f64>() {
+        Ok(seconds) => seconds,
+        Err(_) => {
+            let time = |name| {
+                let text = xml.attribute(status, name).ok()?;
+                jiff::civil::DateTime::strptime("%Y%m%d %H:%M:%S%.f", text).ok()
+            };
+            let times = time("starttime").zip(time("endtime"));
+            times.map_or(0.0, |(start, end)| end.duration_since(start).as_secs_f64())
+        }
+    };
+    // Timestamps are local, so the clock can go back during a test.
+    Ok(if seconds.is_finite() { seconds.max(0.0) } else { 0.0 })
 }

@@ -14,6 +14,7 @@ fn tests(names: &[&str]) -> String {
 
 fn plan<'a>(repository: &'a Path, suites: &'a [(&'a Suite, Keep)]) -> RunPlan<'a> {
     RunPlan {
+        others: testsieve_robot::Others::Run,
         guards: &[],
         selection_id: "id-1",
         repository,

@@ -1,0 +1,135 @@
+//! What the runner needs from the command line: argument files, the ledger and the terminal.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use testsieve_api::{Output, Provenance, RecordRequest};
+use testsieve_core::config::Profile;
+use testsieve_core::run::{Task, Worker};
+use testsieve_core::time::spoken;
+use testsieve_runner::{Host, Progress, Signals};
+use testsieve_workspace::Workspace;
+
+use crate::select::{Launch, Selected};
+use crate::{Global, record, terminal};
+
+pub struct Recording<'a> {
+    pub global: &'a Global,
+    pub workspace: &'a Workspace,
+    pub job_url: Option<&'a str>,
+}
+
+struct Terminal<'a> {
+    launch: Launch<'a>,
+    parses_by_file: bool,
+    total: usize,
+    bar: ProgressBar,
+    results: Sender<(Output, String)>,
+}
+
+/// Results are booked beside the run, so that a slow sidecar keeps no rig waiting.
+pub fn with_host<T>(
+    recording: &Recording,
+    selected: &Selected,
+    variables: &[(String, String)],
+    profile: &Profile,
+    signals: &Signals,
+    run: impl FnOnce(&dyn Host) -> Result<T>,
+) -> Result<T> {
+    let (selection, total) = (&selected.selection, selected.selection.run.len());
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
+    let bar = ProgressBar::new(total as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let (results, received) = mpsc::channel::<(Output, String)>();
+    let terminal = Terminal {
+        launch: Launch::new(recording.workspace, selected, variables)?,
+        parses_by_file: profile.robot() == ["robot"]
+            && testsieve_workspace::robot_can_parse_by_file(),
+        total,
+        bar: bar.clone(),
+        results,
+    };
+    let spool = recording.global.spool(Some(recording.workspace));
+    let mut warned = HashSet::new();
+    let mut book = |(output, rig): (Output, String)| {
+        let job_url = recording.job_url.unwrap_or_default().into();
+        let provenance =
+            Provenance { product: selection.product.clone(), selection: None, rig, job_url };
+        let request =
+            RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
+        // Kept first: Jenkins may kill the run before the sidecar answers.
+        let kept = spool.keep_results(&request);
+        let sent = (!signals.demand_stop() || recording.global.server().is_none()).then(|| {
+            recording
+                .global
+                .connect(Some(recording.workspace))
+                .and_then(|backend| record::send(&*backend, request))
+        });
+        let warnings = match (sent, kept) {
+            (Some(Ok(reply)), kept) => {
+                let _ = kept.map(std::fs::remove_file);
+                let history =
+                    reply.outputs.iter().filter_map(|booked| booked.history_only.as_ref());
+                let history = history.map(|cause| {
+                    format!("results are booked as history, and prove nothing: {cause}")
+                });
+                history.chain(reply.outputs.iter().flat_map(record::escapes)).collect()
+            }
+            (Some(Err(error)), Ok(_)) => {
+                vec![format!("{error}; results are kept, and will be sent with the next command")]
+            }
+            (None, Ok(_)) => Vec::new(),
+            (_, Err(error)) => vec![format!("results could be neither sent nor kept: {error:#}")],
+        };
+        for warning in
+            warnings.into_iter().filter(|warning: &String| warned.insert(warning.clone()))
+        {
+            bar.suspend(|| terminal::warn(warning));
+        }
+    };
+    let outcome = std::thread::scope(|scope| {
+        scope.spawn(move || received.into_iter().for_each(&mut book));
+        let terminal = terminal;
+        run(&terminal)
+    });
+    bar.finish_and_clear();
+    outcome
+}
+
+impl Host for Terminal<'_> {
+    fn arguments(&self, tasks: &[&Task], worker: &Worker, folder: &Path) -> Result<String> {
+        self.launch.for_tasks(tasks, &worker.variables, self.parses_by_file, folder)
+    }
+
+    fn record(&self, output: Output, worker: &Worker) {
+        let _ = self.results.send((output, worker.rig.clone()));
+    }
+
+    fn test_ended(&self, progress: &Progress) {
+        let Progress { worker, test, status, message, done, seconds_left } = progress;
+        let left = seconds_left
+            .filter(|left| *left >= 1.0)
+            .map(|left| format!("about {} left", spoken(left.round())));
+        self.bar.set_position(*done as u64);
+        self.bar.set_message(left.clone().unwrap_or_default());
+        let mut line =
+            format!("[{done}/{}] {worker}: {} {test}", self.total, status.to_uppercase());
+        line.extend(left.filter(|_| self.bar.is_hidden()).map(|left| format!(" ({left})")));
+        line.extend(
+            message
+                .lines()
+                .next()
+                .filter(|_| *status == "fail")
+                .map(|first| format!("\n    {first}")),
+        );
+        self.bar.suspend(|| terminal::say(line));
+    }
+
+    fn note(&self, message: String) {
+        self.bar.suspend(|| terminal::warn(message));
+    }
+}

@@ -1,0 +1,297 @@
+//! One start of Robot: its orders, its live events, and its results.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+use testsieve_api::Output;
+use testsieve_core::reconcile::reconcile;
+use testsieve_core::run::{Ending, Finished, Job, Task};
+use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
+use testsieve_core::{Digest, time};
+
+use crate::launcher::Launcher;
+use crate::{Progress, Session, Span, SpanKind, process};
+
+const LISTENER: &str = include_str!("../python/testsieve_rig.py");
+/// The merging looks for these words.
+const CALLED_OFF: &str = "testsieve stopped the run before this test.";
+
+pub struct Attempt {
+    pub finished: Finished,
+    output: Option<Output>,
+}
+
+impl Attempt {
+    pub fn went_wrong(&self) -> bool {
+        matches!(self.finished.ending, Ending::Broken(_))
+            || self.finished.results.iter().any(|(.., result)| result.outcome == Outcome::Fail)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    event: String,
+    source: String,
+    suite: String,
+    test: String,
+    message: String,
+    counts: bool,
+}
+
+/// What the listener has said so far.
+struct Events {
+    reader: BufReader<File>,
+    /// May be half written.
+    line: Vec<u8>,
+    running: Option<(Event, f64)>,
+    was_stopped: bool,
+    seen: RobotOutput,
+}
+
+impl Events {
+    fn note(&mut self, event: &Event, outcome: Outcome, seconds: f64) {
+        let suites = &mut self.seen.suites;
+        if suites.last().is_none_or(|suite| suite.source != event.source) {
+            let (source, name) = (event.source.clone(), event.suite.clone());
+            suites.push(SuiteResult { source, name, ..SuiteResult::default() });
+        }
+        let (name, message) = (event.test.clone(), event.message.clone());
+        let last = suites.len() - 1;
+        suites[last].tests.push(TestResult { name, outcome, seconds, message });
+    }
+}
+
+impl Session<'_> {
+    pub(crate) fn attempt(&self, job: Job, worker: usize, launcher: &mut Launcher) -> Attempt {
+        let (run, from, (number, file)) = (self.run, self.now(), self.next_file());
+        let finished = Finished {
+            job,
+            attempt: number,
+            worker,
+            ending: Ending::Complete,
+            rig_fault: false,
+            results: Vec::new(),
+        };
+        let mut attempt = Attempt { finished, output: None };
+        if let Err(error) = self.run_robot(&mut attempt, &file, launcher) {
+            // Nothing about the rig or the suite is to blame, so the next would fare no better.
+            self.trouble(format!("{error:#}"));
+            self.shared().pool.stop("Robot could not be started");
+            attempt.finished.ending = Ending::Stopped;
+        }
+        let suites = attempt.finished.job.iter().map(|task| run.tasks[*task].path.as_str());
+        let span = Span {
+            rig: run.workers[worker].name.clone(),
+            kind: SpanKind::Robot,
+            label: suites.collect::<Vec<_>>().join(", "),
+            from,
+            to: self.now(),
+            failed: attempt.went_wrong(),
+        };
+        self.shared().summary.timeline.push(span);
+        attempt
+    }
+
+    pub(crate) fn hand_in(&self, Attempt { finished, output }: Attempt) {
+        if let Some(output) = output {
+            let output = Output { rig_fault: finished.rig_fault, ..output };
+            self.run.host.record(output, &self.run.workers[finished.worker]);
+        }
+        let mut shared = self.shared();
+        shared.unconfirmed[finished.worker] = 0;
+        finished.job.iter().for_each(|task| shared.ended.entry(*task).or_default().0 = 0);
+        shared.pool.finish(finished);
+    }
+
+    fn run_robot(&self, attempt: &mut Attempt, file: &Path, launcher: &mut Launcher) -> Result<()> {
+        let (run, finished) = (self.run, &mut attempt.finished);
+        let (output_file, console) =
+            (file.with_extension("xml"), file.with_extension("console.txt"));
+        let (arguments, mut events) = self.write_orders(finished, &output_file)?;
+        let process = launcher.start(&arguments, &console)?;
+        if !self.shared().pool.is_draining() {
+            launcher.warm_up();
+        }
+        let status = process.wait_while(|| {
+            self.follow(&mut events, finished);
+            self.heed_stop();
+            !run.signals.demand_stop()
+        })?;
+        self.follow(&mut events, finished);
+
+        let (name, now) = (output_file.to_string_lossy(), time::micros(SystemTime::now()));
+        let read =
+            File::open(&output_file).ok().and_then(|file| Output::read(&name, now, file).ok());
+        let content = if let Some(output) = read {
+            finished.ending = if events.was_stopped { Ending::Stopped } else { Ending::Complete };
+            self.shared().summary.outputs.insert(finished.attempt, output_file);
+            attempt.output.insert(output).content.clone()
+        } else {
+            let cause = status.map(|status| {
+                format!(
+                    "Robot ended with {status}, and left no output{}",
+                    process::last_words(&console)
+                )
+            });
+            if let Some(((event, since), cause)) = events.running.take().zip(cause.clone()) {
+                events.note(&Event { message: cause, ..event }, Outcome::Fail, self.now() - since);
+            }
+            finished.ending = cause.map_or(Ending::Stopped, Ending::Broken);
+            attempt.output = self.failures_of(&events.seen, name.into(), now);
+            events.seen
+        };
+        let matches = reconcile(run.plan, &[], &content).matches;
+        for (at, (suite, matched)) in content.suites.into_iter().zip(matches).enumerate() {
+            let Some((planned, positions)) = matched else { continue };
+            let Some(&task) = finished.job.iter().find(|task| run.tasks[**task].suite == planned)
+            else {
+                continue;
+            };
+            let results = suite.tests.into_iter().zip(positions).enumerate();
+            finished.results.extend(
+                results.map(|(test, (result, position))| (task, position, (at, test), result)),
+            );
+        }
+        Ok(())
+    }
+
+    /// Without an output no pass is proof, but a failure must still be booked.
+    fn failures_of(&self, seen: &RobotOutput, name: String, now: time::Micros) -> Option<Output> {
+        let mut content =
+            RobotOutput { selections: vec![self.run.selection.into()], ..seen.clone() };
+        content
+            .suites
+            .iter_mut()
+            .for_each(|suite| suite.tests.retain(|test| test.outcome == Outcome::Fail));
+        content.suites.retain(|suite| !suite.tests.is_empty());
+        let digest = Digest::of(format!("{} {name}", self.run.selection).as_bytes());
+        (!content.suites.is_empty()).then_some(Output {
+            name,
+            digest,
+            written_at: now,
+            content,
+            rig_fault: false,
+        })
+    }
+
+    /// Returns the argument file.
+    fn write_orders(&self, job: &Finished, output: &Path) -> Result<(PathBuf, Events)> {
+        let (run, worker) = (self.run, &self.run.workers[job.worker]);
+        let folder = run.scratch.join(job.attempt.to_string());
+        fs::create_dir(&folder)?;
+        // Rigs that work side by side must not overwrite each other's screenshots and logs.
+        let own_folder =
+            (run.workers.len() > 1).then(|| format!("{}/worker-{}", crate::ATTEMPTS, job.worker));
+        let mut metadata = BTreeMap::from([("Rig", worker.name.clone())]);
+        metadata.extend(own_folder.clone().map(|folder| ("testsieve-folder", folder)));
+
+        let shared = self.shared();
+        let counts = job.job.iter().map(|&index| {
+            let task = &run.tasks[index];
+            let tests = task.tests.iter().enumerate().map(|(at, test)| {
+                let name = &run.plan.suites[task.suite].tests[test.position].name;
+                (name, shared.pool.would_count(index, at))
+            });
+            (&task.path, tests.collect::<BTreeMap<_, _>>())
+        });
+        let orders = json!({
+            "repository": run.root.to_string_lossy(),
+            "stop_file": self.stop_file().to_string_lossy(),
+            "failures_left": shared.pool.failures_left(),
+            "counts": counts.collect::<BTreeMap<_, _>>(),
+            "metadata": metadata,
+            "called_off": CALLED_OFF,
+        });
+        drop(shared);
+
+        let (listener, events) = (folder.join("testsieve_rig.py"), folder.join("events.jsonl"));
+        fs::write(folder.join("job.json"), orders.to_string())?;
+        fs::write(&listener, LISTENER)?;
+        fs::write(&events, "")?;
+        let tasks: Vec<&Task> = job.job.iter().map(|task| &run.tasks[*task]).collect();
+        let arguments = format!(
+            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n--listener {}\n{}",
+            own_folder.map_or(run.output_dir.into(), |own| run.output_dir.join(own)).display(),
+            output.display(),
+            listener.display(),
+            run.host.arguments(&tasks, worker, &folder)?
+        );
+        fs::write(folder.join("robot.args"), arguments)?;
+        let reader = BufReader::new(File::open(events)?);
+        let events = Events {
+            reader,
+            line: Vec::new(),
+            running: None,
+            was_stopped: false,
+            seen: RobotOutput::default(),
+        };
+        Ok((folder.join("robot.args"), events))
+    }
+
+    fn follow(&self, events: &mut Events, job: &Finished) {
+        while events.reader.read_until(b'\n', &mut events.line).is_ok()
+            && events.line.ends_with(b"\n")
+        {
+            let event: Event =
+                serde_json::from_slice(&std::mem::take(&mut events.line)).unwrap_or_default();
+            let outcome = match event.event.as_str() {
+                "start" => {
+                    events.running = Some((event, self.now()));
+                    continue;
+                }
+                "pass" => Outcome::Pass,
+                "fail" => Outcome::Fail,
+                "skip" => Outcome::Skip,
+                other => {
+                    events.was_stopped |= other == "stopped";
+                    continue;
+                }
+            };
+            let from = events.running.take().map_or(self.now(), |(_, since)| since);
+            events.note(&event, outcome, self.now() - from);
+            self.test_ended(&event, job, from);
+        }
+    }
+
+    fn test_ended(&self, event: &Event, job: &Finished, from: f64) {
+        let (run, to, test) = (self.run, self.now(), format!("{}.{}", event.suite, event.test));
+        let worker = &run.workers[job.worker].name;
+        let shared = &mut *self.shared();
+        let failed = event.event == "fail";
+        shared.summary.timeline.push(Span {
+            rig: worker.clone(),
+            kind: SpanKind::Test,
+            label: test.clone(),
+            from,
+            to,
+            failed,
+        });
+        shared.seconds_in_tests += to - from;
+        if let Some(&task) = job.job.iter().find(|task| run.tasks[**task].path == event.source) {
+            let (now, most) = shared.ended.entry(task).or_default();
+            *now += 1;
+            *most = (*most).max(*now).min(run.tasks[task].tests.len());
+        }
+        // With a health check, a failure may yet turn out to be the rig's.
+        if event.counts && run.profile.health_check.as_ref().is_none_or(Vec::is_empty) {
+            shared.unconfirmed[job.worker] += 1;
+            shared.pool.stop_at_failures(shared.unconfirmed.iter().sum());
+        }
+        let ended = |task| shared.ended.get(&task).map_or(0, |(now, _)| *now);
+        run.host.test_ended(&Progress {
+            worker,
+            test: &test,
+            status: &event.event,
+            message: &event.message,
+            done: shared.ended.values().map(|(_, most)| most).sum(),
+            seconds_left: shared.pool.seconds_left(ended, shared.seconds_in_tests),
+        });
+    }
+}

@@ -1,0 +1,86 @@
+//! Starts Robot or rebot ahead of its work.
+//!
+//! Python takes longer to start than many a suite to run. `-A STDIN` makes Robot wait for its
+//! arguments once it has loaded, before it has read any test or library.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use testsieve_core::path;
+
+use crate::Run;
+use crate::process::Process;
+
+pub struct Launcher<'a> {
+    run: &'a Run<'a>,
+    /// The command, and then the options that every start gets.
+    words: Vec<String>,
+    may_wait: bool,
+    environment: Vec<(&'static str, String)>,
+    /// Where the waiting process writes, until it has work and the file gets its name.
+    spare_log: PathBuf,
+    spare: Option<Process>,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(run: &'a Run<'a>, name: &str, command: Vec<String>, options: &[String]) -> Self {
+        // Any other command may do more than start Python, such as take a lock or reset a board.
+        let may_wait = cfg!(unix)
+            && match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                [program] => matches!(path::file_name(program), "robot" | "rebot"),
+                [_, "-m", module] => matches!(module, "robot" | "robot.rebot"),
+                _ => false,
+            };
+        let spare_log = run.output_dir.join(crate::ATTEMPTS).join(format!("waiting-{name}.txt"));
+        let words = [&command, options].concat();
+        Self { run, words, may_wait, environment: Vec::new(), spare_log, spare: None }
+    }
+
+    pub fn with_environment(mut self, environment: Vec<(&'static str, String)>) -> Self {
+        self.environment = environment;
+        self
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).current_dir(self.run.root).envs(self.environment.clone());
+        // Tests log their environment now and then.
+        command.env_remove("TESTSIEVE_TOKEN").arg("--argumentfile");
+        command
+    }
+
+    pub fn warm_up(&mut self) {
+        if self.may_wait && self.spare.is_none() {
+            let (mut command, mark) = (self.command(), self.run.mark());
+            self.spare =
+                Process::start(command.arg("STDIN"), &mark, Stdio::piped(), &self.spare_log).ok();
+        }
+    }
+
+    pub fn start(&mut self, argument_file: &Path, log: &Path) -> Result<Process> {
+        // Robot decodes its input by the console's encoding, whatever that is.
+        let line = argument_file
+            .to_str()
+            .filter(|path| path.bytes().all(|byte| (b' '..=b'~').contains(&byte)));
+        if let Some((mut spare, line)) = self.spare.take().zip(line)
+            && std::fs::rename(&self.spare_log, log).is_ok()
+            && spare
+                .stdin()
+                .is_some_and(|mut stdin| writeln!(stdin, "--argumentfile {line}").is_ok())
+        {
+            return Ok(spare);
+        }
+        self.may_wait &= line.is_some();
+        Process::start(self.command().arg(argument_file), &self.run.mark(), Stdio::null(), log)
+            .with_context(|| format!("cannot run `{}`", self.words[0]))
+    }
+}
+
+impl Drop for Launcher<'_> {
+    fn drop(&mut self) {
+        self.spare = None;
+        let _ = std::fs::remove_file(&self.spare_log);
+    }
+}

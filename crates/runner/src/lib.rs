@@ -1,0 +1,234 @@
+//! Runs a selection with the real Robot on a pool of rigs. What goes where is decided in
+//! [`testsieve_core::run`]; here are the processes, the signals and the files.
+
+mod attempt;
+mod launcher;
+mod merge;
+mod process;
+pub mod report;
+mod signals;
+mod steps;
+mod worker;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::Serialize;
+pub use signals::Signals;
+use testsieve_api::Output;
+use testsieve_core::config::Profile;
+use testsieve_core::plan::Plan;
+use testsieve_core::run::{Pool, RobotOptions, Rules, State, Task, TestOutcome, Worker};
+
+/// Below the output folder: each attempt's own output and console, and each step's.
+pub const ATTEMPTS: &str = "attempts";
+
+/// What the runner needs from whoever selected the tests, and what it tells them.
+pub trait Host: Sync {
+    /// An argument file that runs exactly these tasks. Files that it names go into `folder`.
+    fn arguments(&self, tasks: &[&Task], worker: &Worker, folder: &Path) -> Result<String>;
+    /// Must not wait for the ledger.
+    fn record(&self, output: Output, worker: &Worker);
+    fn test_ended(&self, progress: &Progress);
+    fn note(&self, message: String);
+}
+
+pub struct Progress<'a> {
+    pub worker: &'a str,
+    pub test: &'a str,
+    /// `pass`, `fail` or `skip`.
+    pub status: &'a str,
+    pub message: &'a str,
+    /// Of the selected tests; attempts do not count twice.
+    pub done: usize,
+    pub seconds_left: Option<f64>,
+}
+
+pub struct Run<'a> {
+    pub root: &'a Path,
+    /// Absolute, like `scratch`.
+    pub output_dir: &'a Path,
+    /// Empty, and for this run alone.
+    pub scratch: &'a Path,
+    pub selection: &'a str,
+    pub plan: &'a Plan,
+    pub tasks: &'a [Task],
+    pub workers: &'a [Worker],
+    pub profile: &'a Profile,
+    pub options: &'a RobotOptions,
+    /// The product's and the user's. Steps find them in their environment.
+    pub variables: &'a BTreeMap<String, String>,
+    pub keep_order: bool,
+    pub signals: &'a Signals,
+    pub host: &'a dyn Host,
+}
+
+/// A stretch of a rig's time.
+#[derive(Debug, Clone, Serialize)]
+pub struct Span {
+    /// Empty for a step of the whole run.
+    pub rig: String,
+    pub kind: SpanKind,
+    pub label: String,
+    /// Seconds from the start of the run.
+    pub from: f64,
+    pub to: f64,
+    pub failed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SpanKind {
+    Step,
+    /// One start of Robot, suite setups and teardowns included.
+    Robot,
+    Test,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Summary {
+    pub seconds: f64,
+    /// Why the run ended early, if it did.
+    pub stopped: Option<String>,
+    /// Steps that failed, and rigs that left the pool.
+    pub troubles: Vec<String>,
+    pub tests: Vec<TestOutcome>,
+    pub timeline: Vec<Span>,
+    /// The readable Robot outputs, by attempt.
+    pub outputs: BTreeMap<usize, PathBuf>,
+    /// A step of the whole run failed.
+    #[serde(skip)]
+    pub step_failed: bool,
+}
+
+impl Summary {
+    pub fn count(&self, state: State) -> usize {
+        self.tests.iter().filter(|test| test.state == state).count()
+    }
+}
+
+/// What the workers share.
+struct Shared<'a> {
+    pool: Pool<'a>,
+    summary: Summary,
+    /// Numbers the attempts and the steps.
+    files: usize,
+    /// By task, the tests that have ended in its current attempt, and the most in any attempt.
+    ended: HashMap<usize, (usize, usize)>,
+    /// By worker, the failures of its running job that count towards the limit.
+    unconfirmed: Vec<usize>,
+    seconds_in_tests: f64,
+}
+
+struct Session<'a> {
+    run: &'a Run<'a>,
+    started: Instant,
+    shared: Mutex<Shared<'a>>,
+}
+
+impl<'a> Session<'a> {
+    fn shared(&self) -> MutexGuard<'_, Shared<'a>> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn now(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    /// Its number, and its path without an extension.
+    fn next_file(&self) -> (usize, PathBuf) {
+        let mut shared = self.shared();
+        shared.files += 1;
+        (shared.files, self.run.output_dir.join(ATTEMPTS).join(format!("{:04}", shared.files)))
+    }
+
+    fn stop_file(&self) -> PathBuf {
+        self.run.scratch.join("stop")
+    }
+
+    /// Passes a signal or a stop on to the pool and to every Robot. Returns whether there is one.
+    fn heed_stop(&self) -> bool {
+        let mut shared = self.shared();
+        if self.run.signals.first().is_some() {
+            shared.pool.stop("a signal stopped the run");
+        }
+        let Some(cause) = shared.pool.stopped().map(str::to_owned) else { return false };
+        if shared.summary.stopped.replace(cause.clone()).is_none() {
+            let _ = std::fs::write(self.stop_file(), "");
+            self.run.host.note(format!("{cause}; running tests and teardowns may finish"));
+        }
+        true
+    }
+
+    fn trouble(&self, message: String) {
+        self.run.host.note(message.clone());
+        self.shared().summary.troubles.push(message);
+    }
+}
+
+impl Run<'_> {
+    /// With no task, nothing is set up, and Robot only writes an empty output.
+    pub fn execute(&self) -> Result<Summary> {
+        std::fs::create_dir_all(self.output_dir.join(ATTEMPTS))?;
+        let (retry, retries) = self.profile.retrying();
+        let max_failures = self.profile.max_failures.map(usize::from);
+        let rules = Rules { retry, retries, max_failures, keep_order: self.keep_order };
+        let shared = Shared {
+            pool: Pool::new(self.tasks, self.workers, rules),
+            summary: Summary::default(),
+            files: 0,
+            ended: HashMap::new(),
+            unconfirmed: vec![0; self.workers.len()],
+            seconds_in_tests: 0.0,
+        };
+        let session = Session { run: self, started: Instant::now(), shared: shared.into() };
+        let mut merger = merge::Merger::new(self);
+        if !self.tasks.is_empty() {
+            session.run_tasks(&mut merger);
+        }
+        let seconds = session.now();
+        let Shared { pool, mut summary, .. } =
+            session.shared.into_inner().unwrap_or_else(PoisonError::into_inner);
+        summary.tests = pool.outcomes(|task| {
+            let suite = &self.plan.suites[task.suite];
+            (suite.name.clone(), suite.generates_tests || suite.doubt.is_some())
+        });
+        summary.seconds = seconds;
+        if let Err(error) = merger.merge(&summary) {
+            self.host.note(format!("there is no merged log: {error:#}"));
+        }
+        process::kill_marked(&self.mark());
+        Ok(summary)
+    }
+
+    /// Every process of this run inherits a mark that starts so.
+    fn mark(&self) -> String {
+        format!("{}-{}-", std::process::id(), self.selection)
+    }
+}
+
+impl Session<'_> {
+    fn run_tasks(&self, merger: &mut merge::Merger) {
+        let profile = self.run.profile;
+        let fail = |cause: String| {
+            self.trouble(cause);
+            self.shared().summary.step_failed = true;
+        };
+        match self.run_steps(steps::Phase::SetUp, &profile.set_up, None) {
+            Ok(()) => std::thread::scope(|scope| {
+                for worker in 0..self.run.workers.len() {
+                    scope.spawn(move || self.work(worker));
+                }
+                merger.warm_up_when(|| self.shared().pool.is_draining());
+            }),
+            Err(cause) => {
+                self.shared().pool.stop("the set-up failed");
+                fail(cause);
+            }
+        }
+        self.run_steps(steps::Phase::TearDown, &profile.tear_down, None).unwrap_or_else(fail);
+    }
+}

@@ -1,0 +1,95 @@
+//! One output, log and report from all attempts, by the real rebot.
+
+use std::fs;
+
+use anyhow::{Context, Result, bail, ensure};
+use testsieve_core::path;
+
+use crate::launcher::Launcher;
+use crate::process::{self, POLL};
+use crate::{ATTEMPTS, Run, Summary};
+
+const MODIFIER: &str = include_str!("../python/testsieve_merged.py");
+
+pub struct Merger<'a> {
+    run: &'a Run<'a>,
+    rebot: Option<Launcher<'a>>,
+}
+
+impl<'a> Merger<'a> {
+    pub fn new(run: &'a Run<'a>) -> Self {
+        let command = run.profile.rebot.clone().or_else(|| rebot_beside(run.profile.robot()));
+        let options = [&["--output".into(), "output.xml".into()], &run.options.rebot[..]].concat();
+        Self { run, rebot: command.map(|command| Launcher::new(run, "rebot", command, &options)) }
+    }
+
+    pub fn warm_up_when(&mut self, is_time: impl Fn() -> bool) {
+        while !is_time() {
+            std::thread::sleep(POLL * 4);
+        }
+        self.rebot.iter_mut().for_each(Launcher::warm_up);
+    }
+
+    pub fn merge(mut self, summary: &Summary) -> Result<()> {
+        let run = self.run;
+        ensure!(!run.signals.demand_stop(), "the run was stopped at once");
+        let modifier = run.scratch.join("testsieve_merged.py");
+        let mut arguments = format!("--outputdir {}\n--nostatusrc\n", run.output_dir.display());
+        let mut launcher = if run.tasks.is_empty() {
+            // Jenkins's Robot step fails without an output.
+            arguments += &run.host.arguments(&[], &run.workers[0], run.scratch)?;
+            Launcher::new(run, "empty", run.profile.robot(), &run.options.rebot)
+        } else {
+            ensure!(!summary.outputs.is_empty(), "Robot left no output");
+            fs::write(&modifier, MODIFIER)?;
+            arguments += &format!(
+                "--merge\n--processemptysuite\n--prerebotmodifier {}\n",
+                modifier.display()
+            );
+            arguments.extend(
+                in_order_of_suites(summary).map(|file| testsieve_robot::literal_glob(file) + "\n"),
+            );
+            self.rebot.take().context("set `rebot` under [run] to go with `robot`")?
+        };
+        let (file, log) =
+            (run.scratch.join("merge.args"), run.output_dir.join(ATTEMPTS).join("merge.txt"));
+        fs::write(&file, arguments)?;
+        match launcher.start(&file, &log)?.wait_while(|| !run.signals.demand_stop())? {
+            Some(status) if status.success() => Ok(()),
+            Some(status) => bail!("it ended with {status}{}", process::last_words(&log)),
+            None => bail!("the run was stopped at once"),
+        }
+    }
+}
+
+/// Later attempts replace earlier ones, and suites are listed in the order that they are merged.
+fn in_order_of_suites(summary: &Summary) -> impl Iterator<Item = &std::path::Path> {
+    let mut first_tries = std::collections::HashMap::new();
+    for test in &summary.tests {
+        for (round, tried) in test.attempts.iter().enumerate() {
+            let place =
+                first_tries.entry(tried.attempt).or_insert((round, test.source.to_lowercase()));
+            place.0 = place.0.max(round);
+        }
+    }
+    let mut outputs: Vec<_> = summary.outputs.iter().collect();
+    outputs.sort_by_key(|(attempt, _)| {
+        first_tries.get(*attempt).map(|(round, source)| match round {
+            0 => (0, source.clone()),
+            _ => (**attempt, String::new()),
+        })
+    });
+    outputs.into_iter().map(|(_, file)| file.as_path())
+}
+
+/// The command with `rebot` where it names `robot`.
+fn rebot_beside(mut words: Vec<String>) -> Option<Vec<String>> {
+    let Some(at) = words.iter().rposition(|word| path::stem(word) == "robot") else {
+        return Some(vec!["rebot".into()]);
+    };
+    words.truncate(at + 1);
+    let name = words[at].rfind("robot")?;
+    let is_module = at > 0 && words[at - 1] == "-m";
+    words[at].replace_range(name..name + 5, if is_module { "robot.rebot" } else { "rebot" });
+    Some(words)
+}

@@ -1,0 +1,109 @@
+//! Child processes that a terminal's Ctrl-C does not reach, and that leave nothing behind.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+/// How often children, events and signals are looked at.
+pub const POLL: Duration = Duration::from_millis(5);
+const MARK: &str = "TESTSIEVE_RUN";
+
+/// Killed, with its process group, if it is dropped while it runs.
+pub struct Process {
+    child: Child,
+    has_ended: bool,
+}
+
+impl Process {
+    /// Output goes to a file, since a service that a step starts would hold a pipe open.
+    pub fn start(command: &mut Command, mark: &str, stdin: Stdio, log: &Path) -> io::Result<Self> {
+        let log = File::create(log)?;
+        command.env(MARK, mark).stdin(stdin).stdout(log.try_clone()?).stderr(log);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(command, 0x200);
+        Ok(Self { child: command.spawn()?, has_ended: false })
+    }
+
+    pub fn stdin(&mut self) -> Option<ChildStdin> {
+        self.child.stdin.take()
+    }
+
+    /// `None` if `go_on` said no first; the process is then killed.
+    pub fn wait_while(mut self, mut go_on: impl FnMut() -> bool) -> io::Result<Option<ExitStatus>> {
+        loop {
+            let status = self.child.try_wait()?;
+            self.has_ended = status.is_some();
+            if self.has_ended || !go_on() {
+                return Ok(status);
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            #[cfg(unix)]
+            let _ = rustix::process::kill_process_group(
+                rustix::process::Pid::from_child(&self.child),
+                rustix::process::Signal::KILL,
+            );
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
+    }
+}
+
+/// Robot's Process library starts each program in a session of its own, so only the environment
+/// still tells whose it is.
+#[cfg(target_os = "linux")]
+pub fn kill_marked(mark: &str) {
+    use rustix::process::{Pid, Signal, kill_process};
+    /// A process may fork while the others are killed.
+    const MOST_ROUNDS: usize = 200;
+
+    let entry = format!("{MARK}={mark}");
+    let marked = |process: std::fs::DirEntry| {
+        let pid = Pid::from_raw(process.file_name().to_str()?.parse().ok()?)?;
+        let environment = std::fs::read(process.path().join("environ")).ok()?;
+        environment
+            .split(|byte| *byte == 0)
+            .any(|own| own.starts_with(entry.as_bytes()))
+            .then_some(pid)
+    };
+    for _ in 0..MOST_ROUNDS {
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        if processes
+            .filter_map(marked)
+            .filter(|pid| kill_process(*pid, Signal::KILL).is_ok())
+            .count()
+            == 0
+        {
+            break;
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+/// Here only the groups of processes that were still running have been killed.
+#[cfg(not(target_os = "linux"))]
+pub fn kill_marked(_mark: &str) {}
+
+/// The last lines that a process wrote, for a message.
+pub fn last_words(log: &Path) -> String {
+    use std::io::{Read, Seek, SeekFrom};
+    let mut end = Vec::new();
+    let _ = File::open(log).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(600)))?;
+        file.read_to_end(&mut end)
+    });
+    let text = String::from_utf8_lossy(&end);
+    let lines: Vec<&str> =
+        text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).collect();
+    lines[lines.len().saturating_sub(3)..].iter().flat_map(|line| ["\n  ", line]).collect()
+}

@@ -1,0 +1,176 @@
+use testsieve_test_support::Sidecar;
+
+use super::{journal, merged, project, run, states};
+use crate::fixture::NONE;
+
+const PASSES: (&str, &str) = ("a", "TESTS\nOne\n  Note  one  ${PRODUCT}\nTwo\n  Note  two");
+const FAILS: (&str, &str) =
+    ("b", "TESTS\nThree\n  Log  <b>seen</b>\n  Fail  <script>1 & 2</script>");
+
+#[test]
+fn one_command_selects_runs_records_and_reports() {
+    let project = project("", &[PASSES, FAILS]);
+    let ran =
+        run(&project, &["--rig", "bench-1"]).exits(1).says("[3/3] bench-1: FAIL Tests.B.Three");
+    assert_eq!(states(&ran), ["One passed", "Two passed", "Three failed real"]);
+    assert_eq!(journal(&project), ["one p", "two"]);
+    assert_eq!(merged(&project), ["One PASS", "Two PASS", "Three FAIL"]);
+    assert!(
+        project.read("results/log.html").contains("Three")
+            && project.read("results/report.html").contains("Three")
+    );
+    assert!(
+        project
+            .read("results/junit.xml")
+            .contains(r#"tests="3" failures="1" errors="0" skipped="0""#)
+    );
+    assert_eq!(project.sh("git status --porcelain").stdout, "");
+
+    project.testsieve(&["run", "-p", "p"]).exits(1).says("p: 1 failed, 2 skipped with proof");
+    assert_eq!(merged(&project), ["Three FAIL"]);
+    assert!(
+        project
+            .read("results/junit.xml")
+            .contains(r#"tests="3" failures="1" errors="0" skipped="2""#)
+    );
+    let page = project.read("results/testsieve.html");
+    for expected in
+        ["real failure", "&lt;script&gt;1 &amp; 2", "INFO  &lt;b&gt;seen", "rig bench-1", "<svg"]
+    {
+        assert!(page.contains(expected), "{expected}");
+    }
+}
+
+#[test]
+fn the_report_is_readable_under_the_policy_of_jenkins() {
+    let project = project("", &[PASSES, FAILS]);
+    run(&project, &[]).exits(1);
+    let policy = r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src 'self'; style-src 'self'">"#;
+    let page = project.read("results/testsieve.html");
+    assert!(!page.contains("<script") && !page.contains(" style=") && !page.contains(" src="));
+    project.write("../archived.html", page.replacen("<head>", &format!("<head>{policy}"), 1));
+    let printed = project.sh("chromium --headless --no-sandbox --disable-gpu --no-pdf-header-footer --print-to-pdf=../page.pdf ../archived.html >&2
+        pdftotext -layout ../page.pdf -").stdout;
+    let line_with =
+        |words: &[&str]| printed.lines().any(|line| words.iter().all(|word| line.contains(word)));
+    assert!(
+        line_with(&["1 failed, 2 passed"]) && line_with(&["Tests.B.Three", "real failure"]),
+        "{printed}"
+    );
+    assert!(
+        line_with(&["Step", "Result", "Technical log"])
+            && line_with(&["Log <b>seen</b>", "passed"]),
+        "{printed}"
+    );
+}
+
+#[test]
+fn nothing_is_flashed_when_nothing_is_selected() {
+    let steps = "[run]\nset-up = [{ run = 'echo up >> ~/journal' }]\nrig-set-up = [{ run = 'echo flash >> ~/journal' }]";
+    let project = project(steps, &[PASSES, ("__init__", "Suite Setup  Note  boot")]);
+    run(&project, &[]).ok();
+    assert_eq!(journal(&project), ["up", "flash", "boot", "one p", "two"]);
+    assert_eq!(states(&run(&project, &[]).ok()), NONE);
+    assert_eq!(journal(&project).len(), 5);
+    assert_eq!(merged(&project), NONE);
+}
+
+#[test]
+fn a_test_that_vanished_is_reported_and_owed() {
+    let project = project("", &[PASSES]);
+    project.write("../thief.py", "def visit_suite(top):\n    top.suites[0].tests.pop()\n");
+    let ran = run(&project, &["--", "--prerunmodifier", "../thief.py"]).exits(1);
+    assert_eq!(states(&ran), ["One passed", "Two vanished"]);
+    assert!(project.read("results/junit.xml").contains(r#"errors="1""#));
+    assert_eq!(project.owed_sets("p"), ["a"]);
+
+    assert_eq!(states(&run(&project, &["--", "-t", "Two"]).ok()), ["One not-run", "Two passed"]);
+    assert_eq!(project.owed_sets("p"), ["a"]);
+}
+
+#[test]
+fn a_crash_fails_its_test_and_loses_no_other_suite() {
+    let crashes = ("b", "TESTS\nThree\n  Crash\nFour\n  Note  four");
+    let project = project(
+        "",
+        &[
+            ("__init__", "Suite Setup  Note  boot"),
+            PASSES,
+            crashes,
+            ("c", "TESTS\nFive\n  Note  five"),
+        ],
+    );
+    let ran = run(&project, &[]).exits(1).says("exit status: 9");
+    assert_eq!(
+        states(&ran),
+        ["One passed", "Two passed", "Three failed real", "Four vanished", "Five passed"]
+    );
+    assert_eq!(project.owed_sets("p"), ["b"]);
+    assert_eq!(project.select("p", &[])["run"][0]["reasons"][0]["kind"], "failed");
+}
+
+#[test]
+fn robot_options_pass_through_and_variables_count() {
+    let project =
+        project("", &[("a", "*** Variables ***\n${BAND}  eu\nTESTS\nOne\n  Note  ${BAND}")]);
+    run(
+        &project,
+        &[
+            "--",
+            "-v",
+            "BAND:us",
+            "--outputdir",
+            "../out",
+            "--log",
+            "long.html",
+            "--loglevel",
+            "DEBUG",
+        ],
+    )
+    .ok();
+    assert!(project.read("../out/long.html").contains("One"));
+    assert_eq!(project.owed_sets("p"), ["a"]);
+    assert_eq!(project.select("p", &["--variable", "BAND:us"])["test_sets"], serde_json::json!([]));
+
+    project.write("../band.py", "BAND = 'jp'\n");
+    run(&project, &["--", "--variablefile", "../band.py"]).ok();
+    run(&project, &["--", "--dryrun"]).ok().says("dry run");
+    assert_eq!(journal(&project), ["us", "jp"]);
+    assert_eq!(project.owed_sets("p"), ["a"]);
+    run(&project, &["--", "--no-such-option"]).exits(1).says("not recognized");
+}
+
+#[test]
+fn a_profile_names_the_sets_and_the_command() {
+    let config = "[profiles.quick]\nsets = ['a']\nrobot = ['sh', '-c', 'echo wrapped >> ~/journal; exec robot \"$@\"', 'sh']
+        [profiles.module]\nrobot = ['python', '-m', 'robot']\nall = true\n[profiles.missing]\nrobot = ['no-robot']";
+    let project = project(config, &[PASSES, FAILS]);
+    run(&project, &["--profile", "quick"]).ok();
+    assert_eq!(journal(&project), ["wrapped", "one p", "two"]);
+    run(&project, &["--profile", "module"]).exits(1);
+    assert_eq!(merged(&project).len(), 3);
+    run(&project, &["--profile", "missing"]).exits(3).says("cannot run `no-robot`");
+    run(&project, &["--profile", "quik"]).exits(2).says("did you mean `quick`?");
+}
+
+#[test]
+fn results_wait_for_a_sidecar_that_is_down() {
+    let project = project("", &[PASSES]);
+    let sidecar = Sidecar::start(&project);
+    let served = sidecar.serving(&project);
+    served.append(
+        "testsieve.toml",
+        &format!("[run]\nset-up = [{{ run = 'kill -STOP {}' }}]", sidecar.process.id()),
+    );
+    run(&served, &["--timeout", "3s"]).ok().says("results are kept");
+    project.sh(&format!("kill -CONT {}", sidecar.process.id()));
+    assert_eq!(served.owed_sets("p"), NONE);
+}
+
+#[test]
+fn generated_tests_are_reported_under_their_own_names() {
+    let suite = "Library  DataDriver  file=rows.csv\nTest Template  Check\nTESTS\nRow ${n}  0\n*** Keywords ***\nCheck\n  [Arguments]  ${n}\n  Should Be True  ${n} < 2";
+    let project = project("", &[("a", suite)]);
+    project.write("tests/rows.csv", "*** Test Cases ***;${n}\n;1\n;2\n");
+    assert_eq!(states(&run(&project, &[]).exits(1)), ["Row 1 passed", "Row 2 failed real"]);
+}
