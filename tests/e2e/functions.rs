@@ -55,8 +55,8 @@ int ticks(void) { return step + 41; }
 
 const FILTER: &str = r#"namespace dsp {
 struct Filter {
-    __attribute__((noinline)) int gain(int input) { return input + 4; }
-    __attribute__((noinline)) int gain(double input) { return input + 8; }
+    __attribute__((noinline, noclone)) int gain(int input) { return input + 4; }
+    __attribute__((noinline, noclone)) int gain(double input) { return input + 8; }
 };
 }
 volatile int input = 1;
@@ -318,13 +318,13 @@ fn reports_of_other_tools_are_imported() {
     project.sh(r#"make -s OUT=out/twin FLAGS="-O0 --coverage"
         fresh() { rm -f out/twin/*.gcda; for command; do out/twin/fw $command; done; }
         fresh attach detach; lcov -q -c -d out/twin -t Radio_Link -o ../radio.info
-        fresh level; gcovr --xml ../power.xml out/twin
+        fresh level; gcovr --json ../power.json out/twin
         fresh ticks; gcov --json-format --stdout out/twin/*.gcda > ../clock.json"#);
     let import =
         |words: &[&str]| project.testsieve(&[&["coverage", "import", "-p", "fw"], words].concat());
     import(&["../radio.info"]).ok().says("2 tests");
-    import(&["../power.xml"]).exits(2).says("give --test or --set");
-    import(&["../power.xml", "--set", "power"]).ok();
+    import(&["../power.json"]).exits(2).says("give --test or --set");
+    import(&["../power.json", "--set", "power"]).ok();
     import(&["../clock.json", "--test", "tocks"]).exits(2).says("`tocks` is no suite or test");
     import(&["../clock.json", "--suite", "tests/clock/ticks.robot"]).ok();
 

@@ -1,5 +1,6 @@
 //! The command line, with real git, compilers and Robot Framework.
 
+mod anatomy;
 mod audit;
 mod bad_input;
 mod build_systems;
@@ -11,6 +12,7 @@ mod hook_changes;
 mod hook_install;
 mod hook_sharpness;
 mod images;
+mod keywords;
 mod reference;
 mod replay;
 mod results;

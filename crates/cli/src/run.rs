@@ -86,7 +86,10 @@ impl Run {
         let selected = terms.select_tests(global, &workspace, request)?;
         let selection = &selected.selection;
         summary(selection).iter().for_each(terminal::say);
-        let tasks = tasks(&workspace, &selected);
+        let mut tasks = tasks(&workspace, &selected);
+        if profile.one_process == Some(true) {
+            tasks.iter_mut().for_each(|task| task.shared_setup = Some(String::new()));
+        }
 
         let signals = Signals::catch().context("cannot catch signals")?;
         let recording =

@@ -1,10 +1,12 @@
 //! What changed between the frame of a pass and today's.
 
+mod test_code;
+
 use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen, Use};
 use crate::classify::{self, Leftover, Leftovers};
 use crate::file_list::{Difference, SUBMODULE_MARK};
-use crate::plan::{Plan, PlannedSuite};
 use crate::{File, FileList, Reason, Why, reason};
+pub use test_code::{set_input_changes, test_changes};
 
 /// That some build used a leftover while it had some content.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -155,24 +157,4 @@ pub fn input_changes(then: &FileList, now: &FileList) -> Vec<Reason> {
         then.delta(now).iter().map(|input| Why::ProductChanged.at(input.path)).collect(),
         reason::MOST_PER_TEST,
     )
-}
-
-/// The files of a suite, and the inputs of its set, that differ from an earlier plan's.
-pub fn test_changes(
-    then: (&Plan, &PlannedSuite),
-    now: (&Plan, &PlannedSuite),
-    set: usize,
-) -> Vec<Reason> {
-    let changed = |old: &FileList, new: &FileList| -> Vec<Reason> {
-        old.delta(new).iter().map(|file| Why::TestChanged.at(file.path)).collect()
-    };
-    let files =
-        |(plan, suite): (&Plan, &PlannedSuite)| plan.files_of(suite).cloned().collect::<FileList>();
-    let mut reasons =
-        if then.1.code == now.1.code { Vec::new() } else { changed(&files(then), &files(now)) };
-    let set = &now.0.sets[set];
-    if let Some(earlier) = then.0.sets.iter().find(|earlier| earlier.name == set.name) {
-        reasons.extend(changed(&earlier.inputs, &set.inputs));
-    }
-    reasons
 }

@@ -14,16 +14,16 @@ use testsieve_store::SuiteRow;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
-type SuiteAndSet = (usize, usize);
-
 pub struct Explainer<'a> {
     frame: &'a Frame,
     loaded: &'a LoadedPlan,
     suites: &'a BTreeMap<String, SuiteRow>,
     /// By the selection of a last pass.
     earlier: HashMap<&'a str, Option<Earlier>>,
-    /// Units come suite by suite, and those of one suite and set have the same reasons.
-    last: Option<(SuiteAndSet, Arc<[Reason]>)>,
+    /// Units come suite by suite. This has what changed for each test of the latest.
+    of_suite: Option<(usize, Vec<Arc<[Reason]>>)>,
+    /// Units in a row often have the same reasons, and then share them.
+    last: Arc<[Reason]>,
 }
 
 struct Earlier {
@@ -38,18 +38,22 @@ impl<'a> Explainer<'a> {
         loaded: &'a LoadedPlan,
         suites: &'a BTreeMap<String, SuiteRow>,
     ) -> Self {
-        Self { frame, loaded, suites, earlier: HashMap::default(), last: None }
+        Self {
+            frame,
+            loaded,
+            suites,
+            earlier: HashMap::default(),
+            of_suite: None,
+            last: Arc::default(),
+        }
     }
 
     pub fn why_untested(&mut self, judge: &mut Judge, unit: &Unit) -> Arc<[Reason]> {
-        let key = (unit.suite, unit.set);
-        let reasons = match self.last.take() {
-            Some((known, reasons)) if known == key => reasons,
-            _ => {
-                self.changes(judge, unit).unwrap_or_else(|| vec![Why::NeverPassed.reason()]).into()
-            }
-        };
-        self.last.insert((key, reasons)).1.clone()
+        let reasons = self.changes(judge, unit).unwrap_or_else(|| vec![Why::NeverPassed.reason()]);
+        if *self.last != *reasons {
+            self.last = reasons.into();
+        }
+        self.last.clone()
     }
 
     fn changes(&mut self, judge: &mut Judge, unit: &Unit) -> Option<Vec<Reason>> {
@@ -62,11 +66,12 @@ impl<'a> Explainer<'a> {
             .or_insert_with(|| Earlier::load(judge, &last.selection, frame).ok())
             .as_ref()?;
         let then = &earlier.loaded.plan;
-        let tests = compare::test_changes(
-            (then, &then.suites[*earlier.suite_by_path.get(&suite.path)?]),
-            (plan, suite),
-            unit.set,
-        );
+        if self.of_suite.as_ref().is_none_or(|(known, _)| *known != unit.suite) {
+            let old = &then.suites[*earlier.suite_by_path.get(&suite.path)?];
+            self.of_suite = Some((unit.suite, compare::test_changes((then, old), (plan, suite))));
+        }
+        let code = self.of_suite.as_ref()?.1.get(*unit.tests.first()?)?;
+        let tests = [&code[..], &compare::set_input_changes(then, plan, unit.set)].concat();
         let mut reasons =
             [earlier.product_changes.clone(), reason::shortened(tests, reason::MOST_PER_TEST)]
                 .concat();

@@ -133,3 +133,14 @@ fn a_rig_cannot_override_the_fingerprint() {
     run(&project, &["--rig", "left"]).exits(2).says("part of the fingerprint");
     run(&project, &["--rig", "lefty"]).exits(2).says("did you mean `left`?");
 }
+
+#[test]
+fn suites_can_share_one_process() {
+    let suites = [
+        ("a", "TESTS\nT\n  Set Global Variable  ${LEFT}  over"),
+        ("b", "TESTS\nT\n  Note  ${LEFT}"),
+    ];
+    let project = project("[run]\none-process = true", &suites);
+    run(&project, &[]).ok();
+    assert_eq!(journal(&project), ["over"]);
+}

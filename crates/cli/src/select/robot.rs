@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
+use testsieve_core::file_list::SUBMODULE_MARK;
 use testsieve_core::run::Task;
 use testsieve_coverage::disk;
 use testsieve_robot::{Guard, Keep, Others, RunPlan};
@@ -41,8 +42,10 @@ impl<'a> Launch<'a> {
             planned.flat_map(|suite| plan.files_of(suite)).map(|file| (&*file.path, &*file.id));
         let subject =
             subject.iter().filter(|_| !running.is_empty()).map(|(path, id)| (&**path, &**id));
-        let files: BTreeMap<&str, &str> =
-            test_files.filter(|(_, id)| *id != BUILT).chain(subject).collect();
+        let files: BTreeMap<&str, &str> = test_files
+            .filter(|(_, id)| *id != BUILT && !id.ends_with(SUBMODULE_MARK))
+            .chain(subject)
+            .collect();
         let guards =
             files.into_iter().filter(|(path, _)| !workspace.config.stamp_files.matches(path));
         let guards = guards.map(|(path, id)| {

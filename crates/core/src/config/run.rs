@@ -33,6 +33,8 @@ pub struct Profile {
     pub rigs: Option<Vec<String>>,
     /// In place of `rigs`: so many workers on this machine.
     pub workers: Option<NonZeroUsize>,
+    /// Give each rig's suites to one Robot process, for tests that share global state.
+    pub one_process: Option<bool>,
     pub retry: Option<Retry>,
     /// How often a suite may run again. Default: 1 if `retry` is set, and else 0.
     pub retries: Option<usize>,
@@ -143,6 +145,7 @@ impl Profile {
             arguments: self.arguments.or(base.arguments),
             rigs,
             workers,
+            one_process: self.one_process.or(base.one_process),
             retry: self.retry.or(inherited),
             retries: self.retries.or(base.retries),
             max_failures: self.max_failures.or(base.max_failures),

@@ -3,5 +3,6 @@ mod config;
 mod lists;
 mod metafile;
 mod opened;
+mod run;
 mod text;
 mod trace;

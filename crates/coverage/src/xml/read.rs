@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use quick_xml::events::{BytesStart, Event};
 use serde::de::value::{Error, StrDeserializer};
 use testsieve_core::File;
+use testsieve_core::anatomy::{Anatomy, Part};
 use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Use};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
@@ -121,6 +122,8 @@ struct Parts {
     facts: BuildFacts,
     coverage: Vec<File<Use>>,
     recipe: Vec<File>,
+    /// Its rest and its parts.
+    anatomy: Option<(Vec<File>, Vec<Part>)>,
     inputs: Vec<File>,
     leftovers: Vec<File<Leftover>>,
     history: Vec<String>,
@@ -159,6 +162,7 @@ impl Parts {
             facts,
             coverage,
             recipe,
+            anatomy: None,
             inputs,
             leftovers,
             history,
@@ -190,7 +194,33 @@ impl Parts {
                 sha256: element.text("sha256")?.into(),
                 image: element.optional("image").map(|_| element.parsed("image")).transpose()?,
             }),
+            "anatomy" => {
+                let earlier = self.anatomy.replace(Default::default());
+                ensure!(earlier.is_none(), "there is more than one <anatomy>");
+            }
+            "rest" | "part" | "function" => self.add_to_anatomy(element)?,
             _ => self.add_to_plan(element)?,
+        }
+        Ok(())
+    }
+
+    fn add_to_anatomy(&mut self, element: &Element) -> Result<()> {
+        let outside = || format!("<{}> is outside <anatomy>", element.name);
+        let (rest, parts) = self.anatomy.as_mut().with_context(outside)?;
+        match element.name {
+            "rest" => rest.push(element.file("name", ())?),
+            "part" => parts.push(Part {
+                source: element.text("source")?.into(),
+                name: element.text("name")?.into(),
+                kind: element.word("kind")?,
+                digest: element.parsed("digest")?,
+                functions: Vec::new(),
+                refers: element.numbers("refers")?,
+            }),
+            _ => {
+                let part = parts.last_mut().context("<function> is outside a <part>")?;
+                part.functions.push(element.text("name")?.into());
+            }
         }
         Ok(())
     }
@@ -207,6 +237,11 @@ impl Parts {
             "full-run" => plan.full_run_branches.push(element.text("branch")?.into()),
             "component" => plan.components.push(element.name("name")?),
             "test-file" => self.test_files.push(element.file("name", ())?),
+            "test-part" => plan.parts.push(testsieve_core::suite::Part {
+                file: element.parsed("file")?,
+                name: element.optional("name").unwrap_or_default().into(),
+                id: element.optional("id").map(|_| element.parsed("id")).transpose()?,
+            }),
             "set" => {
                 plan.sets.push(PlannedSet {
                     name: element.text("name")?.into(),
@@ -225,6 +260,7 @@ impl Parts {
                 name: element.text("name")?.into(),
                 code: element.parsed("code")?,
                 files: element.numbers("files")?,
+                parts: element.numbers("parts")?,
                 generates_tests: element.flag("generates-tests")?,
                 doubt: element.optional("doubt").map(str::to_owned),
                 tests: Vec::new(),
@@ -232,6 +268,8 @@ impl Parts {
             "test" => plan.suites.last_mut().context("<test> is outside a <suite>")?.tests.push(
                 PlannedTest {
                     name: element.text("name")?.into(),
+                    code: element.parsed("code")?,
+                    parts: element.numbers("parts")?,
                     sets: element.numbers("sets")?,
                     atomic: element.flag("atomic")?,
                     skipped: element.flag("skipped")?,
@@ -250,15 +288,23 @@ impl Parts {
             .zip(self.set_inputs)
             .for_each(|(set, inputs)| set.inputs = inputs.into());
         ensure!(!plan.components.is_empty(), "there is no <tests> element with a <component>");
-        ensure!(plan.is_consistent(), "a suite or test refers to a file or set that is not listed");
+        ensure!(
+            plan.is_consistent(),
+            "a suite or test refers to a file, part or set that is not listed"
+        );
         let checkout = Checkout {
             inputs: self.inputs.into(),
             leftovers: self.leftovers.into(),
             plan,
             history: self.history,
         };
+        let anatomy = self.anatomy.map(|(rest, parts)| Anatomy { rest: rest.into(), parts });
+        ensure!(
+            anatomy.as_ref().is_none_or(Anatomy::is_consistent),
+            "the parts of <anatomy> are out of order, or refer to one that is not listed"
+        );
         Ok(BuildRecord {
-            anatomy: None,
+            anatomy,
             facts: self.facts,
             coverage: self.coverage.into(),
             recipe: self.recipe.into(),

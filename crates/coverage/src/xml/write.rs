@@ -1,6 +1,7 @@
 use std::fmt::Write;
 
 use serde::Serialize;
+use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{BuildRecord, Fingerprint};
 use testsieve_core::plan::Plan;
 use testsieve_core::{Change, FileList, time};
@@ -129,6 +130,7 @@ pub fn write(record: &BuildRecord) -> String {
             );
         }
         xml.list("recipe", "name", &record.recipe);
+        record.anatomy.iter().for_each(|anatomy| write_anatomy(xml, anatomy));
         xml.list("input", "name", &record.checkout.inputs);
         for file in record.checkout.leftovers.iter() {
             xml.empty(
@@ -150,6 +152,32 @@ pub fn write(record: &BuildRecord) -> String {
     xml.text
 }
 
+fn write_anatomy(xml: &mut Xml, anatomy: &Anatomy) {
+    xml.within("anatomy", &[], |xml| {
+        xml.list("rest", "name", &anatomy.rest);
+        for part in &anatomy.parts {
+            let (kind, digest, refers) =
+                (word(part.kind), part.digest.to_string(), numbers(&part.refers));
+            let attributes = [
+                ("source", Some(&*part.source)),
+                ("name", Some(&part.name)),
+                ("kind", Some(&kind)),
+                ("digest", Some(&digest)),
+                ("refers", Some(&refers)),
+            ];
+            if part.functions.is_empty() {
+                xml.empty("part", &attributes);
+            } else {
+                xml.within("part", &attributes, |xml| {
+                    part.functions
+                        .iter()
+                        .for_each(|name| xml.empty("function", &[("name", Some(name))]));
+                });
+            }
+        }
+    });
+}
+
 fn write_plan(xml: &mut Xml, plan: &Plan) {
     let max_age = plan.max_age.to_string();
     let attributes = [
@@ -164,6 +192,11 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
             .iter()
             .for_each(|pattern| xml.empty("full-run", &[("branch", Some(pattern))]));
         xml.list("test-file", "name", &plan.files);
+        for part in &plan.parts {
+            let (file, id) = (part.file.to_string(), part.id.map(|id| id.to_string()));
+            let name = Some(&*part.name).filter(|name| !name.is_empty());
+            xml.empty("test-part", &[("file", Some(&file)), ("name", name), ("id", id.as_deref())]);
+        }
         for set in &plan.sets {
             xml.within("set", &[("name", Some(&set.name)), ("always", flag(set.always))], |xml| {
                 xml.list("set-input", "name", &set.inputs)
@@ -171,21 +204,26 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
         }
         for suite in &plan.suites {
             let (code, files) = (suite.code.to_string(), numbers(&suite.files));
+            let parts = numbers(&suite.parts);
             let attributes = [
                 ("source", Some(&*suite.path)),
                 ("name", Some(&suite.name)),
                 ("code", Some(&code)),
                 ("files", Some(&files)),
+                ("parts", Some(&parts)),
                 ("generates-tests", flag(suite.generates_tests)),
                 ("doubt", suite.doubt.as_deref()),
             ];
             xml.within("suite", &attributes, |xml| {
                 for test in &suite.tests {
-                    let sets = numbers(&test.sets);
+                    let (code, parts, sets) =
+                        (test.code.to_string(), numbers(&test.parts), numbers(&test.sets));
                     xml.empty(
                         "test",
                         &[
                             ("name", Some(&test.name)),
+                            ("code", Some(&code)),
+                            ("parts", Some(&parts)),
                             ("sets", Some(&sets)),
                             ("atomic", flag(test.atomic)),
                             ("skipped", flag(test.skipped)),

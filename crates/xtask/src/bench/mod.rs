@@ -9,8 +9,10 @@ mod collect;
 mod http;
 mod inputs;
 mod measure;
+pub mod mutants;
 mod record;
 mod robot;
+mod run;
 mod select;
 mod table;
 
@@ -31,6 +33,7 @@ const JOBS: &[(&str, Job)] = &[
     ("record", record::run),
     ("http", http::run),
     ("robot", robot::run),
+    ("run", run::run),
     ("build", build::run),
 ];
 

@@ -1,0 +1,156 @@
+use std::collections::BTreeSet;
+
+use testsieve_core::config::Retry;
+use testsieve_core::run::{
+    Ending, Finished, Job, Next, Pool, RobotOptions, Rules, State, Task, TaskTest, Worker,
+};
+use testsieve_core::suite::{Outcome, TestResult};
+use testsieve_core::track::{Status, Track};
+
+fn some_of(random: &mut fastrand::Rng, names: &[&str], one_in: u8) -> BTreeSet<String> {
+    names.iter().filter(|_| random.u8(..one_in) == 0).map(ToString::to_string).collect()
+}
+
+#[test]
+fn random_pools_end_and_account_for_every_test() {
+    for seed in 0..500 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let tasks: Vec<Task> = (0..random.usize(1..12))
+            .map(|suite| Task {
+                suite,
+                path: suite.to_string(),
+                tests: vec![TaskTest::default()],
+                seconds: random.f64(),
+                exclusive: some_of(random, &["x", "y"], 4),
+                needs: some_of(random, &["oven"], 6),
+                shared_setup: some_of(random, &["a", "b"], 3).pop_first(),
+            })
+            .collect();
+        let workers: Vec<Worker> = (0..random.usize(1..5))
+            .map(|_| Worker { has: some_of(random, &["oven"], 2), ..Worker::default() })
+            .collect();
+        let retry = [Retry::Never, Retry::OnFailure, Retry::Always][random.usize(..3)];
+        let rules = Rules { retry, retries: 2, max_failures: None, keep_order: false };
+        let mut pool = Pool::new(&tasks, &workers, rules);
+
+        let (mut running, mut done): (Vec<Option<Job>>, _) =
+            (vec![None; workers.len()], vec![false; workers.len()]);
+        let (mut broken, mut runs) = (BTreeSet::new(), vec![Vec::new(); tasks.len()]);
+        for attempt in 0.. {
+            assert!(attempt < 10_000, "seed {seed} does not end");
+            let Some(worker) = random
+                .choice((0..workers.len()).filter(|worker| !done[*worker]).collect::<Vec<_>>())
+            else {
+                break;
+            };
+            let Some(job) = running[worker].take() else {
+                match pool.next(worker) {
+                    Next::Run(job) => running[worker] = Some(job),
+                    next => done[worker] = next == Next::Done,
+                }
+                let held = |job: &Job| {
+                    job.iter().flat_map(|task| &tasks[*task].exclusive).collect::<BTreeSet<_>>()
+                };
+                let all: Vec<_> = running.iter().flatten().flat_map(held).collect();
+                assert_eq!(all.len(), all.iter().collect::<BTreeSet<_>>().len(), "seed {seed}");
+                continue;
+            };
+            assert!(
+                !broken.contains(&worker)
+                    && job.iter().all(|task| tasks[*task].needs.is_subset(&workers[worker].has))
+            );
+            let rig_fault = random.u8(..12) == 0;
+            broken.extend(rig_fault.then_some(worker));
+            let result = |task: &usize| {
+                let outcome = if random.u8(..3) == 0 { Outcome::Fail } else { Outcome::Pass };
+                runs[*task].extend((!rig_fault).then_some(outcome));
+                (
+                    *task,
+                    Some(0),
+                    (0, 0),
+                    TestResult {
+                        name: String::new(),
+                        outcome,
+                        seconds: 0.0,
+                        message: String::new(),
+                    },
+                )
+            };
+            let results = job.iter().map(result).collect();
+            pool.finish(Finished {
+                job,
+                attempt,
+                worker,
+                ending: Ending::Complete,
+                rig_fault,
+                results,
+            });
+        }
+
+        let outcomes = pool.outcomes(|_| (String::new(), false));
+        assert_eq!(outcomes.len(), tasks.len());
+        for ((task, runs), outcome) in tasks.iter().zip(runs).zip(outcomes) {
+            let wanted = match retry {
+                Retry::Always => 3,
+                Retry::OnFailure => {
+                    runs.iter().position(|run| *run == Outcome::Pass).map_or(3, |at| at + 1)
+                }
+                _ => 1,
+            };
+            let has_rig = (0..workers.len())
+                .any(|at| !broken.contains(&at) && task.needs.is_subset(&workers[at].has));
+            assert!(runs.len() == wanted || (!has_rig && runs.len() < wanted), "seed {seed}");
+            let failed = runs.last() == Some(&Outcome::Fail)
+                || (retry == Retry::Always && runs.contains(&Outcome::Fail));
+            let state = if runs.is_empty() {
+                State::NotRun
+            } else if failed {
+                State::Failed
+            } else {
+                State::Passed
+            };
+            assert_eq!(outcome.state, state, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn robot_options_are_known_in_each_spelling() {
+    let sort = |line: &str| RobotOptions::sort(line.split(' ').map(String::from)).unwrap();
+    for line in ["-v A:1", "-vA:1", "--variable A:1", "--Variable=A:1"] {
+        assert_eq!(sort(line).variables, [("A".into(), "1".into())], "{line}");
+    }
+    let options = sort(
+        "--output-dir out --loglevel DEBUG --log l.html --incl smoke --variablef v.py --exitonfailure",
+    );
+    assert_eq!((options.output_dir.as_deref(), options.filters), (Some("out"), true));
+    assert_eq!(options.rebot, ["--log", "l.html"]);
+    assert_eq!(
+        options.robot.join(" "),
+        "--loglevel DEBUG --include smoke --variablefile v.py --exitonfailure"
+    );
+    assert_eq!(options.files, ["v.py"]);
+    assert!(RobotOptions::sort(["-d".into()]).is_err());
+}
+
+#[test]
+fn a_status_follows_the_last_ten_runs() {
+    // Each run is on a build of its own; a capital repeats the build before.
+    let status = |runs: &str| {
+        let (mut track, mut build) = (Track::default(), 0);
+        for run in runs.chars() {
+            build += u32::from(run.is_lowercase());
+            track.add(run.eq_ignore_ascii_case(&'f'), build);
+        }
+        track.status()
+    };
+    let expected = [
+        ("", Status::New),
+        ("fpppppppppp", Status::Stable),
+        ("ppfF", Status::Failing),
+        ("pffp", Status::Recovering),
+        ("pfPpp", Status::Flaky),
+        ("pfpfp", Status::Flaky),
+    ];
+    expected.into_iter().for_each(|(runs, wanted)| assert_eq!(status(runs), wanted, "{runs}"));
+}
