@@ -74,7 +74,7 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
                 }
                 @if let Some(cause) = &selection.fallback { p { "Every test was selected: " (cause) } }
                 @if let Some(cause) = &summary.stopped { p { strong { "It ended early: " } (cause) "." } }
-                @for trouble in &summary.troubles { pre.trouble { (trouble) } }
+                @for trouble in &summary.troubles { p.trouble.message { (trouble) } }
                 @if !failures.is_empty() {
                     h2 { "Failures" }
                     (table(&["Test", "Class", "Result", "Rig", "Message"], html! {
