@@ -16,5 +16,6 @@ mod keywords;
 mod reference;
 mod replay;
 mod results;
+mod run;
 mod watching;
 mod wrapper;

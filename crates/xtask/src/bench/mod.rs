@@ -12,6 +12,7 @@ mod measure;
 pub mod mutants;
 mod record;
 mod robot;
+mod run;
 mod select;
 mod table;
 
@@ -32,6 +33,7 @@ const JOBS: &[(&str, Job)] = &[
     ("record", record::run),
     ("http", http::run),
     ("robot", robot::run),
+    ("run", run::run),
     ("build", build::run),
 ];
 
