@@ -175,6 +175,14 @@ impl Backend for Client {
         })
     }
 
+    fn import(&self, request: &ImportRequest) -> Result<ImportReply> {
+        self.post("v1/history", request)
+    }
+
+    fn history(&self, query: &HistoryQuery) -> Result<HistoryPage> {
+        self.post("v1/history/pages", query)
+    }
+
     fn report(&self) -> Result<Report> {
         self.send(self.http.get(self.url("v1/report")))
     }

@@ -40,5 +40,7 @@ pub trait Backend {
     fn revoke(&self, request: &RevokeRequest) -> Result<RevokeReply>;
     fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply>;
     fn trace(&self, request: &TraceRequest) -> Result<TraceReply>;
+    fn import(&self, request: &ImportRequest) -> Result<ImportReply>;
+    fn history(&self, query: &HistoryQuery) -> Result<HistoryPage>;
     fn report(&self) -> Result<Report>;
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testsieve_core::build::{Build, Coverage};
 use testsieve_core::frame::Frame;
+use testsieve_core::history::Batch;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
@@ -215,6 +216,36 @@ pub struct TraceReply {
     /// For the hooks: the sources whose code each test set may run.
     #[schemars(with = "Value")]
     pub reach: Reach,
+}
+
+/// Past results. They teach the ranking, and prove nothing.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImportRequest {
+    /// Oldest first. One that was imported before is passed over.
+    pub batches: Vec<Batch>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ImportReply {
+    pub results: usize,
+    /// The results that had been imported before.
+    pub duplicates: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct HistoryQuery {
+    /// `next` of the previous page.
+    pub after: Option<(i64, i64)>,
+}
+
+/// Recorded and imported results, oldest first.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HistoryPage {
+    pub batches: Vec<Batch>,
+    /// Null on the last page, which is empty.
+    pub next: Option<(i64, i64)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

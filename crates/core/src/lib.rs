@@ -13,6 +13,7 @@ mod document;
 pub mod execution;
 pub mod file_list;
 pub mod frame;
+pub mod history;
 pub mod metafile;
 pub mod opened;
 pub mod packed;

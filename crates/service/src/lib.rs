@@ -7,6 +7,7 @@ mod by_function;
 mod by_revision;
 mod documents;
 mod explain;
+mod history;
 mod judge;
 mod record;
 mod select;
@@ -125,6 +126,15 @@ impl Backend for Session {
     fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {
         request.footprints.map_or(Ok(()), |_| self.may_write())?;
         self.service.trace(request, &self.caller.name)
+    }
+
+    fn import(&self, request: &ImportRequest) -> Result<ImportReply> {
+        self.may_write()?;
+        self.service.import(request, &self.caller.name)
+    }
+
+    fn history(&self, query: &HistoryQuery) -> Result<HistoryPage> {
+        self.service.history(query)
     }
 
     fn report(&self) -> Result<Report> {

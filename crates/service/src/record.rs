@@ -158,6 +158,16 @@ impl Service {
         ledger.add_output(&row, &results)?;
         if !content.dry_run && !output.rig_fault {
             let frame = answered.as_ref().ok().map(|(key, frame, _)| (*key, frame.checkout.plan));
+            let batch = testsieve_core::history::Batch {
+                build: if row.selection.is_empty() {
+                    row.digest.to_string()
+                } else {
+                    row.selection.clone()
+                },
+                time: now,
+                ..Default::default()
+            };
+            ledger.add_batch(row.id, &batch, now)?;
             update_tracks(ledger, &row.product, frame, &results)?;
         }
         match answered {

@@ -8,8 +8,8 @@ use axum::routing::get;
 use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
-    Backend, BuildRequest, CoverageRequest, Provenance, RecordRequest, Report, RevokeRequest,
-    SelectRequest, TraceRequest,
+    Backend, BuildRequest, CoverageRequest, HistoryQuery, ImportRequest, Provenance, RecordRequest,
+    Report, RevokeRequest, SelectRequest, TraceRequest,
 };
 use testsieve_coverage::xml;
 use testsieve_service::Session;
@@ -33,6 +33,8 @@ fn table() -> Vec<Endpoint> {
         Endpoint::post("/v1/revocations", "Withdraw a broken rig's passes", Session::revoke),
         Endpoint::post("/v1/coverage", "Fetch coverage for the hooks", Session::coverage),
         Endpoint::post("/v1/traces", "Book or look up function coverage", Session::trace),
+        Endpoint::post("/v1/history", "Import past results", Session::import),
+        Endpoint::post("/v1/history/pages", "Read all results, page by page", Session::history),
         Endpoint::get::<Report>("/v1/report", "Savings and escapes", JSON, |_, session| {
             to_json(&session.report()?)
         }),
@@ -88,6 +90,10 @@ async fn health(State(sidecar): State<Arc<Sidecar>>) -> Result<&'static str, Ref
 impl Posted for RevokeRequest {}
 
 impl Posted for CoverageRequest {}
+
+impl Posted for ImportRequest {}
+
+impl Posted for HistoryQuery {}
 
 impl Posted for TraceRequest {}
 

@@ -1,6 +1,7 @@
 //! The ledger, on SQLite or PostgreSQL, through the same SQL.
 
 mod builds;
+mod history;
 mod maintenance;
 mod migrate;
 mod outputs;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+pub use history::Place;
 pub use maintenance::Passes;
 pub use outputs::{EscapeRow, OutputRow, ResultRow};
 pub use retention::Pruned;

@@ -31,6 +31,7 @@ const TABLES: &[&str] = &[
     "watched_files",
     "traces",
     "tracks",
+    "batches",
 ];
 /// Rows held in memory while copying.
 const COPY_BYTES: usize = 4 << 20;
@@ -151,6 +152,10 @@ impl Ledger<'_> {
                 Ok(())
             },
         )?;
+        self.0.each("SELECT DISTINCT changes FROM batches", &[], |row| {
+            in_use.extend(row.text(0)?.parse::<Digest>());
+            Ok(())
+        })?;
         Ok(in_use)
     }
 }

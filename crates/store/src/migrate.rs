@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0002_watched_files.sql"),
     include_str!("../migrations/0003_traces.sql"),
     include_str!("../migrations/0004_tracks.sql"),
+    include_str!("../migrations/0005_history.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

@@ -34,6 +34,7 @@ impl Ledger<'_> {
             ("reliances", "selection IN (SELECT id FROM selections WHERE selected_at < $1)"),
             ("passes", "passed_at < $1 AND output NOT IN (SELECT DISTINCT output FROM reliances)"),
             ("results", &of_unused_output),
+            ("batches", &of_unused_output),
             ("outputs", UNUSED_OUTPUT),
             ("selections", "selected_at < $1 AND id NOT IN (SELECT selection FROM outputs)"),
             // While an earlier selection is left, a pass for it is there or may yet arrive.

@@ -1,0 +1,1 @@
+//! The chance that a test fails, and how long it takes.

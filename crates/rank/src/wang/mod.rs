@@ -1,0 +1,1 @@
+//! Wang's recommender: tests by the modules that changed.
