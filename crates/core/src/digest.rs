@@ -64,8 +64,14 @@ impl<'de> Deserialize<'de> for Digest {
 }
 
 /// Digests a sequence of fields so that no two different sequences read the same.
-#[derive(Default)]
 pub struct Fields(Vec<u8>);
+
+impl Default for Fields {
+    /// With room for a typical test, of which a plan digests thousands.
+    fn default() -> Self {
+        Self(Vec::with_capacity(512))
+    }
+}
 
 impl Fields {
     pub fn text(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
