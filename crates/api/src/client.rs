@@ -183,6 +183,10 @@ impl Backend for Client {
         self.post("v1/history/pages", query)
     }
 
+    fn tests(&self, query: &TestsQuery) -> Result<Tests> {
+        self.post("v1/tests", query)
+    }
+
     fn report(&self) -> Result<Report> {
         self.send(self.http.get(self.url("v1/report")))
     }

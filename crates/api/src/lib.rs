@@ -42,5 +42,6 @@ pub trait Backend {
     fn trace(&self, request: &TraceRequest) -> Result<TraceReply>;
     fn import(&self, request: &ImportRequest) -> Result<ImportReply>;
     fn history(&self, query: &HistoryQuery) -> Result<HistoryPage>;
+    fn tests(&self, query: &TestsQuery) -> Result<Tests>;
     fn report(&self) -> Result<Report>;
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testsieve_core::build::{Build, Coverage};
 use testsieve_core::frame::Frame;
-use testsieve_core::history::Batch;
+use testsieve_core::config::Budget;
+use testsieve_core::history::{Batch, Slowdown, Status};
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
@@ -66,6 +67,10 @@ pub struct SelectRequest {
     pub exact: bool,
     /// Skip the frame when a descendant of each of its revisions has passed.
     pub skip_superseded: bool,
+    /// Orders the tests. Default: the configured `strategy`.
+    pub strategy: Option<String>,
+    /// Defers the tests that do not fit.
+    pub budget: Option<Budget>,
     /// Only say what would be selected. The answer has no id.
     pub preview: bool,
     /// From the command line, in place of revisions, environment and variables.
@@ -122,12 +127,12 @@ pub struct Output {
     pub rig_fault: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RecordReply {
     pub outputs: Vec<Booked>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Booked {
     pub name: String,
     pub selection: Option<String>,
@@ -141,6 +146,9 @@ pub struct Booked {
     pub history_only: Option<String>,
     /// Failed tests that the selection would have skipped.
     pub escapes: Vec<String>,
+    /// The tests whose duration this output shows to have risen.
+    #[serde(default)]
+    pub slower: Vec<Slowdown>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -238,6 +246,28 @@ pub struct ImportReply {
 pub struct HistoryQuery {
     /// `next` of the previous page.
     pub after: Option<(i64, i64)>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestsQuery {
+    pub product: String,
+}
+
+/// Every test of the product that has a result, by name.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Tests {
+    pub product: String,
+    pub tests: Vec<TestStatus>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TestStatus {
+    pub test: String,
+    pub status: Status,
+    /// Oldest first: `.` for a pass, `F` for a failure.
+    pub runs: String,
+    pub slower: Option<Slowdown>,
 }
 
 /// Recorded and imported results, oldest first.

@@ -13,7 +13,7 @@ use testsieve_workspace::{Comparison, Workspace};
 
 use crate::Global;
 use crate::audit::describe_proof;
-use crate::select::Terms;
+use crate::select::{Ordering, Terms};
 use crate::terminal::{self, Format, count};
 
 #[derive(Args)]
@@ -28,6 +28,8 @@ pub struct Explain {
     product: Option<String>,
     #[command(flatten)]
     terms: Terms,
+    #[command(flatten)]
+    ordering: Ordering,
     #[arg(long, default_value = "text")]
     format: Format,
 }
@@ -54,15 +56,16 @@ impl Explain {
             .filter(|name| product.is_none_or(|product| product == *name))
         {
             let request =
-                SelectRequest { product: name.clone(), preview: true, ..SelectRequest::default() };
+                SelectRequest { preview: true, ..self.ordering.request(name) };
             let mut selection = self
                 .terms
                 .select(global, &workspace, request, |backend, request| backend.select(request))?
                 .selection;
             selection.run.retain(|run| test.is_none_or(|test| is_named(&run.test, test)));
+            selection.deferred.retain(|run| test.is_none_or(|test| is_named(&run.test, test)));
             selection.skip.retain(|skip| test.is_none_or(|test| is_named(&skip.test, test)));
             selections
-                .extend((selection.run.len() + selection.skip.len() > 0).then_some(selection));
+                .extend((selection.run.len() + selection.skip.len() + selection.deferred.len() > 0).then_some(selection));
         }
         if let (Some(test), []) = (test, selections.as_slice()) {
             bail!("`{test}` is no product, file, test or suite");
@@ -141,6 +144,10 @@ fn describe(selection: &Selection, name_tests: bool) -> Vec<String> {
             why.extend(describe_proof(proof));
         }
         group("run", tests, why);
+    }
+    let deferred = selection.deferred.iter().map(|run| (&run.reasons, (&*run.test, &*run.set)));
+    for (reasons, tests) in grouped(deferred) {
+        group("defer", tests, reasons.iter().map(ToString::to_string).collect());
     }
     for (proof, tests) in
         grouped(selection.skip.iter().map(|skip| (&skip.proof, (&*skip.test, &*skip.set))))

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use clap::Args;
 use testsieve_api::{Backend, Booked, Error, Output, Provenance, RecordReply, RecordRequest};
+use testsieve_core::history::Slowdown;
 use testsieve_core::time;
 
 use crate::Global;
@@ -91,7 +92,7 @@ impl Record {
             booked.history_only.iter().for_each(|cause| {
                 warn(format!("{} is booked as history, and proves nothing: {cause}", booked.name))
             });
-            escapes(booked).for_each(warn);
+            findings(booked).for_each(warn);
         }
         match self.format {
             Format::Json => terminal::print_json(&reply),
@@ -104,11 +105,13 @@ pub fn send(backend: &dyn Backend, request: RecordRequest) -> Result<RecordReply
     backend.record(&RecordRequest { sent_at: time::micros(SystemTime::now()), ..request })
 }
 
-pub fn escapes(booked: &Booked) -> impl Iterator<Item = String> {
-    booked
-        .escapes
-        .iter()
-        .map(|test| format!("escape: {test} failed, and selection would have skipped it"))
+pub fn findings(booked: &Booked) -> impl Iterator<Item = String> {
+    let escapes = booked.escapes.iter().map(|test| format!("escape: {test} failed, and selection would have skipped it"));
+    escapes.chain(booked.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))))
+}
+
+pub fn slower_by(slower: &Slowdown) -> String {
+    format!("become slower: {} in place of {}", time::spoken(slower.seconds), time::spoken(slower.usual_seconds))
 }
 
 pub fn read(path: &Path) -> Result<Output> {

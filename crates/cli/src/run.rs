@@ -12,13 +12,13 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use serde_json::json;
 use testsieve_api::SelectRequest;
-use testsieve_core::config::Profile;
+use testsieve_core::config::{DEFAULT_STRATEGY, FILE_ORDER, Profile};
 use testsieve_core::run::{self, RobotOptions};
 use testsieve_core::{Digest, time};
 use testsieve_runner::{Signals, report};
 use testsieve_workspace::Workspace;
 
-use crate::select::{Selected, Terms, summary};
+use crate::select::{Ordering, Selected, Terms, summary};
 use crate::terminal::{self, Format, warn};
 use crate::{Global, junit};
 
@@ -35,6 +35,8 @@ pub struct Run {
     profile: Option<String>,
     #[command(flatten)]
     terms: Terms,
+    #[command(flatten)]
+    ordering: Ordering,
     /// Run everything, and remember what would have been skipped
     #[arg(long)]
     all: bool,
@@ -78,11 +80,10 @@ impl Run {
         let folder = self.output_dir.clone().or(options.output_dir.clone().map(PathBuf::from));
         let folder = folder::Folder::prepare(&folder.unwrap_or("results".into()), &workspace)?;
 
-        let request = SelectRequest {
-            product: self.product.clone(),
-            all: profile.all == Some(true),
-            ..SelectRequest::default()
-        };
+        // Suites that share a process may count on their order.
+        let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
+        let ordering = Ordering { strategy: profile.strategy.clone().or(in_file_order), budget: profile.budget };
+        let request = SelectRequest { all: profile.all == Some(true), ..ordering.request(&self.product) };
         let selected = terms.select_tests(global, &workspace, request)?;
         let selection = &selected.selection;
         summary(selection).iter().for_each(terminal::say);
@@ -107,7 +108,7 @@ impl Run {
                     profile: &profile,
                     options: &options,
                     variables: &variables,
-                    keep_order: false,
+                    keep_order: ![DEFAULT_STRATEGY, FILE_ORDER, ""].contains(&&*selection.strategy),
                     signals: &signals,
                     host,
                 };
@@ -142,6 +143,8 @@ impl Run {
         let given = Profile {
             all: self.all.then_some(true),
             rigs: Some(rigs).filter(|rigs| !rigs.is_empty()),
+            strategy: self.ordering.strategy.clone(),
+            budget: self.ordering.budget,
             workers: self.workers,
             retries: self.retries,
             max_failures: self.max_failures,

@@ -10,10 +10,11 @@ use clap::{Args, ValueEnum};
 pub use robot::Launch;
 use serde::Serialize;
 use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
+use testsieve_core::config::Budget;
 use testsieve_core::plan::Plan;
 use testsieve_core::selection::{Selection, split_over_rigs};
 use testsieve_core::suite::Inventory;
-use testsieve_core::time::Period;
+use testsieve_core::time::{self, Period};
 use testsieve_workspace::{RunFacts, Workspace, read_record};
 
 use crate::Global;
@@ -46,6 +47,25 @@ pub struct Terms {
     /// Count only passes recorded with the token of this name; may be repeated
     #[arg(long, value_name = "TOKEN_NAME")]
     pub trust: Vec<String>,
+}
+
+/// What runs first, and what may wait.
+#[derive(Args, Clone, Default)]
+pub struct Ordering {
+    /// How to order the tests: a table under [strategies], or ranking, file-order, cheapest, elbaum,
+    /// elbaum-order, yoo or wang [default: the configured one, or ranking]
+    #[arg(long, value_name = "NAME", env = "TESTSIEVE_STRATEGY", hide_env_values = true)]
+    pub strategy: Option<String>,
+    /// Defer the tests that do not fit into this rig time or share of it, such as 30m or 25%
+    #[arg(long, env = "TESTSIEVE_BUDGET", hide_env_values = true)]
+    pub budget: Option<Budget>,
+}
+
+impl Ordering {
+    pub fn request(&self, product: &str) -> SelectRequest {
+        let strategy = self.strategy.clone().filter(|name| !name.is_empty());
+        SelectRequest { product: product.into(), strategy, budget: self.budget, ..SelectRequest::default() }
+    }
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
@@ -97,6 +117,7 @@ impl Terms {
     ) -> Result<Selected> {
         let name = request.product.clone();
         let product = workspace.product(&name)?;
+        workspace.config.check_strategy(request.strategy.as_deref()).map_err(anyhow::Error::msg)?;
         let everything = |plan: Plan, inventory, cause: String| {
             let id = format!("{OFFLINE_SELECTION}{}", testsieve_service::random_id()?);
             Ok(Selected {
@@ -178,6 +199,8 @@ pub struct Select {
     product: String,
     #[command(flatten)]
     terms: Terms,
+    #[command(flatten)]
+    ordering: Ordering,
     /// Run everything, and remember what would have been skipped
     #[arg(long, visible_alias = "shadow")]
     all: bool,
@@ -202,10 +225,9 @@ impl Select {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let workspace = global.workspace()?;
         let request = SelectRequest {
-            product: self.product.clone(),
             all: self.all,
             skip_superseded: self.skip_superseded,
-            ..SelectRequest::default()
+            ..self.ordering.request(&self.product)
         };
         let selected = self.terms.select_tests(global, &workspace, request)?;
         let selection = &selected.selection;
@@ -235,15 +257,18 @@ pub fn summary(selection: &Selection) -> Vec<String> {
         format!(" (selection {})", selection.id)
     };
     let rows = selection.sets.iter().map(|set| {
-        let verdict = if set.run == 0 {
-            format!("skip {}", set.skip)
-        } else {
-            format!("run {} of {}", set.run, set.run + set.skip)
+        let verdict = match (set.run, set.deferred) {
+            (0, 0) => format!("skip {}", set.skip),
+            (0, deferred) => format!("defer {deferred} of {}", deferred + set.skip),
+            (run, deferred) => format!("run {run} of {}", run + set.skip + deferred),
         };
-        [set.name.clone(), verdict, set.summary.clone()]
+        let time = (set.estimated_seconds >= 1.0).then(|| format!(", about {}", time::spoken(set.estimated_seconds.round())));
+        [set.name.clone(), verdict + &time.unwrap_or_default(), set.summary.clone()]
     });
+    let deferred = selection.deferred.len();
+    let waiting = if deferred > 0 { format!(", defer {deferred}") } else { String::new() };
     [
-        vec![format!("{}: run {run} of {}{id}", selection.product, count(run + skip, "test"))],
+        vec![format!("{}: run {run} of {}{waiting}{id}", selection.product, count(run + skip + deferred, "test"))],
         terminal::table(rows),
     ]
     .concat()

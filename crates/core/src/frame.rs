@@ -91,6 +91,20 @@ impl Frame {
         fields.finish()
     }
 
+    /// For the history: its revisions, and a digest of whatever they do not tell.
+    pub fn build_name(&self) -> String {
+        let of_builds = self.sorted_builds().into_iter().map(|build| build.facts.revision());
+        let mut revisions: Vec<Option<&str>> = of_builds.chain([self.revision.as_deref()]).collect();
+        revisions.dedup();
+        let mut names: Vec<String> = revisions.iter().flatten().map(ToString::to_string).collect();
+        if revisions.contains(&None) || !self.variables.is_empty() {
+            let mut rest = Fields::default();
+            rest.digest(self.family()).digest(self.content_key()).digest(self.checkout.plan);
+            names.push(format!("{:.12}", rest.finish().to_string()));
+        }
+        names.join("+")
+    }
+
     pub fn has_anatomy(&self) -> bool {
         self.builds.iter().any(|build| build.anatomy.is_some())
     }

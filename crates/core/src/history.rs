@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::suite::Outcome;
 use crate::time::Micros;
+use crate::{Reason, Why};
 
 /// Results of one product that arrived together. A build may come in several batches.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +42,69 @@ pub enum Verdict {
     Pass,
     Fail,
     Skip,
+}
+
+impl Verdict {
+    /// A pass on retry is two results.
+    pub fn of(outcome: Outcome) -> &'static [Self] {
+        match outcome {
+            Outcome::Pass | Outcome::PassMerged => &[Self::Pass],
+            Outcome::Fail => &[Self::Fail],
+            Outcome::PassOnRetry => &[Self::Fail, Self::Pass],
+            Outcome::Skip | Outcome::NotRun => &[Self::Skip],
+        }
+    }
+}
+
+/// Over a test's last ten runs on one product.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// It has no result yet.
+    #[default]
+    New,
+    Stable,
+    Failing,
+    /// It passes again after a failure.
+    Recovering,
+    /// It passed and failed on the same build, or keeps changing between the two.
+    Flaky,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Stable => "stable",
+            Self::Failing => "failing",
+            Self::Recovering => "recovering",
+            Self::Flaky => "flaky",
+        }
+    }
+}
+
+/// A test whose duration has really risen.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Slowdown {
+    pub test: String,
+    pub usual_seconds: f64,
+    pub seconds: f64,
+}
+
+/// The most telling of the reasons for which a test runs.
+pub fn cause_of(reasons: &[Reason]) -> Cause {
+    let has = |kinds: &[Why]| reasons.iter().any(|reason| kinds.contains(&reason.kind));
+    if has(&[Why::TestChanged]) {
+        Cause::TestChanged
+    } else if has(&[Why::FunctionChanged, Why::DataChanged]) {
+        Cause::ExecutesChange
+    } else if has(&[Why::ProductChanged]) {
+        Cause::ProductChanged
+    } else if has(&[Why::Expired, Why::Revoked, Why::Untrusted]) {
+        Cause::Unchanged
+    } else {
+        Cause::Unknown
+    }
 }
 
 /// Why a test was selected, which is known before it runs.

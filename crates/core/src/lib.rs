@@ -19,6 +19,7 @@ pub mod opened;
 pub mod packed;
 pub mod path;
 pub mod plan;
+pub mod priorities;
 pub mod proof;
 pub mod reason;
 pub mod reconcile;
@@ -31,7 +32,6 @@ pub mod suite;
 pub mod tags;
 pub mod time;
 pub mod trace;
-pub mod track;
 
 pub use digest::{Digest, Fields};
 pub use document::Documents;

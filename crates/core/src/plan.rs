@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Granularity, Patterns, Product};
+use crate::priorities::Priorities;
 use crate::sets::TestSets;
 use crate::suite::{Inventory, Part, Suite};
 use crate::time::Micros;
@@ -22,6 +23,8 @@ pub struct Plan {
     pub components: Vec<String>,
     pub shadow: bool,
     pub full_run_branches: Vec<String>,
+    #[serde(default)]
+    pub priorities: Priorities,
     /// Each file that any suite depends on, also suites of other products.
     pub files: FileList,
     /// What the suites reach of the files, sorted.
@@ -188,6 +191,7 @@ impl Plan {
                 .iter()
                 .map(|pattern| pattern.as_str().into())
                 .collect(),
+            priorities: Priorities::default(),
             files,
             parts: parts.sorted,
             sets,
@@ -232,6 +236,13 @@ impl Plan {
             && !self.sets[unit.set].always
             && tests.clone().any(|test| !test.skipped)
             && tests.all(|test| !test.whole_image)
+    }
+
+    /// Names the tests that wait together for a place in a budget, whatever their code is.
+    pub fn group_of(&self, suite: usize, test: usize) -> Digest {
+        let suite = &self.suites[suite];
+        let own = suite.tests.get(test).filter(|test| test.atomic);
+        Fields::default().text(&suite.path).text(own.map_or("", |test| &test.name)).finish()
     }
 
     /// No `sets` means all.

@@ -37,6 +37,7 @@ pub enum Why {
     UnknownBuild,
     UnknownTests,
     NoEvidence,
+    Deferred,
 }
 
 impl Why {
@@ -68,6 +69,7 @@ impl Why {
             Self::All => "a full run",
             Self::UnknownBuild => "the product's fingerprint is unknown",
             Self::UnknownTests => "the suite cannot be read in full",
+            Self::Deferred => "deferred, and still owed",
             Self::NoEvidence => "evidence is unavailable",
         }
     }

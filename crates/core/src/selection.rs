@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Plan, Unit};
-use crate::track::Status;
+use crate::history::Status;
 use crate::{Reason, Why};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,17 +22,23 @@ pub struct Selection {
     /// Why everything runs, when that is for want of evidence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,
+    /// By which `run` is ordered.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub strategy: String,
+    /// Best first.
     pub run: Vec<Run>,
     pub skip: Vec<Skip>,
     /// Owed, but put off by a budget.
     pub deferred: Vec<Run>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SetSummary {
     pub name: String,
     pub run: usize,
     pub skip: usize,
+    #[serde(default)]
+    pub deferred: usize,
     /// Of the tests that run, by their recorded durations.
     pub estimated_seconds: f64,
     /// One line on why the set runs, or on the pass that its skip rests on.
@@ -51,7 +57,9 @@ pub struct Run {
     /// By recorded durations; zero if there are none.
     #[serde(default)]
     pub seconds: f64,
-    /// Over its last ten runs.
+    /// That it fails, from 0 to 1.
+    #[serde(default)]
+    pub chance: f64,
     #[serde(default)]
     pub status: Status,
     /// In a full run: the pass that would have let it be skipped.
@@ -102,21 +110,40 @@ pub enum Decision {
     Skip(Arc<Proof>),
     /// Has proof, but runs all the same.
     Shadow(Arc<[Reason]>, Arc<Proof>),
+    /// Is owed, but waits.
+    Defer(Arc<[Reason]>),
+}
+
+/// What history expects of a test that is owed.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Outlook {
+    pub rank: usize,
+    pub seconds: f64,
+    pub chance: f64,
+    pub status: Status,
 }
 
 impl Decision {
+    pub fn reasons(&self) -> &[Reason] {
+        match self {
+            Self::Run(reasons) | Self::Shadow(reasons, _) | Self::Defer(reasons) => reasons,
+            Self::Skip(_) => &[],
+        }
+    }
+
     /// A test in several sets is listed under the one that needs it most.
     fn urgency(&self) -> u8 {
         match self {
             Self::Skip(_) => 0,
-            Self::Shadow(..) => 1,
-            Self::Run(_) => 2,
+            Self::Defer(_) => 1,
+            Self::Shadow(..) => 2,
+            Self::Run(_) => 3,
         }
     }
 
     fn summary(&self) -> String {
         match self {
-            Self::Run(reasons) | Self::Shadow(reasons, _) => {
+            Self::Run(reasons) | Self::Shadow(reasons, _) | Self::Defer(reasons) => {
                 reasons.first().map(ToString::to_string).unwrap_or_default()
             }
             Self::Skip(proof) => {
@@ -134,36 +161,33 @@ impl Decision {
 }
 
 impl Selection {
-    /// `decided` is in the order of the suites. `seconds` is the duration of a test, by suite.
+    /// `decided` is in the order of the suites. `outlook` takes a suite and a test.
     pub fn new(
         id: String,
         product: &str,
         plan: &Plan,
         decided: &[(&Unit, Decision)],
-        seconds: impl Fn(usize) -> f64,
+        outlook: impl Fn(usize, usize) -> Outlook,
     ) -> Self {
         let mut selection = Self { id, product: product.into(), ..Self::default() };
         let names: Vec<Arc<str>> = plan.sets.iter().map(|set| set.name.as_str().into()).collect();
         let mut sets: BTreeMap<usize, (SetSummary, &Decision)> = BTreeMap::new();
+        let (mut run, mut deferred) = (Vec::new(), Vec::new());
         for of_suite in decided.chunk_by(|(a, _), (b, _)| a.suite == b.suite) {
             let index = of_suite[0].0.suite;
             let suite = &plan.suites[index];
             let mut tests: Vec<Option<(usize, &Decision)>> = vec![None; suite.tests.len()];
             for (unit, decision) in of_suite {
-                let blank = || SetSummary {
-                    name: plan.sets[unit.set].name.clone(),
-                    run: 0,
-                    skip: 0,
-                    estimated_seconds: 0.0,
-                    summary: String::new(),
-                };
+                let blank = || SetSummary { name: plan.sets[unit.set].name.clone(), ..SetSummary::default() };
                 let (set, telling) = sets.entry(unit.set).or_insert_with(|| (blank(), decision));
                 *telling = std::cmp::max_by_key(decision, *telling, |decision| decision.urgency());
-                if let Decision::Skip(_) = decision {
-                    set.skip += unit.tests.len();
-                } else {
-                    set.run += unit.tests.len();
-                    set.estimated_seconds += seconds(index) * unit.tests.len() as f64;
+                match decision {
+                    Decision::Skip(_) => set.skip += unit.tests.len(),
+                    Decision::Defer(_) => set.deferred += unit.tests.len(),
+                    _ => {
+                        set.run += unit.tests.len();
+                        set.estimated_seconds += unit.tests.iter().map(|test| outlook(index, *test).seconds).sum::<f64>();
+                    }
                 }
                 for &test in &unit.tests {
                     if tests[test].is_none_or(|(_, known)| known.urgency() < decision.urgency()) {
@@ -177,27 +201,24 @@ impl Selection {
             {
                 let (test, set, source) =
                     (suite.full_name(position), names[set].clone(), source.clone());
-                let (reasons, would_skip) = match decision.clone() {
+                let (list, reasons, would_skip) = match decision.clone() {
                     Decision::Skip(proof) => {
                         selection.skip.push(Skip { test, set, source, position, proof });
                         continue;
                     }
-                    Decision::Run(reasons) => (reasons, None),
-                    Decision::Shadow(reasons, proof) => (reasons, Some(proof)),
+                    Decision::Run(reasons) => (&mut run, reasons, None),
+                    Decision::Shadow(reasons, proof) => (&mut run, reasons, Some(proof)),
+                    Decision::Defer(reasons) => (&mut deferred, reasons, None),
                 };
-                let (seconds, status) = (seconds(index), Status::New);
-                selection.run.push(Run {
-                    test,
-                    set,
-                    source,
-                    position,
-                    reasons,
-                    seconds,
-                    status,
-                    would_skip,
-                });
+                let Outlook { rank, seconds, chance, status } = outlook(index, position);
+                let (seconds, chance) = ((seconds * 1e3).round() / 1e3, (chance * 1e4).round() / 1e4);
+                list.push((rank, Run { test, set, source, position, reasons, seconds, chance, status, would_skip }));
             }
         }
+        [selection.run, selection.deferred] = [run, deferred].map(|mut list| {
+            list.sort_by_key(|(rank, _)| *rank);
+            list.into_iter().map(|(_, test)| test).collect()
+        });
         selection.sets = sets
             .into_values()
             .map(|(set, telling)| SetSummary { summary: telling.summary(), ..set })
@@ -222,20 +243,14 @@ impl Selection {
             .filter(|unit| plan.is_in(unit, sets))
             .map(|unit| (unit, decision.clone()))
             .collect();
-        Self { fallback: Some(cause.into()), ..Self::new(id, product, plan, &decided, |_| 0.0) }
+        Self { fallback: Some(cause.into()), ..Self::new(id, product, plan, &decided, |_, _| Outlook::default()) }
     }
 
     /// Keeps the requested sets that nothing is known of, and puts all in the requested order.
     pub fn keep_unknown_sets(&mut self, requested: &[String], why: &str) {
         for name in requested {
             if self.sets.iter().all(|set| set.name != *name) {
-                self.sets.push(SetSummary {
-                    name: name.clone(),
-                    run: 0,
-                    skip: 0,
-                    estimated_seconds: 0.0,
-                    summary: why.into(),
-                });
+                self.sets.push(SetSummary { name: name.clone(), summary: why.into(), ..SetSummary::default() });
                 self.test_sets.push(name.clone());
             }
         }

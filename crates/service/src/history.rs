@@ -1,14 +1,19 @@
 //! Takes in past results, and hands out all that the ledger has.
 
-use testsieve_api::{Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result};
+use std::collections::BTreeSet;
+
+use testsieve_api::{Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result, TestStatus, Tests, TestsQuery};
 use testsieve_core::Digest;
 use testsieve_core::config::check_name;
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, Slowdown, Verdict};
+use testsieve_core::time::Micros;
+use testsieve_rank::track::Track;
 use testsieve_core::proof::Origin;
 use testsieve_core::suite::Outcome;
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow};
 
-use crate::Service;
+use crate::documents::LoadedPlan;
+use crate::{Service, learn};
 
 const RESULTS_ON_A_PAGE: usize = 100_000;
 
@@ -63,8 +68,50 @@ impl Service {
             message: "",
         });
         ledger.add_output(&row, &results.collect::<Vec<_>>())?;
-        ledger.add_batch(row.id, batch, now)?;
+        learn::learn(ledger, row.id, batch, now)?;
+        self.doubt_passes(ledger, batch, now)?;
         Ok(true)
+    }
+
+    /// An imported failure proves nothing either, but a pass from before it is in doubt.
+    fn doubt_passes(&self, ledger: &mut Ledger, batch: &Batch, now: Micros) -> anyhow::Result<()> {
+        let failed = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
+        let failed: BTreeSet<&str> = failed.map(|result| result.test.as_str()).collect();
+        let failed_at = if batch.time == 0 { now } else { batch.time.min(now) };
+        let products = match batch.product.as_str() {
+            _ if failed.is_empty() => Vec::new(),
+            "" => ledger.products()?,
+            product => vec![product.to_owned()],
+        };
+        for product in products {
+            for build in ledger.latest_builds(&product)? {
+                let loaded = self.load::<LoadedPlan>(ledger, build.checkout.plan)?;
+                let suites = loaded.plan.suites.iter().filter(|suite| {
+                    let start = format!("{}.", suite.name);
+                    failed.range(start.as_str()..).next().is_some_and(|test| test.starts_with(&start))
+                        || suite.tests.iter().any(|test| failed.contains(test.name.as_str()))
+                });
+                ledger.add_loose_failures(&product, &suites.map(|suite| &*suite.path).collect(), failed_at)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn tests(&self, query: &TestsQuery) -> Result<Tests> {
+        let mut tests = Vec::new();
+        let mut add = |test: &str, track: &str, _: &str| {
+            let track = Track::from_text(track);
+            let slower = |(usual_seconds, seconds)| Slowdown { test: test.into(), usual_seconds, seconds };
+            tests.extend(track.last_run().map(|_| TestStatus {
+                test: test.into(),
+                status: track.status(),
+                runs: track.last_runs().map(|failed| if failed { 'F' } else { '.' }).collect(),
+                slower: track.slowdown().map(slower),
+            }));
+        };
+        self.store.read(|ledger| ledger.each_track(&query.product, "", &mut add))?;
+        tests.sort_by(|a, b| a.test.cmp(&b.test));
+        Ok(Tests { product: query.product.clone(), tests })
     }
 
     pub(crate) fn history(&self, query: &HistoryQuery) -> Result<HistoryPage> {

@@ -9,7 +9,11 @@ mod documents;
 mod explain;
 mod history;
 mod judge;
+mod learn;
+mod lessons;
+mod ranking;
 mod record;
+mod refit;
 mod select;
 mod tokens;
 mod traces;
@@ -135,6 +139,10 @@ impl Backend for Session {
 
     fn history(&self, query: &HistoryQuery) -> Result<HistoryPage> {
         self.service.history(query)
+    }
+
+    fn tests(&self, query: &TestsQuery) -> Result<Tests> {
+        self.service.tests(query)
     }
 
     fn report(&self) -> Result<Report> {

@@ -11,7 +11,6 @@ use testsieve_core::proof::Origin;
 use testsieve_core::reconcile::{Reconciled, reconcile};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
-use testsieve_core::track::Track;
 use testsieve_core::{Digest, Fields};
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow, SuiteRow};
 
@@ -124,6 +123,7 @@ impl Service {
 
         let environment =
             claimed.selection.as_ref().map(|row| row.environment.clone()).unwrap_or_default();
+        let asked = claimed.selection.clone().ok();
         let age = request.sent_at.saturating_sub(output.written_at);
         let answered = claimed.selection.and_then(|row| match (row.frame_key, &row.frame) {
             _ if earlier.iter().any(|earlier| !earlier.selection.is_empty()) => {
@@ -157,18 +157,7 @@ impl Service {
         };
         ledger.add_output(&row, &results)?;
         if !content.dry_run && !output.rig_fault {
-            let frame = answered.as_ref().ok().map(|(key, frame, _)| (*key, frame.checkout.plan));
-            let batch = testsieve_core::history::Batch {
-                build: if row.selection.is_empty() {
-                    row.digest.to_string()
-                } else {
-                    row.selection.clone()
-                },
-                time: now,
-                ..Default::default()
-            };
-            ledger.add_batch(row.id, &batch, now)?;
-            update_tracks(ledger, &row.product, frame, &results)?;
+            booked.slower = self.learn_from(ledger, &row, content, asked.as_ref())?;
         }
         match answered {
             Ok((key, frame, selection)) => {
@@ -265,35 +254,6 @@ fn attribute(
     let recorder =
         if origin.recorder == Caller::watcher().name { recorder } else { &origin.recorder };
     ledger.attribute_output(booked.id, rig, job_url, recorder)
-}
-
-/// `frame` is its key and its plan.
-fn update_tracks(
-    ledger: &mut Ledger,
-    product: &str,
-    frame: Option<(Digest, Digest)>,
-    results: &[ResultRow],
-) -> anyhow::Result<()> {
-    let subject = frame.map_or(0, |(key, plan)| {
-        Fields::default().digest(key).digest(plan).finish().short() as u32
-    });
-    let names = || results.iter().map(|result| result.test.as_str());
-    let (first, last) = (names().min().unwrap_or_default(), names().max().unwrap_or_default());
-    let shared = first.chars().zip(last.chars()).take_while(|(a, b)| a == b);
-    let mut known = ledger.tracks(product, &shared.map(|(own, _)| own).collect::<String>())?;
-    let mut tracks: BTreeMap<&str, Track> = BTreeMap::new();
-    for result in results {
-        let failures: &[bool] = match result.outcome {
-            Outcome::Skip | Outcome::NotRun => continue,
-            Outcome::Fail => &[true],
-            Outcome::PassOnRetry => &[true, false],
-            Outcome::Pass | Outcome::PassMerged => &[false],
-        };
-        let track = tracks.entry(&result.test);
-        let track = track.or_insert_with(|| known.remove(&result.test).unwrap_or_default());
-        failures.iter().for_each(|failed| track.add(*failed, subject));
-    }
-    ledger.save_tracks(product, &tracks)
 }
 
 fn results_of(content: &RobotOutput) -> Vec<ResultRow<'_>> {

@@ -12,14 +12,13 @@ use testsieve_core::frame::Frame;
 use testsieve_core::plan::{Plan, Unit};
 use testsieve_core::rule::Verdict;
 use testsieve_core::selection::{Decision, Proof, Selection};
-use testsieve_core::track::Track;
 use testsieve_core::{Digest, Documents, Fields, Reason, Why};
 use testsieve_store::{Durability, SelectionRow, Totals};
 
 use crate::documents::{self, LoadedPlan};
 use crate::explain::Explainer;
 use crate::judge::{Judge, Judgement};
-use crate::{Service, by_revision, random_id};
+use crate::{Service, by_revision, random_id, ranking};
 
 const MOST_SETS: usize = 10_000;
 
@@ -37,6 +36,8 @@ pub struct StoredVerdicts {
     pub proved: BTreeMap<i64, Vec<usize>>,
     /// The proved units ran as well.
     pub full_run: bool,
+    #[serde(default)]
+    pub circumstances: ranking::Circumstances,
 }
 
 /// What a pass has to do with the frame that it lets a test skip.
@@ -68,7 +69,7 @@ impl Service {
         let answer = self.store.read(|ledger| {
             answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
         })?;
-        let Answer { mut selection, frame, frame_key, verdicts, totals } = answer;
+        let Answer { mut selection, frame, frame_key, verdicts, totals } = answer.map_err(Error::Invalid)?;
         if frame.is_none()
             && selection.test_sets.is_empty()
             && request.test_sets.is_none()
@@ -108,6 +109,10 @@ impl Service {
                 .flat_map(|frame| &frame.builds)
                 .try_for_each(|build| self.note_claims(ledger, build))?;
             ledger.add_document(digest, documents.get(digest).unwrap_or_default(), now)?;
+            // Deferrals count when results come. This selection will have none.
+            if selection.run.is_empty() {
+                ledger.count_deferrals((&row.product, &row.environment), &verdicts.circumstances.deferred, now)?;
+            }
             row.totals = ledger.count_once(&totals, now)?;
             ledger
                 .add_selection(&row, verdicts.proved.keys().copied().filter(|_| !verdicts.full_run))
@@ -137,7 +142,8 @@ fn check(request: &SelectRequest) -> Result<(), String> {
     }
 }
 
-fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
+/// The inner error is the asker's mistake.
+fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     let request = judge.request;
     let frames = match &request.frame {
         Some(frame) => Ok(vec![frame.clone()]),
@@ -145,7 +151,7 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
     };
     let mut frames = match frames {
         Ok(frames) => frames,
-        Err(cause) => return unknown_revision(judge, cause),
+        Err(cause) => return unknown_revision(judge, cause).map(Ok),
     };
     let frame = frames.remove(0);
     let mut judgement = judge.judge(&frame)?;
@@ -166,15 +172,10 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
 
     let loaded = judgement.loaded.clone();
     let plan = &loaded.plan;
-    let forced = [
-        request.all.then(|| "asked for".into()),
-        frame.asks_full_run.then(|| "the commit asks for it".into()),
-        plan.forces_full_run(request.branch.as_deref()),
-    ];
-    let full_run: Option<Arc<[Reason]>> = forced
-        .into_iter()
-        .flatten()
-        .next()
+    let demanded = (frame.asks_full_run.then(|| "the commit asks for it".into()))
+        .or_else(|| plan.forces_full_run(request.branch.as_deref()));
+    let full_run: Option<Arc<[Reason]>> = (request.all.then(|| "asked for".into()))
+        .or(demanded.clone())
         .filter(|_| !judge.audit)
         .map(|cause: String| [Why::All.because(cause)].into());
     let suites = judge.ledger.suites(&frame.product, &frame.environment)?;
@@ -229,22 +230,26 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
         decided.push((unit, decision));
     }
 
-    let typical = suites.values().map(|suite| suite.seconds_per_test).sum::<f64>()
-        / suites.len().max(1) as f64;
-    let seconds: Vec<f64> = plan
-        .suites
-        .iter()
-        .map(|suite| suites.get(&suite.path).map_or(typical, |suite| suite.seconds_per_test))
-        .collect();
-    let totals = totals_by_set(&frame, plan, &decided, &seconds);
-    let mut selection =
-        Selection::new(String::new(), &request.product, plan, &decided, |suite| seconds[suite]);
-    if !selection.run.is_empty() {
-        let tracks = judge.ledger.tracks(&request.product, "")?;
-        for run in &mut selection.run {
-            run.status = tracks.get(&run.test).map(Track::status).unwrap_or_default();
-        }
+    let suite_seconds: Vec<Option<f64>> =
+        plan.suites.iter().map(|suite| Some(suites.get(&suite.path)?.seconds_per_test)).collect();
+    let (name, mut strategy) = match plan.priorities.strategy(request.strategy.as_deref()) {
+        Ok(found) => found,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    // Without evidence, or where the project demands a full run, nothing may wait.
+    let may_defer = judgement.key.is_ok() && demanded.is_none();
+    let own_budget = strategy.budget.filter(|_| !request.all);
+    strategy.only &= may_defer && (!request.all || request.strategy.is_some());
+    let budget = request.budget.or(own_budget).filter(|_| may_defer);
+    let mut outlooks = ranking::Outlooks::default();
+    if !judge.audit {
+        let terms = ranking::Terms { strategy: &strategy, budget, suite_seconds: &suite_seconds };
+        (outlooks, verdicts.circumstances) = ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
     }
+    let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
+    let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
+    let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
+    selection.strategy = if judge.audit { String::new() } else { name.into() };
     selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
     if request.frame.is_none() {
         selection.keep_unknown_sets(
@@ -252,7 +257,7 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Answer> {
             "the sidecar knows no tests in this set",
         );
     }
-    Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, totals })
+    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, totals }))
 }
 
 /// What coverage says stands first if it names code, and else only where the product changed.
@@ -274,8 +279,10 @@ fn totals_by_set(
     frame: &Frame,
     plan: &Plan,
     decided: &[(&Unit, Decision)],
-    seconds: &[f64],
+    seconds: &[Option<f64>],
 ) -> Vec<(Digest, Totals)> {
+    let known = || seconds.iter().flatten();
+    let typical = known().sum::<f64>() / known().count().max(1) as f64;
     let mut by_set: BTreeMap<usize, Totals> = BTreeMap::new();
     for (unit, decision) in decided {
         let (totals, tests) = (by_set.entry(unit.set).or_default(), unit.tests.len() as i64);
@@ -284,9 +291,10 @@ fn totals_by_set(
             Decision::Shadow(..) => {
                 (totals.run, totals.skippable) = (totals.run + tests, totals.skippable + tests)
             }
+            Decision::Defer(_) => {}
             Decision::Skip(_) => {
                 totals.skipped += tests;
-                totals.seconds_saved += seconds[unit.suite] * tests as f64;
+                totals.seconds_saved += seconds[unit.suite].unwrap_or(typical) * tests as f64;
             }
         }
     }

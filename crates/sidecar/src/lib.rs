@@ -10,6 +10,7 @@ mod log;
 mod metrics;
 mod openapi;
 mod problem;
+mod refit;
 mod routes;
 mod watch;
 mod workers;
@@ -81,6 +82,7 @@ pub fn serve(service: Service, options: Options) -> Result<()> {
         let stop = stop_signal()?;
         let listener = tokio::net::TcpListener::from_std(listener)?;
         eprintln!("listening on http://{}", listener.local_addr()?);
+        refit::start(&sidecar);
         watch::start(&sidecar, options.watch);
         connections::serve(&sidecar, listener, routes::router(&sidecar), stop).await;
         Ok(())

@@ -9,7 +9,7 @@ use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
     Backend, BuildRequest, CoverageRequest, HistoryQuery, ImportRequest, Provenance, RecordRequest,
-    Report, RevokeRequest, SelectRequest, TraceRequest,
+    Report, RevokeRequest, SelectRequest, TestsQuery, TraceRequest,
 };
 use testsieve_coverage::xml;
 use testsieve_service::Session;
@@ -35,6 +35,7 @@ fn table() -> Vec<Endpoint> {
         Endpoint::post("/v1/traces", "Book or look up function coverage", Session::trace),
         Endpoint::post("/v1/history", "Import past results", Session::import),
         Endpoint::post("/v1/history/pages", "Read all results, page by page", Session::history),
+        Endpoint::post("/v1/tests", "The status of each test of a product", Session::tests),
         Endpoint::get::<Report>("/v1/report", "Savings and escapes", JSON, |_, session| {
             to_json(&session.report()?)
         }),
@@ -94,6 +95,8 @@ impl Posted for CoverageRequest {}
 impl Posted for ImportRequest {}
 
 impl Posted for HistoryQuery {}
+
+impl Posted for TestsQuery {}
 
 impl Posted for TraceRequest {}
 

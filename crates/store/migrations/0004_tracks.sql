@@ -1,7 +1,9 @@
--- Each test's last runs as JSON, kept in the transaction that books an output.
+-- What is known of each test, kept in the transaction that books results: its last runs, and the
+-- ranking's memory of it. An empty test stands for the product. `history refit` can remake it all.
 CREATE TABLE tracks (
     product TEXT NOT NULL,
     test TEXT NOT NULL,
     track TEXT NOT NULL,
+    memory TEXT NOT NULL,
     PRIMARY KEY (product, test)
 ) /* clustered */;

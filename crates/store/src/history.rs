@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use serde::Deserialize;
+use serde::de::value::StrDeserializer;
 use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Documents};
 
@@ -25,8 +28,33 @@ impl Ledger<'_> {
         let causes: String = batch.results.iter().map(|result| result.cause.digit()).collect();
         let (has_time, causes) = (batch.time != 0, causes.trim_end_matches('0'));
         let ran_at = if has_time { batch.time } else { now };
-        let row = values![output, &batch.build, ran_at, i64::from(has_time), &changes, causes];
+        let failures = batch.results.iter().filter(|result| result.outcome == Verdict::Fail).count();
+        let row = values![output, &batch.build, ran_at, i64::from(has_time), &changes, causes, batch.results.len() as i64, failures as i64];
         self.0.insert("batches", [row], "")
+    }
+
+    /// How many results, and failures among them, came with later outputs.
+    pub fn results_after(&mut self, output: i64) -> Result<(i64, i64)> {
+        let sql = "SELECT CAST(coalesce(sum(results), 0) AS BIGINT), CAST(coalesce(sum(failures), 0) AS BIGINT)
+                   FROM batches WHERE output > $1";
+        Ok(self.0.first(sql, &values![output], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default())
+    }
+
+    /// The place after which the latest batches hold about so many results.
+    pub fn place_before(&mut self, results: i64) -> Result<Place> {
+        let sql = "SELECT ran_at, output FROM (
+                       SELECT ran_at, output, sum(results) OVER (ORDER BY ran_at DESC, output DESC) - results AS later FROM batches
+                   ) AS b WHERE CAST(later AS BIGINT) >= $1 ORDER BY ran_at DESC, output DESC LIMIT 1";
+        let place = self.0.first(sql, &values![results], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(place.unwrap_or((i64::MIN, 0)))
+    }
+
+    /// The latest selection that has results, and is not of this build.
+    pub fn last_tested_selection(&mut self, product: &str, environment: &str, build: &str) -> Result<Option<String>> {
+        let sql = "SELECT o.selection FROM outputs o JOIN batches b ON b.output = o.id
+                   WHERE o.product = $1 AND o.environment = $2 AND o.selected_at > 0 AND b.build <> $3
+                   ORDER BY o.selected_at DESC LIMIT 1";
+        self.0.first(sql, &values![product, environment, build], |row| row.get(0))
     }
 
     /// The batches that follow `after`, until they hold `most` results or more.
@@ -58,17 +86,15 @@ impl Ledger<'_> {
                 }
                 batch.changes = lists[&digest].clone();
             }
-            let sql = "SELECT test, outcome, seconds, position FROM results WHERE output = $1 ORDER BY position";
-            let place: Place = place;
-            batch.results = self.0.all(sql, &values![place.1], |row| {
-                let outcome = match row.text(1)? {
-                    "fail" | "pass-on-retry" => Verdict::Fail,
-                    "pass" | "pass-merged" => Verdict::Pass,
-                    _ => Verdict::Skip,
-                };
-                let digit = causes.as_bytes().get(row.get::<i64>(3)? as usize);
-                let cause = digit.copied().map(Cause::from_digit).unwrap_or_default();
-                Ok(Observed { test: row.get(0)?, outcome, seconds: row.get(2)?, cause })
+            let sql = "SELECT test, outcome, seconds FROM results WHERE output = $1 ORDER BY position";
+            let (place, mut causes): (Place, _) = (place, causes.bytes().map(Cause::from_digit));
+            self.0.each(sql, &values![place.1], |row| {
+                let word: StrDeserializer<serde::de::value::Error> = StrDeserializer::new(row.text(1)?);
+                for &outcome in Verdict::of(Outcome::deserialize(word)?) {
+                    let cause = causes.next().unwrap_or_default();
+                    batch.results.push(Observed { test: row.get(0)?, outcome, seconds: row.get(2)?, cause });
+                }
+                Ok(())
             })?;
             results += batch.results.len() + batch.changes.len() / 8;
             batches.push((place, batch));

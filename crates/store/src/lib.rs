@@ -1,6 +1,7 @@
 //! The ledger, on SQLite or PostgreSQL, through the same SQL.
 
 mod builds;
+mod deferrals;
 mod history;
 mod maintenance;
 mod migrate;

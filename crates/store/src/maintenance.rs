@@ -32,6 +32,8 @@ const TABLES: &[&str] = &[
     "traces",
     "tracks",
     "batches",
+    "models",
+    "deferrals",
 ];
 /// Rows held in memory while copying.
 const COPY_BYTES: usize = 4 << 20;

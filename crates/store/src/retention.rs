@@ -48,6 +48,7 @@ impl Ledger<'_> {
                 "failed_at < $1 AND failed_at < (SELECT coalesce(min(selected_at), $1) FROM selections)",
             ),
             ("traces", "traced_at < $1"),
+            ("deferrals", "deferred_at < $1"),
             ("counted", "counted_at < $1"),
             ("builds", OLD_BUILD),
             ("claims", "built_at < $1 AND built_at NOT IN (SELECT built_at FROM latest_builds)"),

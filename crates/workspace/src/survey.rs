@@ -13,6 +13,7 @@ use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::{Classifier, Leftovers};
 use testsieve_core::config::{ConfigError, Patterns, Product, suggest};
 use testsieve_core::plan::Plan;
+use testsieve_core::priorities::Priorities;
 use testsieve_core::sets::TestSets;
 use testsieve_core::suite::Inventory;
 use testsieve_core::{Change, Digest, File, FileList, file_list, path};
@@ -276,13 +277,12 @@ impl Survey<'_> {
                 true => Cow::Owned(self.inventory.for_any_values()),
                 false => self.inventory.for_product(name),
             };
-            Plan::new(
-                config,
-                product,
-                &inventory,
-                self.inventory.files.par_iter().map(|file| id_of(file)).collect(),
-                set_inputs,
-            )
+            let ids = self.inventory.files.par_iter().map(|file| id_of(file)).collect();
+            let commits = self.head.into_iter().zip(workspace.repo()).flat_map(|(head, repo)| {
+                repo.first_parents(head).map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
+            });
+            let priorities = Priorities::new(config, &inventory, commits.take(HISTORY_LENGTH));
+            Plan { priorities, ..Plan::new(config, product, &inventory, ids, set_inputs) }
         };
         let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
 

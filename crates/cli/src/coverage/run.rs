@@ -126,7 +126,7 @@ impl Run {
                 .id
         };
         Ok(Some(Selected {
-            selection: Selection::new(id, product, plan, &decided, |_| 0.0),
+            selection: Selection::new(id, product, plan, &decided, |_, _| Default::default()),
             plan: plan.clone(),
             inventory: traceable.inventory.clone(),
             subject: traceable.evidence.subject.clone(),

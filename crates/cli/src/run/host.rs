@@ -77,7 +77,7 @@ pub fn with_host<T>(
                 let history = history.map(|cause| {
                     format!("results are booked as history, and prove nothing: {cause}")
                 });
-                history.chain(reply.outputs.iter().flat_map(record::escapes)).collect()
+                history.chain(reply.outputs.iter().flat_map(record::findings)).collect()
             }
             (Some(Err(error)), Ok(_)) => {
                 vec![format!("{error}; results are kept, and will be sent with the next command")]

@@ -4,6 +4,7 @@ mod coverage;
 mod parse;
 mod patterns;
 mod run;
+mod strategy;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ pub use coverage::FunctionCoverage;
 pub use parse::{ConfigError, check_name, suggest};
 pub use patterns::{Expression, Pattern, Patterns, RepoPath};
 pub use run::{Profile, Quarantine, Retry, Rig, Step};
+pub use strategy::{BUILT_IN_STRATEGIES, Budget, DEFAULT_STRATEGY, FILE_ORDER, Order, Rule, Strategy};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -75,6 +77,11 @@ pub struct Config {
     /// Test code that belongs to a source module.
     #[serde(default)]
     pub test_code: Vec<TestCodeRule>,
+    /// The strategy of a selection that names none. Default: `ranking`.
+    pub strategy: Option<String>,
+    /// Named ways to order the tests that are owed, and to defer some.
+    #[serde(default)]
+    pub strategies: BTreeMap<String, Strategy>,
     /// How `testsieve run` runs the tests, unless a profile says otherwise.
     #[serde(default)]
     pub run: Profile,

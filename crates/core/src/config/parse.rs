@@ -27,6 +27,10 @@ impl Config {
         Ok(config)
     }
 
+    pub fn check_strategy(&self, name: Option<&str>) -> Result<(), String> {
+        name.map_or(Ok(()), |name| super::Strategy::named(name, &self.strategies).map(drop))
+    }
+
     fn check(&self) -> Result<(), Mistake> {
         let at = |keys: &[&str]| {
             let keys: Vec<String> = keys.iter().map(ToString::to_string).collect();
@@ -62,6 +66,10 @@ impl Config {
                 return Err(at(&["test-sets", name, "paths"])(message));
             }
         }
+        for (name, strategy) in &self.strategies {
+            strategy.check().map_err(at(&["strategies", name]))?;
+        }
+        self.check_strategy(self.strategy.as_deref()).map_err(at(&["strategy"]))?;
         self.run.check(self).map_err(|(key, message)| at(&["run", key])(message))?;
         for (name, profile) in &self.profiles {
             profile.check(self).map_err(|(key, message)| at(&["profiles", name, key])(message))?;

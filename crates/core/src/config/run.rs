@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Config, Scalar, suggest};
+use super::{Budget, Config, Scalar, suggest};
 use crate::time::Period;
 
 /// One way to run the tests. What a profile leaves out comes from `[run]`.
@@ -21,6 +21,10 @@ pub struct Profile {
     pub all: Option<bool>,
     /// As `--environment`.
     pub environment: Option<String>,
+    /// As `--strategy`.
+    pub strategy: Option<String>,
+    /// As `--budget`.
+    pub budget: Option<Budget>,
     /// Robot variables, as `--variable`.
     pub variables: Option<BTreeMap<String, Scalar>>,
     /// The command that starts Robot, word by word. Default: `["robot"]`.
@@ -139,6 +143,8 @@ impl Profile {
             sets: self.sets.or(base.sets),
             all: self.all.or(base.all),
             environment: self.environment.or(base.environment),
+            strategy: self.strategy.or(base.strategy),
+            budget: self.budget.or(base.budget),
             variables: Some(joined),
             robot: self.robot.or(base.robot),
             rebot: self.rebot.or(base.rebot),
@@ -176,6 +182,7 @@ impl Profile {
                 return Err((key, "a command needs at least one word".into()));
             }
         }
+        config.check_strategy(self.strategy.as_deref()).map_err(|cause| ("strategy", cause))?;
         if self.rigs.is_some() && self.workers.is_some() {
             return Err(("workers", "give `rigs` or `workers`, not both".into()));
         }

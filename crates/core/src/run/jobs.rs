@@ -41,7 +41,12 @@ pub fn deal(tasks: &[Task], rigs: usize, keep_order: bool) -> Vec<Job> {
     jobs.iter_mut().for_each(|job| job.sort_unstable());
     jobs.sort();
     if rigs > 1 && !keep_order {
-        jobs.sort_by(|a, b| weight_of(b).total_cmp(&weight_of(a)));
+        // Likely failures keep their rank. The others only have to end soon.
+        let key = |job: &Job| match job.iter().any(|task| tasks[*task].suspect) {
+            true => f64::INFINITY,
+            false => weight_of(job),
+        };
+        jobs.sort_by(|a, b| key(b).total_cmp(&key(a)));
     }
     jobs
 }

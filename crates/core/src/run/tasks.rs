@@ -9,7 +9,7 @@ use crate::config::{Config, Profile, Quarantine};
 use crate::plan::Plan;
 use crate::selection::Selection;
 use crate::suite::Inventory;
-use crate::track::Status;
+use crate::history::Status;
 use crate::{path, tags};
 
 const EXCLUSIVE: &str = "testsieve:exclusive:";
@@ -26,6 +26,8 @@ pub struct Task {
     pub tests: Vec<TaskTest>,
     /// By recorded durations; zero if there are none.
     pub seconds: f64,
+    /// One of its tests failed lately.
+    pub suspect: bool,
     /// No two tasks hold one of these at a time.
     pub exclusive: BTreeSet<String>,
     /// What its rig must have.
@@ -86,6 +88,7 @@ pub fn tasks(
             .extend(tags::values(own_tags, EXCLUSIVE).chain(of_set.map(|it| tags::fold(it))));
         task.needs.extend(tags::values(own_tags, NEEDS));
         task.seconds += run.seconds;
+        task.suspect |= !matches!(run.status, Status::New | Status::Stable);
         let names = [run.test.as_str(), own.map_or("", |test| &test.name)];
         let covers = |entry: &&Quarantine| {
             today <= entry.until.0 && names.iter().any(|name| tags::is_like(&entry.test, name))

@@ -180,11 +180,14 @@ fn write_anatomy(xml: &mut Xml, anatomy: &Anatomy) {
 
 fn write_plan(xml: &mut Xml, plan: &Plan) {
     let max_age = plan.max_age.to_string();
+    let priorities = Some(&plan.priorities).filter(|own| **own != Default::default());
+    let priorities = priorities.and_then(|own| serde_json::to_string(own).ok());
     let attributes = [
         ("root", Some(&*plan.root)),
         ("max-age-us", Some(&max_age)),
         ("reuse-skips", flag(plan.reuse_skips)),
         ("shadow", flag(plan.shadow)),
+("priorities", priorities.as_deref()),
     ];
     xml.within("tests", &attributes, |xml| {
         plan.components.iter().for_each(|name| xml.empty("component", &[("name", Some(name))]));

@@ -91,7 +91,7 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
                     h2 { "Still owed" }
                     (table(&["Test", "Result", "Why"], html! {
                         @for test in owed { tr { td { (test.test) } td { (mark(test.state)) } td.message { (test.note) } } }
-                        @for test in &selection.deferred { tr { td { (test.test) } td { "deferred" } td { "the budget was spent" } } }
+                        @for test in &selection.deferred { tr { td { (test.test) } td { "deferred" } td { (test.reasons.first().and_then(|reason| reason.detail.as_deref()).unwrap_or_default()) } } }
                     }))
                 }
                 @if !summary.timeline.is_empty() { h2 { "Timeline" } (timeline::chart(summary)) }

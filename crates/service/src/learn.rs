@@ -1,0 +1,71 @@
+//! Keeps what is known of each test up to date, in the transaction that books its results.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use testsieve_core::history::{Batch, Slowdown};
+use testsieve_core::time::Micros;
+use testsieve_rank::predict::{Memory, SHARED};
+use testsieve_rank::track::{Occasion, Track};
+use testsieve_store::Ledger;
+
+/// Of some tests of one product.
+#[derive(Default)]
+pub struct Known<'a> {
+    pub memory: Memory,
+    pub tracks: HashMap<&'a str, Track>,
+}
+
+impl<'a> Known<'a> {
+    pub fn load(ledger: &mut Ledger, product: &str, tests: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let tests: HashSet<&str> = tests.collect();
+        let (first, last) = (tests.iter().min().unwrap_or(&""), tests.iter().max().unwrap_or(&""));
+        let shared = first.chars().zip(last.chars()).take_while(|(a, b)| a == b);
+        let prefix: String = shared.map(|(own, _)| own).collect();
+        let mut known = Self::default();
+        for scope in [product, SHARED] {
+            ledger.each_track(scope, &prefix, |test, track, memory| {
+                let wanted = tests.get(test);
+                if wanted.is_some() || test.is_empty() {
+                    known.memory.load(scope, test, memory);
+                }
+                if let Some(test) = wanted.filter(|_| !track.is_empty()) {
+                    known.tracks.insert(test, Track::from_text(track));
+                }
+            })?;
+        }
+        Ok(known)
+    }
+}
+
+/// Stores the batch of `output`, and returns the tests that have just been found slower. A batch
+/// that is older than what is known waits for the next refit, which reads all in order.
+pub fn learn(ledger: &mut Ledger, output: i64, batch: &Batch, now: Micros) -> Result<Vec<Slowdown>> {
+    ledger.add_batch(output, batch, now)?;
+    let mut known = Known::load(ledger, &batch.product, batch.results.iter().map(|result| &*result.test))?;
+    let occasion = Occasion::of(batch, now);
+    if occasion.time() < now && known.tracks.values().any(|track| track.last_run() > Some(occasion.time())) {
+        return crate::refit::ask_for_rebuild(ledger).map(|()| Vec::new());
+    }
+    known.memory.observe(batch);
+    let mut slower = Vec::new();
+    for result in &batch.results {
+        let track = known.tracks.entry(&result.test).or_default();
+        let was_slower = track.slowdown().is_some();
+        track.add(occasion, result);
+        if let Some((usual_seconds, seconds)) = track.slowdown().filter(|_| !was_slower) {
+            slower.push(Slowdown { test: result.test.clone(), usual_seconds, seconds });
+        }
+    }
+    let tracks = known.tracks.iter().map(|(test, track)| ((&*batch.product, *test), track));
+    save(ledger, &known.memory, tracks)?;
+    Ok(slower)
+}
+
+pub fn save<'a>(ledger: &mut Ledger, memory: &'a Memory, tracks: impl Iterator<Item = ((&'a str, &'a str), &'a Track)>) -> Result<()> {
+    let mut rows: BTreeMap<(&str, &str), (String, String)> =
+        tracks.map(|(key, track)| (key, (track.to_text(), String::new()))).collect();
+    memory.rows().for_each(|(scope, test, text)| rows.entry((scope, test)).or_default().1 = text);
+    ledger.save_tracks(rows.iter().map(|((scope, test), (track, memory))| [scope, test, track.as_str(), memory]))
+}
