@@ -55,8 +55,7 @@ impl Explain {
             .keys()
             .filter(|name| product.is_none_or(|product| product == *name))
         {
-            let request =
-                SelectRequest { preview: true, ..self.ordering.request(name) };
+            let request = SelectRequest { preview: true, ..self.ordering.request(name) };
             let mut selection = self
                 .terms
                 .select(global, &workspace, request, |backend, request| backend.select(request))?
@@ -64,8 +63,10 @@ impl Explain {
             selection.run.retain(|run| test.is_none_or(|test| is_named(&run.test, test)));
             selection.deferred.retain(|run| test.is_none_or(|test| is_named(&run.test, test)));
             selection.skip.retain(|skip| test.is_none_or(|test| is_named(&skip.test, test)));
-            selections
-                .extend((selection.run.len() + selection.skip.len() + selection.deferred.len() > 0).then_some(selection));
+            selections.extend(
+                (selection.run.len() + selection.skip.len() + selection.deferred.len() > 0)
+                    .then_some(selection),
+            );
         }
         if let (Some(test), []) = (test, selections.as_slice()) {
             bail!("`{test}` is no product, file, test or suite");

@@ -114,15 +114,15 @@ pub fn refresh_in_background(global: &Global, workspace: &Workspace) {
             .arg(&workspace.config_file)
             .env("TESTSIEVE_SERVER", server)
             .env_remove("GIT_INDEX_FILE");
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut fetch, 0);
-        fetch
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .ok()
-            .map(drop)
+        detach(&mut fetch);
+        Some(())
     };
     start();
+}
+
+/// Starts a command that nobody waits for, and that no Ctrl-C reaches.
+pub fn detach(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }

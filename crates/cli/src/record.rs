@@ -94,6 +94,7 @@ impl Record {
             });
             findings(booked).for_each(warn);
         }
+        crate::history::refit_in_background_if_due(global, workspace.as_ref());
         match self.format {
             Format::Json => terminal::print_json(&reply),
             Format::Text => terminal::print_lines(reply.outputs.iter().map(describe)),
@@ -106,12 +107,21 @@ pub fn send(backend: &dyn Backend, request: RecordRequest) -> Result<RecordReply
 }
 
 pub fn findings(booked: &Booked) -> impl Iterator<Item = String> {
-    let escapes = booked.escapes.iter().map(|test| format!("escape: {test} failed, and selection would have skipped it"));
-    escapes.chain(booked.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))))
+    let escapes = booked
+        .escapes
+        .iter()
+        .map(|test| format!("escape: {test} failed, and selection would have skipped it"));
+    escapes.chain(
+        booked.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))),
+    )
 }
 
 pub fn slower_by(slower: &Slowdown) -> String {
-    format!("become slower: {} in place of {}", time::spoken(slower.seconds), time::spoken(slower.usual_seconds))
+    format!(
+        "become slower: {} in place of {}",
+        time::spoken(slower.seconds),
+        time::spoken(slower.usual_seconds)
+    )
 }
 
 pub fn read(path: &Path) -> Result<Output> {

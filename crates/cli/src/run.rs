@@ -82,8 +82,12 @@ impl Run {
 
         // Suites that share a process may count on their order.
         let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
-        let ordering = Ordering { strategy: profile.strategy.clone().or(in_file_order), budget: profile.budget };
-        let request = SelectRequest { all: profile.all == Some(true), ..ordering.request(&self.product) };
+        let ordering = Ordering {
+            strategy: profile.strategy.clone().or(in_file_order),
+            budget: profile.budget,
+        };
+        let request =
+            SelectRequest { all: profile.all == Some(true), ..ordering.request(&self.product) };
         let selected = terms.select_tests(global, &workspace, request)?;
         let selection = &selected.selection;
         summary(selection).iter().for_each(terminal::say);
@@ -129,6 +133,9 @@ impl Run {
                 terminal::print_json(&json!({ "selection": selection, "run": outcome }))
             }
         }?;
+        if signals.first().is_none() {
+            crate::history::refit_if_due(global, Some(&workspace));
+        }
         Ok(verdict::exit_code(&outcome, signals.first()))
     }
 

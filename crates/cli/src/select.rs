@@ -64,7 +64,12 @@ pub struct Ordering {
 impl Ordering {
     pub fn request(&self, product: &str) -> SelectRequest {
         let strategy = self.strategy.clone().filter(|name| !name.is_empty());
-        SelectRequest { product: product.into(), strategy, budget: self.budget, ..SelectRequest::default() }
+        SelectRequest {
+            product: product.into(),
+            strategy,
+            budget: self.budget,
+            ..SelectRequest::default()
+        }
     }
 }
 
@@ -262,13 +267,18 @@ pub fn summary(selection: &Selection) -> Vec<String> {
             (0, deferred) => format!("defer {deferred} of {}", deferred + set.skip),
             (run, deferred) => format!("run {run} of {}", run + set.skip + deferred),
         };
-        let time = (set.estimated_seconds >= 1.0).then(|| format!(", about {}", time::spoken(set.estimated_seconds.round())));
+        let time = (set.estimated_seconds >= 1.0)
+            .then(|| format!(", about {}", time::spoken(set.estimated_seconds.round())));
         [set.name.clone(), verdict + &time.unwrap_or_default(), set.summary.clone()]
     });
     let deferred = selection.deferred.len();
     let waiting = if deferred > 0 { format!(", defer {deferred}") } else { String::new() };
     [
-        vec![format!("{}: run {run} of {}{waiting}{id}", selection.product, count(run + skip + deferred, "test"))],
+        vec![format!(
+            "{}: run {run} of {}{waiting}{id}",
+            selection.product,
+            count(run + skip + deferred, "test")
+        )],
         terminal::table(rows),
     ]
     .concat()

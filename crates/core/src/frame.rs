@@ -94,7 +94,8 @@ impl Frame {
     /// For the history: its revisions, and a digest of whatever they do not tell.
     pub fn build_name(&self) -> String {
         let of_builds = self.sorted_builds().into_iter().map(|build| build.facts.revision());
-        let mut revisions: Vec<Option<&str>> = of_builds.chain([self.revision.as_deref()]).collect();
+        let mut revisions: Vec<Option<&str>> =
+            of_builds.chain([self.revision.as_deref()]).collect();
         revisions.dedup();
         let mut names: Vec<String> = revisions.iter().flatten().map(ToString::to_string).collect();
         if revisions.contains(&None) || !self.variables.is_empty() {

@@ -24,24 +24,46 @@ impl Eq for Priorities {}
 
 impl Priorities {
     /// `commits` gives each with its message, and is only read if a rule asks for requirements.
-    pub fn new(config: &Config, inventory: &Inventory, commits: impl Iterator<Item = (String, String)>) -> Self {
+    pub fn new(
+        config: &Config,
+        inventory: &Inventory,
+        commits: impl Iterator<Item = (String, String)>,
+    ) -> Self {
         let rules = || config.strategies.values().flat_map(Strategy::rules);
-        let needs_tags = rules().any(|rule: &Rule| !rule.tags.is_empty() || rule.requirement.is_some());
+        let needs_tags =
+            rules().any(|rule: &Rule| !rule.tags.is_empty() || rule.requirement.is_some());
         let suites = inventory.suites.iter().filter(|_| needs_tags);
         let tags: BTreeMap<String, Vec<Vec<String>>> = suites
-            .map(|suite| (suite.path.clone(), suite.tests.iter().map(|test| test.tags.clone()).collect()))
+            .map(|suite| {
+                (suite.path.clone(), suite.tests.iter().map(|test| test.tags.clone()).collect())
+            })
             .collect();
         let all: BTreeSet<&String> = tags.values().flatten().flatten().collect();
         let is_requirement = |tag: &&String| {
-            rules().filter_map(|rule| rule.requirement.as_ref()).any(|like| tags::is_like(like, tag))
+            rules()
+                .filter_map(|rule| rule.requirement.as_ref())
+                .any(|like| tags::is_like(like, tag))
         };
         let requirements: Vec<&String> = all.into_iter().filter(is_requirement).collect();
         let named = |(commit, message): (String, String)| {
             let message = message.to_lowercase();
-            (commit, requirements.iter().filter(|tag| names(&message, tag)).map(|tag| tags::fold(tag)).collect())
+            (
+                commit,
+                requirements
+                    .iter()
+                    .filter(|tag| names(&message, tag))
+                    .map(|tag| tags::fold(tag))
+                    .collect(),
+            )
         };
-        let commits = if requirements.is_empty() { Vec::new() } else { commits.map(named).collect() };
-        Self { default: config.strategy.clone(), strategies: config.strategies.clone(), tags, commits }
+        let commits =
+            if requirements.is_empty() { Vec::new() } else { commits.map(named).collect() };
+        Self {
+            default: config.strategy.clone(),
+            strategies: config.strategies.clone(),
+            tags,
+            commits,
+        }
     }
 
     /// The strategy that is asked for, or else the default, with its name.
@@ -56,7 +78,8 @@ impl Priorities {
 
     /// Folded. With no tested commit among them, all recent commits count.
     pub fn requirements_since(&self, tested: Option<&str>) -> BTreeSet<&str> {
-        let untested = self.commits.iter().take_while(|(commit, _)| Some(commit.as_str()) != tested);
+        let untested =
+            self.commits.iter().take_while(|(commit, _)| Some(commit.as_str()) != tested);
         untested.flat_map(|(_, tags)| tags).map(String::as_str).collect()
     }
 }

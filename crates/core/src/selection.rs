@@ -6,8 +6,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Plan, Unit};
 use crate::history::Status;
+use crate::plan::{Plan, Unit};
 use crate::{Reason, Why};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -178,7 +178,10 @@ impl Selection {
             let suite = &plan.suites[index];
             let mut tests: Vec<Option<(usize, &Decision)>> = vec![None; suite.tests.len()];
             for (unit, decision) in of_suite {
-                let blank = || SetSummary { name: plan.sets[unit.set].name.clone(), ..SetSummary::default() };
+                let blank = || SetSummary {
+                    name: plan.sets[unit.set].name.clone(),
+                    ..SetSummary::default()
+                };
                 let (set, telling) = sets.entry(unit.set).or_insert_with(|| (blank(), decision));
                 *telling = std::cmp::max_by_key(decision, *telling, |decision| decision.urgency());
                 match decision {
@@ -186,7 +189,11 @@ impl Selection {
                     Decision::Defer(_) => set.deferred += unit.tests.len(),
                     _ => {
                         set.run += unit.tests.len();
-                        set.estimated_seconds += unit.tests.iter().map(|test| outlook(index, *test).seconds).sum::<f64>();
+                        set.estimated_seconds += unit
+                            .tests
+                            .iter()
+                            .map(|test| outlook(index, *test).seconds)
+                            .sum::<f64>();
                     }
                 }
                 for &test in &unit.tests {
@@ -211,8 +218,22 @@ impl Selection {
                     Decision::Defer(reasons) => (&mut deferred, reasons, None),
                 };
                 let Outlook { rank, seconds, chance, status } = outlook(index, position);
-                let (seconds, chance) = ((seconds * 1e3).round() / 1e3, (chance * 1e4).round() / 1e4);
-                list.push((rank, Run { test, set, source, position, reasons, seconds, chance, status, would_skip }));
+                let (seconds, chance) =
+                    ((seconds * 1e3).round() / 1e3, (chance * 1e4).round() / 1e4);
+                list.push((
+                    rank,
+                    Run {
+                        test,
+                        set,
+                        source,
+                        position,
+                        reasons,
+                        seconds,
+                        chance,
+                        status,
+                        would_skip,
+                    },
+                ));
             }
         }
         [selection.run, selection.deferred] = [run, deferred].map(|mut list| {
@@ -243,14 +264,21 @@ impl Selection {
             .filter(|unit| plan.is_in(unit, sets))
             .map(|unit| (unit, decision.clone()))
             .collect();
-        Self { fallback: Some(cause.into()), ..Self::new(id, product, plan, &decided, |_, _| Outlook::default()) }
+        Self {
+            fallback: Some(cause.into()),
+            ..Self::new(id, product, plan, &decided, |_, _| Outlook::default())
+        }
     }
 
     /// Keeps the requested sets that nothing is known of, and puts all in the requested order.
     pub fn keep_unknown_sets(&mut self, requested: &[String], why: &str) {
         for name in requested {
             if self.sets.iter().all(|set| set.name != *name) {
-                self.sets.push(SetSummary { name: name.clone(), summary: why.into(), ..SetSummary::default() });
+                self.sets.push(SetSummary {
+                    name: name.clone(),
+                    summary: why.into(),
+                    ..SetSummary::default()
+                });
                 self.test_sets.push(name.clone());
             }
         }

@@ -35,7 +35,8 @@ impl From<Assessed> for Group {
 impl Group {
     pub fn add(&mut self, test: Assessed) {
         self.priority = self.priority.min(test.priority);
-        (self.worth, self.seconds, self.tests) = (self.worth + test.worth, self.seconds + test.seconds, self.tests + 1);
+        (self.worth, self.seconds, self.tests) =
+            (self.worth + test.worth, self.seconds + test.seconds, self.tests + 1);
     }
 }
 
@@ -48,18 +49,24 @@ pub enum Fate {
 }
 
 /// Each group's index once, best first. `groups` are in file order, which also breaks ties.
-pub fn arrange(strategy: &Strategy, budget: Option<Budget>, groups: &[Group]) -> Vec<(usize, Fate)> {
+pub fn arrange(
+    strategy: &Strategy,
+    budget: Option<Budget>,
+    groups: &[Group],
+) -> Vec<(usize, Fate)> {
     let mut order: Vec<usize> = (0..groups.len()).collect();
     for window in order.chunks_mut(strategy.window.map_or(usize::MAX, usize::from)) {
         sort(strategy.order, groups, window);
     }
     let total = groups.iter().map(|group| group.seconds).sum();
     let allowed = budget.map_or(f64::INFINITY, |budget| budget.seconds(total) + total * 1e-9);
-    let mut spent: f64 = groups.iter().filter(|group| group.always).map(|group| group.seconds).sum();
+    let mut spent: f64 =
+        groups.iter().filter(|group| group.always).map(|group| group.seconds).sum();
 
     let patience = strategy.max_deferrals.map_or(DEFAULT_MAX_DEFERRALS, usize::from);
     let may_defer = budget.is_some() || strategy.only;
-    let is_overdue = |at: &usize| may_defer && groups[*at].deferrals >= patience && !groups[*at].always;
+    let is_overdue =
+        |at: &usize| may_defer && groups[*at].deferrals >= patience && !groups[*at].always;
     let mut overdue: Vec<usize> = order.iter().copied().filter(is_overdue).collect();
     overdue.sort_by_key(|at| std::cmp::Reverse(groups[*at].deferrals));
     let limit = spent + (allowed - spent) * SHARE_FOR_THE_OVERDUE;
@@ -100,14 +107,17 @@ fn sort(order: Order, groups: &[Group], places: &mut [usize]) {
         a.priority.cmp(&b.priority).then(merit(b).total_cmp(&merit(a)))
     });
     if order == Order::Yoo {
-        places.chunk_by_mut(|a, b| groups[*a].priority == groups[*b].priority).for_each(|same| cover_first(groups, same));
+        places
+            .chunk_by_mut(|a, b| groups[*a].priority == groups[*b].priority)
+            .for_each(|same| cover_first(groups, same));
     }
 }
 
 /// Takes the group with the most new coverage and fault history for its cost, until every change
 /// is covered.
 fn cover_first(groups: &[Group], places: &mut [usize]) {
-    let mut uncovered: BTreeSet<u32> = places.iter().flat_map(|at| &groups[*at].covers).copied().collect();
+    let mut uncovered: BTreeSet<u32> =
+        places.iter().flat_map(|at| &groups[*at].covers).copied().collect();
     let all = uncovered.len() as f64;
     for next in 0..places.len().min(MOST_GREEDY_STEPS) {
         if uncovered.is_empty() {
@@ -118,7 +128,8 @@ fn cover_first(groups: &[Group], places: &mut [usize]) {
             let new = group.covers.iter().filter(|change| uncovered.contains(change)).count();
             (new as f64 / all + group.worth) / group.seconds
         };
-        let best = (next..places.len()).rev().max_by(|a, b| gain(a).total_cmp(&gain(b))).unwrap_or(next);
+        let best =
+            (next..places.len()).rev().max_by(|a, b| gain(a).total_cmp(&gain(b))).unwrap_or(next);
         places[next..=best].rotate_right(1);
         groups[places[next]].covers.iter().for_each(|change| _ = uncovered.remove(change));
     }

@@ -89,8 +89,12 @@ fn fault_history(track: &Track) -> f64 {
 fn matches(rule: &Rule, context: &Context, test: &Candidate, heat: f64) -> bool {
     let failure = test.track.and_then(Track::last_failure);
     let last_run = test.track.and_then(Track::last_run);
-    let is_within = |time: Option<Micros>, period: Period| time.is_some_and(|time| context.now - time <= period.0);
-    let is_named = |pattern: &String| [test.name, test.own_name].iter().any(|name| tags::is_like(pattern, name));
+    let is_within = |time: Option<Micros>, period: Period| {
+        time.is_some_and(|time| context.now - time <= period.0)
+    };
+    let is_named = |pattern: &String| {
+        [test.name, test.own_name].iter().any(|name| tags::is_like(pattern, name))
+    };
     let is_linked = |like: &String| {
         let mut own = test.tags.iter().filter(|tag| tags::is_like(like, tag));
         own.any(|tag| context.requirements.contains(tags::fold(tag).as_str()))
@@ -99,13 +103,19 @@ fn matches(rule: &Rule, context: &Context, test: &Candidate, heat: f64) -> bool 
     (rule.tests.is_empty() || rule.tests.iter().any(is_named))
         && tags::chosen(test.tags, &rule.tags, &[])
         && rule.new.is_none_or(|new| new == last_run.is_none())
-        && rule.changed.is_none_or(|changed| changed == (last_run.is_none() || test.cause == Cause::TestChanged))
-        && rule.failed_in_last.is_none_or(|runs| failure.is_some_and(|(_, since)| (since as usize) < runs.get()))
+        && rule.changed.is_none_or(|changed| {
+            changed == (last_run.is_none() || test.cause == Cause::TestChanged)
+        })
+        && rule
+            .failed_in_last
+            .is_none_or(|runs| failure.is_some_and(|(_, since)| (since as usize) < runs.get()))
         && rule.failed_within.is_none_or(|period| is_within(failure.map(|(time, _)| time), period))
         && rule.not_run_for.is_none_or(|period| !is_within(last_run, period))
         && rule.not_run_here_for.is_none_or(|period| !is_within(ran_here(), period))
         && rule.requirement.as_ref().is_none_or(is_linked)
         && rule.cheaper_than.is_none_or(|period| test.estimate.seconds * 1e6 < period.0 as f64)
-        && rule.fails_alone.is_none_or(|least| context.habits.alone(test.name).is_some_and(|share| share >= least))
+        && rule
+            .fails_alone
+            .is_none_or(|least| context.habits.alone(test.name).is_some_and(|share| share >= least))
         && rule.fails_with_changes.is_none_or(|least| heat > 0.0 && heat >= least)
 }

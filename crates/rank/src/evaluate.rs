@@ -25,19 +25,27 @@ pub type Ranking<'a> = Vec<(&'a str, &'a str)>;
 
 /// One score for each strategy, over the second half of the builds, and the first strategy's
 /// ranking of every build. All products of a build share one queue.
-pub fn evaluate<'a>(history: &'a [Batch], strategies: &[Strategy], budgets: &[Budget]) -> (Vec<Score>, Vec<(&'a str, Ranking<'a>)>) {
+pub fn evaluate<'a>(
+    history: &'a [Batch],
+    strategies: &[Strategy],
+    budgets: &[Budget],
+) -> (Vec<Score>, Vec<(&'a str, Ranking<'a>)>) {
     let builds: Vec<&[Batch]> = history.chunk_by(|a, b| a.build == b.build).collect();
     let mut past = Past::default();
-    let (mut scores, mut rankings, mut seen) = (vec![Score::new(budgets); strategies.len()], Vec::new(), 0);
+    let (mut scores, mut rankings, mut seen) =
+        (vec![Score::new(budgets); strategies.len()], Vec::new(), 0);
     for (index, &build) in builds.iter().enumerate() {
         past.learner.refit_if_due();
         let is_scored = index >= builds.len() / 2;
-        let wanted = &strategies[..if is_scored { strategies.len() } else { strategies.len().min(1) }];
-        let is_due = index % builds.len().div_ceil(FITS_OF_THE_RECOMMENDER) == 0 || past.recommender.is_none();
+        let wanted =
+            &strategies[..if is_scored { strategies.len() } else { strategies.len().min(1) }];
+        let is_due = index % builds.len().div_ceil(FITS_OF_THE_RECOMMENDER) == 0
+            || past.recommender.is_none();
         if is_due && wanted.iter().any(|strategy| strategy.order == Order::Wang) {
             past.recommender = Some(Recommender::fit(&history[..seen]));
         }
-        past.now = build.iter().map(|batch| batch.time).find(|time| *time != 0).unwrap_or(past.now + HOUR);
+        past.now =
+            build.iter().map(|batch| batch.time).find(|time| *time != 0).unwrap_or(past.now + HOUR);
 
         let tests = first_results(build);
         let queues = past.groups(&tests, wanted);
@@ -49,8 +57,14 @@ pub fn evaluate<'a>(history: &'a [Batch], strategies: &[Strategy], budgets: &[Bu
                 scores[at].add(&ran.collect::<Vec<_>>());
             }
             if at == 0 {
-                let ranked = order.iter().filter(|(_, fate)| *fate == Fate::Runs).map(|(test, _)| tests[*test]);
-                rankings.push((&*build[0].build, ranked.map(|(batch, own)| (&*batch.product, &*own.test)).collect()));
+                let ranked = order
+                    .iter()
+                    .filter(|(_, fate)| *fate == Fate::Runs)
+                    .map(|(test, _)| tests[*test]);
+                rankings.push((
+                    &*build[0].build,
+                    ranked.map(|(batch, own)| (&*batch.product, &*own.test)).collect(),
+                ));
             }
         }
         past.learn(build, strategies.iter().any(needs_habits));
@@ -62,8 +76,10 @@ pub fn evaluate<'a>(history: &'a [Batch], strategies: &[Strategy], budgets: &[Bu
 /// Sorted by name, since the order in which results were written may give their outcomes away.
 fn first_results(build: &[Batch]) -> Vec<(&Batch, &Observed)> {
     let mut listed = HashSet::default();
-    let all = build.iter().flat_map(|batch| batch.results.iter().map(move |result| (batch, result)));
-    let mut first: Vec<_> = all.filter(|(batch, result)| listed.insert((&batch.product, &result.test))).collect();
+    let all =
+        build.iter().flat_map(|batch| batch.results.iter().map(move |result| (batch, result)));
+    let mut first: Vec<_> =
+        all.filter(|(batch, result)| listed.insert((&batch.product, &result.test))).collect();
     first.sort_by_key(|(batch, result)| (&batch.product, &result.test));
     first
 }
@@ -79,16 +95,28 @@ struct Past<'a> {
 
 impl<'a> Past<'a> {
     /// By strategy. Of each result only the name and the cause are read.
-    fn groups(&self, tests: &[(&'a Batch, &'a Observed)], strategies: &[Strategy]) -> Vec<Vec<Group>> {
+    fn groups(
+        &self,
+        tests: &[(&'a Batch, &'a Observed)],
+        strategies: &[Strategy],
+    ) -> Vec<Vec<Group>> {
         let mut queues = vec![Vec::new(); strategies.len()];
         for tests in tests.chunk_by(|a, b| a.0.product == b.0.product) {
             let Batch { product, environment, changes, time, .. } = tests[0].0;
-            let asked: Vec<_> = tests.iter().map(|(_, own)| (own.test.as_str(), own.cause)).collect();
+            let asked: Vec<_> =
+                tests.iter().map(|(_, own)| (own.test.as_str(), own.cause)).collect();
             let question = Question { product, time: *time, changes, tests: &asked };
             let estimates = self.learner.memory().estimate(self.learner.model(), &question);
             let candidates = asked.iter().zip(estimates).map(|(&(name, cause), estimate)| {
                 let track = self.tracks.get(&(product.as_str(), name));
-                Candidate { name, own_name: name.rsplit('.').next().unwrap_or(name), tags: &[], cause, track, estimate }
+                Candidate {
+                    name,
+                    own_name: name.rsplit('.').next().unwrap_or(name),
+                    tags: &[],
+                    cause,
+                    track,
+                    estimate,
+                }
             });
             let candidates: Vec<Candidate> = candidates.collect();
             let context = Context {
@@ -125,7 +153,10 @@ impl<'a> Past<'a> {
         for batch in build {
             let occasion = Occasion::of(batch, self.now);
             for result in &batch.results {
-                self.tracks.entry((&batch.product, &result.test)).or_default().add(occasion, result);
+                self.tracks
+                    .entry((&batch.product, &result.test))
+                    .or_default()
+                    .add(occasion, result);
             }
         }
     }

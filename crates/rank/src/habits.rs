@@ -18,8 +18,10 @@ impl Habits {
     pub fn observe(&mut self, build: &[Batch]) {
         self.heat.observe(build);
         let results = build.iter().flat_map(|batch| &batch.results);
-        let failed: BTreeSet<&String> =
-            results.filter(|result| result.outcome == Verdict::Fail).map(|result| &result.test).collect();
+        let failed: BTreeSet<&String> = results
+            .filter(|result| result.outcome == Verdict::Fail)
+            .map(|result| &result.test)
+            .collect();
         for test in &failed {
             let (alone, all) = self.failures.entry(test.to_string()).or_default();
             (*alone, *all) = (*alone + u32::from(failed.len() == 1), *all + 1);

@@ -37,7 +37,8 @@ pub struct Caught {
 
 impl Score {
     pub fn new(budgets: &[Budget]) -> Self {
-        let none = |budget: &Budget| Caught { budget: *budget, failures: 0, new_failures: 0, builds: 0 };
+        let none =
+            |budget: &Budget| Caught { budget: *budget, failures: 0, new_failures: 0, builds: 0 };
         Self { budgets: budgets.iter().map(none).collect(), ..Self::default() }
     }
 

@@ -67,7 +67,11 @@ fn hash(name: &str) -> u32 {
 impl Track {
     /// An unreadable one starts afresh.
     pub fn from_text(text: &str) -> Self {
-        BASE64.decode(text).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
+        BASE64
+            .decode(text)
+            .ok()
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok())
+            .unwrap_or_default()
     }
 
     pub fn to_text(&self) -> String {
@@ -94,7 +98,8 @@ impl Track {
     pub fn status(&self) -> Status {
         let runs = &self.runs;
         let flips = runs.windows(2).filter(|pair| pair[0].0 != pair[1].0).count();
-        let contradicts = |&(failed, subject): &(bool, u32)| failed && runs.contains(&(false, subject));
+        let contradicts =
+            |&(failed, subject): &(bool, u32)| failed && runs.contains(&(false, subject));
         match runs.last() {
             None => Status::New,
             _ if flips >= FLIPS_OF_A_FLAKY_TEST || runs.iter().any(contradicts) => Status::Flaky,
@@ -133,11 +138,15 @@ impl Track {
             }
             let usual = median(earlier.iter().map(|ms| f64::from(*ms)));
             let scatter = median(earlier.iter().map(|ms| (f64::from(*ms) - usual).abs()));
-            let limit = usual + (usual * SMALLEST_RISE).max(scatter * USUAL_SCATTER).max(SMALLEST_RISE_IN_MS);
+            let limit = usual
+                + (usual * SMALLEST_RISE).max(scatter * USUAL_SCATTER).max(SMALLEST_RISE_IN_MS);
             let is_slow = |ms: &u32| f64::from(*ms) > limit;
             recent.last().filter(|ms| is_slow(ms))?;
             if recent.iter().all(is_slow) {
-                return Some((usual / 1000.0, median(recent.iter().map(|ms| f64::from(*ms))) / 1000.0));
+                return Some((
+                    usual / 1000.0,
+                    median(recent.iter().map(|ms| f64::from(*ms))) / 1000.0,
+                ));
             }
         }
         None

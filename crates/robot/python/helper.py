@@ -35,7 +35,7 @@ def start_suite(_data: Any, result: Any) -> None:
 
 
 def visit_suite(top: Any) -> None:
-    """Remove the tests that the plan drops, or none if anything goes wrong."""
+    """Keep and order the tests as planned, or change nothing if anything goes wrong."""
     # Robot carries on with whatever a failed modifier leaves behind.
     before = [(suite, list(suite.tests), list(suite.suites)) for suite in _walk(top)]
     try:
@@ -52,20 +52,26 @@ def _apply_plan(top: Any) -> None:
         _comparable(os.path.join(_PLAN["repository"], entry["path"])): entry
         for entry in _PLAN["suites"]
     }
+    places = {path: place for place, path in enumerate(planned)}
+    ranks: dict[int, int] = {}
     metadata = _PLAN["metadata"]
     changed = next((g["path"] for g in _PLAN["guards"] if _has_changed(g)), None)
     if changed:
         # These results would be booked for something other than what runs.
         metadata = dict.fromkeys(metadata, _PLAN["changed_mark"] + changed)
     for suite in reversed(_walk(top)):
-        entry = planned.get(_comparable(suite.source)) if suite.source else None
+        path = _comparable(suite.source) if suite.source else ""
+        entry = planned.get(path)
         # Tests share state, so a suite that differs from the plan runs whole.
         if entry and entry["tests"] == [test.name for test in suite.tests]:
-            dropped = set(entry["drop"])
-            suite.tests = [t for i, t in enumerate(suite.tests) if i not in dropped]
+            suite.tests = [suite.tests[index] for index in entry["keep"]]
         elif not entry and not _PLAN["others_run"]:
             suite.tests = []
-        suite.suites = [child for child in suite.suites if _has_content(child)]
+        # A folder stays together, and goes as early as its best suite.
+        children = filter(_has_content, suite.suites)
+        suite.suites = sorted(children, key=lambda child: ranks[id(child)])
+        best = [ranks[id(child)] for child in suite.suites]
+        ranks[id(suite)] = min(best, default=places.get(path, len(places)))
         if suite.tests:
             # `rebot --merge` overwrites the id on the top suite. This copy keeps
             # the results of one selection from passing for those of another.

@@ -17,8 +17,8 @@ const PLAN_PLACEHOLDER: &str = r#"_PLAN_JSON = "{}""#;
 pub enum Keep {
     All,
     Nothing,
-    /// Drops these indices into [`Suite::tests`]. A suite that generates tests runs whole.
-    AllBut(Vec<usize>),
+    /// These indices into [`Suite::tests`], in this order. A suite that generates tests runs whole.
+    Only(Vec<usize>),
 }
 
 /// What becomes of the suites that a plan does not list.
@@ -40,6 +40,7 @@ pub struct RunPlan<'a> {
     pub test_root: &'a str,
     pub python_path: &'a [String],
     pub variables: &'a [(String, String)],
+    /// In the order in which they are to run, as far as their folders allow.
     pub suites: &'a [(&'a Suite, Keep)],
     pub others: Others,
     pub guards: &'a [Guard<'a>],
@@ -68,21 +69,21 @@ pub fn helper_script(plan: &RunPlan) -> String {
         "guards": plan.guards,
         "repository": plan.repository.to_string_lossy(),
         "variables": plan.variables.iter().filter(|pair| !fits_on_a_line(pair)).collect::<Vec<_>>(),
-        "suites": plan.suites.iter().map(|(suite, keep)| drops(suite, keep)).collect::<Vec<_>>(),
+        "suites": plan.suites.iter().map(|(suite, keep)| entry(suite, keep)).collect::<Vec<_>>(),
     });
     // A JSON string, as serde_json escapes it, is also a Python string literal.
     let literal = Value::String(data.to_string());
     HELPER.replacen(PLAN_PLACEHOLDER, &format!("_PLAN_JSON = {literal}"), 1)
 }
 
-fn drops(suite: &Suite, keep: &Keep) -> Value {
-    let dropped = match keep {
-        Keep::Nothing => (0..suite.tests.len()).collect(),
-        Keep::AllBut(indices) if !suite.generates_tests => indices.clone(),
-        Keep::AllBut(_) | Keep::All => return json!({ "path": suite.path, "tests": null }),
+fn entry(suite: &Suite, keep: &Keep) -> Value {
+    let kept: Vec<usize> = match keep {
+        Keep::Nothing => Vec::new(),
+        Keep::Only(indices) if !suite.generates_tests => indices.clone(),
+        _ => return json!({ "path": suite.path, "tests": null }),
     };
     let names: Vec<&str> = suite.tests.iter().map(|test| test.name.as_str()).collect();
-    json!({ "path": suite.path, "tests": names, "drop": dropped })
+    json!({ "path": suite.path, "tests": names, "keep": kept })
 }
 
 /// The text of an argument file. It ends with the test root, so other options must precede `-A`.

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use testsieve_api::{Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result, TestStatus, Tests, TestsQuery};
+use testsieve_api::{
+    Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result, TestStatus, Tests,
+    TestsQuery,
+};
 use testsieve_core::Digest;
 use testsieve_core::config::check_name;
 use testsieve_core::history::{Batch, Slowdown, Verdict};
-use testsieve_core::time::Micros;
-use testsieve_rank::track::Track;
 use testsieve_core::proof::Origin;
 use testsieve_core::suite::Outcome;
+use testsieve_core::time::Micros;
+use testsieve_rank::track::Track;
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow};
 
 use crate::documents::LoadedPlan;
@@ -88,10 +91,17 @@ impl Service {
                 let loaded = self.load::<LoadedPlan>(ledger, build.checkout.plan)?;
                 let suites = loaded.plan.suites.iter().filter(|suite| {
                     let start = format!("{}.", suite.name);
-                    failed.range(start.as_str()..).next().is_some_and(|test| test.starts_with(&start))
+                    failed
+                        .range(start.as_str()..)
+                        .next()
+                        .is_some_and(|test| test.starts_with(&start))
                         || suite.tests.iter().any(|test| failed.contains(test.name.as_str()))
                 });
-                ledger.add_loose_failures(&product, &suites.map(|suite| &*suite.path).collect(), failed_at)?;
+                ledger.add_loose_failures(
+                    &product,
+                    &suites.map(|suite| &*suite.path).collect(),
+                    failed_at,
+                )?;
             }
         }
         Ok(())
@@ -101,7 +111,8 @@ impl Service {
         let mut tests = Vec::new();
         let mut add = |test: &str, track: &str, _: &str| {
             let track = Track::from_text(track);
-            let slower = |(usual_seconds, seconds)| Slowdown { test: test.into(), usual_seconds, seconds };
+            let slower =
+                |(usual_seconds, seconds)| Slowdown { test: test.into(), usual_seconds, seconds };
             tests.extend(track.last_run().map(|_| TestStatus {
                 test: test.into(),
                 status: track.status(),

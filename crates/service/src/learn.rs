@@ -18,7 +18,11 @@ pub struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    pub fn load(ledger: &mut Ledger, product: &str, tests: impl Iterator<Item = &'a str>) -> Result<Self> {
+    pub fn load(
+        ledger: &mut Ledger,
+        product: &str,
+        tests: impl Iterator<Item = &'a str>,
+    ) -> Result<Self> {
         let tests: HashSet<&str> = tests.collect();
         let (first, last) = (tests.iter().min().unwrap_or(&""), tests.iter().max().unwrap_or(&""));
         let shared = first.chars().zip(last.chars()).take_while(|(a, b)| a == b);
@@ -41,11 +45,19 @@ impl<'a> Known<'a> {
 
 /// Stores the batch of `output`, and returns the tests that have just been found slower. A batch
 /// that is older than what is known waits for the next refit, which reads all in order.
-pub fn learn(ledger: &mut Ledger, output: i64, batch: &Batch, now: Micros) -> Result<Vec<Slowdown>> {
+pub fn learn(
+    ledger: &mut Ledger,
+    output: i64,
+    batch: &Batch,
+    now: Micros,
+) -> Result<Vec<Slowdown>> {
     ledger.add_batch(output, batch, now)?;
-    let mut known = Known::load(ledger, &batch.product, batch.results.iter().map(|result| &*result.test))?;
+    let mut known =
+        Known::load(ledger, &batch.product, batch.results.iter().map(|result| &*result.test))?;
     let occasion = Occasion::of(batch, now);
-    if occasion.time() < now && known.tracks.values().any(|track| track.last_run() > Some(occasion.time())) {
+    if occasion.time() < now
+        && known.tracks.values().any(|track| track.last_run() > Some(occasion.time()))
+    {
         return crate::refit::ask_for_rebuild(ledger).map(|()| Vec::new());
     }
     known.memory.observe(batch);
@@ -63,9 +75,15 @@ pub fn learn(ledger: &mut Ledger, output: i64, batch: &Batch, now: Micros) -> Re
     Ok(slower)
 }
 
-pub fn save<'a>(ledger: &mut Ledger, memory: &'a Memory, tracks: impl Iterator<Item = ((&'a str, &'a str), &'a Track)>) -> Result<()> {
+pub fn save<'a>(
+    ledger: &mut Ledger,
+    memory: &'a Memory,
+    tracks: impl Iterator<Item = ((&'a str, &'a str), &'a Track)>,
+) -> Result<()> {
     let mut rows: BTreeMap<(&str, &str), (String, String)> =
         tracks.map(|(key, track)| (key, (track.to_text(), String::new()))).collect();
     memory.rows().for_each(|(scope, test, text)| rows.entry((scope, test)).or_default().1 = text);
-    ledger.save_tracks(rows.iter().map(|((scope, test), (track, memory))| [scope, test, track.as_str(), memory]))
+    ledger.save_tracks(
+        rows.iter().map(|((scope, test), (track, memory))| [scope, test, track.as_str(), memory]),
+    )
 }

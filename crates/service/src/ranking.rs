@@ -52,23 +52,37 @@ struct Owed {
 }
 
 /// Turns the decisions of deferred units into [`Decision::Defer`].
-pub fn rank(judge: &mut Judge, frame: &Frame, plan: &Plan, decided: &mut [(&Unit, Decision)], terms: &Terms) -> Result<(Outlooks, Circumstances)> {
+pub fn rank(
+    judge: &mut Judge,
+    frame: &Frame,
+    plan: &Plan,
+    decided: &mut [(&Unit, Decision)],
+    terms: &Terms,
+) -> Result<(Outlooks, Circumstances)> {
     let (owed, units_of) = owed_tests(plan, decided);
     if owed.is_empty() {
         return Ok(Default::default());
     }
     let strategy = terms.strategy;
-    let previous = judge.ledger.last_tested_selection(&frame.product, &frame.environment, &frame.build_name())?;
+    let previous = judge.ledger.last_tested_selection(
+        &frame.product,
+        &frame.environment,
+        &frame.build_name(),
+    )?;
     let previous = previous.and_then(|selection| judge.frame_of(&selection).ok());
     let changes = changes(judge, previous.as_deref(), frame, decided).unwrap_or_default();
 
     let known = Known::load(judge.ledger, &frame.product, owed.iter().map(|test| &*test.name))?;
     let asked: Vec<(&str, Cause)> = owed.iter().map(|test| (&*test.name, test.cause)).collect();
-    let question = Question { product: &frame.product, time: judge.now, changes: &changes, tests: &asked };
-    let estimates = known.memory.estimate(&stored(judge.ledger, refit::RANKING)?.unwrap_or_default(), &question);
+    let question =
+        Question { product: &frame.product, time: judge.now, changes: &changes, tests: &asked };
+    let estimates = known
+        .memory
+        .estimate(&stored(judge.ledger, refit::RANKING)?.unwrap_or_default(), &question);
     let candidates = owed.iter().zip(estimates).map(|(test, estimate)| {
         let (suite, track) = (&plan.suites[test.place.0], known.tracks.get(&*test.name));
-        let of_suite = terms.suite_seconds[test.place.0].filter(|seconds| track.is_none() && *seconds > 0.0);
+        let of_suite =
+            terms.suite_seconds[test.place.0].filter(|seconds| track.is_none() && *seconds > 0.0);
         Candidate {
             name: &test.name,
             own_name: &suite.tests[test.place.1].name,
@@ -80,7 +94,11 @@ pub fn rank(judge: &mut Judge, frame: &Frame, plan: &Plan, decided: &mut [(&Unit
     });
     let candidates: Vec<Candidate> = candidates.collect();
     let habits = if needs_habits(strategy) { stored(judge.ledger, refit::HABITS)? } else { None };
-    let recommender = if strategy.order == Order::Wang { stored(judge.ledger, refit::RECOMMENDER)? } else { None };
+    let recommender = if strategy.order == Order::Wang {
+        stored(judge.ledger, refit::RECOMMENDER)?
+    } else {
+        None
+    };
     let tested = previous.as_ref().and_then(|previous| previous.revision.as_deref());
     let context = Context {
         now: judge.now,
@@ -100,17 +118,25 @@ pub fn rank(judge: &mut Judge, frame: &Frame, plan: &Plan, decided: &mut [(&Unit
     }
     // A time cannot be shared out before any test has taken one.
     let has_durations = !known.tracks.is_empty() || terms.suite_seconds.iter().any(Option::is_some);
-    let budget = terms.budget.filter(|budget| has_durations || matches!(budget, Budget::Percent(_)));
+    let budget =
+        terms.budget.filter(|budget| has_durations || matches!(budget, Budget::Percent(_)));
     let may_defer = budget.is_some() || strategy.only;
-    let waited = if may_defer { judge.ledger.deferrals((&frame.product, &frame.environment))? } else { Default::default() };
+    let waited = if may_defer {
+        judge.ledger.deferrals((&frame.product, &frame.environment))?
+    } else {
+        Default::default()
+    };
     let mut numbers: HashMap<Reason, u32> = HashMap::default();
     for (group, units) in groups.iter_mut().zip(&units_of) {
         let (unit, decision) = &decided[units[0]];
         group.always = units.iter().any(|at| plan.sets[decided[*at].0.set].always);
         if may_defer {
-            group.deferrals = waited.get(&plan.group_of(unit.suite, unit.tests[0])).copied().unwrap_or(0);
+            group.deferrals =
+                waited.get(&plan.group_of(unit.suite, unit.tests[0])).copied().unwrap_or(0);
         }
-        for reason in decision.reasons().iter().filter(|it| strategy.order == Order::Yoo && it.path.is_some()) {
+        for reason in
+            decision.reasons().iter().filter(|it| strategy.order == Order::Yoo && it.path.is_some())
+        {
             let next = numbers.len() as u32;
             group.covers.push(*numbers.entry(reason.clone()).or_insert(next));
         }
@@ -127,7 +153,8 @@ pub fn rank(judge: &mut Judge, frame: &Frame, plan: &Plan, decided: &mut [(&Unit
         for &at in &units_of[group] {
             let (unit, decision) = &mut decided[at];
             deferred.insert(plan.group_of(unit.suite, unit.tests[0]));
-            let reasons: Arc<[Reason]> = [why.clone()].into_iter().chain(decision.reasons().iter().cloned()).collect();
+            let reasons: Arc<[Reason]> =
+                [why.clone()].into_iter().chain(decision.reasons().iter().cloned()).collect();
             *decision = Decision::Defer(reasons);
         }
     }
@@ -146,7 +173,9 @@ pub fn rank(judge: &mut Judge, frame: &Frame, plan: &Plan, decided: &mut [(&Unit
 /// Each test once, in file order, and for each group the indices of its units in `decided`.
 fn owed_tests(plan: &Plan, decided: &[(&Unit, Decision)]) -> (Vec<Owed>, Vec<Vec<usize>>) {
     let mut tests: Vec<((usize, usize), usize)> = Vec::new();
-    for (at, (unit, _)) in decided.iter().enumerate().filter(|(_, (_, it))| !matches!(it, Decision::Skip(_))) {
+    for (at, (unit, _)) in
+        decided.iter().enumerate().filter(|(_, (_, it))| !matches!(it, Decision::Skip(_)))
+    {
         tests.extend(unit.tests.iter().map(|test| ((unit.suite, *test), at)));
     }
     tests.sort_unstable();
@@ -171,26 +200,41 @@ fn owed_tests(plan: &Plan, decided: &[(&Unit, Decision)]) -> (Vec<Owed>, Vec<Vec
 }
 
 /// The files, and the functions, that changed since the product's last tested build.
-fn changes(judge: &mut Judge, then: Option<&Frame>, now: &Frame, decided: &[(&Unit, Decision)]) -> Result<Vec<String>> {
+fn changes(
+    judge: &mut Judge,
+    then: Option<&Frame>,
+    now: &Frame,
+    decided: &[(&Unit, Decision)],
+) -> Result<Vec<String>> {
     let Some(then) = then else { return Ok(Vec::new()) };
     let mut changes = BTreeSet::new();
     for new in &now.builds {
-        if let Some(old) = then.build_of(&new.facts.component).filter(|old| old.coverage != new.coverage) {
-            let [old, new] = [old, new].map(|build| judge.load::<testsieve_core::build::Coverage>(build.coverage));
+        if let Some(old) =
+            then.build_of(&new.facts.component).filter(|old| old.coverage != new.coverage)
+        {
+            let [old, new] = [old, new]
+                .map(|build| judge.load::<testsieve_core::build::Coverage>(build.coverage));
             let (old, new) = (old?, new?);
-            let tracked = old.delta(&new).into_iter().filter(|it| it.new.or(it.old).is_some_and(|file| file.role.tracked));
+            let tracked = old
+                .delta(&new)
+                .into_iter()
+                .filter(|it| it.new.or(it.old).is_some_and(|file| file.role.tracked));
             changes.extend(tracked.map(|file| file.path.to_owned()));
         }
     }
     if then.checkout.plan != now.checkout.plan {
         let [old, new] = [then, now].map(|frame| judge.load::<LoadedPlan>(frame.checkout.plan));
-        changes.extend(old?.plan.files.delta(&new?.plan.files).into_iter().map(|file| file.path.to_owned()));
+        changes.extend(
+            old?.plan.files.delta(&new?.plan.files).into_iter().map(|file| file.path.to_owned()),
+        );
     }
     let reasons = decided.iter().flat_map(|(_, decision)| decision.reasons());
-    let telling: BTreeSet<&Reason> = reasons.filter(|it| matches!(it.kind, Why::FunctionChanged | Why::Unclaimed)).collect();
+    let telling: BTreeSet<&Reason> =
+        reasons.filter(|it| matches!(it.kind, Why::FunctionChanged | Why::Unclaimed)).collect();
     changes.extend(telling.into_iter().filter_map(|reason| {
         let function = reason.detail.as_ref().filter(|_| reason.kind == Why::FunctionChanged);
-        Some(reason.path.iter().chain(function).map(String::as_str).collect::<Vec<_>>().join("#")).filter(|it| !it.is_empty())
+        Some(reason.path.iter().chain(function).map(String::as_str).collect::<Vec<_>>().join("#"))
+            .filter(|it| !it.is_empty())
     }));
     Ok(changes.into_iter().take(MOST_CHANGES).collect())
 }

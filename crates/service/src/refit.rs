@@ -77,7 +77,10 @@ impl Replay {
             let occasion = Occasion::of(&batch, place.0);
             if let Some(tracks) = &mut self.tracks {
                 for result in &batch.results {
-                    tracks.entry((batch.product.clone(), result.test.clone())).or_default().add(occasion, result);
+                    tracks
+                        .entry((batch.product.clone(), result.test.clone()))
+                        .or_default()
+                        .add(occasion, result);
                 }
             }
             self.recent.extend((place > recent_from).then(|| batch.clone()));
@@ -102,14 +105,18 @@ impl Service {
         self.store.read(|ledger| {
             let last = last_fit(ledger)?;
             let (results, failures) = ledger.results_after(last.last_output)?;
-            Ok(last.disorders > last.mended || (failures > 0 && results >= last.results / GROWTH_DIVISOR))
+            Ok(last.disorders > last.mended
+                || (failures > 0 && results >= last.results / GROWTH_DIVISOR))
         })
     }
 
     /// Returns the number of results that it learned from.
     pub fn refit(&self) -> Result<i64> {
         let (last, last_output, place, recent_from) = self.store.read(|ledger| {
-            let places = (ledger.place_before(MOST_RESULTS)?, ledger.place_before(MOST_RESULTS_FOR_THE_RECOMMENDER)?);
+            let places = (
+                ledger.place_before(MOST_RESULTS)?,
+                ledger.place_before(MOST_RESULTS_FOR_THE_RECOMMENDER)?,
+            );
             Ok((last_fit(ledger)?, ledger.next_output_id()? - 1, places.0, places.1))
         })?;
         let tracks = (last.disorders > last.mended).then(HashMap::default);
@@ -123,14 +130,19 @@ impl Service {
                 while replay.read(ledger, recent_from)? {}
                 replay.close_build();
                 let tracks = replay.tracks.iter().flatten();
-                let tracks = tracks.map(|((product, test), track)| ((product.as_str(), test.as_str()), track));
+                let tracks = tracks
+                    .map(|((product, test), track)| ((product.as_str(), test.as_str()), track));
                 learn::save(ledger, replay.learner.memory(), tracks)?;
             }
             store(ledger, RANKING, replay.learner.model())?;
             store(ledger, HABITS, &replay.habits)?;
             store(ledger, RECOMMENDER, &recommender)?;
             let (results, disorders) = (replay.results, last_fit(ledger)?.disorders);
-            store(ledger, LAST_FIT, &LastFit { last_output, results, disorders, mended: last.disorders })?;
+            store(
+                ledger,
+                LAST_FIT,
+                &LastFit { last_output, results, disorders, mended: last.disorders },
+            )?;
             Ok(results)
         })
     }

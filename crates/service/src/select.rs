@@ -69,7 +69,8 @@ impl Service {
         let answer = self.store.read(|ledger| {
             answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
         })?;
-        let Answer { mut selection, frame, frame_key, verdicts, totals } = answer.map_err(Error::Invalid)?;
+        let Answer { mut selection, frame, frame_key, verdicts, totals } =
+            answer.map_err(Error::Invalid)?;
         if frame.is_none()
             && selection.test_sets.is_empty()
             && request.test_sets.is_none()
@@ -111,7 +112,11 @@ impl Service {
             ledger.add_document(digest, documents.get(digest).unwrap_or_default(), now)?;
             // Deferrals count when results come. This selection will have none.
             if selection.run.is_empty() {
-                ledger.count_deferrals((&row.product, &row.environment), &verdicts.circumstances.deferred, now)?;
+                ledger.count_deferrals(
+                    (&row.product, &row.environment),
+                    &verdicts.circumstances.deferred,
+                    now,
+                )?;
             }
             row.totals = ledger.count_once(&totals, now)?;
             ledger
@@ -244,7 +249,8 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     let mut outlooks = ranking::Outlooks::default();
     if !judge.audit {
         let terms = ranking::Terms { strategy: &strategy, budget, suite_seconds: &suite_seconds };
-        (outlooks, verdicts.circumstances) = ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
+        (outlooks, verdicts.circumstances) =
+            ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
     }
     let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();

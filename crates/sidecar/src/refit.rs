@@ -21,7 +21,9 @@ pub fn start(sidecar: &Arc<Sidecar>) {
             let (service, started) = (&sidecar.service, Instant::now());
             // A ledger that cannot be reached shows in the requests' own log.
             if service.refit_is_due().unwrap_or(false) {
-                let (results, error) = service.refit().map_or_else(|error| (None, Some(format!("{error:#}"))), |it| (Some(it), None));
+                let (results, error) = service
+                    .refit()
+                    .map_or_else(|error| (None, Some(format!("{error:#}"))), |it| (Some(it), None));
                 sidecar.log.info("refit", json!({ "results": results, "error": error }));
             }
             pause = LOOK_EVERY.max(started.elapsed() * REST);

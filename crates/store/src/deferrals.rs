@@ -22,7 +22,12 @@ impl Ledger<'_> {
     }
 
     /// A selection counts once, by its time.
-    pub fn count_deferrals(&mut self, (product, environment): Place, groups: &BTreeSet<Digest>, selected_at: Micros) -> Result<()> {
+    pub fn count_deferrals(
+        &mut self,
+        (product, environment): Place,
+        groups: &BTreeSet<Digest>,
+        selected_at: Micros,
+    ) -> Result<()> {
         self.0.insert(
             "deferrals",
             groups.iter().map(|group| values![product, environment, *group, 1_i64, selected_at]),
@@ -32,10 +37,15 @@ impl Ledger<'_> {
         )
     }
 
-    pub fn end_deferrals(&mut self, place: Place, groups: impl Iterator<Item = Digest>) -> Result<()> {
+    pub fn end_deferrals(
+        &mut self,
+        place: Place,
+        groups: impl Iterator<Item = Digest>,
+    ) -> Result<()> {
         let waiting = self.deferrals(place)?;
         let sql = "DELETE FROM deferrals WHERE product = $1 AND environment = $2 AND tests = $3";
-        let mut ended = groups.take_while(|_| !waiting.is_empty()).filter(|group| waiting.contains_key(group));
+        let mut ended =
+            groups.take_while(|_| !waiting.is_empty()).filter(|group| waiting.contains_key(group));
         ended.try_for_each(|group| self.0.execute(sql, &values![place.0, place.1, group]))
     }
 }

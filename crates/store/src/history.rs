@@ -28,8 +28,18 @@ impl Ledger<'_> {
         let causes: String = batch.results.iter().map(|result| result.cause.digit()).collect();
         let (has_time, causes) = (batch.time != 0, causes.trim_end_matches('0'));
         let ran_at = if has_time { batch.time } else { now };
-        let failures = batch.results.iter().filter(|result| result.outcome == Verdict::Fail).count();
-        let row = values![output, &batch.build, ran_at, i64::from(has_time), &changes, causes, batch.results.len() as i64, failures as i64];
+        let failures =
+            batch.results.iter().filter(|result| result.outcome == Verdict::Fail).count();
+        let row = values![
+            output,
+            &batch.build,
+            ran_at,
+            i64::from(has_time),
+            &changes,
+            causes,
+            batch.results.len() as i64,
+            failures as i64
+        ];
         self.0.insert("batches", [row], "")
     }
 
@@ -37,7 +47,10 @@ impl Ledger<'_> {
     pub fn results_after(&mut self, output: i64) -> Result<(i64, i64)> {
         let sql = "SELECT CAST(coalesce(sum(results), 0) AS BIGINT), CAST(coalesce(sum(failures), 0) AS BIGINT)
                    FROM batches WHERE output > $1";
-        Ok(self.0.first(sql, &values![output], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default())
+        Ok(self
+            .0
+            .first(sql, &values![output], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .unwrap_or_default())
     }
 
     /// The place after which the latest batches hold about so many results.
@@ -50,7 +63,12 @@ impl Ledger<'_> {
     }
 
     /// The latest selection that has results, and is not of this build.
-    pub fn last_tested_selection(&mut self, product: &str, environment: &str, build: &str) -> Result<Option<String>> {
+    pub fn last_tested_selection(
+        &mut self,
+        product: &str,
+        environment: &str,
+        build: &str,
+    ) -> Result<Option<String>> {
         let sql = "SELECT o.selection FROM outputs o JOIN batches b ON b.output = o.id
                    WHERE o.product = $1 AND o.environment = $2 AND o.selected_at > 0 AND b.build <> $3
                    ORDER BY o.selected_at DESC LIMIT 1";
@@ -86,13 +104,20 @@ impl Ledger<'_> {
                 }
                 batch.changes = lists[&digest].clone();
             }
-            let sql = "SELECT test, outcome, seconds FROM results WHERE output = $1 ORDER BY position";
+            let sql =
+                "SELECT test, outcome, seconds FROM results WHERE output = $1 ORDER BY position";
             let (place, mut causes): (Place, _) = (place, causes.bytes().map(Cause::from_digit));
             self.0.each(sql, &values![place.1], |row| {
-                let word: StrDeserializer<serde::de::value::Error> = StrDeserializer::new(row.text(1)?);
+                let word: StrDeserializer<serde::de::value::Error> =
+                    StrDeserializer::new(row.text(1)?);
                 for &outcome in Verdict::of(Outcome::deserialize(word)?) {
                     let cause = causes.next().unwrap_or_default();
-                    batch.results.push(Observed { test: row.get(0)?, outcome, seconds: row.get(2)?, cause });
+                    batch.results.push(Observed {
+                        test: row.get(0)?,
+                        outcome,
+                        seconds: row.get(2)?,
+                        cause,
+                    });
                 }
                 Ok(())
             })?;

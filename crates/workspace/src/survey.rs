@@ -279,7 +279,8 @@ impl Survey<'_> {
             };
             let ids = self.inventory.files.par_iter().map(|file| id_of(file)).collect();
             let commits = self.head.into_iter().zip(workspace.repo()).flat_map(|(head, repo)| {
-                repo.first_parents(head).map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
+                repo.first_parents(head)
+                    .map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
             });
             let priorities = Priorities::new(config, &inventory, commits.take(HISTORY_LENGTH));
             Plan { priorities, ..Plan::new(config, product, &inventory, ids, set_inputs) }

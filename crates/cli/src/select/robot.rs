@@ -67,13 +67,9 @@ impl<'a> Launch<'a> {
     /// The argument file for the whole selection.
     pub fn for_selection(&self) -> String {
         let selection = &self.selected.selection;
-        let mut running: HashMap<&str, HashSet<usize>> = HashMap::new();
-        for test in &selection.run {
-            running.entry(&test.source).or_default().insert(test.position);
-        }
         let name: String =
             selection.id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
-        self.with_plan(&running, &BTreeMap::new(), Others::Run, |plan| {
+        self.with_plan(|_| true, &BTreeMap::new(), Others::Run, |plan| {
             let script = testsieve_robot::helper_script(plan);
             let helper = save_helper(self.workspace, &format!("testsieve_{name}.py"), &script);
             let cannot_filter = |error: &std::io::Error| {
@@ -93,10 +89,9 @@ impl<'a> Launch<'a> {
         parses_by_file: bool,
         folder: &Path,
     ) -> Result<String> {
-        let positions = |task: &Task| task.tests.iter().map(|test| test.position).collect();
-        let running = tasks.iter().map(|task| (task.path.as_str(), positions(task))).collect();
+        let paths: HashSet<&str> = tasks.iter().map(|task| task.path.as_str()).collect();
         let others = if parses_by_file { Others::NotParsed } else { Others::Dropped };
-        self.with_plan(&running, of_rig, others, |plan| {
+        self.with_plan(|path| paths.contains(path), of_rig, others, |plan| {
             let helper = folder.join("testsieve_selection.py");
             std::fs::write(&helper, testsieve_robot::helper_script(plan))?;
             Ok(testsieve_robot::argument_file(plan, Some(&helper)))
@@ -105,27 +100,38 @@ impl<'a> Launch<'a> {
 
     fn with_plan<T>(
         &self,
-        running: &HashMap<&str, HashSet<usize>>,
+        takes_suite: impl Fn(&str) -> bool,
         of_rig: &BTreeMap<String, String>,
         others: Others,
         then: impl FnOnce(&RunPlan) -> T,
     ) -> T {
         let (workspace, Selected { selection, plan, inventory, subject }) =
             (self.workspace, self.selected);
-        let suites = inventory.suites.iter().filter_map(|suite| {
-            let keep = match running.get(suite.path.as_str()) {
-                None => (others == Others::Run).then_some(Keep::Nothing)?,
-                Some(tests) if suite.doubt.is_some() || tests.len() == suite.tests.len() => {
-                    Keep::All
+        // By suite file: the rank of its best test, and its tests in their order.
+        let mut running: HashMap<&str, (usize, Vec<usize>)> = HashMap::new();
+        for (rank, test) in selection.run.iter().enumerate().filter(|(_, test)| takes_suite(&test.source)) {
+            running.entry(&test.source).or_insert((rank, Vec::new())).1.push(test.position);
+        }
+        let planned: Vec<_> = plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str())).collect();
+        for suite in &planned {
+            // Tests that share state keep their places, and so do those between them.
+            running.entry(&suite.path).and_modify(|(_, tests)| {
+                if !tests.iter().all(|test| suite.tests[*test].atomic) {
+                    tests.sort_unstable();
                 }
-                Some(tests) => Keep::AllBut(
-                    (0..suite.tests.len()).filter(|test| !tests.contains(test)).collect(),
-                ),
+            });
+        }
+        let suites = inventory.suites.iter().filter_map(|suite| {
+            let (rank, keep) = match running.remove(suite.path.as_str()) {
+                None => (usize::MAX, (others == Others::Run).then_some(Keep::Nothing)?),
+                Some((rank, tests)) if suite.doubt.is_some() || tests.iter().copied().eq(0..suite.tests.len()) => (rank, Keep::All),
+                Some((rank, tests)) => (rank, Keep::Only(tests)),
             };
-            Some((suite, keep))
+            Some((rank, (suite, keep)))
         });
-        let planned = plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str()));
-        let test_files = planned.flat_map(|suite| plan.files_of(suite)).map(|file| &*file.path);
+        let mut suites: Vec<_> = suites.collect();
+        suites.sort_by_key(|(rank, _)| *rank);
+        let test_files = planned.into_iter().flat_map(|suite| plan.files_of(suite)).map(|file| &*file.path);
         let guarded: BTreeSet<&str> =
             subject.iter().map(|(path, _)| &**path).chain(test_files).collect();
         let guards = guarded.into_iter().filter_map(|path| self.guards.get(path).cloned());
@@ -139,7 +145,7 @@ impl<'a> Launch<'a> {
             variables: &variables
                 .map(|(name, value)| (name.clone(), value.clone()))
                 .collect::<Vec<_>>(),
-            suites: &suites.collect::<Vec<_>>(),
+            suites: &suites.into_iter().map(|(_, suite)| suite).collect::<Vec<_>>(),
             others,
         })
     }

@@ -13,9 +13,11 @@ pub use coverage::FunctionCoverage;
 pub use parse::{ConfigError, check_name, suggest};
 pub use patterns::{Expression, Pattern, Patterns, RepoPath};
 pub use run::{Profile, Quarantine, Retry, Rig, Step};
-pub use strategy::{BUILT_IN_STRATEGIES, Budget, DEFAULT_STRATEGY, FILE_ORDER, Order, Rule, Strategy};
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use strategy::{
+    BUILT_IN_STRATEGIES, Budget, DEFAULT_STRATEGY, FILE_ORDER, Order, Rule, Strategy,
+};
 
 use crate::metafile::Metafile;
 use crate::time::Period;

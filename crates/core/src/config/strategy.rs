@@ -152,7 +152,9 @@ impl FromStr for Budget {
                 .map(Self::Percent),
             None => text.parse().ok().map(Self::Time),
         };
-        budget.ok_or_else(|| format!("`{text}` is no budget; write a time such as `30m`, or 0% to 100%"))
+        budget.ok_or_else(|| {
+            format!("`{text}` is no budget; write a time such as `30m`, or 0% to 100%")
+        })
     }
 }
 

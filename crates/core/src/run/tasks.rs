@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use jiff::civil::Date;
 
 use crate::config::{Config, Profile, Quarantine};
+use crate::history::Status;
 use crate::plan::Plan;
 use crate::selection::Selection;
 use crate::suite::Inventory;
-use crate::history::Status;
 use crate::{path, tags};
 
 const EXCLUSIVE: &str = "testsieve:exclusive:";

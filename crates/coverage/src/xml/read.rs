@@ -233,7 +233,9 @@ impl Parts {
                 plan.max_age = element.parsed("max-age-us")?;
                 plan.reuse_skips = element.flag("reuse-skips")?;
                 plan.shadow = element.flag("shadow")?;
-plan.priorities = serde_json::from_str(element.optional("priorities").unwrap_or("{}")).context("`priorities` is malformed")?;
+                plan.priorities =
+                    serde_json::from_str(element.optional("priorities").unwrap_or("{}"))
+                        .context("`priorities` is malformed")?;
             }
             "full-run" => plan.full_run_branches.push(element.text("branch")?.into()),
             "component" => plan.components.push(element.name("name")?),

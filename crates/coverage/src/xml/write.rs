@@ -187,7 +187,7 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
         ("max-age-us", Some(&max_age)),
         ("reuse-skips", flag(plan.reuse_skips)),
         ("shadow", flag(plan.shadow)),
-("priorities", priorities.as_deref()),
+        ("priorities", priorities.as_deref()),
     ];
     xml.within("tests", &attributes, |xml| {
         plan.components.iter().for_each(|name| xml.empty("component", &[("name", Some(name))]));
