@@ -1,1 +1,34 @@
 //! Wang's recommender: tests by the modules that changed.
+
+mod classify;
+mod heat;
+mod measures;
+mod recommender;
+mod table;
+
+pub use heat::{HeatMap, Question};
+pub use measures::Measures;
+pub use recommender::{Recommendation, Recommender, Type};
+pub use table::Table;
+
+use std::collections::BTreeSet;
+
+const MODULE_DEPTH: usize = 3;
+
+/// A file's folder, at most three deep. A name with no folder, or with `/` at its end, is a module.
+pub fn module_of(change: &str) -> &str {
+    if let Some(module) = change.strip_suffix('/') {
+        return module;
+    }
+    match change.match_indices('/').take(MODULE_DEPTH).last() {
+        Some((end, _)) => &change[..end],
+        None => change.split_once('#').map_or(change, |(file, _)| file),
+    }
+}
+
+pub fn modules_of(changes: &[String]) -> BTreeSet<&str> {
+    let mut modules: Vec<&str> = changes.iter().map(|change| module_of(change)).collect();
+    // Changes come sorted, so this leaves little for the set to do.
+    modules.dedup();
+    modules.into_iter().collect()
+}
