@@ -92,6 +92,12 @@ fn ran_init_files(plan: &Plan, suite: &PlannedSuite, result: &SuiteResult) -> bo
     needed.all(|needed| depth(needed) <= depth(inside))
 }
 
+/// Whether results could still be told apart if the tests ran in another order.
+pub fn has_telling_names(suite: &PlannedSuite) -> bool {
+    let mut seen = foldhash::HashSet::default();
+    suite.tests.iter().all(|test| !is_computed(&test.name) && seen.insert(&test.name))
+}
+
 /// For each result, the planned test that it reports on.
 fn match_tests(suite: &PlannedSuite, results: &[TestResult]) -> Vec<Option<usize>> {
     let same_order = results.len() == suite.tests.len()

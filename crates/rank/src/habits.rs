@@ -34,6 +34,7 @@ impl Habits {
     }
 
     pub fn heats(&self, changes: &[String], tests: &[&str]) -> Vec<f64> {
-        tests.iter().map(|test| self.heat.heat(test, changes)).collect()
+        let question = self.heat.question(changes);
+        tests.iter().map(|test| question.heat(test)).collect()
     }
 }

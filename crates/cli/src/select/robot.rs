@@ -6,6 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use testsieve_core::file_list::SUBMODULE_MARK;
+use testsieve_core::reconcile::has_telling_names;
 use testsieve_core::run::Task;
 use testsieve_coverage::disk;
 use testsieve_robot::{Guard, Keep, Others, RunPlan};
@@ -116,7 +117,7 @@ impl<'a> Launch<'a> {
         for suite in &planned {
             // Tests that share state keep their places, and so do those between them.
             running.entry(&suite.path).and_modify(|(_, tests)| {
-                if !tests.iter().all(|test| suite.tests[*test].atomic) {
+                if !tests.iter().all(|test| suite.tests[*test].atomic) || !has_telling_names(suite) {
                     tests.sort_unstable();
                 }
             });
