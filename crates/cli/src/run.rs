@@ -68,7 +68,10 @@ impl Run {
         let workspace = global.workspace()?;
         let profile = self.profile(&workspace)?;
         let given = profile.arguments.iter().flatten().chain(&self.arguments).cloned();
-        let options = RobotOptions::sort(given).map_err(|cause| anyhow!(cause))?;
+        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
+        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
+        let options =
+            RobotOptions::sort(&inherited, given, read).map_err(|cause| anyhow!(cause))?;
         let terms = self.terms(&workspace, &profile, &options);
         let mut variables = workspace.product(&self.product)?.robot_variables(&self.product);
         variables.extend(terms.variables.iter().cloned());

@@ -22,6 +22,19 @@ impl Outcome {
     }
 }
 
+impl TestResult {
+    /// Not a failure that Robot reports as a skip, nor the work of `--skip`, which the next run
+    /// may go without.
+    pub fn skipped_itself(&self) -> bool {
+        const IMPOSED: [&str; 4] =
+            ["Original failure:", "Earlier message:", " skipped using '", " skipped with '--skip'"];
+        // Robot gives each skip a message, but a large request is sent without them.
+        self.outcome == Outcome::Skip
+            && !self.message.is_empty()
+            && !IMPOSED.iter().any(|words| self.message.contains(words))
+    }
+}
+
 pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconciled {
     let by_path: HashMap<&str, usize> =
         plan.suites.iter().enumerate().map(|(index, suite)| (&*suite.path, index)).collect();
@@ -46,27 +59,27 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
         let mut strangers = Vec::new();
         for (test, planned) in result.tests.iter().zip(&matched) {
             match planned {
-                Some(planned) => outcomes[*planned] = Some(test.outcome),
-                None => strangers.push(test.outcome),
+                Some(planned) => outcomes[*planned] = Some(test),
+                None => strangers.push(test),
             }
             if test.outcome.shows_failure() {
                 reconciled.failed.push((suite.code_of(*planned), None));
             }
         }
         if !output.dry_run && ran_init_files(plan, suite, result) {
-            let clean = |outcome: Outcome| {
-                outcome == Outcome::Pass || (outcome == Outcome::Skip && plan.reuse_skips)
+            let clean = |result: &TestResult| {
+                result.outcome == Outcome::Pass || (plan.reuse_skips && result.skipped_itself())
             };
             let open_ended = suite.generates_tests || suite.doubt.is_some();
-            let passed = |&test: &usize| match outcomes[test] {
+            let passed = |&test: &usize| match outcomes[test].map(|result| result.outcome) {
                 Some(Outcome::PassMerged) => suite.tests[test].atomic,
                 Some(Outcome::Skip) | None if suite.tests[test].skipped => true,
-                Some(outcome) => clean(outcome),
+                Some(_) => outcomes[test].is_some_and(clean),
                 // Generated tests take the place of their template.
                 None => open_ended && !strangers.is_empty() && suite.tests.len() == 1,
             };
             // A test that the plan does not know means that other code ran than was planned.
-            let as_planned = strangers.iter().all(|outcome| open_ended && clean(*outcome));
+            let as_planned = strangers.iter().all(|result| open_ended && clean(result));
             let first = units.partition_point(|unit| unit.suite < index);
             let own =
                 units.iter().enumerate().skip(first).take_while(|(_, unit)| unit.suite == index);

@@ -5,6 +5,7 @@ A listener for Robot Framework 3.2 to 7. Its orders lie beside it, in job.json.
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import signal
@@ -40,6 +41,20 @@ def start_suite(data: Any, result: Any) -> None:
 
 def end_suite(_data: Any, _result: Any) -> None:
     _open_suites.pop()
+    if not _open_suites and _is_aborted():
+        _append({"event": "aborted"})
+
+
+def _is_aborted() -> bool:
+    """After the last test, only Robot's runner knows of a fatal error."""
+    frame = inspect.currentframe()
+    while frame:
+        for name in "suite_status", "_suite_status":
+            status = getattr(frame.f_locals.get("self"), name, None)
+            if status is not None:
+                return bool(status.exit)
+        frame = frame.f_back
+    return False
 
 
 def start_test(data: Any, result: Any) -> None:

@@ -52,6 +52,7 @@ struct Events {
     line: Vec<u8>,
     running: Option<(Event, f64)>,
     was_stopped: bool,
+    was_aborted: bool,
     seen: RobotOutput,
 }
 
@@ -130,7 +131,11 @@ impl Session<'_> {
         let read =
             File::open(&output_file).ok().and_then(|file| Output::read(&name, now, file).ok());
         let content = if let Some(output) = read {
-            finished.ending = if events.was_stopped { Ending::Stopped } else { Ending::Complete };
+            finished.ending = match events {
+                Events { was_stopped: true, .. } => Ending::Stopped,
+                Events { was_aborted: true, .. } => Ending::Aborted,
+                _ => Ending::Complete,
+            };
             self.shared().summary.outputs.insert(finished.attempt, output_file);
             attempt.output.insert(output).content.clone()
         } else {
@@ -141,6 +146,7 @@ impl Session<'_> {
                 )
             });
             if let Some(((event, since), cause)) = events.running.take().zip(cause.clone()) {
+                run.host.note(format!("in {}.{}: {cause}", event.suite, event.test));
                 events.note(&Event { message: cause, ..event }, Outcome::Fail, self.now() - since);
             }
             finished.ending = cause.map_or(Ending::Stopped, Ending::Broken);
@@ -230,6 +236,7 @@ impl Session<'_> {
             line: Vec::new(),
             running: None,
             was_stopped: false,
+            was_aborted: false,
             seen: RobotOutput::default(),
         };
         Ok((folder.join("robot.args"), events))
@@ -251,6 +258,7 @@ impl Session<'_> {
                 "skip" => Outcome::Skip,
                 other => {
                     events.was_stopped |= other == "stopped";
+                    events.was_aborted |= other == "aborted";
                     continue;
                 }
             };

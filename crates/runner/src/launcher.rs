@@ -46,6 +46,8 @@ impl<'a> Launcher<'a> {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).current_dir(self.run.root).envs(self.environment.clone());
+        // They are among the options already, each with the process that needs it.
+        command.env_remove("ROBOT_OPTIONS");
         // Tests log their environment now and then.
         command.env_remove("TESTSIEVE_TOKEN").arg("--argumentfile");
         command

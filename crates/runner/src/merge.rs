@@ -1,5 +1,6 @@
 //! One output, log and report from all attempts, by the real rebot.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -42,6 +43,9 @@ impl<'a> Merger<'a> {
         } else {
             ensure!(!summary.outputs.is_empty(), "Robot left no output");
             fs::write(&modifier, MODIFIER)?;
+            let again = has_namesakes(summary).then(|| in_order_of_suites(summary));
+            let again: Vec<_> = again.into_iter().flatten().collect();
+            fs::write(run.scratch.join("merge_again.json"), serde_json::to_vec(&again)?)?;
             arguments += &format!(
                 "--merge\n--processemptysuite\n--prerebotmodifier {}\n",
                 modifier.display()
@@ -62,9 +66,18 @@ impl<'a> Merger<'a> {
     }
 }
 
+/// rebot takes tests or suites of one name for attempts of each other.
+fn has_namesakes(summary: &Summary) -> bool {
+    let (mut tests, mut suites) = (HashSet::new(), HashMap::new());
+    summary.tests.iter().any(|test| {
+        !tests.insert(&test.test)
+            || *suites.entry(&test.suite).or_insert(&test.source) != &test.source
+    })
+}
+
 /// Later attempts replace earlier ones, and suites are listed in the order that they are merged.
 fn in_order_of_suites(summary: &Summary) -> impl Iterator<Item = &std::path::Path> {
-    let mut first_tries = std::collections::HashMap::new();
+    let mut first_tries = HashMap::new();
     for test in &summary.tests {
         for (round, tried) in test.attempts.iter().enumerate() {
             let place =

@@ -1,7 +1,7 @@
 //! Child processes that a terminal's Ctrl-C does not reach, and that leave nothing behind.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::time::Duration;
@@ -13,6 +13,7 @@ const MARK: &str = "TESTSIEVE_RUN";
 /// Killed, with its process group, if it is dropped while it runs.
 pub struct Process {
     child: Child,
+    log: File,
     has_ended: bool,
 }
 
@@ -20,12 +21,12 @@ impl Process {
     /// Output goes to a file, since a service that a step starts would hold a pipe open.
     pub fn start(command: &mut Command, mark: &str, stdin: Stdio, log: &Path) -> io::Result<Self> {
         let log = File::create(log)?;
-        command.env(MARK, mark).stdin(stdin).stdout(log.try_clone()?).stderr(log);
+        command.env(MARK, mark).stdin(stdin).stdout(log.try_clone()?).stderr(log.try_clone()?);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
         #[cfg(windows)]
         std::os::windows::process::CommandExt::creation_flags(command, 0x200);
-        Ok(Self { child: command.spawn()?, has_ended: false })
+        Ok(Self { child: command.spawn()?, log, has_ended: false })
     }
 
     pub fn stdin(&mut self) -> Option<ChildStdin> {
@@ -40,20 +41,43 @@ impl Process {
             if self.has_ended || !go_on() {
                 return Ok(status);
             }
+            if self.waits_for_terminal() {
+                let _ = writeln!(self.log, "\ntestsieve: killed, since it cannot use the terminal");
+                self.kill();
+            }
             std::thread::sleep(POLL);
         }
+    }
+
+    /// A prompt, such as ssh's or sudo's, stops a background group for good.
+    #[cfg(unix)]
+    fn waits_for_terminal(&self) -> bool {
+        use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+        let status = waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok().flatten();
+        let signal = status.and_then(|status| status.stopping_signal());
+        [Signal::TTIN, Signal::TTOU].iter().any(|own| signal == Some(own.as_raw()))
+    }
+
+    #[cfg(not(unix))]
+    fn waits_for_terminal(&self) -> bool {
+        false
+    }
+
+    fn kill(&mut self) {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.child),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.child.kill();
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         if !self.has_ended {
-            #[cfg(unix)]
-            let _ = rustix::process::kill_process_group(
-                rustix::process::Pid::from_child(&self.child),
-                rustix::process::Signal::KILL,
-            );
-            let _ = self.child.kill();
+            self.kill();
             let _ = self.child.wait();
         }
     }

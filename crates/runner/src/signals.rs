@@ -1,15 +1,19 @@
 //! The first signal asks for a gentle stop, the second for one at once.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
+/// `timeout`, systemd and a closing terminal each send two signals for one request.
+const ECHO: Duration = Duration::from_millis(500);
+
 #[derive(Default)]
 pub struct Signals {
-    first: AtomicUsize,
-    count: AtomicUsize,
+    first: OnceLock<(u8, Instant)>,
+    is_repeated: AtomicBool,
     /// Raised by a handler, and not counted yet.
     pending: Vec<(i32, Arc<AtomicBool>)>,
 }
@@ -29,21 +33,22 @@ impl Signals {
         Ok(signals)
     }
 
-    fn count(&self) -> usize {
+    fn take_pending(&self) {
         for (number, _) in self.pending.iter().filter(|(_, raised)| raised.swap(false, SeqCst)) {
-            let _ = self.first.compare_exchange(0, *number as usize, SeqCst, SeqCst);
-            self.count.fetch_add(1, SeqCst);
+            let (_, since) = self.first.get_or_init(|| (*number as u8, Instant::now()));
+            self.is_repeated.fetch_or(since.elapsed() > ECHO, SeqCst);
         }
-        self.count.load(SeqCst)
     }
 
     /// Its number.
     pub fn first(&self) -> Option<u8> {
-        (self.count() > 0).then(|| self.first.load(SeqCst) as u8)
+        self.take_pending();
+        self.first.get().map(|(number, _)| *number)
     }
 
     pub fn demand_stop(&self) -> bool {
-        self.count() > 1
+        self.take_pending();
+        self.is_repeated.load(SeqCst)
     }
 }
 

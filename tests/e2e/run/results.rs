@@ -1,4 +1,4 @@
-use testsieve_test_support::Sidecar;
+use testsieve_test_support::{Ran, Sidecar, binary, robot_folders};
 
 use super::{journal, merged, project, run, states};
 use crate::fixture::NONE;
@@ -173,4 +173,81 @@ fn generated_tests_are_reported_under_their_own_names() {
     let project = project("", &[("a", suite)]);
     project.write("tests/rows.csv", "*** Test Cases ***;${n}\n;1\n;2\n");
     assert_eq!(states(&run(&project, &[]).exits(1)), ["Row 1 passed", "Row 2 failed real"]);
+}
+
+#[test]
+fn a_crash_after_the_last_test_fails_the_run() {
+    let project = project("", &[("a", "Suite Teardown  Crash\nTESTS\nOne\n  No Operation")]);
+    assert_eq!(states(&run(&project, &[]).exits(1)), ["One vanished"]);
+}
+
+#[test]
+fn a_failed_teardown_is_shown_with_its_cause() {
+    let project = project("", &[("a", "Suite Teardown  Fail  stuck\nTESTS\nOne\n  No Operation")]);
+    project.testsieve(&["run", "-p", "p"]).exits(1).says("teardown failed: stuck");
+}
+
+#[test]
+fn a_namesake_hides_no_failure_in_the_merged_output_of_any_robot() {
+    let twins = ("1__a", "TESTS\nSame\n  Fail  no\nSame\n  No Operation");
+    for folder in robot_folders() {
+        let config = format!("[run]\nrobot = ['{}']", folder.join("robot").display());
+        let project = project(&config, &[twins, ("2__a", "TESTS\nSame\n  No Operation")]);
+        run(&project, &["--retries", "1"]).exits(1);
+        assert_eq!(merged(&project), ["Same FAIL", "Same PASS", "Same PASS"], "{folder:?}");
+    }
+}
+
+#[test]
+fn options_count_wherever_robot_would_find_them() {
+    let suites =
+        [("a", "TESTS\nOne\n  Note  ${BAND}"), ("b", "TESTS\nDraft\n  [Tags]  wip\n  Fail")];
+    let project = project("", &suites);
+    let mut command = project.command(binary());
+    command.env("ROBOT_OPTIONS", "-v 'BAND:u s' -T -e wip").args(["run", "-p", "p"]);
+    Ran::of(&mut command).ok();
+    assert_eq!(project.owed_sets("p"), ["a", "b"]);
+
+    project
+        .write("../lab.args", "\u{feff}# Lab\r\n--exclude  wip\r\n--variablefile=../band.py\r\n");
+    for band in ["eu", "japan"] {
+        project.write("../band.py", format!("BAND = '{band}'\n"));
+        let ran = run(&project, &["--", "-A", "../lab.args"]).ok();
+        assert_eq!(states(&ran), ["One passed", "Draft not-run"]);
+    }
+    assert_eq!(journal(&project), ["u s", "eu", "japan"]);
+
+    project.write("../lab.args", "-A ../lab.args");
+    run(&project, &["--", "-A", "../lab.args"]).exits(2).says("includes itself");
+    run(&project, &["--", "-R", "results/output.xml"]).exits(2).says("leave out --rerunfailed");
+    assert_eq!(merged(&project), ["One PASS"]);
+}
+
+#[test]
+fn only_a_skip_of_the_tests_own_is_reused() {
+    let suites = [
+        ("a", "TESTS\nOwn\n  Skip  no antenna"),
+        ("b", "TESTS\nForgiven\n  [Tags]  shaky\n  Fail  no"),
+        ("c", "TESTS\nLeft Out\n  [Tags]  slow\n  Fail  no"),
+        ("d", "TESTS\nCovered Up\n  Fail  no\n  [Teardown]  Skip"),
+    ];
+    let project = project("", &suites);
+    let config = project.read("testsieve.toml").replace("[tests]", "[tests]\nreuse-skips = true");
+    project.write("testsieve.toml", config);
+    project.commit("Reuse skips");
+    project.build("p");
+    run(&project, &["--", "--skiponfailure", "shaky", "--skip", "slow"]).ok();
+    assert_eq!(project.owed_sets("p"), ["b", "c", "d"]);
+}
+
+#[test]
+fn each_start_of_robot_reads_only_its_own_suite() {
+    let folder = &robot_folders()[0];
+    let by_path = format!("['{}']", folder.join("robot").display());
+    for command in [by_path.as_str(), "['python', '-m', 'robot']"] {
+        let project = project(&format!("[run]\nrobot = {command}"), &[PASSES]);
+        project.write("tests/b.robot", b"*** Test Cases ***\nBad\n  Log  \xff\n");
+        let ran = run(&project, &[]).exits(1);
+        assert_eq!(states(&ran), ["One passed", "Two passed", "Bad vanished"], "{command}");
+    }
 }

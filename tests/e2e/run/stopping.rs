@@ -85,7 +85,7 @@ fn a_second_signal_stops_at_once_and_keeps_what_is_known() {
     let project = project(TEAR_DOWN, &[FIRST, slow]);
     let child = start(&project);
     signal(&project, &format!("kill -TERM {}", child.id()));
-    project.sh(&format!("kill -TERM {}", child.id()));
+    project.sh(&format!("sleep 1; kill -TERM {}", child.id()));
     let ran = Ran::from(child.wait_with_output().unwrap()).exits(1);
     assert_eq!(states(&ran), ["First passed", "Broken failed real", "Slow not-run"]);
     assert_eq!(journal(&project), ["waiting go"]);
@@ -151,4 +151,35 @@ fn a_fatal_error_ends_the_whole_run() {
         states(&run(&project, &[]).exits(1)),
         ["A1 failed real", "A2 not-run", "Last not-run"]
     );
+}
+
+#[test]
+fn a_fatal_error_in_the_last_test_of_a_suite_ends_the_run_in_any_robot() {
+    for folder in robot_folders() {
+        let config = format!("[run]\nrobot = ['{}']", folder.join("robot").display());
+        let project = project(&config, &[("a", "TESTS\nA\n  Fatal Error  smoke"), LAST]);
+        let ran = run(&project, &[]).exits(1);
+        assert_eq!(states(&ran), ["A failed real", "Last not-run"], "{folder:?}");
+    }
+    let project = project("", &[("a", "TESTS\nA\n  Fail  no"), LAST]);
+    assert_eq!(states(&run(&project, &["--", "-X"]).exits(1)), ["A failed real", "Last not-run"]);
+}
+
+#[test]
+fn two_signals_that_come_together_are_one_request() {
+    let project = project(TEAR_DOWN, &[SLOW]);
+    let child = start(&project);
+    signal(&project, &format!("kill -INT {0}; kill -TERM {0}", child.id()));
+    assert_eq!(states(&let_finish(&project, child)), ["Slow passed", "Later not-run"]);
+    assert_eq!(journal(&project), ["waiting go", "teardown", "suite teardown", "down"]);
+}
+
+#[test]
+fn a_prompt_on_the_terminal_fails_its_test_and_hangs_nothing() {
+    let project = project("", &[("a", "TESTS\nAsks\n  Evaluate  open('/dev/tty').read(1)"), LAST]);
+    let mut script = project.command("script");
+    script.env("TESTSIEVE", binary()).args(["-qec", r#""$TESTSIEVE" run -p p"#, "/dev/null"]);
+    let printed = Ran::of(&mut script).exits(1).stdout;
+    assert!(printed.contains("cannot use the terminal"), "{printed}");
+    assert_eq!(journal(&project), ["last"]);
 }

@@ -47,8 +47,10 @@ pub fn with_host<T>(
     let (results, received) = mpsc::channel::<(Output, String)>();
     let terminal = Terminal {
         launch: Launch::new(recording.workspace, selected, variables)?,
-        parses_by_file: profile.robot() == ["robot"]
-            && testsieve_workspace::robot_can_parse_by_file(),
+        parses_by_file: testsieve_workspace::robot_can_parse_by_file(
+            &profile.robot(),
+            &recording.workspace.root,
+        ),
         total,
         bar: bar.clone(),
         results,
@@ -120,10 +122,8 @@ impl Host for Terminal<'_> {
             format!("[{done}/{}] {worker}: {} {test}", self.total, status.to_uppercase());
         line.extend(left.filter(|_| self.bar.is_hidden()).map(|left| format!(" ({left})")));
         line.extend(
-            message
-                .lines()
-                .next()
-                .filter(|_| *status == "fail")
+            Some(super::verdict::gist(message))
+                .filter(|first| *status == "fail" && !first.is_empty())
                 .map(|first| format!("\n    {first}")),
         );
         self.bar.suspend(|| terminal::say(line));

@@ -33,15 +33,26 @@ pub fn exit_code(summary: &Summary, signal: Option<u8>) -> ExitCode {
     })
 }
 
+/// The first line, and the next if that only says where it failed: `Setup failed:`.
+pub fn gist(message: &str) -> String {
+    let mut lines = message.lines().filter(|line| !line.trim().is_empty());
+    let first = lines.next().unwrap_or_default();
+    let cause = lines.next().filter(|_| first.ends_with(':'));
+    cause.map_or(first.into(), |cause| format!("{first} {cause}"))
+}
+
 pub fn lines(selection: &Selection, summary: &Summary, report: &Path) -> Vec<String> {
     let mut lines = Vec::new();
     for test in
         summary.tests.iter().filter(|test| test.class.is_some() || test.state == State::Vanished)
     {
         let class = test.class.map_or("vanished, and still owed", |class| class.phrase());
-        let message = test.last_failure().and_then(|tried| tried.result.message.lines().next());
-        let details =
-            message.into_iter().chain([test.note.as_str()]).filter(|text| !text.is_empty());
+        let message = test.last_failure().map(|tried| gist(&tried.result.message));
+        let details = message
+            .as_deref()
+            .into_iter()
+            .chain([test.note.as_str()])
+            .filter(|text| !text.is_empty());
         lines.push(format!("{class}: {}", test.test));
         lines.extend(details.map(|text| format!("    {text}")));
     }

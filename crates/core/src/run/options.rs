@@ -1,5 +1,10 @@
 //! Sorts the user's Robot options by who needs them.
 
+use std::collections::VecDeque;
+
+/// More than this, and some file names itself.
+const MOST_ARGUMENT_FILES: usize = 100;
+
 /// Robot's long options that concern the runner: name, short form, the shortest prefix that Robot
 /// accepts for it, and what it is for.
 const KNOWN: &[(&str, Option<char>, usize, Use)] = &[
@@ -22,12 +27,15 @@ const KNOWN: &[(&str, Option<char>, usize, Use)] = &[
     ("prerebotmodifier", None, 5, Use::Merged),
     ("variable", Some('v'), 8, Use::Variable),
     ("variablefile", Some('V'), 9, Use::File),
-    ("argumentfile", Some('A'), 1, Use::File),
+    ("argumentfile", Some('A'), 1, Use::Arguments),
     ("include", Some('i'), 1, Use::Filter),
     ("exclude", Some('e'), 3, Use::Filter),
     ("test", Some('t'), 2, Use::Filter),
     ("task", None, 3, Use::Filter),
     ("suite", Some('s'), 5, Use::Filter),
+    ("rerunfailed", Some('R'), 11, Use::Rerun),
+    ("rerunfailedsuites", Some('S'), 12, Use::Rerun),
+    ("legacyoutput", None, 2, Use::MergedFlag),
     ("timestampoutputs", Some('T'), 2, Use::MergedFlag),
     ("splitlog", None, 2, Use::MergedFlag),
 ];
@@ -39,7 +47,9 @@ enum Use {
     MergedFlag,
     Variable,
     File,
+    Arguments,
     Filter,
+    Rerun,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -58,10 +68,17 @@ pub struct RobotOptions {
 }
 
 impl RobotOptions {
-    pub fn sort(words: impl IntoIterator<Item = String>) -> Result<Self, String> {
+    /// `inherited` is `ROBOT_OPTIONS`. It and the argument files that `read` gives may hold any option.
+    pub fn sort(
+        inherited: &str,
+        words: impl IntoIterator<Item = String>,
+        read: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, String> {
         let mut options = Self::default();
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
+        let mut words: VecDeque<String> =
+            split_words(inherited)?.into_iter().chain(words).collect();
+        let mut argument_files = 0;
+        while let Some(word) = words.pop_front() {
             let Some((name, purpose, attached)) = recognise(&word) else {
                 options.robot.push(word);
                 continue;
@@ -70,11 +87,27 @@ impl RobotOptions {
                 options.rebot.push(word);
                 continue;
             }
-            let value = attached.map(str::to_owned).or_else(|| words.next());
+            let value = attached.map(str::to_owned).or_else(|| words.pop_front());
             let value = value.ok_or_else(|| format!("Robot's option {word} needs a value"))?;
             options.filters |= purpose == Use::Filter;
-            options.files.extend((purpose == Use::File).then(|| value.clone()));
+            options
+                .files
+                .extend(matches!(purpose, Use::File | Use::Arguments).then(|| value.clone()));
+            // Only Robot can expand the variables in a file that asks for it.
+            let is_plain = |text: &String| !text.to_lowercase().contains("expandvars:");
+            let listed = (purpose == Use::Arguments).then(|| read(&value)).flatten();
+            if let Some(text) = listed.filter(is_plain) {
+                argument_files += 1;
+                if argument_files > MOST_ARGUMENT_FILES {
+                    return Err(format!("the argument file {value} includes itself"));
+                }
+                words_of_file(&text).rev().for_each(|word| words.push_front(word.into()));
+                continue;
+            }
             match purpose {
+                Use::Rerun => {
+                    return Err(format!("leave out --{name}: `run` selects what failed by itself"));
+                }
                 Use::Folder => options.output_dir = Some(value),
                 Use::Variable => {
                     let (name, value) = value.split_once(':').unwrap_or((&value, ""));
@@ -86,6 +119,33 @@ impl RobotOptions {
         }
         Ok(options)
     }
+}
+
+/// As Robot splits `ROBOT_OPTIONS`: quotes group, and a backslash is no escape.
+fn split_words(text: &str) -> Result<Vec<String>, String> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    for character in text.chars() {
+        match (quote, character) {
+            (None, '"' | '\'') => (quote, _) = (Some(character), word.get_or_insert_default()),
+            (None, _) if character.is_ascii_whitespace() => words.extend(word.take()),
+            (Some(open), _) if open == character => quote = None,
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    quote.map_or(Ok(words), |open| Err(format!("ROBOT_OPTIONS lacks a closing {open}")))
+}
+
+/// Each line is an option with its value, or a word of its own.
+fn words_of_file(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).flat_map(|line| {
+        match line.find([' ', '=']).filter(|_| line.starts_with('-')) {
+            Some(at) if line[at..].starts_with(' ') => vec![&line[..at], line[at..].trim_start()],
+            Some(at) => vec![&line[..at], &line[at + 1..]],
+            None => vec![line],
+        }
+    })
 }
 
 fn recognise(word: &str) -> Option<(&'static str, Use, Option<&str>)> {

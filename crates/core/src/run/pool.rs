@@ -32,6 +32,8 @@ pub enum Ending {
     Complete,
     /// It was told to stop, or stopped itself at the last allowed failure.
     Stopped,
+    /// By `Fatal Error` or `--exitonfailure`, even if no test was left to call off.
+    Aborted,
     /// It left no readable output, for this cause.
     Broken(String),
 }
@@ -150,11 +152,14 @@ impl<'a> Pool<'a> {
     pub fn finish(&mut self, finished: Finished) {
         let Finished { job, attempt, worker, ending, rig_fault, results } = finished;
         self.running[worker] = None;
-        let was_aborted = results.iter().any(|(.., result)| result.outcome == Outcome::NotRun);
-        let mut failed = BTreeSet::new();
+        let was_aborted = ending == Ending::Aborted
+            || results.iter().any(|(.., result)| result.outcome == Outcome::NotRun);
+        let failures = results.iter().filter(|(.., result)| result.outcome == Outcome::Fail);
+        let failed: BTreeSet<usize> = failures.map(|(task, ..)| *task).collect();
         for (task, position, place, result) in results {
-            if result.outcome != Outcome::NotRun {
-                failed.extend((result.outcome == Outcome::Fail).then_some(task));
+            // A crash in a teardown, or a full disk, must not leave a suite looking passed.
+            let is_lost = matches!(ending, Ending::Broken(_)) && !failed.contains(&task);
+            if result.outcome != Outcome::NotRun && !is_lost {
                 let tried =
                     Try::new(result, (attempt, place), &self.workers[worker].name, rig_fault);
                 self.results[task].add(position, tried);
@@ -172,7 +177,7 @@ impl<'a> Pool<'a> {
                 self.close_attempt(task, attempt, &ending, was_aborted);
             }
         }
-        if was_aborted && ending == Ending::Complete {
+        if was_aborted && matches!(ending, Ending::Complete | Ending::Aborted) {
             self.stop("Robot stopped for a fatal error, or for --exitonfailure");
         }
         self.stop_at_failures(0);

@@ -32,7 +32,9 @@ pub fn executions_of<'a>(
                     Err("other tests ran than were planned")
                 }
                 Outcome::Pass => execution(index, at),
-                Outcome::Skip if plan.reuse_skips => execution(index, at),
+                _ if plan.reuse_skips && output.suites[index].tests[at].skipped_itself() => {
+                    execution(index, at)
+                }
                 // A test that stops early executes less than one that passes.
                 _ => Err("it did not pass"),
             };

@@ -116,7 +116,7 @@ fn random_pools_end_and_account_for_every_test() {
 
 #[test]
 fn robot_options_are_known_in_each_spelling() {
-    let sort = |line: &str| RobotOptions::sort(line.split(' ').map(String::from)).unwrap();
+    let sort = |line: &str| RobotOptions::sort(line, [], |_| None).unwrap();
     for line in ["-v A:1", "-vA:1", "--variable A:1", "--Variable=A:1"] {
         assert_eq!(sort(line).variables, [("A".into(), "1".into())], "{line}");
     }
@@ -130,7 +130,7 @@ fn robot_options_are_known_in_each_spelling() {
         "--loglevel DEBUG --include smoke --variablefile v.py --exitonfailure"
     );
     assert_eq!(options.files, ["v.py"]);
-    assert!(RobotOptions::sort(["-d".into()]).is_err());
+    assert!(RobotOptions::sort("", ["-d".into()], |_| None).is_err());
 }
 
 #[test]
