@@ -13,6 +13,7 @@ mod hook_install;
 mod hook_sharpness;
 mod images;
 mod keywords;
+mod ranking;
 mod reference;
 mod replay;
 mod results;

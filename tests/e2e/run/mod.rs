@@ -52,7 +52,10 @@ def crash():
 fn project(config: &str, suites: &[(&str, &str)]) -> Project {
     let project = Project::empty();
     let product = "[products.p]\nbuild = 'echo 1 > fw.bin'\nartifacts = ['fw.bin']\n";
-    project.write("testsieve.toml", format!("[tests]\npython-path = ['lib']\n{product}{config}"));
+    project.write(
+        "testsieve.toml",
+        format!("strategy = 'file-order'\n[tests]\npython-path = ['lib']\n{product}{config}"),
+    );
     project.write(".gitignore", "fw.bin\n__pycache__\n");
     project.write("lib/bench.py", LIBRARY);
     for (path, text) in suites {

@@ -70,16 +70,24 @@ impl<'a> Launch<'a> {
         let selection = &self.selected.selection;
         let name: String =
             selection.id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
-        self.with_plan(|_| true, &BTreeMap::new(), Others::Run, |plan| {
-            let script = testsieve_robot::helper_script(plan);
-            let helper = save_helper(self.workspace, &format!("testsieve_{name}.py"), &script);
-            let cannot_filter = |error: &std::io::Error| {
-                warn(format!(
-                    "every test under the root will run: cannot write Robot's filter: {error}"
-                ))
-            };
-            testsieve_robot::argument_file(plan, helper.inspect_err(cannot_filter).ok().as_deref())
-        })
+        self.with_plan(
+            |_| true,
+            &BTreeMap::new(),
+            Others::Run,
+            |plan| {
+                let script = testsieve_robot::helper_script(plan);
+                let helper = save_helper(self.workspace, &format!("testsieve_{name}.py"), &script);
+                let cannot_filter = |error: &std::io::Error| {
+                    warn(format!(
+                        "every test under the root will run: cannot write Robot's filter: {error}"
+                    ))
+                };
+                testsieve_robot::argument_file(
+                    plan,
+                    helper.inspect_err(cannot_filter).ok().as_deref(),
+                )
+            },
+        )
     }
 
     /// The argument file for some suites on one rig. Its helper goes into `folder`.
@@ -92,11 +100,16 @@ impl<'a> Launch<'a> {
     ) -> Result<String> {
         let paths: HashSet<&str> = tasks.iter().map(|task| task.path.as_str()).collect();
         let others = if parses_by_file { Others::NotParsed } else { Others::Dropped };
-        self.with_plan(|path| paths.contains(path), of_rig, others, |plan| {
-            let helper = folder.join("testsieve_selection.py");
-            std::fs::write(&helper, testsieve_robot::helper_script(plan))?;
-            Ok(testsieve_robot::argument_file(plan, Some(&helper)))
-        })
+        self.with_plan(
+            |path| paths.contains(path),
+            of_rig,
+            others,
+            |plan| {
+                let helper = folder.join("testsieve_selection.py");
+                std::fs::write(&helper, testsieve_robot::helper_script(plan))?;
+                Ok(testsieve_robot::argument_file(plan, Some(&helper)))
+            },
+        )
     }
 
     fn with_plan<T>(
@@ -110,14 +123,18 @@ impl<'a> Launch<'a> {
             (self.workspace, self.selected);
         // By suite file: the rank of its best test, and its tests in their order.
         let mut running: HashMap<&str, (usize, Vec<usize>)> = HashMap::new();
-        for (rank, test) in selection.run.iter().enumerate().filter(|(_, test)| takes_suite(&test.source)) {
+        for (rank, test) in
+            selection.run.iter().enumerate().filter(|(_, test)| takes_suite(&test.source))
+        {
             running.entry(&test.source).or_insert((rank, Vec::new())).1.push(test.position);
         }
-        let planned: Vec<_> = plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str())).collect();
+        let planned: Vec<_> =
+            plan.suites.iter().filter(|suite| running.contains_key(suite.path.as_str())).collect();
         for suite in &planned {
             // Tests that share state keep their places, and so do those between them.
             running.entry(&suite.path).and_modify(|(_, tests)| {
-                if !tests.iter().all(|test| suite.tests[*test].atomic) || !has_telling_names(suite) {
+                if !tests.iter().all(|test| suite.tests[*test].atomic) || !has_telling_names(suite)
+                {
                     tests.sort_unstable();
                 }
             });
@@ -125,14 +142,19 @@ impl<'a> Launch<'a> {
         let suites = inventory.suites.iter().filter_map(|suite| {
             let (rank, keep) = match running.remove(suite.path.as_str()) {
                 None => (usize::MAX, (others == Others::Run).then_some(Keep::Nothing)?),
-                Some((rank, tests)) if suite.doubt.is_some() || tests.iter().copied().eq(0..suite.tests.len()) => (rank, Keep::All),
+                Some((rank, tests))
+                    if suite.doubt.is_some() || tests.iter().copied().eq(0..suite.tests.len()) =>
+                {
+                    (rank, Keep::All)
+                }
                 Some((rank, tests)) => (rank, Keep::Only(tests)),
             };
             Some((rank, (suite, keep)))
         });
         let mut suites: Vec<_> = suites.collect();
         suites.sort_by_key(|(rank, _)| *rank);
-        let test_files = planned.into_iter().flat_map(|suite| plan.files_of(suite)).map(|file| &*file.path);
+        let test_files =
+            planned.into_iter().flat_map(|suite| plan.files_of(suite)).map(|file| &*file.path);
         let guarded: BTreeSet<&str> =
             subject.iter().map(|(path, _)| &**path).chain(test_files).collect();
         let guards = guarded.into_iter().filter_map(|path| self.guards.get(path).cloned());

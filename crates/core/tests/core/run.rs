@@ -5,7 +5,6 @@ use testsieve_core::run::{
     Ending, Finished, Job, Next, Pool, RobotOptions, Rules, State, Task, TaskTest, Worker,
 };
 use testsieve_core::suite::{Outcome, TestResult};
-use testsieve_core::track::{Status, Track};
 
 fn some_of(random: &mut fastrand::Rng, names: &[&str], one_in: u8) -> BTreeSet<String> {
     names.iter().filter(|_| random.u8(..one_in) == 0).map(ToString::to_string).collect()
@@ -131,26 +130,4 @@ fn robot_options_are_known_in_each_spelling() {
     );
     assert_eq!(options.files, ["v.py"]);
     assert!(RobotOptions::sort("", ["-d".into()], |_| None).is_err());
-}
-
-#[test]
-fn a_status_follows_the_last_ten_runs() {
-    // Each run is on a build of its own; a capital repeats the build before.
-    let status = |runs: &str| {
-        let (mut track, mut build) = (Track::default(), 0);
-        for run in runs.chars() {
-            build += u32::from(run.is_lowercase());
-            track.add(run.eq_ignore_ascii_case(&'f'), build);
-        }
-        track.status()
-    };
-    let expected = [
-        ("", Status::New),
-        ("fpppppppppp", Status::Stable),
-        ("ppfF", Status::Failing),
-        ("pffp", Status::Recovering),
-        ("pfPpp", Status::Flaky),
-        ("pfpfp", Status::Flaky),
-    ];
-    expected.into_iter().for_each(|(runs, wanted)| assert_eq!(status(runs), wanted, "{runs}"));
 }

@@ -58,7 +58,7 @@ fn exactly_the_selection_runs_whatever_the_names() {
     ]);
     let inventory =
         checkout.clone().with("tests/link.robot", tests(&["Dropped"])).inventory("tests");
-    let keeps = [Keep::AllBut(vec![1, 2, 7]), Keep::Nothing, Keep::All, Keep::All];
+    let keeps = [Keep::Only(vec![0, 3, 4, 5, 6]), Keep::Nothing, Keep::All, Keep::All];
     let suites: Vec<_> = inventory.suites.iter().zip(keeps).collect();
     let folder = tempfile::tempdir().unwrap();
     checkout.write_to(&folder.path().join("real"));
