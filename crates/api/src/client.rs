@@ -56,6 +56,11 @@ impl Client {
         )
     }
 
+    fn get<Reply: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<Reply> {
+        let query = serde_urlencoded::to_string(query).map_err(anyhow::Error::from)?;
+        self.send(self.http.get(format!("{}?{query}", self.url(path))))
+    }
+
     /// Sends digests first, and then only the lists that the service lacks.
     fn post_lean<Reply: DeserializeOwned, Request: Serialize>(
         &self,
@@ -187,7 +192,19 @@ impl Backend for Client {
         self.post("v1/tests", query)
     }
 
-    fn report(&self) -> Result<Report> {
-        self.send(self.http.get(self.url("v1/report")))
+    fn report(&self, query: &ReportQuery) -> Result<Report> {
+        self.get("v1/report", query)
+    }
+
+    fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport> {
+        self.get("v1/report/selection", query)
+    }
+
+    fn test_report(&self, query: &TestQuery) -> Result<TestReport> {
+        self.get("v1/report/test", query)
+    }
+
+    fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
+        self.get("v1/report/comparison", query)
     }
 }

@@ -2,9 +2,12 @@
 
 mod client;
 mod messages;
+mod reports;
 
 pub use client::{Client, http_client};
 pub use messages::*;
+pub use reports::*;
+use testsieve_core::comparison::Comparison;
 use testsieve_core::Digest;
 use testsieve_core::selection::Selection;
 
@@ -43,5 +46,8 @@ pub trait Backend {
     fn import(&self, request: &ImportRequest) -> Result<ImportReply>;
     fn history(&self, query: &HistoryQuery) -> Result<HistoryPage>;
     fn tests(&self, query: &TestsQuery) -> Result<Tests>;
-    fn report(&self) -> Result<Report>;
+    fn report(&self, query: &ReportQuery) -> Result<Report>;
+    fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport>;
+    fn test_report(&self, query: &TestQuery) -> Result<TestReport>;
+    fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison>;
 }

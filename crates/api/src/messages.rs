@@ -278,34 +278,6 @@ pub struct HistoryPage {
     pub next: Option<(i64, i64)>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
-    pub products: Vec<Savings>,
-    pub escapes: Vec<Escape>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Savings {
-    pub product: String,
-    pub selections: i64,
-    pub tests_run: i64,
-    pub tests_skipped: i64,
-    /// Run in shadow mode or by `--all`, though they had proof.
-    pub tests_skippable: i64,
-    pub seconds_saved: f64,
-}
-
-/// A test that a full run failed and that selection would have skipped.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Escape {
-    pub test: String,
-    pub product: String,
-    pub selection: String,
-    pub revision: Option<String>,
-    pub rig: String,
-    pub found_at: String,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub error: String,

@@ -8,6 +8,8 @@ use crate::file_list::{Difference, SUBMODULE_MARK};
 use crate::{File, FileList, Reason, Why, reason};
 pub use test_code::{set_input_changes, test_changes};
 
+pub const NO_SOURCE_CHANGED: &str = "no source did; `testsieve doctor` looks for stamps";
+
 /// That some build used a leftover while it had some content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Claim {
@@ -122,8 +124,7 @@ pub fn build_changes(
             .artifacts
             .iter()
             .filter(|new| before.iter().all(|old| old.image != new.image));
-        let detail = "no source did; `testsieve doctor` looks for stamps";
-        reasons.extend(moved.map(|artifact| Why::ProductChanged.at(&artifact.path).with(detail)));
+        reasons.extend(moved.map(|artifact| Why::ProductChanged.at(&artifact.path).with(NO_SOURCE_CHANGED)));
     }
     if reasons.is_empty() {
         reasons.push(Why::ProductChanged.reason());

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 /// Microseconds since 1970.
 pub type Micros = i64;
 
+pub const DAY: Micros = 24 * 3600 * 1_000_000;
+
 pub fn micros(time: std::time::SystemTime) -> Micros {
     time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_micros() as Micros)
 }
@@ -21,6 +23,35 @@ pub fn iso(time: Micros) -> String {
 pub fn day(time: Micros) -> jiff::civil::Date {
     let time = Timestamp::from_microsecond(time).unwrap_or(Timestamp::UNIX_EPOCH);
     jiff::tz::Offset::UTC.to_datetime(time).date()
+}
+
+/// Whole days in UTC, written `2027-01-01..2027-01-14` with both included, or as one day.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Days {
+    pub from: Micros,
+    /// The start of the day after.
+    pub to: Micros,
+}
+
+impl FromStr for Days {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let start = |day: &str| {
+            let day: jiff::civil::Date = day.trim().parse().ok()?;
+            Some(jiff::tz::Offset::UTC.to_timestamp(day.into()).ok()?.as_microsecond())
+        };
+        let (first, last) = text.split_once("..").unwrap_or((text, text));
+        let days = start(first).zip(start(last)).filter(|(first, last)| first <= last);
+        days.map(|(from, last)| Self { from, to: last + DAY })
+            .ok_or_else(|| format!("`{text}` is no period; write its first and last day, as in 2027-01-01..2027-01-14"))
+    }
+}
+
+impl std::fmt::Display for Days {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}..{}", day(self.from), day(self.to - 1))
+    }
 }
 
 /// A duration for people: `40 ms`, `2.5 s`, `4 min 10 s`, `1 h 5 min`.

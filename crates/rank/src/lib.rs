@@ -6,5 +6,6 @@ pub mod evaluate;
 pub mod habits;
 pub mod predict;
 pub mod score;
+pub mod statistics;
 pub mod track;
 pub mod wang;

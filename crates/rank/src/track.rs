@@ -4,8 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
-use testsieve_core::history::{Batch, Observed, Status, Verdict};
+use testsieve_core::history::{Batch, Observed, Slowdown, Status, Verdict};
 use testsieve_core::time::Micros;
+
+use crate::statistics::median;
 
 const RUNS_KEPT: usize = 10;
 /// Breaking and mending a test takes two.
@@ -96,8 +98,7 @@ impl Track {
     }
 
     pub fn status(&self) -> Status {
-        let runs = &self.runs;
-        let flips = runs.windows(2).filter(|pair| pair[0].0 != pair[1].0).count();
+        let (runs, flips) = (&self.runs, self.flips());
         let contradicts =
             |&(failed, subject): &(bool, u32)| failed && runs.contains(&(false, subject));
         match runs.last() {
@@ -114,6 +115,20 @@ impl Track {
         self.runs.iter().map(|(failed, _)| *failed)
     }
 
+    /// Oldest first: `.` for a pass, `F` for a failure.
+    pub fn letters(&self) -> String {
+        self.last_runs().map(|failed| if failed { 'F' } else { '.' }).collect()
+    }
+
+    /// How often it changed between passing and failing, if it is flaky; else zero.
+    pub fn flakiness(&self) -> usize {
+        if self.status() == Status::Flaky { self.flips() } else { 0 }
+    }
+
+    fn flips(&self) -> usize {
+        self.runs.windows(2).filter(|pair| pair[0].0 != pair[1].0).count()
+    }
+
     /// When, and how many runs came after it.
     pub fn last_failure(&self) -> Option<(Micros, u32)> {
         self.failure
@@ -128,25 +143,23 @@ impl Track {
         self.environments.iter().find(|(own, _)| *own == wanted).map(|(_, time)| *time)
     }
 
-    /// Its usual seconds before and now, if it has really become slower. Each rig is held against
+    /// Only if it has really become slower. Each rig is held against
     /// itself, and a rig that ran it later at its usual pace speaks against a rise.
-    pub fn slowdown(&self) -> Option<(f64, f64)> {
+    pub fn slowdown(&self, test: &str) -> Option<Slowdown> {
         for (_, durations) in self.rigs.iter().rev() {
             let (earlier, recent) = durations.split_at(durations.len().saturating_sub(SLOW_RUNS));
             if earlier.len() < FEWEST_EARLIER_RUNS {
                 continue;
             }
-            let usual = median(earlier.iter().map(|ms| f64::from(*ms)));
-            let scatter = median(earlier.iter().map(|ms| (f64::from(*ms) - usual).abs()));
+            let usual = median(earlier.iter().map(|ms| f64::from(*ms)))?;
+            let scatter = median(earlier.iter().map(|ms| (f64::from(*ms) - usual).abs()))?;
             let limit = usual
                 + (usual * SMALLEST_RISE).max(scatter * USUAL_SCATTER).max(SMALLEST_RISE_IN_MS);
             let is_slow = |ms: &u32| f64::from(*ms) > limit;
             recent.last().filter(|ms| is_slow(ms))?;
             if recent.iter().all(is_slow) {
-                return Some((
-                    usual / 1000.0,
-                    median(recent.iter().map(|ms| f64::from(*ms))) / 1000.0,
-                ));
+                let seconds = median(recent.iter().map(|ms| f64::from(*ms)))? / 1000.0;
+                return Some(Slowdown { test: test.into(), usual_seconds: usual / 1000.0, seconds });
             }
         }
         None
@@ -164,10 +177,4 @@ fn latest<T: Default>(places: &mut Vec<(u16, T)>, key: u16) -> &mut T {
     push_within(places, known.unwrap_or_else(|| (key, T::default())), PLACES_KEPT);
     let last = places.len() - 1;
     &mut places[last].1
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
 }

@@ -1,10 +1,10 @@
-//! Revocations, the report, and retention.
+//! Revocations and retention.
 
 use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 use testsieve_api::{
-    Error, Escape, PastSelection, Report, Result, RevokeReply, RevokeRequest, Savings,
+    Error, PastSelection, Result, RevokeReply, RevokeRequest,
 };
 use testsieve_core::proof::Revocation;
 use testsieve_core::time::{self, Micros, Period};
@@ -50,28 +50,6 @@ impl Service {
                 selections: selections.into_values().collect(),
             })
         })?)
-    }
-
-    pub(crate) fn report(&self) -> Result<Report> {
-        let (totals, escapes) =
-            self.store.read(|ledger| Ok((ledger.totals()?, ledger.escapes()?)))?;
-        let products = totals.into_iter().map(|(product, selections, totals)| Savings {
-            product,
-            selections,
-            tests_run: totals.run,
-            tests_skipped: totals.skipped,
-            tests_skippable: totals.skippable,
-            seconds_saved: totals.seconds_saved,
-        });
-        let escapes = escapes.into_iter().map(|escape| Escape {
-            test: escape.test,
-            product: escape.output.product,
-            selection: escape.output.selection,
-            revision: non_empty(&escape.revision),
-            rig: escape.output.origin.rig,
-            found_at: time::iso(escape.output.origin.received_at),
-        });
-        Ok(Report { products: products.collect(), escapes: escapes.collect() })
     }
 
     /// Deletes history older than `keep`, but never a pass that some `max-age` still allows.

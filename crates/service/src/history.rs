@@ -8,7 +8,7 @@ use testsieve_api::{
 };
 use testsieve_core::Digest;
 use testsieve_core::config::check_name;
-use testsieve_core::history::{Batch, Slowdown, Verdict};
+use testsieve_core::history::{Batch, Verdict};
 use testsieve_core::proof::Origin;
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
@@ -70,7 +70,9 @@ impl Service {
             seconds: result.seconds,
             message: "",
         });
-        ledger.add_output(&row, &results.collect::<Vec<_>>())?;
+        let results: Vec<ResultRow> = results.collect();
+        ledger.add_output(&row, &results)?;
+        ledger.note_recent_results(&row, &results)?;
         learn::learn(ledger, row.id, batch, now)?;
         self.doubt_passes(ledger, batch, now)?;
         Ok(true)
@@ -111,13 +113,11 @@ impl Service {
         let mut tests = Vec::new();
         let mut add = |test: &str, track: &str, _: &str| {
             let track = Track::from_text(track);
-            let slower =
-                |(usual_seconds, seconds)| Slowdown { test: test.into(), usual_seconds, seconds };
             tests.extend(track.last_run().map(|_| TestStatus {
                 test: test.into(),
                 status: track.status(),
-                runs: track.last_runs().map(|failed| if failed { 'F' } else { '.' }).collect(),
-                slower: track.slowdown().map(slower),
+                runs: track.letters(),
+                slower: track.slowdown(test),
             }));
         };
         self.store.read(|ledger| ledger.each_track(&query.product, "", &mut add))?;

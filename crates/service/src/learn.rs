@@ -8,7 +8,7 @@ use testsieve_core::history::{Batch, Slowdown};
 use testsieve_core::time::Micros;
 use testsieve_rank::predict::{Memory, SHARED};
 use testsieve_rank::track::{Occasion, Track};
-use testsieve_store::Ledger;
+use testsieve_store::{Ledger, TrackRow};
 
 /// Of some tests of one product.
 #[derive(Default)]
@@ -64,11 +64,9 @@ pub fn learn(
     let mut slower = Vec::new();
     for result in &batch.results {
         let track = known.tracks.entry(&result.test).or_default();
-        let was_slower = track.slowdown().is_some();
+        let was_slower = track.slowdown(&result.test).is_some();
         track.add(occasion, result);
-        if let Some((usual_seconds, seconds)) = track.slowdown().filter(|_| !was_slower) {
-            slower.push(Slowdown { test: result.test.clone(), usual_seconds, seconds });
-        }
+        slower.extend(track.slowdown(&result.test).filter(|_| !was_slower));
     }
     let tracks = known.tracks.iter().map(|(test, track)| ((&*batch.product, *test), track));
     save(ledger, &known.memory, tracks)?;
@@ -80,10 +78,8 @@ pub fn save<'a>(
     memory: &'a Memory,
     tracks: impl Iterator<Item = ((&'a str, &'a str), &'a Track)>,
 ) -> Result<()> {
-    let mut rows: BTreeMap<(&str, &str), (String, String)> =
-        tracks.map(|(key, track)| (key, (track.to_text(), String::new()))).collect();
-    memory.rows().for_each(|(scope, test, text)| rows.entry((scope, test)).or_default().1 = text);
-    ledger.save_tracks(
-        rows.iter().map(|((scope, test), (track, memory))| [scope, test, track.as_str(), memory]),
-    )
+    let row = |track: &Track| TrackRow { track: track.to_text(), flakiness: track.flakiness(), memory: String::new() };
+    let mut rows: BTreeMap<(&str, &str), TrackRow> = tracks.map(|(key, track)| (key, row(track))).collect();
+    memory.rows().for_each(|(scope, test, text)| rows.entry((scope, test)).or_default().memory = text);
+    ledger.save_tracks(&rows)
 }

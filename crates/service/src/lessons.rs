@@ -1,90 +1,96 @@
 //! What a Robot output teaches: a batch of history, and that its tests have stopped waiting.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use foldhash::HashMap;
+use testsieve_core::Reason;
+use testsieve_core::frame::Frame;
 use testsieve_core::history::{self, Batch, Cause, Observed, Slowdown, Verdict};
-use testsieve_core::reconcile::reconcile;
-use testsieve_core::suite::{Outcome, RobotOutput};
+use testsieve_core::reconcile::{Reconciled, reconcile};
+use testsieve_core::suite::{Outcome, RobotOutput, TestResult};
 use testsieve_store::{Ledger, OutputRow, SelectionRow};
 
 use crate::documents::LoadedPlan;
 use crate::select::StoredVerdicts;
 use crate::{Service, learn};
 
-impl Service {
-    pub(crate) fn learn_from(
-        &self,
-        ledger: &mut Ledger,
-        row: &OutputRow,
-        content: &RobotOutput,
-        selection: Option<&SelectionRow>,
-    ) -> Result<Vec<Slowdown>> {
-        let mut batch = Batch {
-            build: if row.selection.is_empty() {
-                row.digest.to_string()
-            } else {
-                row.selection.clone()
-            },
-            time: row.origin.received_at,
-            product: row.product.clone(),
-            environment: row.environment.clone(),
-            rig: row.origin.rig.clone(),
-            ..Batch::default()
-        };
-        let mut causes: HashMap<(usize, usize), Cause> = HashMap::default();
-        let answered = selection.and_then(|own| Some((own, own.frame.as_ref()?, own.verdicts?)));
-        if let Some((selection, frame, verdicts)) = answered {
-            let loaded = self.load::<LoadedPlan>(ledger, frame.checkout.plan)?;
-            let verdicts = self.load::<StoredVerdicts>(ledger, verdicts)?;
-            let proved = verdicts.proved.values().map(|units| (Cause::Unchanged, units));
-            let owed =
-                verdicts.run.iter().map(|(reasons, units)| (history::cause_of(reasons), units));
-            let mut planned: HashMap<(usize, usize), Cause> = HashMap::default();
-            for (cause, units) in proved.chain(owed) {
-                for unit in units.iter().filter_map(|unit| loaded.units.get(*unit)) {
-                    planned.extend(unit.tests.iter().map(|test| ((unit.suite, *test), cause)));
-                }
-            }
-            let mut ran = Vec::new();
-            for (at, matched) in
-                reconcile(&loaded.plan, &[], content).matches.into_iter().enumerate()
-            {
-                let Some((suite, tests)) = matched else { continue };
-                for (position, test) in tests.into_iter().enumerate() {
-                    // A generated test stands under its template, the suite's first.
-                    let place = (suite, test.unwrap_or(0));
-                    causes.extend(planned.get(&place).map(|cause| ((at, position), *cause)));
-                    ran.extend(
-                        (content.suites[at].tests[position].outcome != Outcome::NotRun)
-                            .then_some(place),
-                    );
-                }
-            }
-            let place = (row.product.as_str(), row.environment.as_str());
-            ledger.count_deferrals(
-                place,
-                &verdicts.circumstances.deferred,
-                selection.selected_at,
-            )?;
-            ledger.end_deferrals(
-                place,
-                ran.into_iter().map(|(suite, test)| loaded.plan.group_of(suite, test)),
-            )?;
-            batch.changes.clone_from(&verdicts.circumstances.changes);
-            if selection.frame_key.is_some() {
-                batch.build = frame.build_name();
-            }
-        }
-        for (at, suite) in content.suites.iter().enumerate() {
-            for (position, test) in suite.tests.iter().enumerate() {
-                batch.results.extend(Verdict::of(test.outcome).iter().map(|outcome| Observed {
-                    test: format!("{}.{}", suite.name, test.name),
-                    outcome: *outcome,
-                    seconds: test.seconds,
-                    cause: causes.get(&(at, position)).copied().unwrap_or_default(),
-                }));
-            }
-        }
-        learn::learn(ledger, row.id, &batch, row.origin.received_at)
+/// A suite and a test of the plan.
+type Place = (usize, usize);
+
+/// An output, held against the selection that it answers.
+pub struct Answered<'a> {
+    pub selection: &'a SelectionRow,
+    pub frame: &'a Frame,
+    pub loaded: Arc<LoadedPlan>,
+    pub verdicts: Arc<StoredVerdicts>,
+    pub reconciled: Reconciled,
+    /// Of the tests that were owed.
+    pub reasons: HashMap<Place, Arc<[Reason]>>,
+}
+
+impl Answered<'_> {
+    /// A generated test stands under its template, the suite's first.
+    fn place(&self, suite: usize, test: usize) -> Option<Place> {
+        let (suite, tests) = self.reconciled.matches[suite].as_ref()?;
+        Some((*suite, tests[test].unwrap_or(0)))
     }
+
+    /// Those of `content`'s results that belong to a suite of the plan.
+    pub fn results<'c>(&self, content: &'c RobotOutput) -> impl Iterator<Item = (Place, &'c TestResult)> {
+        content.suites.iter().enumerate().flat_map(move |(at, suite)| {
+            suite.tests.iter().enumerate().filter_map(move |(test, result)| Some((self.place(at, test)?, result)))
+        })
+    }
+}
+
+impl Service {
+    /// `None` for a selection that knew no tests.
+    pub(crate) fn answered<'a>(&self, ledger: &mut Ledger, selection: &'a SelectionRow, content: &RobotOutput) -> Result<Option<Answered<'a>>> {
+        let Some((frame, verdicts)) = selection.frame.as_ref().zip(selection.verdicts) else { return Ok(None) };
+        let loaded = self.load::<LoadedPlan>(ledger, frame.checkout.plan)?;
+        let verdicts = self.load::<StoredVerdicts>(ledger, verdicts)?;
+        let mut reasons = HashMap::default();
+        for (own, units) in &verdicts.run {
+            for unit in units.iter().filter_map(|unit| loaded.units.get(*unit)) {
+                reasons.extend(unit.tests.iter().map(|test| ((unit.suite, *test), own.clone())));
+            }
+        }
+        let reconciled = reconcile(&loaded.plan, &loaded.units, content);
+        Ok(Some(Answered { selection, frame, loaded, verdicts, reconciled, reasons }))
+    }
+}
+
+pub fn learn_from(ledger: &mut Ledger, row: &OutputRow, content: &RobotOutput, answered: Option<&Answered>) -> Result<Vec<Slowdown>> {
+    let mut batch = Batch {
+        build: if row.selection.is_empty() { row.digest.to_string() } else { row.selection.clone() },
+        time: row.origin.received_at,
+        product: row.product.clone(),
+        environment: row.environment.clone(),
+        rig: row.origin.rig.clone(),
+        ..Batch::default()
+    };
+    if let Some(answered @ Answered { selection, frame, loaded, verdicts, .. }) = answered {
+        let place = (row.product.as_str(), row.environment.as_str());
+        let ran = answered.results(content).filter(|(_, result)| result.outcome != Outcome::NotRun);
+        ledger.count_deferrals(place, &verdicts.circumstances.deferred, selection.selected_at)?;
+        ledger.end_deferrals(place, ran.map(|((suite, test), _)| loaded.plan.group_of(suite, test)))?;
+        batch.changes.clone_from(&verdicts.circumstances.changes);
+        if selection.frame_key.is_some() {
+            batch.build = frame.build_name();
+        }
+    }
+    for (at, suite) in content.suites.iter().enumerate() {
+        for (position, test) in suite.tests.iter().enumerate() {
+            let reasons = answered.and_then(|own| Some(own.reasons.get(&own.place(at, position)?)));
+            let cause = reasons.map_or(Cause::Unknown, |own| own.map_or(Cause::Unchanged, |own| history::cause_of(own)));
+            batch.results.extend(Verdict::of(test.outcome).iter().map(|outcome| Observed {
+                test: format!("{}.{}", suite.name, test.name),
+                outcome: *outcome,
+                seconds: test.seconds,
+                cause,
+            }));
+        }
+    }
+    learn::learn(ledger, row.id, &batch, row.origin.received_at)
 }

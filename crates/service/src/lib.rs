@@ -1,6 +1,7 @@
 //! Adds builds, selects tests and records results. The command line calls it directly or through
 //! the sidecar; the answers are the same.
 
+mod accounts;
 mod admin;
 mod builds;
 mod by_function;
@@ -14,6 +15,7 @@ mod lessons;
 mod ranking;
 mod record;
 mod refit;
+mod reports;
 mod select;
 mod tokens;
 mod traces;
@@ -23,6 +25,7 @@ use std::time::SystemTime;
 
 use documents::Cache;
 use testsieve_api::*;
+use testsieve_core::comparison::Comparison;
 use testsieve_core::selection::Selection;
 use testsieve_core::time::{self, Micros};
 pub use testsieve_store::{Durability, Passes, Store};
@@ -145,8 +148,20 @@ impl Backend for Session {
         self.service.tests(query)
     }
 
-    fn report(&self) -> Result<Report> {
-        self.service.report()
+    fn report(&self, query: &ReportQuery) -> Result<Report> {
+        Ok(self.service.report(query)?)
+    }
+
+    fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport> {
+        self.service.selection_report(query)
+    }
+
+    fn test_report(&self, query: &TestQuery) -> Result<TestReport> {
+        Ok(self.service.test_report(query)?)
+    }
+
+    fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
+        self.service.comparison(query)
     }
 }
 

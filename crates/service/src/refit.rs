@@ -16,6 +16,7 @@ use crate::{Service, learn};
 pub const RANKING: &str = "ranking";
 pub const HABITS: &str = "habits";
 pub const RECOMMENDER: &str = "recommender";
+pub const HEAT: &str = "heat";
 const LAST_FIT: &str = "last-fit";
 
 const MOST_RESULTS: i64 = 1_000_000;
@@ -136,6 +137,7 @@ impl Service {
             }
             store(ledger, RANKING, replay.learner.model())?;
             store(ledger, HABITS, &replay.habits)?;
+            store(ledger, HEAT, &crate::reports::hottest(&replay.habits.heat))?;
             store(ledger, RECOMMENDER, &recommender)?;
             let (results, disorders) = (replay.results, last_fit(ledger)?.disorders);
             store(

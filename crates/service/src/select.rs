@@ -18,7 +18,7 @@ use testsieve_store::{Durability, SelectionRow, Totals};
 use crate::documents::{self, LoadedPlan};
 use crate::explain::Explainer;
 use crate::judge::{Judge, Judgement};
-use crate::{Service, by_revision, random_id, ranking};
+use crate::{Service, accounts, by_revision, random_id, ranking};
 
 const MOST_SETS: usize = 10_000;
 
@@ -54,6 +54,8 @@ struct Answer {
     frame: Option<Frame>,
     frame_key: Option<Digest>,
     verdicts: StoredVerdicts,
+    /// The indices of the units that are to run.
+    pending: Vec<usize>,
     /// By test set, each with a digest of that set's answer.
     totals: Vec<(Digest, Totals)>,
 }
@@ -69,7 +71,7 @@ impl Service {
         let answer = self.store.read(|ledger| {
             answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
         })?;
-        let Answer { mut selection, frame, frame_key, verdicts, totals } =
+        let Answer { mut selection, frame, frame_key, verdicts, pending, totals } =
             answer.map_err(Error::Invalid)?;
         if frame.is_none()
             && selection.test_sets.is_empty()
@@ -95,7 +97,7 @@ impl Service {
                 .as_ref()
                 .map_or(&request.environment, |frame| &frame.environment)
                 .clone(),
-            revision: frame.as_ref().and_then(|frame| frame.revision.clone()).unwrap_or_default(),
+            revision: frame.as_ref().map_or(&request.revision, |frame| &frame.revision).clone().unwrap_or_default(),
             branch: request.branch.clone().unwrap_or_default(),
             selected_at: now,
             frame_key,
@@ -119,6 +121,7 @@ impl Service {
                 )?;
             }
             row.totals = ledger.count_once(&totals, now)?;
+            accounts::note_selection(ledger, &row, &selection, &pending)?;
             ledger
                 .add_selection(&row, verdicts.proved.keys().copied().filter(|_| !verdicts.full_run))
         })?;
@@ -252,6 +255,9 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         (outlooks, verdicts.circumstances) =
             ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
     }
+    let indices = loaded.units.iter().enumerate().filter(|(_, unit)| in_scope(unit)).map(|(index, _)| index);
+    let running = indices.zip(&decided).filter(|(_, (_, it))| matches!(it, Decision::Run(_) | Decision::Shadow(..)));
+    let pending = running.map(|(index, _)| index).collect();
     let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
     let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
@@ -263,7 +269,7 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
             "the sidecar knows no tests in this set",
         );
     }
-    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, totals }))
+    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, pending, totals }))
 }
 
 /// What coverage says stands first if it names code, and else only where the product changed.

@@ -5,5 +5,8 @@ CREATE TABLE tracks (
     test TEXT NOT NULL,
     track TEXT NOT NULL,
     memory TEXT NOT NULL,
+    -- Zero unless it is flaky.
+    flakiness BIGINT NOT NULL,
     PRIMARY KEY (product, test)
 ) /* clustered */;
+CREATE INDEX tracks_by_flakiness ON tracks (flakiness) WHERE flakiness > 0;

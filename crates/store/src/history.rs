@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde::de::value::StrDeserializer;
 use testsieve_core::history::{Batch, Cause, Observed, Verdict};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Documents};
 
-use crate::Ledger;
+use crate::{Ledger, from_word};
 use crate::sql::values;
 
 /// Where a batch stands: its time, and its output.
@@ -108,9 +106,7 @@ impl Ledger<'_> {
                 "SELECT test, outcome, seconds FROM results WHERE output = $1 ORDER BY position";
             let (place, mut causes): (Place, _) = (place, causes.bytes().map(Cause::from_digit));
             self.0.each(sql, &values![place.1], |row| {
-                let word: StrDeserializer<serde::de::value::Error> =
-                    StrDeserializer::new(row.text(1)?);
-                for &outcome in Verdict::of(Outcome::deserialize(word)?) {
+                for &outcome in Verdict::of(from_word::<Outcome>(row.text(1)?)?) {
                     let cause = causes.next().unwrap_or_default();
                     batch.results.push(Observed {
                         test: row.get(0)?,

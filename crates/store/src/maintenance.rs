@@ -34,6 +34,10 @@ const TABLES: &[&str] = &[
     "batches",
     "models",
     "deferrals",
+    "days",
+    "costs",
+    "overviews",
+    "recent_results",
 ];
 /// Rows held in memory while copying.
 const COPY_BYTES: usize = 4 << 20;

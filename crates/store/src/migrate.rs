@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0003_traces.sql"),
     include_str!("../migrations/0004_tracks.sql"),
     include_str!("../migrations/0005_history.sql"),
+    include_str!("../migrations/0006_reports.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

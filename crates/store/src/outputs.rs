@@ -34,7 +34,7 @@ pub struct EscapeRow {
     pub output: OutputRow,
 }
 
-fn output(row: &Row) -> Result<OutputRow> {
+pub(crate) fn output(row: &Row) -> Result<OutputRow> {
     Ok(OutputRow {
         id: row.get(0)?,
         digest: row.text(1)?.parse()?,

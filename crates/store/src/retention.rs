@@ -49,6 +49,8 @@ impl Ledger<'_> {
             ),
             ("traces", "traced_at < $1"),
             ("deferrals", "deferred_at < $1"),
+            ("overviews", "selected_at < $1 AND selection NOT IN (SELECT id FROM selections)"),
+            ("costs", "(day + 31) * 86400000000 < $1"),
             ("counted", "counted_at < $1"),
             ("builds", OLD_BUILD),
             ("claims", "built_at < $1 AND built_at NOT IN (SELECT built_at FROM latest_builds)"),

@@ -32,7 +32,7 @@ pub struct Totals {
     pub seconds_saved: f64,
 }
 
-fn totals(row: &Row, first: usize) -> Result<Totals> {
+pub(crate) fn totals(row: &Row, first: usize) -> Result<Totals> {
     Ok(Totals {
         run: row.get(first)?,
         skipped: row.get(first + 1)?,
@@ -130,13 +130,5 @@ impl Ledger<'_> {
 
     pub fn selections_relying_on(&mut self, output: i64) -> Result<Vec<SelectionRow>> {
         self.0.all("SELECT s.* FROM reliances r JOIN selections s ON s.id = r.selection WHERE r.output = $1", &values![output], selection)
-    }
-
-    /// By product, with the number of selections.
-    pub fn totals(&mut self) -> Result<Vec<(String, i64, Totals)>> {
-        let sql = "SELECT product, count(*), CAST(sum(tests_run) AS BIGINT), CAST(sum(tests_skipped) AS BIGINT),
-                          CAST(sum(tests_skippable) AS BIGINT), sum(seconds_saved)
-                   FROM selections GROUP BY product ORDER BY product";
-        self.0.all(sql, &[], |row| Ok((row.get(0)?, row.get(1)?, totals(row, 2)?)))
     }
 }

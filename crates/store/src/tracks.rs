@@ -1,9 +1,19 @@
 //! What was learned from the history: of each test, and as fitted models.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::Ledger;
 use crate::sql::{MOST_KEY_BYTES, values};
+
+/// An empty text leaves what is there.
+#[derive(Default)]
+pub struct TrackRow {
+    pub track: String,
+    pub memory: String,
+    pub flakiness: usize,
+}
 
 impl Ledger<'_> {
     /// Visits the test, track and memory of the scope's own row, and of those that start with `prefix`.
@@ -26,16 +36,28 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// Each row is a scope, a test, its track and its memory. An empty text leaves what is there.
-    pub fn save_tracks<'a>(&mut self, rows: impl Iterator<Item = [&'a str; 4]>) -> Result<()> {
-        let storable =
-            rows.filter(|[_, test, ..]| test.len() <= MOST_KEY_BYTES && !test.contains('\0'));
+    /// By scope and test.
+    pub fn save_tracks(&mut self, rows: &BTreeMap<(&str, &str), TrackRow>) -> Result<()> {
+        let storable = rows.iter().filter(|((_, test), _)| test.len() <= MOST_KEY_BYTES && !test.contains('\0'));
         self.0.insert(
             "tracks",
-            storable.map(|[scope, test, track, memory]| values![scope, test, track, memory]),
+            storable.map(|((scope, test), row)| values![*scope, *test, &row.track, &row.memory, row.flakiness as i64]),
             "ON CONFLICT (product, test) DO UPDATE SET track = coalesce(nullif(excluded.track, ''), tracks.track),
-             memory = coalesce(nullif(excluded.memory, ''), tracks.memory)",
+             memory = coalesce(nullif(excluded.memory, ''), tracks.memory), flakiness = excluded.flakiness",
         )
+    }
+
+    /// Each with its product, its name and its track.
+    pub fn flakiest(&mut self, most: i64) -> Result<Vec<(String, String, String)>> {
+        let sql = "SELECT product, test, track FROM tracks WHERE flakiness > 0 ORDER BY flakiness DESC, product, test LIMIT $1";
+        self.0.all(sql, &values![most], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+    }
+
+    /// The scope's tests that have `part` in their names, in any case.
+    pub fn tests_like(&mut self, scope: &str, part: &str, most: i64) -> Result<Vec<String>> {
+        let sql = "SELECT test FROM tracks WHERE product = $1 AND test <> ''
+                   AND ($2 = '' OR replace(lower(test), lower($2), '') <> lower(test)) ORDER BY test LIMIT $3";
+        self.0.all(sql, &values![scope, part, most], |row| row.get(0))
     }
 
     pub fn model(&mut self, name: &str) -> Result<Option<String>> {

@@ -9,13 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::suggest;
-use crate::time::Period;
+use crate::time::{DAY, Period};
 
 pub const DEFAULT_STRATEGY: &str = "ranking";
 pub const FILE_ORDER: &str = "file-order";
 pub const BUILT_IN_STRATEGIES: &[&str] =
     &[DEFAULT_STRATEGY, FILE_ORDER, "cheapest", "elbaum", "elbaum-order", "yoo", "wang"];
-const DAY: Period = Period(24 * 3600 * 1_000_000);
 
 /// Orders the tests that are owed. It never makes one run that has proof.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,8 +84,8 @@ impl Strategy {
         let by = |order| Self { order, ..Self::default() };
         let windows = || Self {
             first: vec![
-                Rule { failed_within: Some(DAY), ..Rule::default() },
-                Rule { not_run_for: Some(Period(2 * DAY.0)), ..Rule::default() },
+                Rule { failed_within: Some(Period(DAY)), ..Rule::default() },
+                Rule { not_run_for: Some(Period(2 * DAY)), ..Rule::default() },
             ],
             ..by(Order::FileOrder)
         };

@@ -33,7 +33,7 @@ fn slowdown(runs: &[(&str, f64)]) -> Option<(f64, f64)> {
         let batch = Batch { rig: rig.to_string(), ..build(1, Vec::new()) };
         track.add(Occasion::of(&batch, 0), &result("t", false, *seconds));
     }
-    track.slowdown()
+    track.slowdown("t").map(|slower| (slower.usual_seconds, slower.seconds))
 }
 
 #[test]

@@ -1,0 +1,201 @@
+//! The figures behind the dashboard and `report`.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use testsieve_core::Reason;
+use testsieve_core::costs::Cost;
+use testsieve_core::history::{Slowdown, Status};
+use testsieve_core::overview::{SetCounts, SetState};
+use testsieve_core::selection::Proof;
+use testsieve_core::suite::Outcome;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ReportQuery {
+    /// Whose revisions to list. Default: that of the latest selection.
+    pub branch: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub products: Vec<Savings>,
+    /// Newest first.
+    pub escapes: Vec<Escape>,
+    /// Oldest first, in UTC. Days without a selection are left out.
+    pub days: Vec<Day>,
+    pub branch: String,
+    /// The most recently tested first.
+    pub branches: Vec<String>,
+    /// Of that branch, newest first.
+    pub revisions: Vec<Revision>,
+    /// What made tests run in the last 30 days, the dearest first.
+    pub costs: Vec<Cost>,
+    pub flaky: Vec<Flaky>,
+    pub heat: Heat,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Savings {
+    pub product: String,
+    pub selections: i64,
+    pub tests_run: i64,
+    pub tests_skipped: i64,
+    /// Run in shadow mode or by `--all`, though they had proof.
+    pub tests_skippable: i64,
+    pub seconds_saved: f64,
+    /// By the tests that were recorded.
+    pub seconds_spent: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Day {
+    pub day: String,
+    pub seconds_saved: f64,
+    pub seconds_spent: f64,
+}
+
+/// A test that a full run failed and that selection would have skipped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Escape {
+    pub test: String,
+    pub product: String,
+    pub selection: String,
+    pub revision: Option<String>,
+    pub rig: String,
+    pub found_at: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    /// Null for uncommitted changes.
+    pub revision: Option<String>,
+    pub selected_at: String,
+    pub sets: Vec<TestedSet>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TestedSet {
+    pub product: String,
+    pub environment: String,
+    pub state: SetState,
+    /// The selection that tells most about it.
+    pub selection: String,
+    #[serde(flatten)]
+    pub counts: SetCounts,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Flaky {
+    pub test: String,
+    pub product: String,
+    /// Oldest first: `.` for a pass, `F` for a failure.
+    pub runs: String,
+}
+
+/// The hottest modules and tests, as of the last fit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Heat {
+    pub modules: Vec<String>,
+    /// Each test, with how often it failed when each module had changed.
+    pub tests: Vec<(String, Vec<u32>)>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SelectionQuery {
+    pub id: String,
+    /// Only this test set.
+    pub set: Option<String>,
+    /// Of the HTML page, from 1.
+    pub page: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SelectionReport {
+    pub id: String,
+    pub product: String,
+    pub environment: String,
+    pub branch: String,
+    pub revision: Option<String>,
+    pub selected_at: String,
+    pub sets: Vec<SetCounts>,
+    /// Failures first, then the others that were to run, the deferred and the skipped.
+    pub tests: Vec<DecidedTest>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct DecidedTest {
+    pub test: String,
+    pub set: Arc<str>,
+    pub state: SetState,
+    pub reasons: Arc<[Reason]>,
+    /// For a test that ran: the pass that would have let it be skipped.
+    pub proof: Option<Arc<Proof>>,
+    /// Of its result.
+    pub job_url: Arc<str>,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TestQuery {
+    /// A full name, or any part of one.
+    pub name: String,
+    /// Default: the one that ran it last.
+    pub product: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct TestReport {
+    pub test: String,
+    /// If the name fits no test, or several: those that it fits. Nothing else is given then.
+    pub candidates: Option<Vec<String>>,
+    pub product: String,
+    /// All that have run it.
+    pub products: Vec<String>,
+    pub status: Status,
+    pub slower: Option<Slowdown>,
+    pub rigs: Vec<OnRig>,
+    /// About the last 50, newest first.
+    pub results: Vec<PastResult>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct OnRig {
+    pub rig: String,
+    pub runs: usize,
+    pub failures: usize,
+    /// Failures on a build on which it also passed.
+    pub flaky_failures: usize,
+    /// Of its passes.
+    pub median_seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PastResult {
+    pub at: String,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    pub rig: String,
+    pub environment: String,
+    /// Empty if its rig broke.
+    pub build: String,
+    pub selection: Option<String>,
+    pub job_url: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ComparisonQuery {
+    /// Days in UTC, both included: `2027-01-01..2027-01-14`. Default: the 14 before `after`.
+    pub before: String,
+    /// Default: the last 14 days.
+    pub after: String,
+    /// Default: all.
+    pub branch: String,
+    /// Default: all.
+    pub product: String,
+}

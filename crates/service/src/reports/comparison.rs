@@ -1,0 +1,31 @@
+//! The time from a revision's first selection to its last result, in two periods.
+
+use testsieve_api::{ComparisonQuery, Error, Result};
+use testsieve_core::comparison::Comparison;
+use testsieve_core::overview::turnarounds;
+use testsieve_core::time::{DAY, Days};
+use testsieve_rank::statistics::compare;
+
+use crate::Service;
+
+const USUAL_DAYS: i64 = 14;
+/// A test that began near the edge of a period may have selections beyond it.
+const MARGIN: i64 = 2 * DAY;
+
+impl Service {
+    pub(crate) fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
+        let read = |text: &str, end| match text.trim() {
+            "" => Ok(Days { from: end - USUAL_DAYS * DAY, to: end }),
+            text => text.parse::<Days>().map_err(Error::Invalid),
+        };
+        let after = read(&query.after, (self.now() / DAY + 1) * DAY)?;
+        let before = read(&query.before, after.from)?;
+        let durations = |days: Days| -> anyhow::Result<Vec<f64>> {
+            let span = (days.from - MARGIN, days.to + MARGIN);
+            let overviews = self.store.read(|ledger| ledger.overviews_between(span, &query.branch, &query.product))?;
+            let within = turnarounds(overviews.into_iter()).into_iter().filter(|(from, _)| (days.from..days.to).contains(from));
+            Ok(within.map(|(_, seconds)| seconds).collect())
+        };
+        Ok(compare([before, after].map(|days| days.to_string()), [durations(before)?, durations(after)?]))
+    }
+}

@@ -1,0 +1,54 @@
+-- Summaries for the dashboard, so that no page reads all results. A day counts from 1970, in UTC.
+
+CREATE TABLE days (
+    day BIGINT NOT NULL,
+    product TEXT NOT NULL,
+    selections BIGINT NOT NULL,
+    tests_run BIGINT NOT NULL,
+    tests_skipped BIGINT NOT NULL,
+    tests_skippable BIGINT NOT NULL,
+    seconds_saved DOUBLE PRECISION NOT NULL,
+    seconds_spent DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (day, product)
+) /* clustered */;
+
+INSERT INTO days
+SELECT selected_at / 86400000000, product, count(*), sum(tests_run), sum(tests_skipped), sum(tests_skippable), sum(seconds_saved), 0
+FROM selections GROUP BY selected_at / 86400000000, product;
+
+-- The rig time that each cause took.
+CREATE TABLE costs (
+    day BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    path TEXT NOT NULL,
+    seconds DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (day, kind, path)
+) /* clustered */;
+
+-- What became of each selection.
+CREATE TABLE overviews (
+    selection TEXT PRIMARY KEY,
+    product TEXT NOT NULL,
+    environment TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    revision TEXT NOT NULL,
+    selected_at BIGINT NOT NULL,
+    active_at BIGINT NOT NULL,
+    -- JSON: each set's counts.
+    sets TEXT NOT NULL,
+    -- JSON: the indices of the units that have no result yet.
+    pending TEXT NOT NULL
+);
+CREATE INDEX overviews_by_branch ON overviews (branch, selected_at);
+CREATE INDEX overviews_by_time ON overviews (selected_at);
+
+-- Where a test's last results stand: "output:position," for each, latest first. An index of all
+-- results by test would double the cost of booking them.
+CREATE TABLE recent_results (
+    test TEXT NOT NULL,
+    product TEXT NOT NULL,
+    places TEXT NOT NULL,
+    PRIMARY KEY (test, product)
+) /* clustered */;
+
+CREATE INDEX outputs_by_selection ON outputs (selection);

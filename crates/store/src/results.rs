@@ -1,0 +1,73 @@
+//! Single results, found by their test or their selection.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use testsieve_core::suite::{Outcome, TestResult};
+use testsieve_core::time::Micros;
+
+use crate::outputs::output;
+use crate::sql::{MOST_KEY_BYTES, Row, values};
+use crate::{Ledger, OutputRow, ResultRow, from_word};
+
+pub struct PastResult {
+    pub output: OutputRow,
+    pub result: TestResult,
+    /// The name of its build and when it ran, unless its rig broke.
+    pub batch: Option<(String, Micros)>,
+}
+
+fn result(row: &Row, first: usize) -> Result<TestResult> {
+    let outcome: Outcome = from_word(row.text(first + 1)?)?;
+    Ok(TestResult { name: row.get(first)?, outcome, seconds: row.get(first + 2)?, message: row.get(first + 3)? })
+}
+
+impl Ledger<'_> {
+    /// Lets the tests' pages find the results of this output.
+    pub fn note_recent_results(&mut self, row: &OutputRow, results: &[ResultRow]) -> Result<()> {
+        let mut places: BTreeMap<&str, String> = BTreeMap::new();
+        for (position, result) in results.iter().enumerate().rev() {
+            if result.test.len() <= MOST_KEY_BYTES && !result.test.contains('\0') {
+                places.entry(&result.test).or_default().push_str(&format!("{}:{position},", row.id));
+            }
+        }
+        self.0.insert(
+            "recent_results",
+            places.iter().map(|(test, places)| values![*test, &row.product, places]),
+            "ON CONFLICT (test, product) DO UPDATE SET places = substr(excluded.places || recent_results.places, 1, 500)",
+        )
+    }
+
+    /// Each product that has run the test, with the output and position of its last results.
+    pub fn places_of(&mut self, test: &str) -> Result<Vec<(String, Vec<(i64, i64)>)>> {
+        let sql = "SELECT product, places FROM recent_results WHERE test = $1 ORDER BY product";
+        self.0.all(sql, &values![test], |row| {
+            // The last place may be cut off, and then lacks its comma.
+            let places = row.text(1)?.split_inclusive(',').filter_map(|place| {
+                let (output, position) = place.strip_suffix(',')?.split_once(':')?;
+                output.parse().ok().zip(position.parse().ok())
+            });
+            Ok((row.get(0)?, places.collect()))
+        })
+    }
+
+    /// `None` if it has been pruned.
+    pub fn result_at(&mut self, (id, position): (i64, i64)) -> Result<Option<PastResult>> {
+        let sql = "SELECT o.*, r.test, r.outcome, r.seconds, r.message, coalesce(b.build, ''), coalesce(b.ran_at, 0)
+                   FROM outputs o JOIN results r ON r.output = o.id LEFT JOIN batches b ON b.output = o.id
+                   WHERE o.id = $1 AND r.position = $2";
+        self.0.first(sql, &values![id, position], |row| {
+            let batch = Some((row.get(15)?, row.get(16)?)).filter(|(_, ran_at)| *ran_at != 0);
+            Ok(PastResult { output: output(row)?, result: result(row, 11)?, batch })
+        })
+    }
+
+    /// Oldest first, each with its job's address.
+    pub fn results_of_selection(&mut self, selection: &str) -> Result<Vec<(String, Vec<TestResult>)>> {
+        let sql = "SELECT id, job_url FROM outputs WHERE selection = $1 ORDER BY id";
+        let outputs: Vec<(i64, String)> = self.0.all(sql, &values![selection], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let sql = "SELECT test, outcome, seconds, message FROM results WHERE output = $1 ORDER BY position";
+        let read = |(id, job_url): (i64, String)| Ok((job_url, self.0.all(sql, &values![id], |row| result(row, 0))?));
+        outputs.into_iter().map(read).collect()
+    }
+}
