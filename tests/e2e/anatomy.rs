@@ -69,5 +69,5 @@ fn changes_by(project: &Project, file: &str, old: &str, new: &str) -> Vec<String
 }
 
 fn is_code(part: &Part) -> bool {
-    matches!(part.kind, Kind::Code | Kind::Stub | Kind::StartUp)
+    matches!(part.kind, Kind::Code | Kind::Stub | Kind::StartUp | Kind::Entry)
 }

@@ -38,12 +38,14 @@ pub enum Kind {
     Code,
     /// Code that may pass on to a function that the compiler found identical, or run in place of one.
     Stub,
-    /// The entry point, a constructor or a destructor: it may run while nothing counts.
+    /// A constructor or a destructor: it may run while nothing counts.
     StartUp,
     /// Reached only through the references to it.
     Data,
     /// Found by its place, such as a vector table, or written in assembly. It counts for every test.
     Fixed,
+    /// The entry point. It may clear memory, and with it the counts of what it has called.
+    Entry,
 }
 
 impl Anatomy {

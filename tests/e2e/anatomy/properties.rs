@@ -27,7 +27,7 @@ fn footprint<'a>(anatomy: &'a Anatomy, executed: &BTreeSet<&str>) -> Vec<&'a Par
     let mut reached = BTreeSet::new();
     while let Some(index) = pending.pop() {
         let part = &anatomy.parts[index as usize];
-        let follows_code = matches!(part.kind, Kind::Stub | Kind::StartUp);
+        let follows_code = matches!(part.kind, Kind::Stub | Kind::StartUp | Kind::Entry);
         if reached.insert(index) {
             let targets = part.refers.iter().copied();
             pending.extend(

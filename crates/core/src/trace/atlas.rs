@@ -15,6 +15,8 @@ pub struct Atlas<'a> {
     /// For each function, where its code lies.
     homes: Vec<Home>,
     sources: usize,
+    /// The code that may run before memory is cleared, even below a function that was counted.
+    before_main: FixedBitSet,
 }
 
 struct Placed<'a> {
@@ -28,9 +30,16 @@ struct Placed<'a> {
     /// Some function of its source. A header's function says nothing of an uninstrumented file.
     witness: Option<usize>,
     is_root: bool,
+    is_main: bool,
     called_by_compilers: bool,
     /// A compiler's own piece or variant of a function, which it may share with another function.
     is_clone: bool,
+}
+
+impl Placed<'_> {
+    fn is_code(&self) -> bool {
+        !matches!(self.part.kind, Kind::Data | Kind::Fixed) || !self.part.functions.is_empty()
+    }
 }
 
 enum Home {
@@ -58,6 +67,7 @@ impl<'a> Atlas<'a> {
                     functions: None,
                     witness: None,
                     is_root: !referred.contains(index),
+                    is_main: false,
                     called_by_compilers: false,
                     is_clone: part.functions.iter().any(|symbol| symbol.contains('.')),
                 });
@@ -80,6 +90,7 @@ impl<'a> Atlas<'a> {
                 let before = all.len();
                 all.extend(named.filter(|at| source_of[*at].is_none_or(|at| at == placed.source)));
                 all_listed &= all.len() > before;
+                placed.is_main |= names::is_main(&key);
                 placed.called_by_compilers |= names::is_called_by_compilers(&key);
             }
             all.iter().for_each(|function| placed_in[*function].push(placed.index));
@@ -87,7 +98,9 @@ impl<'a> Atlas<'a> {
             placed.functions = all_listed.then_some(all);
         }
         // Coverage does not say of which image it speaks.
-        for holders in &placed_in {
+        let mut of_source = vec![Vec::new(); sources.len()];
+        parts.iter().for_each(|placed| of_source[placed.source].push(placed.index));
+        for holders in placed_in.iter().chain(&of_source) {
             if holders.iter().any(|part| parts[*part].offset != parts[holders[0]].offset) {
                 holders.iter().for_each(|part| parts[*part].functions = None);
             }
@@ -97,7 +110,10 @@ impl<'a> Atlas<'a> {
             true => source.map_or(Home::Unknown, Home::Source),
         };
         let homes = placed_in.into_iter().zip(source_of).map(home).collect();
-        Self { parts, homes, sources: sources.len() }
+        let atlas = Self { parts, homes, sources: sources.len(), before_main: FixedBitSet::new() };
+        let mut before_main = atlas.those(|placed| placed.part.kind == Kind::Entry);
+        atlas.spread(&mut before_main, |_, to| to.is_code() && !to.is_main);
+        Self { before_main, ..atlas }
     }
 
     /// `None` if the test executed nothing of these images.
@@ -117,7 +133,7 @@ impl<'a> Atlas<'a> {
         let was_observed = |function| is_idle(&function) || execution.executed.contains(function);
         let counts = |placed: &&Placed| match placed.part.kind {
             _ if executed.contains(placed.index) => true,
-            Kind::Fixed | Kind::StartUp => true,
+            Kind::Fixed | Kind::StartUp | Kind::Entry => true,
             Kind::Data => placed.is_root,
             Kind::Code | Kind::Stub => {
                 !(placed.witness.is_some_and(was_observed)
@@ -125,30 +141,37 @@ impl<'a> Atlas<'a> {
             }
         };
         let mut all = self.unobserved_start_up(&executed);
+        all.union_with(&self.before_main);
         all.extend(self.parts.iter().filter(counts).map(|placed| placed.index));
         self.spread(&mut all, |from, to| {
-            let is_call = !matches!(from.part.kind, Kind::Data | Kind::Fixed);
+            let is_call = from.is_code();
             let may_stand_in = to.is_clone || may_have_merged.contains(to.source);
             to.part.kind == Kind::Data
                 || from.part.kind == Kind::Stub
                 || (is_call && to.called_by_compilers)
                 || (is_call && from.source == to.source && may_stand_in)
         });
+        // The twin may lack such a call, or make it with other arguments: all below it may have run.
+        let mut unobserved = self.those(|it| it.called_by_compilers && all.contains(it.index));
+        self.spread(&mut unobserved, |_, to| !to.is_main);
+        all.union_with(&unobserved);
         Some(Footprint { executed: (&executed).into(), all: (&all).into() })
     }
 
     /// Counters are wiped when start-up code clears memory, and saved before destructors end.
     fn unobserved_start_up(&self, executed: &FixedBitSet) -> FixedBitSet {
-        let mut reached = FixedBitSet::with_capacity(self.parts.len());
-        let starts = self
-            .parts
-            .iter()
-            .filter(|placed| placed.part.kind == Kind::StartUp && !executed.contains(placed.index));
-        reached.extend(starts.map(|placed| placed.index));
+        let mut reached =
+            self.those(|it| it.part.kind == Kind::StartUp && !executed.contains(it.index));
         self.spread(&mut reached, |_, to| {
             matches!(to.part.kind, Kind::Code | Kind::Stub) && !executed.contains(to.index)
         });
         reached
+    }
+
+    fn those(&self, is_wanted: impl Fn(&Placed) -> bool) -> FixedBitSet {
+        let mut found = FixedBitSet::with_capacity(self.parts.len());
+        found.extend(self.parts.iter().filter(|it| is_wanted(it)).map(|it| it.index));
+        found
     }
 
     fn spread(&self, reached: &mut FixedBitSet, follows: impl Fn(&Placed, &Placed) -> bool) {

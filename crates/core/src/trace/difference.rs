@@ -61,7 +61,8 @@ impl Difference {
         // Any other new part is reached only through one that changed.
         let referred = new.referred();
         for (index, part) in new.parts.iter().enumerate() {
-            let acts_by_itself = |part: &Part| matches!(part.kind, Kind::Fixed | Kind::StartUp);
+            let acts_by_itself =
+                |part: &Part| matches!(part.kind, Kind::Fixed | Kind::StartUp | Kind::Entry);
             let is_new_way_in = match counterpart(part, old) {
                 Some(before) => acts_by_itself(part) && !acts_by_itself(before),
                 None => acts_by_itself(part) || !referred.contains(index),

@@ -89,6 +89,29 @@ fn a_function_in_two_components_is_never_ruled_out() {
 }
 
 #[test]
+fn one_components_twin_does_not_speak_for_anothers_share_of_a_source() {
+    let boot = anatomy(&[("crc.c", "crc8", Kind::Code, &[])]);
+    let app = anatomy(&[("crc.c", "crc32", Kind::Code, &[]), ("a.c", "main", Kind::Code, &[])]);
+    let reported = [("crc.c", "crc8", false), ("crc.c", "crc32", false), ("a.c", "main", true)];
+    assert_eq!(footprint(&[&boot, &app], &reported), ["crc8", "crc32", "main"]);
+}
+
+#[test]
+fn all_that_may_run_before_main_counts_even_below_counted_code() {
+    let image = anatomy(&[
+        ("a.c", "reset", Kind::Entry, &[1]),
+        ("a.c", "start", Kind::Code, &[2, 3]),
+        ("a.c", "clocks", Kind::Code, &[]),
+        ("a.c", "main", Kind::Code, &[4]),
+        ("a.c", "shell", Kind::Code, &[]),
+    ]);
+    let ran =
+        [("reset", true), ("start", true), ("clocks", false), ("main", true), ("shell", false)];
+    let reported = ran.map(|(name, ran)| ("a.c", name, ran));
+    assert_eq!(footprint(&[&image], &reported), ["reset", "start", "clocks", "main"]);
+}
+
+#[test]
 fn mangled_and_demangled_names_meet_and_overloads_stay_apart() {
     let image = anatomy(&[
         ("a.cpp", "_ZN3FooC1Ev", Kind::Code, &[]),

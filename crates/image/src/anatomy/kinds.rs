@@ -41,6 +41,11 @@ pub fn is_run_into(section: &Section) -> bool {
     matches!(section.name.trim_end_matches(|it: char| it.is_ascii_digit()), ".init" | ".fini")
 }
 
+/// Not a vector table made of jumps, nor code whose place among its neighbours counts.
+pub fn may_be_entry(section: &Section) -> bool {
+    section.is_code() && section.name != ".vectors" && !is_run_into(section)
+}
+
 /// Counters and descriptions that `--coverage` and `-fprofile-instr-generate` add. Only the code that
 /// writes coverage reads them, and they change with every line of their file.
 pub fn is_instrumentation(object: &ObjectFile, index: usize) -> bool {

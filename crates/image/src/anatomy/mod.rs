@@ -14,6 +14,7 @@ mod parts;
 mod placement;
 mod references;
 mod remainder;
+mod rivals;
 mod unwind;
 
 use std::collections::HashSet;
@@ -39,6 +40,8 @@ pub enum Obstacle {
     UnknownCode(String),
     /// A section that linked code refers to, and its source.
     MissingSection(String, String),
+    /// The sources of two different objects, either of which may have been linked.
+    Rivals(String, String),
 }
 
 impl fmt::Display for Obstacle {
@@ -67,6 +70,10 @@ impl fmt::Display for Obstacle {
             Self::MissingSection(section, source) => write!(
                 out,
                 "it lacks {section} as the object of {source} has it; build again from clean"
+            ),
+            Self::Rivals(one, other) => write!(
+                out,
+                "the objects of {one} and {other} differ, and both fit it; build again from clean"
             ),
         }
     }
@@ -137,6 +144,9 @@ impl<'a> Dissection<'a> {
         let image = &self.image;
         if self.layout.objects.iter().any(|placed| placed.object.has_intermediate_code) {
             return Err(Obstacle::LinkTimeOptimisation);
+        }
+        if let Some(obstacle) = rivals::conflict(image, &self.layout.objects, &self.layout.rivals) {
+            return Err(obstacle);
         }
         let missing = self.layout.search(image).err();
         let gaps = self.layout.gaps(image);

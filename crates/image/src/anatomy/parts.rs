@@ -6,12 +6,13 @@ use foldhash::{HashMap, HashSet};
 use testsieve_core::File;
 use testsieve_core::anatomy::{Kind, Part};
 
+use super::bounds::Bounds;
 use super::linked::Linked;
 use super::object_file::{ObjectFile, Section};
 use super::placement::Layout;
 use super::references::{Reference, Resolver, SectionId, Target};
 use super::unwind::{self, Record};
-use super::{bounds, kinds, matching, names, short};
+use super::{kinds, matching, names, short};
 use crate::digest::Digest;
 use crate::mask::Mask;
 
@@ -52,8 +53,8 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
         Some(addresses) => addresses.iter().flat_map(|address| at(*address)).collect(),
         None => drafts.iter().map(|draft| draft.id).collect(),
     };
-    exposed.extend(in_tables(image, &drafts));
-    assign_kinds(&mut drafts, at(image.file.entry).collect(), &exposed);
+    exposed.extend(in_tables(image, layout, &drafts));
+    assign_kinds(&mut drafts, &at(image.file.entry).collect(), &exposed);
     mark_stand_ins(&mut drafts);
     assign_names(&mut drafts);
 
@@ -109,11 +110,12 @@ fn drafts<'a>(image: &Linked, layout: &'a Layout, resolver: &Resolver<'a>) -> Ve
     drafts
 }
 
-fn in_tables(image: &Linked, drafts: &[Draft]) -> Vec<SectionId> {
+fn in_tables(image: &Linked, layout: &Layout, drafts: &[Draft]) -> Vec<SectionId> {
     let start = |draft: &Draft| Some(draft.span?.range.start);
     let mut starts: Vec<u64> = drafts.iter().filter_map(start).collect();
     starts.sort_unstable();
-    let tables = drafts.iter().flat_map(|draft| bounds::tables(image, &draft.references, &starts));
+    let bounds = Bounds { image, starts, marks: layout.marks(image) };
+    let tables = drafts.iter().flat_map(|draft| bounds.tables(&draft.references));
     let tables = Mask::new(tables.map(|table| table.start as usize..table.end as usize));
     let is_within = |draft: &&Draft| {
         start(draft)
@@ -122,13 +124,9 @@ fn in_tables(image: &Linked, drafts: &[Draft]) -> Vec<SectionId> {
     drafts.iter().filter(is_within).map(|draft| draft.id).collect()
 }
 
-fn assign_kinds(
-    drafts: &mut [Draft],
-    mut start_up: HashSet<SectionId>,
-    exposed: &HashSet<SectionId>,
-) {
+fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &HashSet<SectionId>) {
     let tables = drafts.iter().filter(|draft| kinds::lists_start_up_code(draft.section));
-    start_up.extend(tables.flat_map(Draft::targets));
+    let start_up: HashSet<SectionId> = tables.flat_map(Draft::targets).collect();
     let code: HashSet<SectionId> =
         drafts.iter().filter(|draft| draft.section.is_code()).map(|draft| draft.id).collect();
     // Coverage cannot tell apart the code of a file that was compiled twice.
@@ -139,7 +137,9 @@ fn assign_kinds(
     for draft in drafts {
         let is_compiled_twice = compiles.get(draft.source).is_some_and(|objects| objects.len() > 1);
         let callees: HashSet<SectionId> = draft.targets().filter(|id| code.contains(id)).collect();
-        draft.kind = if draft.object.origin.is_untraceable {
+        draft.kind = if entry.contains(&draft.id) && kinds::may_be_entry(draft.section) {
+            Kind::Entry
+        } else if draft.object.origin.is_untraceable {
             Kind::Fixed
         } else if !draft.section.is_code() {
             let is_ordinary = kinds::is_ordinary_data(draft.object, draft.id.1);

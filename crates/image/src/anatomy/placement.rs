@@ -7,7 +7,7 @@ use object::elf;
 
 use super::linked::{self, Linked, Locals};
 use super::matching::{Found, Matcher};
-use super::object_file::{ObjectFile, Role, Symbol};
+use super::object_file::{ObjectFile, Role, Symbol, is_assemblers_own};
 use super::{Obstacle, kinds};
 use crate::mask::Mask;
 
@@ -21,6 +21,8 @@ pub struct Placed {
 #[derive(Default)]
 pub struct Layout {
     pub objects: Vec<Placed>,
+    /// The build's other objects that would fit in the place of one of those.
+    pub rivals: Vec<Placed>,
     /// For each global name, the object and the symbol that the linker chose.
     pub owners: HashMap<Vec<u8>, (usize, usize)>,
     /// The image's symbols that an object has answered for.
@@ -60,6 +62,12 @@ impl Layout {
                     Some((found, claims)) => self.accept(object, found, claims),
                     None => objects.push(object),
                 }
+            }
+        }
+        for object in objects.into_iter().filter(|_| most > Leeway::None) {
+            let matcher = Matcher { image, object: &object, allows_patches: false };
+            if let Some((found, _)) = Self::default().best_match(&matcher, Leeway::Namesake) {
+                self.rivals.push(Placed { object, found, unlocated: HashSet::default() });
             }
         }
         self.objects.len() - known
@@ -150,6 +158,20 @@ impl Layout {
                 it.size > 0 && it.section.is_some_and(is_zeroed) && !self.claimed.contains(index)
             })
             .map(|(_, symbol)| symbol.name)
+    }
+
+    /// The sorted addresses of the symbols that the linker defined.
+    pub fn marks(&self, image: &Linked) -> Vec<u64> {
+        let symbols = image.file.symbols.iter().enumerate().filter(|(index, it)| {
+            it.kind == elf::STT_NOTYPE
+                && it.size == 0
+                && it.section.is_some()
+                && !is_assemblers_own(it.name)
+                && !self.claimed.contains(index)
+        });
+        let mut marks: Vec<u64> = symbols.map(|(_, symbol)| symbol.value).collect();
+        marks.sort_unstable();
+        marks
     }
 
     /// The ranges of addresses with content that nothing explains, each within one section.
