@@ -4,6 +4,8 @@ use testsieve_test_support::{Project, Sidecar, names};
 
 use crate::fixture::{NONE, tests_to_run};
 
+mod blind_spots;
+
 const MAKEFILE: &str = "\
 OUT ?= out/fw
 FLAGS ?= -O2 -ffunction-sections -fdata-sections

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use testsieve_api::{Backend, TraceRequest};
 use testsieve_core::anatomy::Anatomy;
-use testsieve_core::build::Build;
+use testsieve_core::build::{Build, Seen};
 use testsieve_core::config::FunctionCoverage;
 use testsieve_core::execution::Function;
 use testsieve_core::frame::Frame;
@@ -115,7 +115,12 @@ impl Traceable<'_> {
     }
 
     /// Coverage of older code would be taken for coverage of this build.
-    fn check_is_newer(&self, made: &Path, than_also: &[&str]) -> Result<()> {
+    fn check_is_newer(
+        &self,
+        made: &Path,
+        matters: fn(Seen) -> bool,
+        than_also: &[&str],
+    ) -> Result<()> {
         let modified = |file: &Path| file.metadata().and_then(|file| file.modified());
         let made_at = modified(made).with_context(|| format!("cannot read {}", made.display()))?;
         let is_later = |file: &&str| {
@@ -123,7 +128,8 @@ impl Traceable<'_> {
         };
         for own in &self.evidence.frame.builds {
             let coverage: build::Coverage = self.evidence.documents.read(own.coverage)?;
-            let sources = coverage.iter().filter(|file| file.role.tracked);
+            let sources =
+                coverage.iter().filter(|file| file.role.tracked && matters(file.role.seen));
             let mut files = sources.map(|file| file.path.as_str()).chain(than_also.iter().copied());
             if let Some(file) = files.find(is_later) {
                 return Err(anyhow!("{file} changed after {} was made", made.display()));

@@ -32,6 +32,7 @@ class _Process:
     popen: Any = None
     status: int | None = None
     diverted: bool = False
+    counts_file: str | None = None
 
 
 class Processes:
@@ -103,6 +104,7 @@ class Processes:
                     "fate": fate,
                     "writes_coverage": process.writes_coverage,
                     "names_instrumented": process.names_instrumented,
+                    "counts_file": process.counts_file,
                 }
             )
 
@@ -114,9 +116,11 @@ class Processes:
         base = os.fsdecode(folder or "")
         files = [os.path.join(base, name) for name in {*words, *pieces[:200]}]
         program = words[0] if os.path.dirname(words[0]) else shutil.which(words[0]) or words[0]
-        writes = _holds(os.path.join(base, program), _WRITES_COVERAGE)
+        program = os.path.join(base, program)
+        writes = _holds(program, _WRITES_COVERAGE)
         names = writes or any(_holds(file, _WRITES_COVERAGE + _HAS_COUNTERS) for file in files)
-        return _Process(words, self._stretch, writes, names)
+        counts_file = _counts_file(program) if writes else None
+        return _Process(words, self._stretch, writes, names, counts_file=counts_file)
 
     def _redirected(self, given: Mapping[Any, Any]) -> dict[str, Any]:
         """An environment may have been copied long ago, or made from nothing."""
@@ -225,6 +229,8 @@ class Processes:
         if not stretch:
             return None
         process.began, process.writes_coverage = int(stretch[1]), True
+        # It may be the fork of a daemon, which writes once for both.
+        process.counts_file = None
         return process
 
 
@@ -269,3 +275,21 @@ def _file_holds(path: str, _modified: int, marks: tuple[bytes, ...]) -> bool:
             return False
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             return any(content.find(mark) >= 0 for mark in marks)
+
+
+def _counts_file(program: str) -> str | None:
+    try:
+        return _first_counts_file(os.path.abspath(program), os.stat(program).st_mtime_ns)
+    except (OSError, ValueError):
+        return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _first_counts_file(program: str, _modified: int) -> str | None:
+    """One of the `.gcda` files that the program names. Other constants may precede the path."""
+    with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
+        end = image.find(b".gcda\0")
+        path = image[image.rfind(b"\0", 0, end) + 1 : end].decode(errors="replace")
+    # With `%p` in it, each process has a file of its own.
+    is_usable = end >= 0 and "/" in path and "%" not in path
+    return os.path.normpath(path + ".gcda") if is_usable else None

@@ -103,7 +103,7 @@ fn from_programs(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
         }
         let cause = match process.fate {
             Fate::Exited if wrote || !process.writes_coverage => continue,
-            Fate::Exited => format!("ended without writing its coverage; {CURE}"),
+            Fate::Exited | Fate::Silent => format!("ended without writing its coverage; {CURE}"),
             Fate::Killed => format!("was killed, and so wrote no coverage; {CURE}"),
             Fate::Running => format!("was still running at the end, with its coverage; {CURE}"),
             Fate::Diverted => "was given its own GCOV_PREFIX or LLVM_PROFILE_FILE".into(),

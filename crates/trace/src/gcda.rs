@@ -21,6 +21,8 @@ pub struct Counts {
     pub shape: Shape,
     /// The id of each function that has counters here, and whether any is not zero.
     pub ran: Vec<(u32, bool)>,
+    /// How many processes have added their counts.
+    pub runs: u32,
     /// Of the counts, without the summary of the whole program.
     pub digest: blake3::Hash,
 }
@@ -36,8 +38,10 @@ pub fn counts(bytes: &[u8]) -> Result<Counts, &'static str> {
     let (mut words, stamp) = Words::open(bytes, b"gcda")?;
     let mut digest = blake3::Hasher::new();
     let (mut functions, mut ran, mut awaiting_counts) = (0, Vec::new(), None);
+    let mut runs = 0;
     while let Some((tag, mut body)) = words.record()? {
         if SUMMARIES.contains(&tag) {
+            runs = body.next().unwrap_or(0);
             continue;
         }
         digest.update(&tag.to_le_bytes()).update(&body.rest.len().to_le_bytes()).update(body.rest);
@@ -54,7 +58,9 @@ pub fn counts(bytes: &[u8]) -> Result<Counts, &'static str> {
     }
     match awaiting_counts {
         Some(_) => Err(CUT_OFF),
-        None => Ok(Counts { shape: Shape { stamp, functions }, ran, digest: digest.finalize() }),
+        None => {
+            Ok(Counts { shape: Shape { stamp, functions }, ran, runs, digest: digest.finalize() })
+        }
     }
 }
 

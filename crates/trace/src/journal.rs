@@ -55,12 +55,16 @@ pub struct Process {
     pub writes_coverage: bool,
     /// The program, or a file on its command line, is instrumented.
     pub names_instrumented: bool,
+    /// Ends with the path of a `.gcda` file that every run of the program adds to.
+    pub counts_file: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {
     Exited,
+    /// It, or another run of the program, exited without writing its counts.
+    Silent,
     Killed,
     Running,
     /// The test gave it another place for its coverage.

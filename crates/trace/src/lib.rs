@@ -28,6 +28,13 @@ pub use listener::prepare;
 pub use reports::read_reports;
 pub use run::read_run;
 
+/// Whether the file is a program that counts what it executes.
+pub fn is_instrumented(file: &Path) -> bool {
+    let marks: [&[u8]; 2] = [b".gcda\0", b"__llvm_prf_cnts\0"];
+    std::fs::read(file)
+        .is_ok_and(|bytes| marks.iter().any(|mark| memchr::memmem::find(&bytes, mark).is_some()))
+}
+
 /// What it takes to read coverage.
 #[derive(Debug, Clone, Copy)]
 pub struct Tools<'a> {

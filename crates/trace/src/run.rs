@@ -10,20 +10,22 @@ use rayon::prelude::*;
 use testsieve_core::execution::{Execution, FixedBitSet};
 
 use crate::attribute::{Collected, NOTHING_RAN, attribute};
-use crate::journal::Journal;
-use crate::load::{Group, Loaded, files_below, load};
+use crate::formats::read_bytes;
+use crate::journal::{Fate, Journal, Process};
+use crate::load::{Group, Input, Loaded, files_below, load};
 use crate::table::Index;
-use crate::{Error, Result, Tools, TracedRun};
+use crate::{Error, Result, Tools, TracedRun, gcda};
 
 /// Reads what a Robot run left in the `folder` given to [`prepare`](crate::prepare).
 pub fn read_run(folder: &Path, tools: &Tools) -> Result<TracedRun> {
-    let journal = Journal::read(folder)?;
+    let mut journal = Journal::read(folder)?;
     let stretches = (0..journal.stretches.len()).into_par_iter();
     let listed = stretches.map(|at| list(folder.join("stretches").join(at.to_string())));
     let (groups, mut folders): (Vec<_>, Vec<_>) = listed.collect::<Result<_>>()?;
     let (index, loaded) = load(&groups, tools)?;
     if !journal.dumps {
         refuse_stray_counts(&journal, &loaded)?;
+        mark_silent_runs(&mut journal.processes, &groups);
     }
     let objects = if journal.dumps { objects(&loaded, &index) } else { HashMap::default() };
     folders.par_iter_mut().zip(&loaded).for_each(|(folder, loaded)| {
@@ -55,6 +57,28 @@ fn list(folder: PathBuf) -> Result<(Group, Collected)> {
 
 fn modified(metadata: &Metadata) -> io::Result<u128> {
     Ok(metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos())
+}
+
+/// A run that ends in `_exit` leaves nothing, which the files of the test's other runs would hide.
+fn mark_silent_runs(processes: &mut [Process], groups: &[Group]) {
+    let mut runs: HashMap<(usize, String), Vec<&mut Process>> = HashMap::default();
+    for process in processes.iter_mut().filter(|process| process.fate == Fate::Exited) {
+        if let Some(file) = &process.counts_file {
+            runs.entry((process.began, file.replace('\\', "/"))).or_default().push(process);
+        }
+    }
+    for ((stretch, file), runs) in runs {
+        let is_its_file = |input: &&Input| {
+            let within = input.within.as_ref().map(|it| it.to_string_lossy().replace('\\', "/"));
+            within.is_some_and(|within| file.ends_with(&within))
+        };
+        let written = groups.get(stretch).into_iter().flatten().find(is_its_file);
+        let counted =
+            written.and_then(|it| Some(gcda::counts(&read_bytes(&it.path).ok()?).ok()?.runs));
+        if (counted.unwrap_or(0) as usize) < runs.len() {
+            runs.into_iter().for_each(|process| process.fate = Fate::Silent);
+        }
+    }
 }
 
 /// A program without `GCOV_PREFIX` writes beside its `.gcno` file, for who knows which tests.

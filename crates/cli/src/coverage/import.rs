@@ -58,7 +58,9 @@ impl Import {
         let test_files = suites.into_iter().flat_map(|suite| plan.files_of(&plan.suites[suite]));
         let test_files = test_files.filter(|file| file.id != testsieve_workspace::BUILT);
         let test_files: Vec<&str> = test_files.map(|file| file.path.as_str()).collect();
-        self.reports.iter().try_for_each(|report| traceable.check_is_newer(report, &test_files))?;
+        self.reports
+            .iter()
+            .try_for_each(|report| traceable.check_is_newer(report, |_| true, &test_files))?;
         let complete = traceable.book(&reports.functions, &by_test, Duration::ZERO)?;
         Ok(if complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

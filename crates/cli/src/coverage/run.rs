@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use testsieve_api::{OFFLINE_SELECTION, Provenance, RecordRequest, SelectRequest};
 use testsieve_core::Why;
+use testsieve_core::build::Seen;
 use testsieve_core::selection::{Decision, Selection};
 use testsieve_core::suite::CHANGED_AFTER_SELECTION;
 use testsieve_core::trace::executions_of;
@@ -47,8 +48,14 @@ impl Run {
         let traceable = self.target.open(global, &workspace)?;
         let settings = traceable.settings;
         let named = settings.variables.values().map(|value| workspace.root.join(&value.0));
-        for twin in named.filter(|file| settings.build.is_none() && file.is_file()) {
-            traceable.check_is_newer(&twin, &[])?;
+        for twin in named.filter(|file| file.is_file()) {
+            if settings.build.is_none() {
+                traceable.check_is_newer(&twin, |_| true, &[])?;
+            } else if testsieve_trace::is_instrumented(&twin) {
+                traceable
+                    .check_is_newer(&twin, |seen| seen == Seen::Compiler, &[])
+                    .context("`coverage.build` left the twin as it was; let it build from clean")?;
+            }
         }
         let Some(selected) = self.select(global, &traceable)? else {
             return terminal::print_lines([format!(
