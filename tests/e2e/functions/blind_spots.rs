@@ -114,6 +114,16 @@ fn a_stale_object_that_differs_only_in_a_reference_through_the_got() {
 }
 
 #[test]
+fn a_number_from_the_linker_that_equals_the_size_of_a_section() {
+    let source = "extern char LIMIT[];\nint answer(void) { return (long)LIMIT - 1; }\n";
+    let project = program(&[("src/a.c", source), ("limit", "8\n")]);
+    link_with(&project, "-no-pie -Wl,--defsym=LIMIT=$(shell cat limit)");
+    project.append("Makefile", "$(OUT)/fw: limit\nCC += -fno-pie\n");
+    trace(&project);
+    assert_is_caught(&project, "limit", "8", "16");
+}
+
+#[test]
 fn a_run_that_ends_without_its_counts_beside_one_that_writes_them() {
     let main = "#include <unistd.h>\nvoid panic(void) { write(1, \"7\", 1); _exit(3); }
         int main(int count, char **words) { if (*words[1] == 'p') panic(); write(1, \"7\", 1); }\n";

@@ -9,6 +9,7 @@ use super::matching;
 use super::object_file::{ObjectFile, Relocation, Role, Symbol};
 use super::placement::Layout;
 use super::unwind::Record;
+use crate::lossy;
 
 /// An object of the layout, and one of its sections.
 pub type SectionId = (usize, usize);
@@ -157,7 +158,7 @@ impl<'a> Resolver<'a> {
             (_, Some(section)) if section.is_allocated() => {
                 Target::Outer { name, place: section.name, value: symbol.size }
             }
-            _ if self.follows_layout(symbol.value) => {
+            _ if self.follows_layout(&name, symbol.value) => {
                 Target::Outer { name, place: b"layout", value: 0 }
             }
             _ => Target::Outer { name, place: b"absolute", value: symbol.value },
@@ -165,7 +166,12 @@ impl<'a> Resolver<'a> {
     }
 
     /// Whether an absolute symbol is the load address of data, or the end or size of a section.
-    fn follows_layout(&self, value: u64) -> bool {
+    fn follows_layout(&self, name: &[u8], value: u64) -> bool {
+        // A small number of the user's often equals the size of some section.
+        let name = lossy(name).to_lowercase();
+        let is_size_of = |section: &crate::elf::Section| {
+            value == section.size && name.contains(lossy(section.name).trim_start_matches('.'))
+        };
         let is_load_address = self.image.file.segments.iter().any(|segment| {
             let (start, end) = (
                 segment.physical_address,
@@ -176,9 +182,6 @@ impl<'a> Resolver<'a> {
         });
         value != 0
             && (is_load_address
-                || self
-                    .image
-                    .sections()
-                    .any(|it| value == it.size || value == it.address + it.size))
+                || self.image.sections().any(|it| is_size_of(it) || value == it.address + it.size))
     }
 }
