@@ -73,9 +73,10 @@ fn mark_silent_runs(processes: &mut [Process], groups: &[Group]) {
             within.is_some_and(|within| file.ends_with(&within))
         };
         let written = groups.get(stretch).into_iter().flatten().find(is_its_file);
-        let counted =
-            written.and_then(|it| Some(gcda::counts(&read_bytes(&it.path).ok()?).ok()?.runs));
-        if (counted.unwrap_or(0) as usize) < runs.len() {
+        let counted = written
+            .map_or(Some(0), |it| Some(gcda::counts(&read_bytes(&it.path).ok()?).ok()?.runs));
+        // A file that cannot be read voids its stretch with a cause of its own.
+        if counted.is_some_and(|counted| (counted as usize) < runs.len()) {
             runs.into_iter().for_each(|process| process.fate = Fate::Silent);
         }
     }
