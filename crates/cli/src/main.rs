@@ -10,6 +10,7 @@ mod delta;
 mod doctor;
 mod explain;
 mod fetch;
+mod history;
 mod hook;
 mod init;
 mod junit;
@@ -126,6 +127,9 @@ enum Command {
     Explain(explain::Explain),
     /// Build past commits and show what would have been saved
     Replay(replay::Replay),
+    /// Import, export and study past results
+    #[command(subcommand)]
+    History(history::History),
     /// Print the JSON Schema of the configuration
     Schema,
     /// Run the sidecar
@@ -161,6 +165,7 @@ fn main() -> ExitCode {
         Command::Report(command) => command.run(&global),
         Command::Explain(command) => command.run(&global),
         Command::Replay(command) => command.run(&global),
+        Command::History(command) => command.run(&global),
         Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
         Command::Serve(command) => command.run(),
         Command::Backfill(command) => command.run(&global),

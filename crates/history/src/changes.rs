@@ -1,6 +1,6 @@
 //! `changes.csv`: each build's delta from the build before.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use foldhash::{HashMap, HashSet};
 use testsieve_core::history::Batch;
 
@@ -9,49 +9,63 @@ use crate::sheet::{Header, Sheet};
 
 const PATH: &[&str] = &["path", "file"];
 
-#[derive(Default)]
 pub struct Changes {
+    /// Has each build with results.
     by_build: HashMap<String, Vec<String>>,
     /// From rows that name a product. They are all that changed for it in that build.
     by_product: HashMap<(String, String), Vec<String>>,
+    /// The changes of a build without results count for the next one that has some.
+    untested: Vec<String>,
+    has_match: bool,
 }
 
 pub fn header(sheet: &Sheet) -> Option<Header> {
     sheet.header(|header| header.column(BUILD).and(header.column(PATH)).is_some())
 }
 
-pub fn read(sheet: &Sheet, batches: &[Batch]) -> Result<Changes> {
-    let header = header(sheet)
-        .ok_or_else(|| sheet.error(0, "there is no header with the columns `build` and `path`"))?;
-    let column = |names| header.only_column(sheet, names);
-    let (build, path, product) = (column(BUILD)?, column(PATH)?, column(PRODUCT)?);
-    let tested: HashSet<&str> = batches.iter().map(|batch| batch.build.as_str()).collect();
-    let mut changes = Changes::default();
-    // The changes of a build without results count for the next one that has some.
-    let mut untested = Vec::new();
-    sheet.rows(&header, |row| {
-        let (build, product) = (row.name(build), row.name(product));
-        ensure!(!build.is_empty(), "the row names no build");
-        let list = if !product.is_empty() {
-            changes.by_product.entry((build.into(), product.into())).or_default()
-        } else if tested.contains(build) {
-            let list = changes.by_build.entry(build.into()).or_default();
-            list.append(&mut untested);
-            list
-        } else {
-            &mut untested
-        };
-        list.extend(Some(row.name(path)).filter(|path| !path.is_empty()).map(String::from));
-        Ok(())
-    })?;
-    ensure!(
-        untested.is_empty() || !changes.by_build.is_empty(),
-        sheet.error(0, "none of its builds has results; both files must name builds alike")
-    );
-    Ok(changes)
-}
-
 impl Changes {
+    pub fn for_builds_of(batches: &[Batch]) -> Self {
+        Self {
+            by_build: batches.iter().map(|batch| (batch.build.clone(), Vec::new())).collect(),
+            by_product: HashMap::default(),
+            untested: Vec::new(),
+            has_match: false,
+        }
+    }
+
+    pub fn read(&mut self, sheet: &Sheet, header: &Header) -> Result<()> {
+        let column = |names| header.only_column(sheet, names);
+        let (build, path, product) = (column(BUILD)?, column(PATH)?, column(PRODUCT)?);
+        sheet.rows(header, |row| {
+            let paths = Some(row.name(path)).filter(|path| !path.is_empty()).map(String::from);
+            match (row.name(build), row.name(product)) {
+                ("", _) => bail!("the row names no build"),
+                (build, "") => self.add(build, paths),
+                (build, product) => {
+                    self.by_product.entry((build.into(), product.into())).or_default().extend(paths)
+                }
+            }
+            Ok(())
+        })?;
+        self.end_of(sheet)
+    }
+
+    pub fn add(&mut self, build: &str, paths: impl IntoIterator<Item = String>) {
+        self.untested.extend(paths);
+        if let Some(delta) = self.by_build.get_mut(build) {
+            delta.append(&mut self.untested);
+            self.has_match = true;
+        }
+    }
+
+    pub fn end_of(&mut self, sheet: &Sheet) -> Result<()> {
+        ensure!(
+            std::mem::take(&mut self.untested).is_empty() | std::mem::take(&mut self.has_match),
+            sheet.error(0, "none of its builds has results; both files must name builds alike")
+        );
+        Ok(())
+    }
+
     /// `batches` are in build order.
     pub fn apply(&self, batches: &mut [Batch]) {
         // Unions are made of numbers, which sort much faster than paths.

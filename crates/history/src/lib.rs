@@ -3,15 +3,24 @@
 mod changes;
 mod dates;
 mod durations;
+mod export;
+mod junit;
 mod results;
+mod robot;
 mod sheet;
+mod sources;
+mod wide;
+mod xml;
 
 use std::path::Path;
 
 use anyhow::Result;
 use testsieve_core::history::Batch;
 
-use sheet::Sheet;
+pub use export::{ChangesCsv, csv_rows, results_csv, results_header};
+pub use results::verdict;
+pub use sheet::guarded;
+pub use sources::{Found, read_all};
 
 /// For what a file does not say itself.
 #[derive(Debug, Clone, Default)]
@@ -22,24 +31,14 @@ pub struct Defaults {
     pub build: String,
 }
 
-/// Batches in build order, one for each build and product.
+/// Reads a file or a folder. Batches are in build order, and a table gives one for each build and
+/// product.
 pub fn read(path: &Path, defaults: &Defaults) -> Result<Vec<Batch>> {
-    let find = |name: &str| {
-        [name.to_owned(), format!("{name}.gz")]
-            .map(|name| path.join(name))
-            .into_iter()
-            .find(|file| file.exists())
-    };
-    let mut batches =
-        results::read(&Sheet::open(&find("results.csv").unwrap_or(path.into()))?, defaults)?;
-    if let Some(file) = find("changes.csv") {
-        changes::read(&Sheet::open(&file)?, &batches)?.apply(&mut batches);
-    }
-    Ok(batches)
+    Ok(read_all(&[path.into()], defaults)?.batches)
 }
 
 impl Defaults {
-    fn batch(&self, build: &str) -> Batch {
+    pub fn batch(&self, build: &str) -> Batch {
         Batch {
             build: build.into(),
             product: self.product.clone(),

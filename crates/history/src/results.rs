@@ -12,7 +12,7 @@ use crate::{Defaults, dates};
 
 pub const BUILD: &[&str] = &["build", "buildid", "buildnumber", "revision"];
 pub const PRODUCT: &[&str] = &["product"];
-const TIME: &[&str] = &["time", "timestamp", "datetime", "date"];
+pub const TIME: &[&str] = &["time", "timestamp", "datetime", "date"];
 const TEST: &[&str] = &["test", "testname", "testcase"];
 const OUTCOME: &[&str] = &["outcome", "verdict", "result", "status"];
 const SECONDS: &[&str] = &["durations", "duration", "durationseconds", "seconds"];
@@ -21,17 +21,14 @@ pub fn header(sheet: &Sheet) -> Option<Header> {
     sheet.header(|header| header.column(TEST).and(header.column(OUTCOME)).is_some())
 }
 
-pub fn read(sheet: &Sheet, defaults: &Defaults) -> Result<Vec<Batch>> {
-    let header = header(sheet).ok_or_else(|| {
-        sheet.error(0, "there is no header with the columns `test` and `outcome`")
-    })?;
+pub fn read(sheet: &Sheet, header: &Header, defaults: &Defaults) -> Result<Vec<Batch>> {
     let column = |names| header.only_column(sheet, names);
     let (build, time, product) = (column(BUILD)?, column(TIME)?, column(PRODUCT)?);
     let (test, outcome, seconds) = (column(TEST)?, column(OUTCOME)?, column(SECONDS)?);
     let mut builds = Builds::default();
     let mut durations = Durations::default();
     let mut times: Vec<(String, usize)> = Vec::new();
-    sheet.rows(&header, |row| {
+    sheet.rows(header, |row| {
         let result = Observed {
             test: row.name(test).into(),
             outcome: verdict(row.value(outcome))?,
@@ -63,19 +60,19 @@ pub fn read(sheet: &Sheet, defaults: &Defaults) -> Result<Vec<Batch>> {
     for batch in builds.all.iter_mut().flatten().filter(|batch| batch.time != 0) {
         batch.time = times[batch.time as usize - 1];
     }
-    let mut batches: Vec<Batch> =
-        oldest_first(builds.all, |build| build[0].time).into_iter().flatten().collect();
+    let mut batches: Vec<Batch> = oldest_first(builds.all).into_iter().flatten().collect();
     batches.iter_mut().filter(|batch| batch.build.is_empty()).for_each(name_by_content);
     Ok(batches)
 }
 
 /// The file's order stands, unless it is plainly newest first.
-pub fn oldest_first<T>(mut rows: Vec<T>, time: impl Fn(&T) -> i64) -> Vec<T> {
-    let falls = rows.is_sorted_by(|a, b| time(a) >= time(b) && time(b) != 0);
-    if falls && rows.first().map(&time) != rows.last().map(&time) {
-        rows.reverse();
+fn oldest_first(mut builds: Vec<Vec<Batch>>) -> Vec<Vec<Batch>> {
+    let time = |build: &Vec<Batch>| build[0].time;
+    let falls = builds.is_sorted_by(|a, b| time(a) >= time(b) && time(b) != 0);
+    if falls && builds.first().map(time) != builds.last().map(time) {
+        builds.reverse();
     }
-    rows
+    builds
 }
 
 /// So that the same results are the same build, wherever their file lies.

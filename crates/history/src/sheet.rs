@@ -53,7 +53,7 @@ impl Sheet {
         let sheet = Self { path: path.into(), text: text.into_owned() };
         let damage = if is_damaged { sheet.text.find('\u{fffd}') } else { sheet.text.find('\0') };
         match damage {
-            Some(at) => Err(sheet.error(at, "this is not UTF-8 text; save it as \"CSV UTF-8\"")),
+            Some(at) => Err(sheet.error(at, "this is not UTF-8 text; save it again as UTF-8")),
             None => Ok(sheet),
         }
     }

@@ -25,7 +25,6 @@ const LATEST_RUNS: usize = 500;
 #[derive(Clone, Copy)]
 pub(super) enum Method {
     Forest,
-    #[allow(dead_code)]
     Bayes,
 }
 
@@ -39,7 +38,7 @@ pub(super) struct Classifier {
 impl Classifier {
     pub fn fit(table: &Table, runs: &[Run], method: Method) -> Self {
         let runs = latest(runs);
-        let modules = telling_modules(table, runs);
+        let modules = telling_modules(table, runs, MODULES_PER_TEST);
         let seen: Vec<usize> = runs
             .iter()
             .map(|run| combination(&modules, |module| table.has_changed(run.build, module)))
@@ -87,12 +86,12 @@ fn latest(runs: &[Run]) -> &[Run] {
     &runs[runs.len().saturating_sub(LATEST_RUNS)..]
 }
 
-fn combination(modules: &[usize], has_changed: impl Fn(usize) -> bool) -> usize {
+pub(super) fn combination(modules: &[usize], has_changed: impl Fn(usize) -> bool) -> usize {
     modules.iter().enumerate().map(|(bit, module)| usize::from(has_changed(*module)) << bit).sum()
 }
 
 /// Those whose changes correlate most with failure, the strongest first.
-fn telling_modules(table: &Table, runs: &[Run]) -> Vec<usize> {
+pub(super) fn telling_modules(table: &Table, runs: &[Run], most: usize) -> Vec<usize> {
     let mut totals = [0; 2];
     let mut changes = vec![[0; 2]; table.modules.len()];
     for run in runs {
@@ -106,7 +105,7 @@ fn telling_modules(table: &Table, runs: &[Run]) -> Vec<usize> {
     let mut telling: Vec<(usize, f64)> =
         changes.iter().map(correlation).enumerate().filter(|(_, mcc)| *mcc > 0.0).collect();
     telling.sort_by(|a, b| b.1.total_cmp(&a.1));
-    telling.iter().take(MODULES_PER_TEST).map(|(module, _)| *module).collect()
+    telling.iter().take(most).map(|(module, _)| *module).collect()
 }
 
 /// The chance of failure for every combination of `width` modules.

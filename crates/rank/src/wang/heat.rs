@@ -52,6 +52,10 @@ impl Question<'_> {
 impl HeatMap {
     /// Takes the batches of one build. Each product counts as a run, with its own changes.
     pub fn observe(&mut self, build: &[Batch]) {
+        self.observe_each(build);
+    }
+
+    pub(super) fn observe_each<'a>(&mut self, build: impl IntoIterator<Item = &'a Batch>) {
         self.builds += 1;
         let mut runs: BTreeMap<&str, (BTreeSet<&str>, BTreeSet<&str>)> = BTreeMap::new();
         for batch in build {

@@ -1,15 +1,22 @@
 //! Wang's recommender: tests by the modules that changed.
 
+mod arff;
 mod classify;
 mod heat;
 mod measures;
 mod recommender;
+mod report;
+mod rules;
 mod table;
+#[cfg(test)]
+mod tests;
 
+pub use arff::arff_files;
 pub use heat::{HeatMap, Question};
 pub use measures::Measures;
 pub use recommender::{Recommendation, Recommender, Type};
-pub use table::Table;
+pub use report::{Cell, Quality, Report, TestReport};
+pub use rules::Rule;
 
 use std::collections::BTreeSet;
 

@@ -7,14 +7,14 @@ use testsieve_core::history::{Batch, Verdict};
 
 use super::modules_of;
 
-pub struct Table<'a> {
-    pub(super) builds: Vec<&'a str>,
+pub(super) struct Table<'a> {
+    pub builds: Vec<&'a str>,
     /// Sorted.
-    pub(super) modules: Vec<&'a str>,
+    pub modules: Vec<&'a str>,
     /// For each build, sorted indices of modules.
-    pub(super) changed: Vec<Vec<usize>>,
+    pub changed: Vec<Vec<usize>>,
     /// For each test, the builds in which it was executed, in order.
-    pub(super) tests: BTreeMap<&'a str, Vec<Run>>,
+    pub tests: BTreeMap<&'a str, Vec<Run>>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub(super) fn has_changed(&self, build: usize, module: usize) -> bool {
+    pub fn has_changed(&self, build: usize, module: usize) -> bool {
         self.changed[build].binary_search(&module).is_ok()
     }
 }

@@ -1,0 +1,61 @@
+//! `history`: past results in and out, and what they tell.
+
+mod export;
+mod import;
+mod recommend;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use testsieve_api::{Backend, HistoryQuery};
+use testsieve_core::history::Batch;
+
+use crate::Global;
+
+#[derive(Subcommand)]
+pub enum History {
+    /// Take in past results. They teach the ranking, and never let a test be skipped
+    Import(import::Import),
+    /// Print all results as CSV
+    Export(export::Export),
+    /// Show which tests fail when which modules change
+    Recommend(recommend::Recommend),
+}
+
+impl History {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        match self {
+            Self::Import(command) => command.run(global),
+            Self::Export(command) => command.run(global),
+            Self::Recommend(command) => command.run(global),
+        }
+    }
+}
+
+/// History needs no configuration.
+fn connect(global: &Global) -> Result<Box<dyn Backend>> {
+    Ok(global.connect(global.workspace_if_any()?.as_ref())?)
+}
+
+/// All that the ledger has, oldest first. The batches of builds that ran at one time can alternate.
+pub fn whole_ledger(backend: &dyn Backend) -> Result<Vec<Batch>> {
+    let mut history = Vec::new();
+    each_page(backend, |page| {
+        history.extend(page);
+        Ok(())
+    })?;
+    Ok(history)
+}
+
+fn each_page(backend: &dyn Backend, mut take: impl FnMut(Vec<Batch>) -> Result<()>) -> Result<()> {
+    let mut query = HistoryQuery::default();
+    loop {
+        let page = backend.history(&query)?;
+        take(page.batches)?;
+        if page.next.is_none() {
+            return Ok(());
+        }
+        query.after = page.next;
+    }
+}

@@ -1,0 +1,73 @@
+//! `history export`
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use testsieve_api::Backend;
+use testsieve_core::history::Batch;
+use testsieve_history::{ChangesCsv, results_csv, results_header};
+
+use crate::{Global, terminal};
+
+#[derive(Args)]
+pub struct Export {
+    /// Write results.csv and changes.csv to this folder
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Only this product's results
+    #[arg(long, short)]
+    product: Option<String>,
+}
+
+impl Export {
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let backend = super::connect(global)?;
+        if let Some(folder) = &self.output {
+            let written = self.write(&*backend, folder);
+            written.with_context(|| format!("cannot export to {}", folder.display()))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        // The header waits for the first answer, so that a failure prints nothing.
+        let mut header = results_header();
+        self.each_batch(&*backend, |batch| {
+            terminal::print([std::mem::take(&mut header), results_csv(batch)].concat()).map(drop)
+        })?;
+        terminal::print(header)
+    }
+
+    /// Half an export would pass for a whole one, so the files get their names last.
+    fn write(&self, backend: &dyn Backend, folder: &Path) -> Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let scratch = tempfile::tempdir_in(folder)?;
+        let create = |name| std::fs::File::create(scratch.path().join(name)).map(BufWriter::new);
+        let (mut results, mut changes) = (create("results.csv")?, create("changes.csv")?);
+        results.write_all(&results_header())?;
+        changes.write_all(&ChangesCsv::header())?;
+        let mut deltas = ChangesCsv::default();
+        self.each_batch(backend, |batch| {
+            results.write_all(&results_csv(batch))?;
+            Ok(changes.write_all(&deltas.add(batch))?)
+        })?;
+        changes.write_all(&deltas.end_build())?;
+        for (name, file) in [("changes.csv", changes), ("results.csv", results)] {
+            drop(file.into_inner()?);
+            std::fs::rename(scratch.path().join(name), folder.join(name))?;
+        }
+        Ok(())
+    }
+
+    fn each_batch(
+        &self,
+        backend: &dyn Backend,
+        mut take: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
+        let is_wanted = |batch: &&Batch| {
+            !batch.results.is_empty()
+                && self.product.as_ref().is_none_or(|product| batch.product == *product)
+        };
+        super::each_page(backend, |page| page.iter().filter(is_wanted).try_for_each(&mut take))
+    }
+}

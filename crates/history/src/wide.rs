@@ -1,0 +1,183 @@
+//! Wang's tables: a row for each build, and a column for each test or each module.
+
+use anyhow::{Result, bail, ensure};
+use foldhash::HashMap;
+use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::time::{Micros, iso};
+
+use crate::changes::Changes;
+use crate::results::{BUILD, TIME, verdict};
+use crate::sheet::{Header, Sheet, unguarded};
+use crate::{Defaults, dates};
+
+pub struct Table<'a> {
+    sheet: &'a Sheet,
+    names: Vec<String>,
+    columns: Vec<Column>,
+    has_tests: bool,
+    /// Oldest first.
+    rows: Vec<Build>,
+}
+
+struct Build {
+    name: String,
+    time: Micros,
+    at: usize,
+    /// Without the first column, as `names` and `columns` are.
+    cells: csv::StringRecord,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    Test,
+    /// A module with `c` for a change and `nc` for none.
+    Marks,
+    /// A module with its hash or tag.
+    Versions,
+    Empty,
+}
+
+pub fn header(sheet: &Sheet) -> Option<Header> {
+    sheet.header(|header| {
+        let mut cells = header.cells.iter().map(str::trim);
+        let starts_right = cells.next() == Some("")
+            || [TIME, BUILD, &["run", "id"]].iter().any(|names| header.column(names) == Some(0));
+        starts_right && cells.any(|cell| !cell.is_empty())
+    })
+}
+
+impl<'a> Table<'a> {
+    pub fn read(sheet: &'a Sheet, header: Header) -> Result<Self> {
+        let mut rows = Vec::new();
+        sheet.rows(&header, |row| {
+            let cells = (1..header.cells.len()).map(|column| row.value(Some(column))).collect();
+            rows.push(Build { name: row.value(Some(0)).into(), time: 0, at: row.at, cells });
+            Ok(())
+        })?;
+        let is_date = |row: &Build| {
+            dates::is_date(&row.name)
+                && (header.column(TIME) == Some(0) || row.name.parse::<u64>().is_err())
+        };
+        if rows.iter().any(is_date) {
+            let cells: Vec<_> = rows.iter().map(|row| (row.name.clone(), row.at)).collect();
+            for (row, time) in rows.iter_mut().zip(dates::of_column(sheet, &cells)?) {
+                // The two tables need not spell a date alike.
+                (row.name, row.time) = (if time == 0 { String::new() } else { iso(time) }, time);
+            }
+            rows.sort_by_key(|row| row.time);
+        }
+        let mut seen: HashMap<String, usize> = HashMap::default();
+        for row in rows.iter_mut().filter(|row| !row.name.is_empty()) {
+            let count = *seen.entry(row.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            if count > 1 {
+                row.name = format!("{} ({count})", row.name);
+            }
+        }
+        let names: Vec<String> =
+            header.cells.iter().skip(1).map(|name| unguarded(name.trim()).into()).collect();
+        let columns =
+            (0..names.len()).map(|column| Column::of(rows.iter().map(|row| &row.cells[column])));
+        let columns: Vec<Column> = columns.collect();
+        Ok(Self { sheet, has_tests: columns.contains(&Column::Test), columns, names, rows })
+    }
+
+    pub fn has_tests(&self) -> bool {
+        self.has_tests
+    }
+
+    pub fn results(&self, defaults: &Defaults) -> Result<Vec<Batch>> {
+        let mut batches = Vec::new();
+        for row in &self.rows {
+            ensure!(
+                !row.name.is_empty(),
+                self.sheet.error(row.at, "the row names no build or date")
+            );
+            let mut batch = Batch { time: row.time, ..defaults.batch(&row.name) };
+            let cells =
+                self.cells(row).filter(|(_, column, _)| self.has_tests && !self.is_module(*column));
+            for (test, _, cell) in cells.filter(|(.., cell)| !cell.is_empty()) {
+                let Some(outcome) = outcome(cell).filter(|_| !test.is_empty()) else {
+                    let advice = "a column needs a test's name, and s, f or n in each cell; \
+                                  or write a row for each result, under `test` and `outcome`";
+                    bail!(self.sheet.error(
+                        row.at,
+                        format!("`{cell:.60}` under `{test}` is no result: {advice}")
+                    ));
+                };
+                batch.results.push(Observed {
+                    test: test.into(),
+                    outcome,
+                    seconds: 0.0,
+                    cause: Cause::Unknown,
+                });
+            }
+            batches.extend(Some(batch).filter(|batch| !batch.results.is_empty()));
+        }
+        Ok(batches)
+    }
+
+    /// A version counts as a change if it differs from the last one that was known.
+    pub fn add_changes(&self, changes: &mut Changes) -> Result<()> {
+        let mut versions = vec![None; self.names.len()];
+        for row in &self.rows {
+            let mut changed = Vec::new();
+            for ((module, column, cell), known) in self.cells(row).zip(&mut versions) {
+                let has_changed = match column {
+                    _ if !self.is_module(column) || is_missing(cell) || module.is_empty() => false,
+                    Column::Marks => cell.eq_ignore_ascii_case("c"),
+                    _ => known.replace(cell).is_some_and(|before| before != cell),
+                };
+                // The slash keeps such a name from being read as a file in a folder.
+                let end = if module.contains(['/', '#']) { "/" } else { "" };
+                changed.extend(has_changed.then(|| format!("{module}{end}")));
+            }
+            changes.add(&row.name, changed);
+        }
+        changes.end_of(self.sheet)
+    }
+
+    fn cells<'b>(&'b self, row: &'b Build) -> impl Iterator<Item = (&'b str, Column, &'b str)> {
+        let columns = self.names.iter().zip(&self.columns).zip(&row.cells);
+        columns.map(|((name, column), cell)| (name.as_str(), *column, cell))
+    }
+
+    /// Among tests, what looks like a column of versions is a test with a mistyped result.
+    fn is_module(&self, column: Column) -> bool {
+        column == Column::Marks || column == Column::Versions && !self.has_tests
+    }
+}
+
+impl Column {
+    fn of<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
+        let mut known = cells.filter(|cell| !is_missing(cell));
+        if known.clone().next().is_none() {
+            Self::Empty
+        } else if known
+            .clone()
+            .all(|cell| cell.eq_ignore_ascii_case("c") || cell.eq_ignore_ascii_case("nc"))
+        {
+            Self::Marks
+        } else if known.all(|cell| outcome(cell).is_some()) {
+            Self::Test
+        } else {
+            Self::Versions
+        }
+    }
+}
+
+/// A minus, alone or with a number for the cause, stands for no data.
+fn is_missing(cell: &str) -> bool {
+    cell.is_empty()
+        || cell.eq_ignore_ascii_case("ig")
+        || cell.strip_prefix('-').is_some_and(|code| code.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+fn outcome(cell: &str) -> Option<Verdict> {
+    match cell {
+        "s" | "S" => Some(Verdict::Pass),
+        "f" | "F" => Some(Verdict::Fail),
+        "n" | "N" => Some(Verdict::Skip),
+        _ if is_missing(cell) => Some(Verdict::Skip),
+        _ => verdict(cell).ok(),
+    }
+}
