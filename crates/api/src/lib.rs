@@ -7,8 +7,8 @@ mod reports;
 pub use client::{Client, http_client};
 pub use messages::*;
 pub use reports::*;
-use testsieve_core::comparison::Comparison;
 use testsieve_core::Digest;
+use testsieve_core::comparison::Comparison;
 use testsieve_core::selection::Selection;
 
 #[derive(Debug, thiserror::Error)]

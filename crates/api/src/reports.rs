@@ -11,6 +11,9 @@ use testsieve_core::overview::{SetCounts, SetState};
 use testsieve_core::selection::Proof;
 use testsieve_core::suite::Outcome;
 
+/// How many tests a search lists.
+pub const MOST_CANDIDATES: usize = 200;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReportQuery {

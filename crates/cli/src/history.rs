@@ -1,13 +1,17 @@
 //! `history`: past results in and out, and what they tell.
 
+mod evaluate;
 mod export;
 mod import;
 mod recommend;
+mod refit;
+mod status;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
+pub use refit::{refit_if_due, refit_in_background_if_due};
 use testsieve_api::{Backend, HistoryQuery};
 use testsieve_core::history::Batch;
 
@@ -21,6 +25,12 @@ pub enum History {
     Export(export::Export),
     /// Show which tests fail when which modules change
     Recommend(recommend::Recommend),
+    /// Replay a history, and compare how early strategies find its failures
+    Evaluate(evaluate::Evaluate),
+    /// List the tests that are failing, recovering, flaky or slower
+    Status(status::Status),
+    /// Fit the ranking to the local ledger now
+    Refit(refit::Refit),
 }
 
 impl History {
@@ -29,6 +39,9 @@ impl History {
             Self::Import(command) => command.run(global),
             Self::Export(command) => command.run(global),
             Self::Recommend(command) => command.run(global),
+            Self::Evaluate(command) => command.run(global),
+            Self::Status(command) => command.run(global),
+            Self::Refit(command) => command.run(global),
         }
     }
 }

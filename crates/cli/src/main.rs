@@ -17,6 +17,7 @@ mod junit;
 mod ledger;
 mod record;
 mod replay;
+mod report;
 mod run;
 mod select;
 mod serve;
@@ -121,8 +122,8 @@ enum Command {
     Verify(audit::Verify),
     /// Withdraw the passes of a broken rig
     Revoke(audit::Revoke),
-    /// Show the savings and the escapes so far
-    Report(audit::Report),
+    /// Show the dashboard's figures: savings, escapes, costs, a selection or a test
+    Report(report::Report),
     /// Say why a product or test runs or is skipped, or what a file counts for
     Explain(explain::Explain),
     /// Build past commits and show what would have been saved

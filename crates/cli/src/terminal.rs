@@ -53,19 +53,7 @@ pub fn print_json(value: &impl Serialize) -> Result<ExitCode> {
 pub fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> Vec<String> {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
-    let line = |row: &[String; COLUMNS]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("  {cell:width$}"))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    };
-    rows.iter().map(line).collect()
+    testsieve_report::columns(&rows.into_iter().map(Vec::from).collect::<Vec<_>>())
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -124,7 +124,9 @@ pub fn build_changes(
             .artifacts
             .iter()
             .filter(|new| before.iter().all(|old| old.image != new.image));
-        reasons.extend(moved.map(|artifact| Why::ProductChanged.at(&artifact.path).with(NO_SOURCE_CHANGED)));
+        reasons.extend(
+            moved.map(|artifact| Why::ProductChanged.at(&artifact.path).with(NO_SOURCE_CHANGED)),
+        );
     }
     if reasons.is_empty() {
         reasons.push(Why::ProductChanged.reason());

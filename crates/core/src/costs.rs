@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::compare::NO_SOURCE_CHANGED;
 use crate::{Reason, Why, path};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum CostKind {
     Unclaimed,
@@ -40,7 +42,8 @@ pub struct Cost {
 
 /// Each distinct cause among a test's reasons. Files come before causes that name none.
 pub fn causes(reasons: &[Reason]) -> Vec<(CostKind, &str)> {
-    let named = reasons.iter().filter_map(|reason| Some((kind_of(reason), reason.path.as_deref()?)));
+    let named =
+        reasons.iter().filter_map(|reason| Some((kind_of(reason), reason.path.as_deref()?)));
     let mut causes: Vec<_> = named.collect();
     causes.sort_unstable();
     causes.dedup();
@@ -62,9 +65,13 @@ fn kind_of(reason: &Reason) -> CostKind {
         (Why::Expired, _) => CostKind::Expired,
         (Why::Failed, _) => CostKind::Failed,
         (Why::NeverPassed, _) => CostKind::NeverPassed,
-        (Why::Revoked | Why::Untrusted | Why::RobotChanged | Why::OtherImage, _) => CostKind::Withdrawn,
+        (Why::Revoked | Why::Untrusted | Why::RobotChanged | Why::OtherImage, _) => {
+            CostKind::Withdrawn
+        }
         _ if reason.detail.as_deref() == Some(NO_SOURCE_CHANGED) => CostKind::Stamp,
-        (_, Some(file)) if path::has_extension(file, &["h", "hh", "hpp", "hxx", "inc"]) => CostKind::Header,
+        (_, Some(file)) if path::has_extension(file, &["h", "hh", "hpp", "hxx", "inc"]) => {
+            CostKind::Header
+        }
         (_, Some(_)) => CostKind::Source,
         (_, None) => CostKind::Build,
     }

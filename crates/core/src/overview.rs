@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Micros;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum SetState {
     Failed,
@@ -31,7 +33,10 @@ impl SetState {
     /// Whether a later selection of the same revision, with this state, tells more than `earlier`.
     /// Asking again after a pass or a failure changes neither.
     pub fn replaces(self, earlier: Self) -> bool {
-        !matches!((earlier, self), (Self::Passed, Self::Skipped) | (Self::Failed, Self::Owed | Self::Deferred))
+        !matches!(
+            (earlier, self),
+            (Self::Passed, Self::Skipped) | (Self::Failed, Self::Owed | Self::Deferred)
+        )
     }
 }
 
@@ -92,7 +97,10 @@ pub fn turnarounds(overviews: impl Iterator<Item = Overview>) -> Vec<(Micros, f6
 
     let mut open: foldhash::HashMap<(String, String, String), Open> = Default::default();
     let mut closed = Vec::new();
-    for Overview { selection, product, environment, revision, selected_at, active_at, sets, .. } in overviews {
+    for Overview {
+        selection, product, environment, revision, selected_at, active_at, sets, ..
+    } in overviews
+    {
         let key = (product, environment, if revision.is_empty() { selection } else { revision });
         let needs_rig = sets.iter().any(|set| set.run > 0 || set.unknown);
         let mut own = match open.remove(&key) {

@@ -43,8 +43,11 @@ impl FromStr for Days {
         };
         let (first, last) = text.split_once("..").unwrap_or((text, text));
         let days = start(first).zip(start(last)).filter(|(first, last)| first <= last);
-        days.map(|(from, last)| Self { from, to: last + DAY })
-            .ok_or_else(|| format!("`{text}` is no period; write its first and last day, as in 2027-01-01..2027-01-14"))
+        days.map(|(from, last)| Self { from, to: last + DAY }).ok_or_else(|| {
+            format!(
+                "`{text}` is no period; write its first and last day, as in 2027-01-01..2027-01-14"
+            )
+        })
     }
 }
 

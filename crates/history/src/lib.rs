@@ -7,6 +7,7 @@ mod export;
 mod junit;
 mod results;
 mod robot;
+mod sample;
 mod sheet;
 mod sources;
 mod wide;
@@ -19,6 +20,7 @@ use testsieve_core::history::Batch;
 
 pub use export::{ChangesCsv, csv_rows, results_csv, results_header};
 pub use results::verdict;
+pub use sample::read_durations;
 pub use sheet::guarded;
 pub use sources::{Found, read_all};
 

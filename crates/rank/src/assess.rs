@@ -72,6 +72,7 @@ pub fn assess(strategy: &Strategy, context: &Context, tests: &[Candidate]) -> Ve
             Order::Ranking => test.estimate.chance,
             Order::FileOrder | Order::Cheapest => 0.0,
             Order::Yoo => test.track.map_or(1.0, fault_history),
+            Order::Wang if test.track.is_none() => 1.0,
             Order::Wang => recommended.as_ref().map_or(0.0, |all| all[index].score),
         };
         Assessed { priority, worth, seconds: test.estimate.seconds }

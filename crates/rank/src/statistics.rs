@@ -15,13 +15,26 @@ const MOST_VALUES_FOR_AN_EXACT_TEST: usize = 24;
 pub fn compare(names: [String; 2], mut values: [Vec<f64>; 2]) -> Comparison {
     values.iter_mut().for_each(|values| values.sort_by(f64::total_cmp));
     let all = contrast([&values[0], &values[1]]);
-    let limit_of = |all: &Contrast| f64::max(all.samples[0].outliers[2].limit, all.samples[1].outliers[2].limit);
+    let limit_of = |all: &Contrast| {
+        f64::max(all.samples[0].outliers[2].limit, all.samples[1].outliers[2].limit)
+    };
     let outlier_limit = all.as_ref().map(limit_of);
     let without_outliers = outlier_limit.and_then(|limit| {
-        contrast(values.each_ref().map(|values| &values[..values.partition_point(|value| *value <= limit)]))
+        contrast(
+            values
+                .each_ref()
+                .map(|values| &values[..values.partition_point(|value| *value <= limit)]),
+        )
     });
     let conclusion = conclusion(all.as_ref());
-    Comparison { names, counts: values.each_ref().map(Vec::len), all, outlier_limit, without_outliers, conclusion }
+    Comparison {
+        names,
+        counts: values.each_ref().map(Vec::len),
+        all,
+        outlier_limit,
+        without_outliers,
+        conclusion,
+    }
 }
 
 /// Of sorted values. It interpolates as R and NumPy do by default; statrs has another rule.
@@ -42,7 +55,8 @@ fn contrast(values: [&[f64]; 2]) -> Option<Contrast> {
     let greatest = f64::max(*values[0].last()?, *values[1].last()?);
     let bin_width = if greatest > 0.0 { greatest / BINS as f64 } else { 1.0 };
     let [before, after] = values.map(|values| sample(values, bin_width));
-    let change = |before: f64, after: f64| (before > 0.0).then(|| 100.0 * (after - before) / before);
+    let change =
+        |before: f64, after: f64| (before > 0.0).then(|| 100.0 * (after - before) / before);
     Some(Contrast {
         mean_change: change(before.mean, after.mean),
         median_change: change(before.quartiles[2], after.quartiles[2]),
@@ -54,11 +68,16 @@ fn contrast(values: [&[f64]; 2]) -> Option<Contrast> {
 }
 
 fn sample(sorted: &[f64], bin_width: f64) -> Sample {
-    let quartiles @ [least, low, middle, high, greatest] = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| quantile(sorted, share));
+    let quartiles @ [least, low, middle, high, greatest] =
+        [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| quantile(sorted, share));
     let (mean, sd, reach) = (sorted.mean(), sorted.std_dev(), 1.5 * (high - low));
     let mad = median(sorted.iter().map(|value| (value - middle).abs())).unwrap_or(0.0);
-    let above = |limit: f64| Outliers { limit, count: sorted.iter().filter(|value| **value > limit).count() };
-    let mut within = sorted.iter().copied().filter(|value| (low - reach..=high + reach).contains(value));
+    let above = |limit: f64| Outliers {
+        limit,
+        count: sorted.iter().filter(|value| **value > limit).count(),
+    };
+    let mut within =
+        sorted.iter().copied().filter(|value| (low - reach..=high + reach).contains(value));
     let whiskers = [within.clone().next().unwrap_or(least), within.next_back().unwrap_or(greatest)];
     let mut histogram = vec![0; BINS];
     sorted.iter().for_each(|value| histogram[((value / bin_width) as usize).min(BINS - 1)] += 1);
@@ -68,9 +87,13 @@ fn sample(sorted: &[f64], bin_width: f64) -> Sample {
 
 fn welch(before: &Sample, after: &Sample) -> Option<Significance> {
     let [a, b] = [before, after].map(|sample| sample.sd.powi(2) / sample.count as f64);
-    let freedom = (a + b).powi(2) / (a * a / (before.count - 1) as f64 + b * b / (after.count - 1) as f64);
+    let freedom =
+        (a + b).powi(2) / (a * a / (before.count - 1) as f64 + b * b / (after.count - 1) as f64);
     let statistic = (before.mean - after.mean) / (a + b).sqrt();
-    Some(Significance { statistic, p: 2.0 * StudentsT::new(0.0, 1.0, freedom).ok()?.sf(statistic.abs()) })
+    Some(Significance {
+        statistic,
+        p: 2.0 * StudentsT::new(0.0, 1.0, freedom).ok()?.sf(statistic.abs()),
+    })
 }
 
 fn mann_whitney([before, after]: [&[f64]; 2]) -> Option<Significance> {
@@ -88,13 +111,21 @@ fn conclusion(all: Option<&Contrast>) -> String {
         return "There is too little to compare: each side needs at least two durations.".into();
     };
     let [before, after] = all.samples.each_ref().map(|sample| sample.quartiles[2]);
-    let by = all.median_change.map(|change| format!(" by {:.0}%", change.abs())).unwrap_or_default();
+    let by =
+        all.median_change.map(|change| format!(" by {:.0}%", change.abs())).unwrap_or_default();
     let course = match after.total_cmp(&before) {
         std::cmp::Ordering::Equal => format!("stayed at {}", spoken(after)),
-        order => format!("{}{by}, from {} to {}", if order.is_lt() { "fell" } else { "rose" }, spoken(before), spoken(after)),
+        order => format!(
+            "{}{by}, from {} to {}",
+            if order.is_lt() { "fell" } else { "rose" },
+            spoken(before),
+            spoken(after)
+        ),
     };
     let doubt = match all.mann_whitney {
-        Some(test) if test.p < SIGNIFICANT => "and the two differ by more than chance is likely to explain",
+        Some(test) if test.p < SIGNIFICANT => {
+            "and the two differ by more than chance is likely to explain"
+        }
         _ => "but the difference could well be chance",
     };
     format!("The median time {course}, {doubt}.")

@@ -159,7 +159,11 @@ impl Track {
             recent.last().filter(|ms| is_slow(ms))?;
             if recent.iter().all(is_slow) {
                 let seconds = median(recent.iter().map(|ms| f64::from(*ms)))? / 1000.0;
-                return Some(Slowdown { test: test.into(), usual_seconds: usual / 1000.0, seconds });
+                return Some(Slowdown {
+                    test: test.into(),
+                    usual_seconds: usual / 1000.0,
+                    seconds,
+                });
             }
         }
         None

@@ -78,8 +78,15 @@ pub fn save<'a>(
     memory: &'a Memory,
     tracks: impl Iterator<Item = ((&'a str, &'a str), &'a Track)>,
 ) -> Result<()> {
-    let row = |track: &Track| TrackRow { track: track.to_text(), flakiness: track.flakiness(), memory: String::new() };
-    let mut rows: BTreeMap<(&str, &str), TrackRow> = tracks.map(|(key, track)| (key, row(track))).collect();
-    memory.rows().for_each(|(scope, test, text)| rows.entry((scope, test)).or_default().memory = text);
+    let row = |track: &Track| TrackRow {
+        track: track.to_text(),
+        flakiness: track.flakiness(),
+        memory: String::new(),
+    };
+    let mut rows: BTreeMap<(&str, &str), TrackRow> =
+        tracks.map(|(key, track)| (key, row(track))).collect();
+    memory
+        .rows()
+        .for_each(|(scope, test, text)| rows.entry((scope, test)).or_default().memory = text);
     ledger.save_tracks(&rows)
 }

@@ -37,17 +37,31 @@ impl Answered<'_> {
     }
 
     /// Those of `content`'s results that belong to a suite of the plan.
-    pub fn results<'c>(&self, content: &'c RobotOutput) -> impl Iterator<Item = (Place, &'c TestResult)> {
+    pub fn results<'c>(
+        &self,
+        content: &'c RobotOutput,
+    ) -> impl Iterator<Item = (Place, &'c TestResult)> {
         content.suites.iter().enumerate().flat_map(move |(at, suite)| {
-            suite.tests.iter().enumerate().filter_map(move |(test, result)| Some((self.place(at, test)?, result)))
+            suite
+                .tests
+                .iter()
+                .enumerate()
+                .filter_map(move |(test, result)| Some((self.place(at, test)?, result)))
         })
     }
 }
 
 impl Service {
     /// `None` for a selection that knew no tests.
-    pub(crate) fn answered<'a>(&self, ledger: &mut Ledger, selection: &'a SelectionRow, content: &RobotOutput) -> Result<Option<Answered<'a>>> {
-        let Some((frame, verdicts)) = selection.frame.as_ref().zip(selection.verdicts) else { return Ok(None) };
+    pub(crate) fn answered<'a>(
+        &self,
+        ledger: &mut Ledger,
+        selection: &'a SelectionRow,
+        content: &RobotOutput,
+    ) -> Result<Option<Answered<'a>>> {
+        let Some((frame, verdicts)) = selection.frame.as_ref().zip(selection.verdicts) else {
+            return Ok(None);
+        };
         let loaded = self.load::<LoadedPlan>(ledger, frame.checkout.plan)?;
         let verdicts = self.load::<StoredVerdicts>(ledger, verdicts)?;
         let mut reasons = HashMap::default();
@@ -61,9 +75,18 @@ impl Service {
     }
 }
 
-pub fn learn_from(ledger: &mut Ledger, row: &OutputRow, content: &RobotOutput, answered: Option<&Answered>) -> Result<Vec<Slowdown>> {
+pub fn learn_from(
+    ledger: &mut Ledger,
+    row: &OutputRow,
+    content: &RobotOutput,
+    answered: Option<&Answered>,
+) -> Result<Vec<Slowdown>> {
     let mut batch = Batch {
-        build: if row.selection.is_empty() { row.digest.to_string() } else { row.selection.clone() },
+        build: if row.selection.is_empty() {
+            row.digest.to_string()
+        } else {
+            row.selection.clone()
+        },
         time: row.origin.received_at,
         product: row.product.clone(),
         environment: row.environment.clone(),
@@ -74,7 +97,10 @@ pub fn learn_from(ledger: &mut Ledger, row: &OutputRow, content: &RobotOutput, a
         let place = (row.product.as_str(), row.environment.as_str());
         let ran = answered.results(content).filter(|(_, result)| result.outcome != Outcome::NotRun);
         ledger.count_deferrals(place, &verdicts.circumstances.deferred, selection.selected_at)?;
-        ledger.end_deferrals(place, ran.map(|((suite, test), _)| loaded.plan.group_of(suite, test)))?;
+        ledger.end_deferrals(
+            place,
+            ran.map(|((suite, test), _)| loaded.plan.group_of(suite, test)),
+        )?;
         batch.changes.clone_from(&verdicts.circumstances.changes);
         if selection.frame_key.is_some() {
             batch.build = frame.build_name();
@@ -83,7 +109,9 @@ pub fn learn_from(ledger: &mut Ledger, row: &OutputRow, content: &RobotOutput, a
     for (at, suite) in content.suites.iter().enumerate() {
         for (position, test) in suite.tests.iter().enumerate() {
             let reasons = answered.and_then(|own| Some(own.reasons.get(&own.place(at, position)?)));
-            let cause = reasons.map_or(Cause::Unknown, |own| own.map_or(Cause::Unchanged, |own| history::cause_of(own)));
+            let cause = reasons.map_or(Cause::Unknown, |own| {
+                own.map_or(Cause::Unchanged, |own| history::cause_of(own))
+            });
             batch.results.extend(Verdict::of(test.outcome).iter().map(|outcome| Observed {
                 test: format!("{}.{}", suite.name, test.name),
                 outcome: *outcome,

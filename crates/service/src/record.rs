@@ -6,17 +6,17 @@ use testsieve_api::{
     Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
 };
 use testsieve_core::config::check_name;
-use testsieve_core::frame::Frame;
 use testsieve_core::proof::Origin;
-use testsieve_core::reconcile::{Reconciled, reconcile};
+use testsieve_core::reconcile::Reconciled;
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Fields};
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow, SuiteRow};
 
 use crate::documents::LoadedPlan;
+use crate::lessons::{self, Answered};
 use crate::select::StoredVerdicts;
-use crate::{Caller, Service, non_empty};
+use crate::{Caller, Service, accounts, non_empty};
 
 /// How far a file server's clock may be from that of the machine that records.
 const CLOCK_TOLERANCE: Micros = 60_000_000;
@@ -123,22 +123,25 @@ impl Service {
 
         let environment =
             claimed.selection.as_ref().map(|row| row.environment.clone()).unwrap_or_default();
-        let asked = claimed.selection.clone().ok();
         let age = request.sent_at.saturating_sub(output.written_at);
-        let answered = claimed.selection.and_then(|row| match (row.frame_key, &row.frame) {
-            _ if earlier.iter().any(|earlier| !earlier.selection.is_empty()) => {
-                Err("this very file has answered another selection".into())
-            }
-            _ if content.selections.is_empty()
-                && age > (now - row.selected_at).saturating_add(CLOCK_TOLERANCE) =>
-            {
-                Err("the file is older than the selection".into())
-            }
-            _ if content.dry_run => Err("it is a dry run".into()),
-            (Some(key), Some(frame)) => Ok((key, frame.clone(), row)),
-            _ => {
-                Err("the product's fingerprint was unknown when the tests were selected".to_owned())
-            }
+        let selection =
+            claimed.selection.as_ref().map_err(String::clone).and_then(|row| match row {
+                _ if earlier.iter().any(|earlier| !earlier.selection.is_empty()) => {
+                    Err("this very file has answered another selection".into())
+                }
+                _ if content.selections.is_empty()
+                    && age > (now - row.selected_at).saturating_add(CLOCK_TOLERANCE) =>
+                {
+                    Err("the file is older than the selection".into())
+                }
+                _ if content.dry_run => Err("it is a dry run".into()),
+                row => Ok(row),
+            });
+        let answered =
+            selection.as_ref().map_or(Ok(None), |row| self.answered(ledger, row, content))?;
+        let proves = selection.and_then(|row| {
+            let unknown = "the product's fingerprint was unknown when the tests were selected";
+            row.frame_key.zip(answered.as_ref()).ok_or(unknown.into())
         });
         let row = OutputRow {
             id: ledger.next_output_id()?,
@@ -151,17 +154,23 @@ impl Service {
                 rig: request.provenance.rig.clone(),
                 recorder: recorder.into(),
                 robot_version: content.robot_version.clone(),
-                selected_at: answered.as_ref().map_or(0, |(_, _, selection)| selection.selected_at),
+                selected_at: proves
+                    .as_ref()
+                    .map_or(0, |(_, answered)| answered.selection.selected_at),
                 received_at: now,
             },
         };
         ledger.add_output(&row, &results)?;
-        if !content.dry_run && !output.rig_fault {
-            booked.slower = self.learn_from(ledger, &row, content, asked.as_ref())?;
+        if !content.dry_run {
+            ledger.note_recent_results(&row, &results)?;
+            accounts::note_output(ledger, &row, content, answered.as_ref())?;
         }
-        match answered {
-            Ok((key, frame, selection)) => {
-                self.update_standing(ledger, content, &row, (key, &frame, &selection), &mut booked)?
+        if !content.dry_run && !output.rig_fault {
+            booked.slower = lessons::learn_from(ledger, &row, content, answered.as_ref())?;
+        }
+        match proves {
+            Ok((key, answered)) => {
+                update_standing(ledger, content, &row, (key, answered), &mut booked)?
             }
             Err(cause) => {
                 ledger.add_loose_failures(&row.product, &failed_sources(content, |_| true), now)?;
@@ -170,74 +179,69 @@ impl Service {
         }
         Ok(booked)
     }
+}
 
-    fn update_standing(
-        &self,
-        ledger: &mut Ledger,
-        content: &RobotOutput,
-        row: &OutputRow,
-        (key, frame, selection): (Digest, &Frame, &SelectionRow),
-        booked: &mut Booked,
-    ) -> anyhow::Result<()> {
-        let loaded = self.load::<LoadedPlan>(ledger, frame.checkout.plan)?;
-        let (plan, origin) = (&loaded.plan, &row.origin);
-        let reconciled = reconcile(plan, &loaded.units, content);
-        let passed = || reconciled.passed.iter().map(|unit| &loaded.units[*unit]);
-        let mut variant = Fields::default();
-        variant
-            .digest(frame.leftovers_key())
-            .text(&origin.rig)
-            .text(&origin.recorder)
-            .text(&origin.robot_version);
-        let units = passed().map(|unit| unit.key).collect();
-        ledger.add_passes(key, &units, variant.finish().short(), origin.selected_at, row.id)?;
-        if frame.has_anatomy() {
-            let variant = variant.text(&selection.branch).finish().short();
-            ledger.add_passes(frame.family(), &units, variant, origin.selected_at, row.id)?;
-        }
-        for key in [key, frame.family()] {
-            ledger.add_failures(
-                key,
-                &reconciled.failed.iter().copied().collect(),
-                origin.received_at,
-            )?;
-        }
-        ledger.add_loose_failures(
-            &row.product,
-            &failed_sources(content, |suite| reconciled.matches[suite].is_none()),
+fn update_standing(
+    ledger: &mut Ledger,
+    content: &RobotOutput,
+    row: &OutputRow,
+    (key, answered): (Digest, &Answered),
+    booked: &mut Booked,
+) -> anyhow::Result<()> {
+    let Answered { selection, frame, loaded, verdicts, reconciled, .. } = answered;
+    let (plan, origin) = (&loaded.plan, &row.origin);
+    let passed = || reconciled.passed.iter().map(|unit| &loaded.units[*unit]);
+    let mut variant = Fields::default();
+    variant
+        .digest(frame.leftovers_key())
+        .text(&origin.rig)
+        .text(&origin.recorder)
+        .text(&origin.robot_version);
+    let units = passed().map(|unit| unit.key).collect();
+    ledger.add_passes(key, &units, variant.finish().short(), origin.selected_at, row.id)?;
+    if frame.has_anatomy() {
+        let variant = variant.text(&selection.branch).finish().short();
+        ledger.add_passes(frame.family(), &units, variant, origin.selected_at, row.id)?;
+    }
+    for key in [key, frame.family()] {
+        ledger.add_failures(
+            key,
+            &reconciled.failed.iter().copied().collect(),
             origin.received_at,
         )?;
-
-        let clean: BTreeSet<(usize, usize)> =
-            passed().flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test))).collect();
-        let mut suites = BTreeMap::new();
-        for (result, (suite, tests)) in content
-            .suites
-            .iter()
-            .zip(&reconciled.matches)
-            .filter_map(|(result, matched)| Some((result, matched.as_ref()?)))
-        {
-            let has_pass = clean.range((*suite, 0)..(*suite + 1, 0)).next().is_some();
-            let (selection, passed_at) = if has_pass {
-                (row.selection.clone(), origin.selected_at)
-            } else {
-                Default::default()
-            };
-            let seconds_per_test = result.tests.iter().map(|test| test.seconds).sum::<f64>()
-                / tests.iter().flatten().count().max(1) as f64;
-            suites.insert(
-                plan.suites[*suite].path.as_str(),
-                SuiteRow { selection, passed_at, seconds_per_test },
-            );
-        }
-        ledger.update_suites(&row.product, &row.environment, &suites)?;
-        booked.clean = clean.len();
-        if let Some(verdicts) = selection.verdicts.filter(|_| booked.failed > 0) {
-            booked.escapes = escapes(&loaded, &*self.load(ledger, verdicts)?, content, &reconciled);
-            ledger.add_escapes(row.id, &booked.escapes)?;
-        }
-        Ok(())
     }
+    ledger.add_loose_failures(
+        &row.product,
+        &failed_sources(content, |suite| reconciled.matches[suite].is_none()),
+        origin.received_at,
+    )?;
+
+    let clean: BTreeSet<(usize, usize)> =
+        passed().flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test))).collect();
+    let mut suites = BTreeMap::new();
+    for (result, (suite, tests)) in content
+        .suites
+        .iter()
+        .zip(&reconciled.matches)
+        .filter_map(|(result, matched)| Some((result, matched.as_ref()?)))
+    {
+        let has_pass = clean.range((*suite, 0)..(*suite + 1, 0)).next().is_some();
+        let (selection, passed_at) =
+            if has_pass { (row.selection.clone(), origin.selected_at) } else { Default::default() };
+        let seconds_per_test = result.tests.iter().map(|test| test.seconds).sum::<f64>()
+            / tests.iter().flatten().count().max(1) as f64;
+        suites.insert(
+            plan.suites[*suite].path.as_str(),
+            SuiteRow { selection, passed_at, seconds_per_test },
+        );
+    }
+    ledger.update_suites(&row.product, &row.environment, &suites)?;
+    booked.clean = clean.len();
+    if booked.failed > 0 {
+        booked.escapes = escapes(loaded, verdicts, content, reconciled);
+        ledger.add_escapes(row.id, &booked.escapes)?;
+    }
+    Ok(())
 }
 
 /// A watched folder or a back-fill may be first with a file, and knows no rig. Left at that, its

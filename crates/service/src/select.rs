@@ -97,7 +97,11 @@ impl Service {
                 .as_ref()
                 .map_or(&request.environment, |frame| &frame.environment)
                 .clone(),
-            revision: frame.as_ref().map_or(&request.revision, |frame| &frame.revision).clone().unwrap_or_default(),
+            revision: frame
+                .as_ref()
+                .map_or(&request.revision, |frame| &frame.revision)
+                .clone()
+                .unwrap_or_default(),
             branch: request.branch.clone().unwrap_or_default(),
             selected_at: now,
             frame_key,
@@ -255,8 +259,11 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         (outlooks, verdicts.circumstances) =
             ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
     }
-    let indices = loaded.units.iter().enumerate().filter(|(_, unit)| in_scope(unit)).map(|(index, _)| index);
-    let running = indices.zip(&decided).filter(|(_, (_, it))| matches!(it, Decision::Run(_) | Decision::Shadow(..)));
+    let indices =
+        loaded.units.iter().enumerate().filter(|(_, unit)| in_scope(unit)).map(|(index, _)| index);
+    let running = indices
+        .zip(&decided)
+        .filter(|(_, (_, it))| matches!(it, Decision::Run(_) | Decision::Shadow(..)));
     let pending = running.map(|(index, _)| index).collect();
     let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();

@@ -1,69 +1,52 @@
-//! The report as one page, without scripts.
+//! The pages, each with the figures behind it.
 
-use quick_xml::escape::escape;
-use testsieve_api::Report;
+use testsieve_api::{Backend, ComparisonQuery, Error, ReportQuery, SelectionQuery, TestQuery};
+use testsieve_report::views;
 
-const MOST_ESCAPES: usize = 500;
+use crate::endpoint::Endpoint;
 
-const HEAD: &str = r#"<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>testsieve</title>
-<style>
-body { font-family: system-ui, sans-serif; margin: 2rem; }
-table { border-collapse: collapse; }
-th, td { border-bottom: 1px solid #ccc; padding: .3rem .8rem; text-align: left; }
-</style>
-<h1>testsieve</h1>
-"#;
-
-pub fn page(report: &Report) -> String {
-    let savings = report.products.iter().map(|savings| {
-        [
-            savings.product.clone(),
-            savings.selections.to_string(),
-            savings.tests_run.to_string(),
-            savings.tests_skipped.to_string(),
-            savings.tests_skippable.to_string(),
-            format!("{:.1}", savings.seconds_saved / 3600.0),
-        ]
-    });
-    let savings = table(
-        ["Product", "Selections", "Tests run", "Tests skipped", "Run despite proof", "Hours saved"],
-        savings,
-    );
-    let escapes = report.escapes.iter().take(MOST_ESCAPES).map(|escape| {
-        let revision = format!("{:.12}", escape.revision.as_deref().unwrap_or_default());
-        [
-            escape.test.clone(),
-            escape.product.clone(),
-            revision,
-            escape.rig.clone(),
-            escape.found_at.clone(),
-        ]
-    });
-    let escapes = table(["Test", "Product", "Revision", "Rig", "Found"], escapes);
-    format!(
-        "{HEAD}<h2>Savings</h2>\n{savings}<h2>Escapes: {}</h2>\n\
-         <p>Tests that a full run failed and that selection would have skipped, the latest first.</p>\n\
-         {escapes}</html>\n",
-        report.escapes.len()
-    )
-}
-
-/// All text from the ledger passes through here, and is escaped.
-fn table<const COLUMNS: usize>(
-    headings: [&str; COLUMNS],
-    rows: impl Iterator<Item = [String; COLUMNS]>,
-) -> String {
-    let row = |tag: &str, cells: [String; COLUMNS]| {
-        let cells = cells.map(|cell| format!("<{tag}>{}</{tag}>", escape(&cell)));
-        format!("<tr>{}</tr>\n", cells.concat())
-    };
-    let rows: String = rows.map(|cells| row("td", cells)).collect();
-    if rows.is_empty() {
-        return "<p>None so far.</p>\n".into();
-    }
-    format!("<table>\n{}{rows}</table>\n", row("th", headings.map(String::from)))
+pub fn endpoints() -> [Endpoint; 9] {
+    [
+        Endpoint::query(
+            "/v1/report",
+            "Savings, escapes, recent revisions and costs",
+            |session, query: ReportQuery| session.report(&query),
+        ),
+        Endpoint::query(
+            "/v1/report/selection",
+            "A stored selection, with its results",
+            |session, query: SelectionQuery| session.selection_report(&query),
+        ),
+        Endpoint::query(
+            "/v1/report/test",
+            "A test's recent results",
+            |session, query: TestQuery| session.test_report(&query),
+        ),
+        Endpoint::query(
+            "/v1/report/comparison",
+            "The time to the last result, in two periods",
+            |session, query: ComparisonQuery| session.comparison(&query),
+        ),
+        Endpoint::page("/", "The dashboard", |session, query: ReportQuery| {
+            Ok(views::overview(&session.report(&query)?))
+        }),
+        Endpoint::page("/fix", "What to fix next", |session, query: ReportQuery| {
+            Ok(views::fixes(&session.report(&query)?))
+        }),
+        Endpoint::page("/selection", "A selection's page", |session, query: SelectionQuery| {
+            let query = SelectionQuery { page: query.page.or(Some(1)), ..query };
+            Ok(views::selection(&session.selection_report(&query)?, &query))
+        }),
+        Endpoint::page(
+            "/test",
+            "A test's page, or the search for one",
+            |session, query: TestQuery| Ok(views::test(&session.test_report(&query)?)),
+        ),
+        Endpoint::page("/compare", "Two periods compared", |session, query: ComparisonQuery| {
+            match session.comparison(&query) {
+                Err(Error::Invalid(cause)) => Ok(views::refused_comparison(&query, &cause)),
+                comparison => Ok(views::comparison(&comparison?, Some(&query))),
+            }
+        }),
+    ]
 }

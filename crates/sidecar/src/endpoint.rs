@@ -11,16 +11,17 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use testsieve_api::Provenance;
+use testsieve_report::{Page, Site, views};
 use testsieve_service::{Caller, Session};
 
 use crate::Sidecar;
 use crate::body::{self, Body, MOST_WHOLE_BYTES};
 use crate::problem::Refusal;
 
+pub const HTML: &str = "text/html; charset=utf-8";
 pub const JSON: &str = "application/json";
 /// No page has a script, and none may be framed.
-const CONTENT_POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'";
+const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 
@@ -31,7 +32,7 @@ pub struct Endpoint {
     /// `None` for a GET.
     pub request: Option<Describe>,
     pub xml: Option<&'static str>,
-    pub has_query: bool,
+    pub query: Option<Describe>,
     pub reply: (&'static str, Describe),
     pub handler: MethodRouter<Arc<Sidecar>>,
 }
@@ -50,6 +51,11 @@ pub trait Posted: JsonSchema + DeserializeOwned + 'static {
         body.json()
     }
 }
+
+/// What a GET takes.
+pub trait Queried: JsonSchema + DeserializeOwned + 'static {}
+
+impl<T: JsonSchema + DeserializeOwned + 'static> Queried for T {}
 
 impl Endpoint {
     pub fn post<Asked: Posted, Reply: Serialize + JsonSchema + 'static>(
@@ -76,7 +82,7 @@ impl Endpoint {
             needs_token: true,
             request: Some(SchemaGenerator::subschema_for::<Asked>),
             xml: Asked::XML,
-            has_query: Asked::HAS_QUERY,
+            query: Asked::HAS_QUERY.then_some(Provenance::json_schema),
             reply: (JSON, SchemaGenerator::subschema_for::<Reply>),
             handler: post(handler),
         }
@@ -87,17 +93,65 @@ impl Endpoint {
         path: &'static str,
         summary: &'static str,
         content_type: &'static str,
-        answer: fn(&Sidecar, &Session) -> Result<Vec<u8>, Refusal>,
+        answer: fn(&Sidecar) -> Result<Vec<u8>, Refusal>,
     ) -> Self {
-        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
-                                  Extension(caller): Extension<Caller>| {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>| {
             let (shared, workers) = (sidecar.clone(), &sidecar.workers);
-            let work = move || answer(&shared, &shared.service.session(caller));
+            let work = move || answer(&shared);
             Ok::<_, Refusal>(respond(content_type, workers.reply(&workers.usual, work).await?))
         };
         Self {
             needs_token: true,
             reply: (content_type, SchemaGenerator::subschema_for::<Reply>),
+            ..Self::public(path, summary, get(handler))
+        }
+    }
+
+    /// A GET that takes a query, and answers in JSON.
+    pub fn query<Asked: Queried, Reply: Serialize + JsonSchema + 'static>(
+        path: &'static str,
+        summary: &'static str,
+        answer: fn(&Session, Asked) -> testsieve_api::Result<Reply>,
+    ) -> Self {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
+                                  Extension(caller): Extension<Caller>,
+                                  uri: http::Uri| {
+            let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
+            let work = move || to_json(&answer(&session, read_query(&uri)?)?);
+            Ok::<_, Refusal>(respond(JSON, workers.reply(&workers.usual, work).await?))
+        };
+        Self {
+            needs_token: true,
+            query: Some(Asked::json_schema),
+            reply: (JSON, SchemaGenerator::subschema_for::<Reply>),
+            ..Self::public(path, summary, get(handler))
+        }
+    }
+
+    /// The same for people, who get their refusals as pages too.
+    pub fn page<Asked: Queried>(
+        path: &'static str,
+        summary: &'static str,
+        answer: fn(&Session, Asked) -> testsieve_api::Result<Page>,
+    ) -> Self {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
+                                  Extension(caller): Extension<Caller>,
+                                  uri: http::Uri,
+                                  headers: http::HeaderMap| {
+            let site = Site::Sidecar { signed_in: sidecar.sessions.token(&headers).is_some() };
+            let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
+            let work = move || Ok(answer(&session, read_query(&uri)?)?.to_html(site).into());
+            match workers.reply(&workers.usual, work).await {
+                Ok(page) => respond(HTML, page),
+                Err(refusal) => {
+                    refusal.shown(|cause| respond(HTML, views::problem(cause).to_html(site).into()))
+                }
+            }
+        };
+        Self {
+            needs_token: true,
+            query: Some(Asked::json_schema),
+            reply: (HTML, SchemaGenerator::subschema_for::<String>),
             ..Self::public(path, summary, get(handler))
         }
     }
@@ -115,7 +169,7 @@ impl Endpoint {
             needs_token: false,
             request: None,
             xml: None,
-            has_query: false,
+            query: None,
             reply,
             handler,
         }
@@ -127,6 +181,10 @@ fn query(uri: &http::Uri, is_taken: bool) -> Result<Provenance, Refusal> {
     if !is_taken && uri.query().is_some_and(|query| !query.is_empty()) {
         return Err(Refusal::malformed("this path takes no query; put everything in the body"));
     }
+    read_query(uri)
+}
+
+fn read_query<Asked: DeserializeOwned>(uri: &http::Uri) -> Result<Asked, Refusal> {
     Query::try_from_uri(uri)
         .map(|Query(query)| query)
         .map_err(|error| Refusal::malformed(error.body_text()))
@@ -137,7 +195,7 @@ pub fn to_json(reply: &impl Serialize) -> Result<Vec<u8>, Refusal> {
         .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))
 }
 
-fn respond(content_type: &'static str, body: axum::body::Bytes) -> Response {
+pub fn respond(content_type: &'static str, body: axum::body::Bytes) -> Response {
     let headers = [
         (header::CONTENT_TYPE, content_type),
         (header::CACHE_CONTROL, "no-store"),

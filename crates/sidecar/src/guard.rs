@@ -11,8 +11,8 @@ use axum::response::Response;
 use serde_json::json;
 use testsieve_service::Caller;
 
-use crate::Sidecar;
 use crate::problem::Refusal;
+use crate::{Sidecar, sign_in};
 
 pub async fn authenticate(
     State(sidecar): State<Arc<Sidecar>>,
@@ -24,8 +24,14 @@ pub async fn authenticate(
     let presented = credentials
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim().to_owned());
+    let only_reads = request.method().is_safe();
+    let presented = presented.or_else(|| only_reads.then(|| sidecar.sessions.token(headers))?);
     let shared = sidecar.clone();
     let caller = sidecar.workers.brief.run(move || shared.identify(presented.as_deref())).await?;
+    let is_browser = text(headers, header::ACCEPT).is_some_and(|types| types.contains("text/html"));
+    if caller.is_none() && only_reads && is_browser && request.uri().path().rfind('/') == Some(0) {
+        return Ok(sign_in::form(request.uri()));
+    }
     let caller = caller.ok_or_else(|| {
         Refusal::new(
             StatusCode::UNAUTHORIZED,
@@ -45,7 +51,7 @@ pub async fn authenticate(
 }
 
 impl Sidecar {
-    fn identify(&self, presented: Option<&str>) -> Result<Option<Caller>, Refusal> {
+    pub(crate) fn identify(&self, presented: Option<&str>) -> Result<Option<Caller>, Refusal> {
         let open = self.open.load(Ordering::Relaxed);
         let caller =
             self.service.authenticate(presented, self.token.as_deref(), open).map_err(|error| {

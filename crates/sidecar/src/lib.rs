@@ -12,6 +12,7 @@ mod openapi;
 mod problem;
 mod refit;
 mod routes;
+mod sign_in;
 mod watch;
 mod workers;
 
@@ -46,6 +47,7 @@ struct Sidecar {
     caught_up: tokio::sync::watch::Sender<bool>,
     metrics: metrics::Metrics,
     log: log::Log,
+    sessions: sign_in::Sessions,
 }
 
 /// Runs until SIGINT or SIGTERM, and then finishes the requests that have begun.
@@ -75,6 +77,7 @@ pub fn serve(service: Service, options: Options) -> Result<()> {
         caught_up: tokio::sync::watch::Sender::new(options.watch.is_empty()),
         metrics: metrics::Metrics::new(),
         log: log::Log::start(),
+        sessions: Default::default(),
     });
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;

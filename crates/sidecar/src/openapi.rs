@@ -1,9 +1,9 @@
 //! The OpenAPI document.
 
+use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
-use testsieve_api::{Problem, Provenance};
+use testsieve_api::Problem;
 
 use crate::endpoint::{Endpoint, JSON};
 
@@ -47,8 +47,8 @@ fn operation(endpoint: &Endpoint, schemas: &mut SchemaGenerator) -> Value {
         }
         operation["requestBody"] = json!({ "required": true, "content": content });
     }
-    if endpoint.has_query {
-        let query = Provenance::json_schema(schemas);
+    if let Some(describe) = endpoint.query {
+        let query = describe(schemas);
         let fields = query.get("properties").and_then(Value::as_object).into_iter().flatten();
         let parameter = |(name, schema)| json!({ "name": name, "in": "query", "schema": schema });
         operation["parameters"] = fields.map(parameter).collect();

@@ -18,6 +18,14 @@ impl Refusal {
         Self(status, Problem { error, missing: Vec::new() })
     }
 
+    /// With its own status, and `show`'s account of the cause.
+    pub fn shown(self, show: impl FnOnce(&str) -> Response) -> Response {
+        let challenge =
+            (self.0 == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let fault = self.0.is_server_error().then(|| Extension(Fault(self.1.error.clone())));
+        (self.0, challenge, fault, show(&self.1.error)).into_response()
+    }
+
     pub fn malformed(error: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, error)
     }
@@ -39,9 +47,7 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let challenge =
-            (self.0 == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        let fault = self.0.is_server_error().then(|| Extension(Fault(self.1.error.clone())));
-        (self.0, challenge, fault, Json(self.1)).into_response()
+        let json = Json(self.1.clone()).into_response();
+        self.shown(|_| json)
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
     Backend, BuildRequest, CoverageRequest, HistoryQuery, ImportRequest, Provenance, RecordRequest,
-    Report, RevokeRequest, SelectRequest, TestsQuery, TraceRequest,
+    RevokeRequest, SelectRequest, TestsQuery, TraceRequest,
 };
 use testsieve_coverage::xml;
 use testsieve_service::Session;
@@ -17,10 +17,10 @@ use testsieve_service::Session;
 use crate::body::{Body, MOST_STREAMED_BYTES};
 use crate::endpoint::{Endpoint, JSON, Posted, to_json};
 use crate::problem::Refusal;
-use crate::{Sidecar, dashboard, guard, log, metrics, openapi};
+use crate::{Sidecar, dashboard, guard, log, metrics, openapi, sign_in};
 
 fn table() -> Vec<Endpoint> {
-    vec![
+    let own = [
         Endpoint::post("/v1/builds", "Register a build", Session::add_build),
         Endpoint::post("/v1/selections", "Select one product's tests", Session::select),
         Endpoint::post("/v1/selections/all", "Select for every known product", Session::select_all),
@@ -36,26 +36,18 @@ fn table() -> Vec<Endpoint> {
         Endpoint::post("/v1/history", "Import past results", Session::import),
         Endpoint::post("/v1/history/pages", "Read all results, page by page", Session::history),
         Endpoint::post("/v1/tests", "The status of each test of a product", Session::tests),
-        Endpoint::get::<Report>("/v1/report", "Savings and escapes", JSON, |_, session| {
-            to_json(&session.report()?)
-        }),
-        Endpoint::get::<String>(
-            "/",
-            "The report as a page",
-            "text/html; charset=utf-8",
-            |_, session| Ok(dashboard::page(&session.report()?).into()),
-        ),
         Endpoint::get::<String>(
             "/metrics",
             "Metrics for Prometheus",
             metrics::CONTENT_TYPE,
-            |sidecar, session| Ok(sidecar.metrics.encode(session.report().ok().as_ref()).into()),
+            |sidecar| Ok(sidecar.metrics.encode(sidecar.service.savings().ok().as_ref()).into()),
         ),
-        Endpoint::get::<Value>("/openapi.json", "This document", JSON, |_, _| {
+        Endpoint::get::<Value>("/openapi.json", "This document", JSON, |_| {
             to_json(&openapi::document(&table()))
         }),
         Endpoint::public("/healthz", "Whether the ledger can be reached", get(health)),
-    ]
+    ];
+    own.into_iter().chain(dashboard::endpoints()).collect()
 }
 
 pub fn router(sidecar: &Arc<Sidecar>) -> Router {
@@ -76,6 +68,8 @@ pub fn router(sidecar: &Arc<Sidecar>) -> Router {
     public
         .into_iter()
         .fold(guarded, add)
+        .route("/sign-in", post(sign_in::sign_in))
+        .route("/sign-out", post(sign_in::sign_out))
         .layer(middleware::from_fn_with_state(sidecar.clone(), log::requests))
         .with_state(sidecar.clone())
 }

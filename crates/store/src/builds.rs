@@ -99,7 +99,7 @@ impl Ledger<'_> {
         self.0.all(sql, &values![path], |row| {
             Ok(Claim {
                 id: row.get(0)?,
-                seen: serde_json::from_value(row.text(1)?.into())?,
+                seen: crate::from_word(row.text(1)?)?,
                 current: row.get::<i64>(2)? == 0,
             })
         })

@@ -8,8 +8,8 @@ use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Documents};
 
-use crate::{Ledger, from_word};
 use crate::sql::values;
+use crate::{Ledger, from_word};
 
 /// Where a batch stands: its time, and its output.
 pub type Place = (Micros, i64);

@@ -26,14 +26,14 @@ pub use history::Place;
 pub use maintenance::Passes;
 pub use outputs::{EscapeRow, OutputRow, ResultRow};
 pub use results::PastResult;
-pub use sums::Sums;
-pub use tracks::TrackRow;
 pub use retention::Pruned;
 pub use selections::{SelectionRow, Totals};
 use sql::Connection;
 pub use standing::SuiteRow;
+pub use sums::Sums;
 pub use tokens::TokenRow;
 pub use traces::TraceRow;
+pub use tracks::TrackRow;
 
 enum Location {
     Sqlite(PathBuf),
@@ -155,4 +155,10 @@ impl Store {
 /// The name that serde gives to a variant.
 fn word(variant: impl serde::Serialize) -> Result<String> {
     Ok(serde_json::to_value(variant)?.as_str().context("not a plain variant")?.into())
+}
+
+fn from_word<'a, Variant: serde::Deserialize<'a>>(word: &'a str) -> Result<Variant> {
+    Ok(Variant::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(
+        word,
+    ))?)
 }

@@ -19,7 +19,12 @@ pub struct PastResult {
 
 fn result(row: &Row, first: usize) -> Result<TestResult> {
     let outcome: Outcome = from_word(row.text(first + 1)?)?;
-    Ok(TestResult { name: row.get(first)?, outcome, seconds: row.get(first + 2)?, message: row.get(first + 3)? })
+    Ok(TestResult {
+        name: row.get(first)?,
+        outcome,
+        seconds: row.get(first + 2)?,
+        message: row.get(first + 3)?,
+    })
 }
 
 impl Ledger<'_> {
@@ -28,7 +33,10 @@ impl Ledger<'_> {
         let mut places: BTreeMap<&str, String> = BTreeMap::new();
         for (position, result) in results.iter().enumerate().rev() {
             if result.test.len() <= MOST_KEY_BYTES && !result.test.contains('\0') {
-                places.entry(&result.test).or_default().push_str(&format!("{}:{position},", row.id));
+                places
+                    .entry(&result.test)
+                    .or_default()
+                    .push_str(&format!("{}:{position},", row.id));
             }
         }
         self.0.insert(
@@ -63,11 +71,17 @@ impl Ledger<'_> {
     }
 
     /// Oldest first, each with its job's address.
-    pub fn results_of_selection(&mut self, selection: &str) -> Result<Vec<(String, Vec<TestResult>)>> {
+    pub fn results_of_selection(
+        &mut self,
+        selection: &str,
+    ) -> Result<Vec<(String, Vec<TestResult>)>> {
         let sql = "SELECT id, job_url FROM outputs WHERE selection = $1 ORDER BY id";
-        let outputs: Vec<(i64, String)> = self.0.all(sql, &values![selection], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let outputs: Vec<(i64, String)> =
+            self.0.all(sql, &values![selection], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let sql = "SELECT test, outcome, seconds, message FROM results WHERE output = $1 ORDER BY position";
-        let read = |(id, job_url): (i64, String)| Ok((job_url, self.0.all(sql, &values![id], |row| result(row, 0))?));
+        let read = |(id, job_url): (i64, String)| {
+            Ok((job_url, self.0.all(sql, &values![id], |row| result(row, 0))?))
+        };
         outputs.into_iter().map(read).collect()
     }
 }

@@ -19,7 +19,11 @@ pub struct Sums {
 
 impl Ledger<'_> {
     pub fn add_to_day(&mut self, now: Micros, product: &str, sums: Sums) -> Result<()> {
-        let Sums { selections, totals: Totals { run, skipped, skippable, seconds_saved }, seconds_spent } = sums;
+        let Sums {
+            selections,
+            totals: Totals { run, skipped, skippable, seconds_saved },
+            seconds_spent,
+        } = sums;
         self.0.insert(
             "days",
             [values![now / DAY, product, selections, run, skipped, skippable, seconds_saved, seconds_spent]],
@@ -46,9 +50,15 @@ impl Ledger<'_> {
         self.0.all(sql, &[], |row| Ok((row.get::<i64>(0)? * DAY, row.get(1)?, row.get(2)?)))
     }
 
-    pub fn add_costs(&mut self, now: Micros, costs: &BTreeMap<(CostKind, &str), f64>) -> Result<()> {
+    pub fn add_costs(
+        &mut self,
+        now: Micros,
+        costs: &BTreeMap<(CostKind, &str), f64>,
+    ) -> Result<()> {
         let storable = costs.iter().filter(|((_, path), _)| path.len() <= MOST_KEY_BYTES);
-        let rows: Vec<_> = storable.map(|((kind, path), seconds)| Ok((word(kind)?, *path, *seconds))).collect::<Result<_>>()?;
+        let rows: Vec<_> = storable
+            .map(|((kind, path), seconds)| Ok((word(kind)?, *path, *seconds)))
+            .collect::<Result<_>>()?;
         self.0.insert(
             "costs",
             rows.iter().map(|(kind, path, seconds)| values![now / DAY, kind, *path, *seconds]),

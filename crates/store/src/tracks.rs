@@ -38,7 +38,9 @@ impl Ledger<'_> {
 
     /// By scope and test.
     pub fn save_tracks(&mut self, rows: &BTreeMap<(&str, &str), TrackRow>) -> Result<()> {
-        let storable = rows.iter().filter(|((_, test), _)| test.len() <= MOST_KEY_BYTES && !test.contains('\0'));
+        let storable = rows
+            .iter()
+            .filter(|((_, test), _)| test.len() <= MOST_KEY_BYTES && !test.contains('\0'));
         self.0.insert(
             "tracks",
             storable.map(|((scope, test), row)| values![*scope, *test, &row.track, &row.memory, row.flakiness as i64]),

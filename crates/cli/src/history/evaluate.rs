@@ -1,6 +1,6 @@
 //! `history evaluate`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,6 +9,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 use testsieve_core::config::{Budget, DEFAULT_STRATEGY, Strategy};
+use testsieve_core::history::Batch;
 use testsieve_rank::evaluate::{Ranking, evaluate};
 use testsieve_rank::score::Score;
 
@@ -49,30 +50,52 @@ struct Named<'a> {
 impl Evaluate {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let workspace = global.workspace_if_any()?;
-        let configured = workspace.as_ref().map_or(BTreeMap::new(), |own| own.config.strategies.clone());
+        let configured =
+            workspace.as_ref().map_or(BTreeMap::new(), |own| own.config.strategies.clone());
         let mut names: Vec<&str> = self.strategies.iter().map(String::as_str).collect();
         if names.is_empty() {
             let own = configured.keys().map(String::as_str).filter(|name| !COMPARED.contains(name));
             names = COMPARED.iter().copied().chain(own).collect();
         }
-        let strategies = names.iter().map(|name| Strategy::named(name, &configured).map_err(anyhow::Error::msg));
+        let strategies =
+            names.iter().map(|name| Strategy::named(name, &configured).map_err(anyhow::Error::msg));
         let strategies: Vec<Strategy> = strategies.collect::<Result<_>>()?;
         let history = match &self.source {
             Some(source) => testsieve_history::read(source, &Default::default())?,
-            None => super::whole(&*global.connect_and_deliver(workspace.as_ref())?)?,
+            None => {
+                by_build(super::whole_ledger(&*global.connect_and_deliver(workspace.as_ref())?)?)
+            }
         };
-        ensure!(!history.is_empty(), "there are no results; record or import some, or name a folder");
+        ensure!(
+            !history.is_empty(),
+            "there are no results; record or import some, or name a folder"
+        );
 
         let (scores, rankings) = evaluate(&history, &strategies, &self.budgets);
         if let Some(file) = &self.ranking {
-            write_rankings(file, &rankings).with_context(|| format!("cannot write {}", file.display()))?;
+            write_rankings(file, &rankings)
+                .with_context(|| format!("cannot write {}", file.display()))?;
         }
-        let named: Vec<Named> = names.iter().zip(&scores).map(|(name, score)| Named { name, score }).collect();
+        let named: Vec<Named> =
+            names.iter().zip(&scores).map(|(name, score)| Named { name, score }).collect();
         match self.format {
-            Format::Json => terminal::print_json(&json!({ "builds": rankings.len(), "strategies": named })),
+            Format::Json => {
+                terminal::print_json(&json!({ "builds": rankings.len(), "strategies": named }))
+            }
             Format::Text => terminal::print_lines(describe(rankings.len(), &named)),
         }
     }
+}
+
+/// Builds that were tested at the same time alternate in the ledger.
+fn by_build(mut history: Vec<Batch>) -> Vec<Batch> {
+    let mut places: HashMap<String, usize> = HashMap::new();
+    history
+        .iter()
+        .enumerate()
+        .for_each(|(at, batch)| _ = places.entry(batch.build.clone()).or_insert(at));
+    history.sort_by_cached_key(|batch| places[&batch.build]);
+    history
 }
 
 /// Names stay exactly as they are, since a scorer reads this file.
@@ -97,7 +120,8 @@ fn describe(builds: usize, strategies: &[Named]) -> Vec<String> {
         0 => "-".into(),
         _ => format!("{:.0}%", 100.0 * part as f64 / whole as f64),
     };
-    let head = ["strategy", "APFD", "APFDc", "budget", "failures", "new failures", "failing builds"];
+    let head =
+        ["strategy", "APFD", "APFDc", "budget", "failures", "new failures", "failing builds"];
     let rows = strategies.iter().flat_map(|Named { name, score }| {
         score.budgets.iter().enumerate().map(move |(index, caught)| {
             let once = |text: String| if index == 0 { text } else { String::new() };
@@ -112,7 +136,11 @@ fn describe(builds: usize, strategies: &[Named]) -> Vec<String> {
             ]
         })
     });
-    let (failures, failing) = (count(first.failures, "failure"), count(first.failing_builds, "build"));
-    let title = format!("{scored} have {failures} in {failing}, {} of them new. Caught within each budget:", first.new_failures);
+    let (failures, failing) =
+        (count(first.failures, "failure"), count(first.failing_builds, "build"));
+    let title = format!(
+        "{scored} have {failures} in {failing}, {} of them new. Caught within each budget:",
+        first.new_failures
+    );
     [vec![title], terminal::table([head.map(String::from)].into_iter().chain(rows))].concat()
 }

@@ -77,6 +77,7 @@ impl Import {
             total.results += reply.results;
             total.duplicates += reply.duplicates;
         }
+        super::refit_if_due(global, global.workspace_if_any()?.as_ref());
         match self.format {
             Format::Json => terminal::print_json(&total),
             Format::Text => terminal::print_lines([format!(

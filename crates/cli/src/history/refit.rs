@@ -40,7 +40,13 @@ pub fn refit_if_due(global: &Global, workspace: Option<&Workspace>) {
 }
 
 pub fn refit_in_background_if_due(global: &Global, workspace: Option<&Workspace>) {
-    if let Some((workspace, program)) = if_due(global, workspace).and(workspace).zip(std::env::current_exe().ok()) {
-        fetch::detach(Command::new(program).args(["history", "refit", "--config"]).arg(&workspace.config_file));
+    if let Some((workspace, program)) =
+        if_due(global, workspace).and(workspace).zip(std::env::current_exe().ok())
+    {
+        fetch::detach(
+            Command::new(program)
+                .args(["history", "refit", "--config"])
+                .arg(&workspace.config_file),
+        );
     }
 }

@@ -31,15 +31,25 @@ impl Status {
             return terminal::print_json(&reply);
         }
         if reply.tests.is_empty() {
-            return terminal::print_lines(["No test has a result on this product; check --product."]);
+            return terminal::print_lines([
+                "No test has a result on this product; check --product.",
+            ]);
         }
-        let is_quiet = |test: &&TestStatus| test.status == history::Status::Stable && test.slower.is_none();
+        let is_quiet =
+            |test: &&TestStatus| test.status == history::Status::Stable && test.slower.is_none();
         let rows = reply.tests.iter().filter(|test| self.all || !is_quiet(test)).map(|test| {
-            let slower = test.slower.as_ref().map(|slower| format!("has {}", record::slower_by(slower)));
-            [test.status.word().into(), test.runs.clone(), test.test.clone(), slower.unwrap_or_default()]
+            let slower =
+                test.slower.as_ref().map(|slower| format!("has {}", record::slower_by(slower)));
+            [
+                test.status.word().into(),
+                test.runs.clone(),
+                test.test.clone(),
+                slower.unwrap_or_default(),
+            ]
         });
         let quiet = reply.tests.iter().filter(is_quiet).count();
-        let title = format!("{}, {quiet} of them stable and no slower", count(reply.tests.len(), "test"));
+        let title =
+            format!("{}, {quiet} of them stable and no slower", count(reply.tests.len(), "test"));
         terminal::print_lines([vec![title], terminal::table(rows)].concat())
     }
 }

@@ -27,6 +27,8 @@ const KNOWN: &[(&str, Option<char>, usize, Use)] = &[
     ("prerebotmodifier", None, 5, Use::Merged),
     ("variable", Some('v'), 8, Use::Variable),
     ("variablefile", Some('V'), 9, Use::File),
+    ("pythonpath", Some('P'), 2, Use::File),
+    ("prerunmodifier", None, 5, Use::File),
     ("argumentfile", Some('A'), 1, Use::Arguments),
     ("include", Some('i'), 1, Use::Filter),
     ("exclude", Some('e'), 3, Use::Filter),
@@ -61,7 +63,7 @@ pub struct RobotOptions {
     pub output_dir: Option<String>,
     /// They change what a pass stands for, as `--variable` on `select` does.
     pub variables: Vec<(String, String)>,
-    /// Variable and argument files, as given. They may set any variable.
+    /// Variable and argument files, search paths and modifiers, as given. They may change any test.
     pub files: Vec<String>,
     /// The user leaves tests out on purpose.
     pub filters: bool,

@@ -38,6 +38,9 @@ pub enum Ending {
     Broken(String),
 }
 
+/// The task, the test's index in its suite file if the plan knows it, and where the output has it.
+type Reported = (usize, Option<usize>, (usize, usize), TestResult);
+
 pub struct Finished {
     pub job: Job,
     /// The number under which its files are kept.
@@ -46,8 +49,7 @@ pub struct Finished {
     pub ending: Ending,
     /// The rig failed its health check afterwards.
     pub rig_fault: bool,
-    /// The task, the test's index in its suite file if the plan knows it, and where the output has it.
-    pub results: Vec<(usize, Option<usize>, (usize, usize), TestResult)>,
+    pub results: Vec<Reported>,
 }
 
 pub struct Pool<'a> {

@@ -22,10 +22,17 @@ impl Service {
         let before = read(&query.before, after.from)?;
         let durations = |days: Days| -> anyhow::Result<Vec<f64>> {
             let span = (days.from - MARGIN, days.to + MARGIN);
-            let overviews = self.store.read(|ledger| ledger.overviews_between(span, &query.branch, &query.product))?;
-            let within = turnarounds(overviews.into_iter()).into_iter().filter(|(from, _)| (days.from..days.to).contains(from));
+            let overviews = self
+                .store
+                .read(|ledger| ledger.overviews_between(span, &query.branch, &query.product))?;
+            let within = turnarounds(overviews.into_iter())
+                .into_iter()
+                .filter(|(from, _)| (days.from..days.to).contains(from));
             Ok(within.map(|(_, seconds)| seconds).collect())
         };
-        Ok(compare([before, after].map(|days| days.to_string()), [durations(before)?, durations(after)?]))
+        Ok(compare(
+            [before, after].map(|days| days.to_string()),
+            [durations(before)?, durations(after)?],
+        ))
     }
 }

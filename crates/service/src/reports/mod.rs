@@ -36,8 +36,16 @@ impl Service {
         self.store.read(|ledger| {
             let branches = ledger.recent_branches(MOST_BRANCHES)?;
             let branch = query.branch.as_ref().or(branches.first()).cloned().unwrap_or_default();
-            let day = |(start, seconds_saved, seconds_spent)| Day { day: time::day(start).to_string(), seconds_saved, seconds_spent };
-            let flaky = |(product, test, track): (_, _, String)| Flaky { test, product, runs: Track::from_text(&track).letters() };
+            let day = |(start, seconds_saved, seconds_spent)| Day {
+                day: time::day(start).to_string(),
+                seconds_saved,
+                seconds_spent,
+            };
+            let flaky = |(product, test, track): (_, _, String)| Flaky {
+                test,
+                product,
+                runs: Track::from_text(&track).letters(),
+            };
             Ok(Report {
                 days: ledger.sums_by_day()?.into_iter().map(day).collect(),
                 revisions: revisions(ledger.overviews_on(&branch, MOST_SELECTIONS)?),
@@ -93,15 +101,20 @@ fn revisions(overviews: Vec<Overview>) -> Vec<Revision> {
 }
 
 fn revision(mut overviews: Vec<Overview>) -> Revision {
-    let (revision, selected_at) = (non_empty(&overviews[0].revision), time::iso(overviews[0].selected_at));
+    let (revision, selected_at) =
+        (non_empty(&overviews[0].revision), time::iso(overviews[0].selected_at));
     overviews.sort_by_key(|overview| overview.active_at);
     let mut sets: BTreeMap<_, TestedSet> = BTreeMap::new();
     for Overview { selection, product, environment, sets: own, .. } in &overviews {
         for counts in own {
             let (key, state) = ((product, environment, &counts.set), counts.state());
             if sets.get(&key).is_none_or(|earlier| state.replaces(earlier.state)) {
-                let [product, environment, selection] = [product, environment, selection].map(String::clone);
-                sets.insert(key, TestedSet { product, environment, state, selection, counts: counts.clone() });
+                let [product, environment, selection] =
+                    [product, environment, selection].map(String::clone);
+                sets.insert(
+                    key,
+                    TestedSet { product, environment, state, selection, counts: counts.clone() },
+                );
             }
         }
     }
@@ -118,10 +131,23 @@ pub fn hottest(map: &HeatMap) -> Heat {
         names.into_iter().take(most).collect()
     }
     let mut cells = map.cells();
-    let modules = largest(cells.iter().map(|(module, _, failures)| (*module, *failures)), HOTTEST_MODULES);
+    let modules =
+        largest(cells.iter().map(|(module, _, failures)| (*module, *failures)), HOTTEST_MODULES);
     cells.retain(|(module, ..)| modules.contains(module));
     let tests = largest(cells.iter().map(|(_, test, failures)| (*test, *failures)), HOTTEST_TESTS);
-    let cells: BTreeMap<_, _> = cells.into_iter().map(|(module, test, failures)| ((module, test), failures)).collect();
-    let row = |test: &str| (test.into(), modules.iter().map(|module| cells.get(&(*module, test)).copied().unwrap_or(0)).collect());
-    Heat { tests: tests.into_iter().map(row).collect(), modules: modules.iter().map(ToString::to_string).collect() }
+    let cells: BTreeMap<_, _> =
+        cells.into_iter().map(|(module, test, failures)| ((module, test), failures)).collect();
+    let row = |test: &str| {
+        (
+            test.into(),
+            modules
+                .iter()
+                .map(|module| cells.get(&(*module, test)).copied().unwrap_or(0))
+                .collect(),
+        )
+    };
+    Heat {
+        tests: tests.into_iter().map(row).collect(),
+        modules: modules.iter().map(ToString::to_string).collect(),
+    }
 }

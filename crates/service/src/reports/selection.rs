@@ -34,23 +34,38 @@ impl Service {
                 branch: row.branch,
             }))
         })?;
-        report.ok_or_else(|| Error::Invalid(format!("the ledger has no selection `{}`; it may have been pruned", query.id)))
+        report.ok_or_else(|| {
+            Error::Invalid(format!(
+                "the ledger has no selection `{}`; it may have been pruned",
+                query.id
+            ))
+        })
     }
 }
 
 /// `pending` is sorted.
-fn tests(judge: &mut Judge, row: &SelectionRow, set: Option<&str>, pending: Option<&[usize]>) -> anyhow::Result<Vec<DecidedTest>> {
-    let Some((frame, verdicts)) = row.frame.as_ref().zip(row.verdicts) else { return Ok(Vec::new()) };
-    let (loaded, verdicts) = (judge.load::<LoadedPlan>(frame.checkout.plan)?, judge.load::<StoredVerdicts>(verdicts)?);
+fn tests(
+    judge: &mut Judge,
+    row: &SelectionRow,
+    set: Option<&str>,
+    pending: Option<&[usize]>,
+) -> anyhow::Result<Vec<DecidedTest>> {
+    let Some((frame, verdicts)) = row.frame.as_ref().zip(row.verdicts) else {
+        return Ok(Vec::new());
+    };
+    let (loaded, verdicts) =
+        (judge.load::<LoadedPlan>(frame.checkout.plan)?, judge.load::<StoredVerdicts>(verdicts)?);
     let mut decided: Vec<(usize, Arc<[Reason]>, Option<Arc<Proof>>)> = Vec::new();
     for (reasons, units) in &verdicts.run {
         decided.extend(units.iter().map(|unit| (*unit, reasons.clone(), None)));
     }
-    let full_run: Arc<[Reason]> = verdicts.full_run.then(|| Why::All.reason()).into_iter().collect();
+    let full_run: Arc<[Reason]> =
+        verdicts.full_run.then(|| Why::All.reason()).into_iter().collect();
     for (output, units) in &verdicts.proved {
         // The passes of a full run's selection may have been pruned.
         let then = judge.frame_of_output(*output).ok();
-        let by_coverage = frame.has_anatomy() && then.is_some_and(|then| then.key(&[]) != frame.key(&[]));
+        let by_coverage =
+            frame.has_anatomy() && then.is_some_and(|then| then.key(&[]) != frame.key(&[]));
         let proof = judge.proof(*output).ok().map(|proof| Arc::new(Proof { by_coverage, ..proof }));
         decided.extend(units.iter().map(|unit| (*unit, full_run.clone(), proof.clone())));
     }
@@ -62,7 +77,10 @@ fn tests(judge: &mut Judge, row: &SelectionRow, set: Option<&str>, pending: Opti
         let job_url: Arc<str> = job_url.as_str().into();
         for result in own.iter().filter(|result| result.outcome != Outcome::NotRun) {
             // A later pass hides no failure.
-            if results.get(&*result.name).is_none_or(|(earlier, _)| !earlier.outcome.shows_failure()) {
+            if results
+                .get(&*result.name)
+                .is_none_or(|(earlier, _)| !earlier.outcome.shows_failure())
+            {
                 results.insert(&result.name, (result, job_url.clone()));
             }
         }
@@ -71,16 +89,27 @@ fn tests(judge: &mut Judge, row: &SelectionRow, set: Option<&str>, pending: Opti
     let sets: Vec<Arc<str>> = plan.sets.iter().map(|set| set.name.as_str().into()).collect();
     let mut tests = Vec::new();
     for (index, reasons, proof) in decided {
-        let Some(unit) = loaded.units.get(index).filter(|unit| set.is_none_or(|set| *set == *sets[unit.set])) else { continue };
+        let Some(unit) =
+            loaded.units.get(index).filter(|unit| set.is_none_or(|set| *set == *sets[unit.set]))
+        else {
+            continue;
+        };
         let deferred = &verdicts.circumstances.deferred;
-        let is_deferred = !deferred.is_empty() && deferred.contains(&plan.group_of(unit.suite, unit.tests[0]));
+        let is_deferred =
+            !deferred.is_empty() && deferred.contains(&plan.group_of(unit.suite, unit.tests[0]));
         let suite = &plan.suites[unit.suite];
         for &position in &unit.tests {
             let test = suite.full_name(position);
             // Generated tests, and names with variables, are reported under other names.
             let start = || format!("{}.", suite.name);
             let has_ended = pending.is_some_and(|pending| pending.binary_search(&index).is_err());
-            let of_suite = || results.iter().filter(|(name, _)| name.starts_with(&start())).map(|(_, own)| own).max_by_key(|(own, _)| own.outcome.shows_failure());
+            let of_suite = || {
+                results
+                    .iter()
+                    .filter(|(name, _)| name.starts_with(&start()))
+                    .map(|(_, own)| own)
+                    .max_by_key(|(own, _)| own.outcome.shows_failure())
+            };
             let is_renamed = has_ended && (suite.generates_tests || test.contains(['{', '\\']));
             let result = results.get(&*test).or_else(|| is_renamed.then(of_suite)?);
             let state = match result.map(|(result, _)| result.outcome) {
@@ -90,7 +119,10 @@ fn tests(judge: &mut Judge, row: &SelectionRow, set: Option<&str>, pending: Opti
                 _ if is_deferred => SetState::Deferred,
                 _ => SetState::Owed,
             };
-            let (job_url, message) = result.map_or((no_url.clone(), String::new()), |(own, url)| (url.clone(), own.message.clone()));
+            let (job_url, message) = result
+                .map_or((no_url.clone(), String::new()), |(own, url)| {
+                    (url.clone(), own.message.clone())
+                });
             let (set, reasons, proof) = (sets[unit.set].clone(), reasons.clone(), proof.clone());
             tests.push(DecidedTest { test, set, state, reasons, proof, job_url, message });
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use testsieve_api::{OnRig, PastResult, TestQuery, TestReport};
+use testsieve_api::{MOST_CANDIDATES, OnRig, PastResult, TestQuery, TestReport};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time;
 use testsieve_rank::predict::SHARED;
@@ -12,26 +12,36 @@ use testsieve_rank::track::Track;
 
 use crate::{Service, non_empty};
 
-const MOST_CANDIDATES: i64 = 200;
-
 impl Service {
     pub(crate) fn test_report(&self, query: &TestQuery) -> Result<TestReport> {
         self.store.read(|ledger| {
             let (mut test, mut products) = (query.name.clone(), ledger.places_of(&query.name)?);
             if products.is_empty() {
-                let candidates = ledger.tests_like(SHARED, query.name.trim(), MOST_CANDIDATES)?;
+                let candidates =
+                    ledger.tests_like(SHARED, query.name.trim(), MOST_CANDIDATES as i64)?;
                 let [only] = candidates.as_slice() else {
-                    return Ok(TestReport { test, candidates: Some(candidates), ..TestReport::default() });
+                    return Ok(TestReport {
+                        test,
+                        candidates: Some(candidates),
+                        ..TestReport::default()
+                    });
                 };
                 (test, products) = (only.clone(), ledger.places_of(only)?);
             }
-            let latest = products.iter().max_by_key(|(_, places)| places.first()).map(|(product, _)| product);
+            let latest = products
+                .iter()
+                .max_by_key(|(_, places)| places.first())
+                .map(|(product, _)| product);
             let product = query.product.as_ref().or(latest).cloned().unwrap_or_default();
             let mut found = Vec::new();
-            for place in products.iter().filter(|(own, _)| *own == product).flat_map(|(_, places)| places) {
+            for place in
+                products.iter().filter(|(own, _)| *own == product).flat_map(|(_, places)| places)
+            {
                 found.extend(ledger.result_at(*place)?);
             }
-            let ran_at = |past: &testsieve_store::PastResult| past.batch.as_ref().map_or(past.output.origin.received_at, |(_, at)| *at);
+            let ran_at = |past: &testsieve_store::PastResult| {
+                past.batch.as_ref().map_or(past.output.origin.received_at, |(_, at)| *at)
+            };
             found.sort_by_key(|past| std::cmp::Reverse(ran_at(past)));
             let results = found.into_iter().map(|past| PastResult {
                 at: time::iso(ran_at(&past)),
@@ -66,13 +76,19 @@ impl Service {
 }
 
 fn by_rig(results: &[PastResult]) -> Vec<OnRig> {
-    let passed = |result: &&PastResult| matches!(result.outcome, Outcome::Pass | Outcome::PassMerged | Outcome::PassOnRetry);
+    let passed = |result: &&PastResult| {
+        matches!(result.outcome, Outcome::Pass | Outcome::PassMerged | Outcome::PassOnRetry)
+    };
     let mut rigs: BTreeMap<&str, Vec<&PastResult>> = BTreeMap::new();
-    for result in results.iter().filter(|result| passed(result) || result.outcome == Outcome::Fail) {
+    for result in results.iter().filter(|result| passed(result) || result.outcome == Outcome::Fail)
+    {
         rigs.entry(&result.rig).or_default().push(result);
     }
     let also_passed = |failure: &&&PastResult| {
-        results.iter().filter(passed).any(|pass| (&pass.build, &pass.environment) == (&failure.build, &failure.environment))
+        results
+            .iter()
+            .filter(passed)
+            .any(|pass| (&pass.build, &pass.environment) == (&failure.build, &failure.environment))
     };
     let on_rig = |(rig, own): (&str, Vec<&PastResult>)| {
         let failures = own.iter().filter(|result| result.outcome.shows_failure());

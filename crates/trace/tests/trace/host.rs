@@ -84,7 +84,10 @@ fn coverage_that_is_lost_in_other_ways_is_noticed() {
         ("Clean", "Firmware  power"),
         ("Daemon", background),
         ("Beside daemon", "Firmware  radio"),
-        ("Kills daemon", "Firmware  radio; Shell  kill $(cat pid)"),
+        (
+            "Kills daemon",
+            "Firmware  radio; Shell  kill $(cat pid) && while grep -qs . /proc/$(cat pid)/cmdline;do :;done",
+        ),
     ];
     project.suite("a", "", &tests);
     let run = project.trace(None);

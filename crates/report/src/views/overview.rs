@@ -1,0 +1,177 @@
+//! What was saved, whether it was safe, and where each revision stands.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+use maud::html;
+use testsieve_api::{Day, Report, Revision, Savings, TestedSet};
+use testsieve_core::overview::SetState;
+
+use super::or_none;
+use crate::charts;
+use crate::page::{Block, Cell, Page, Table};
+
+const FEWEST_BARS: i32 = 14;
+const MOST_BARS: i32 = 60;
+const MOST_ESCAPES: usize = 100;
+const OPEN_REVISIONS: usize = 3;
+
+pub fn overview(report: &Report) -> Page {
+    let mut page = Page::new("Overview", "");
+    let sum = |of: fn(&Savings) -> f64| report.products.iter().map(of).sum::<f64>() + 0.0;
+    let (saved, spent) = (sum(|own| own.seconds_saved), sum(|own| own.seconds_spent));
+    let (skipped, run) = (sum(|own| own.tests_skipped as f64), sum(|own| own.tests_run as f64));
+    let checked = sum(|own| own.tests_skippable as f64);
+    if !report.products.is_empty() {
+        page.add(Block::Figures(vec![
+            ("Rig time saved", Cell::seconds(saved)),
+            ("Rig time spent", Cell::seconds(spent)),
+            (
+                "Tests skipped",
+                Cell::percent(skipped, skipped + run).with([format!(
+                    "{skipped} of {}",
+                    skipped + run
+                )
+                .into()]),
+            ),
+            (
+                "Escapes",
+                Cell::count(report.escapes.len())
+                    .with([format!("in {checked} skips that a full run checked").into()]),
+            ),
+        ]));
+        page.add(Block::Chart(savings_chart(&report.days)));
+    }
+    let days = report.days.iter().rev().map(|day| {
+        vec![
+            day.day.as_str().into(),
+            Cell::seconds(day.seconds_saved),
+            Cell::seconds(day.seconds_spent),
+        ]
+    });
+    let days = Table::new("days", &["Day", "Saved", "Spent"], days);
+    page.add(Block::Table(Table { caption: "The same, day by day".into(), folded: true, ..days }));
+
+    page.heading("Recent revisions");
+    page.add(Block::Controls(html! {
+        @if report.branches.len() > 1 {
+            form.controls action="./" {
+                label { "Branch" select name="branch" {
+                    @for branch in &report.branches { option value=(branch) selected[*branch == report.branch] { (or_none(branch)) } }
+                } }
+                button { "Show" }
+            }
+        }
+    }));
+    for (index, revision) in report.revisions.iter().enumerate() {
+        page.add(Block::Table(Table {
+            folded: index >= OPEN_REVISIONS,
+            ..matrix(revision, &report.branch)
+        }));
+    }
+    if report.revisions.is_empty() {
+        page.add(Table::new("revisions", &[], []).or_say(
+            "Nothing has been selected here yet. Run `testsieve build` and `testsieve run` for a product, with `TESTSIEVE_SERVER` set if you use a sidecar.",
+        ));
+    } else {
+        page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
+    }
+
+    page.heading("Escapes");
+    let escapes = report.escapes.iter().map(|escape| {
+        vec![
+            Cell::test(&escape.test, Some(&escape.product)),
+            escape.product.as_str().into(),
+            Cell::revision(escape.revision.as_deref())
+                .linked("selection", &[("id", &escape.selection)]),
+            escape.rig.as_str().into(),
+            Cell::time(&escape.found_at),
+        ]
+    });
+    if !report.escapes.is_empty() {
+        page.text("These tests failed in a full run, and selection would have skipped them. Each is flaky, or depends on something that testsieve cannot see.");
+    }
+    let escapes = Table::new(
+        "escapes",
+        &["Test", "Product", "Revision", "Rig", "Found"],
+        escapes.take(MOST_ESCAPES),
+    );
+    page.add(escapes.or_say(match checked > 0.0 {
+        true => "None: no test that had proof has failed in a full run.",
+        false => "No full run has checked a skip yet. Run `testsieve run --all` every night.",
+    }));
+    if report.escapes.len() > MOST_ESCAPES {
+        page.text(format!("These are the latest {MOST_ESCAPES}. The JSON has all."));
+    }
+
+    page.heading("By product");
+    let products = report.products.iter().map(|own| {
+        let counts = [own.selections, own.tests_run, own.tests_skipped, own.tests_skippable]
+            .map(Cell::count);
+        let times = [own.seconds_saved, own.seconds_spent].map(Cell::seconds);
+        [own.product.as_str().into()].into_iter().chain(counts).chain(times).collect()
+    });
+    let heads = [
+        "Product",
+        "Selections",
+        "Tests run",
+        "Skipped",
+        "Run with proof",
+        "Rig time saved",
+        "Rig time spent",
+    ];
+    page.add(
+        Table::new("products", &heads, products)
+            .or_say("Products appear here with their first selection."),
+    );
+    page
+}
+
+/// With as many days to a bar as it takes to fit them all.
+fn savings_chart(days: &[Day]) -> maud::Markup {
+    let dated: Vec<(Date, &Day)> =
+        days.iter().filter_map(|day| Some((day.day.parse().ok()?, day))).collect();
+    let Some(((first, _), (last, _))) = dated.first().zip(dated.last()) else { return html! {} };
+    let span = (*last - *first).get_days() + 1;
+    let step = [1, 7, 30].into_iter().find(|step| span <= step * MOST_BARS).unwrap_or(365);
+    let count = ((span + step - 1) / step).max(FEWEST_BARS);
+    let start = |slot: i32| last.saturating_sub(((count - slot) * step - 1).days()).to_string();
+    let mut slots: Vec<(String, [f64; 2])> =
+        (0..count).map(|slot| (start(slot), [0.0; 2])).collect();
+    for (date, day) in &dated {
+        let (_, [saved, spent]) =
+            &mut slots[(count - 1 - (*last - *date).get_days() / step) as usize];
+        (*saved, *spent) = (*saved + day.seconds_saved, *spent + day.seconds_spent);
+    }
+    charts::savings(&slots, &if step == 1 { "day".into() } else { format!("{step} days") })
+}
+
+fn matrix(revision: &Revision, branch: &str) -> Table {
+    let names: BTreeSet<&str> = revision.sets.iter().map(|own| own.counts.set.as_str()).collect();
+    let same_row =
+        |a: &TestedSet, b: &TestedSet| (&a.product, &a.environment) == (&b.product, &b.environment);
+    let row = |sets: &[TestedSet]| {
+        let cell =
+            |name: &&str| match sets.binary_search_by(|own| own.counts.set.as_str().cmp(name)) {
+                Ok(at) => Cell::state(sets[at].state)
+                    .linked("selection", &[("id", &sets[at].selection), ("set", name)]),
+                Err(_) => Cell::default(),
+            };
+        let product = Cell::from(&sets[0].product).with([Cell::from(&sets[0].environment)]);
+        [product].into_iter().chain(names.iter().map(cell)).collect()
+    };
+    let mut states: BTreeMap<SetState, usize> = BTreeMap::new();
+    revision.sets.iter().for_each(|own| *states.entry(own.state).or_default() += 1);
+    let states: Vec<String> =
+        states.into_iter().map(|(state, count)| format!("{count} {}", state.word())).collect();
+    let (name, time) =
+        (Cell::revision(revision.revision.as_deref()).text, Cell::time(&revision.selected_at).text);
+    let on = if branch.is_empty() { String::new() } else { format!(" on {branch}") };
+    let heads: Vec<&str> = ["Product"].into_iter().chain(names.iter().copied()).collect();
+    Table {
+        caption: format!("{name}{on}, {time}: {}", states.join(", ")),
+        is_matrix: true,
+        ..Table::new("revisions", &heads, revision.sets.chunk_by(same_row).map(row))
+    }
+}
