@@ -8,6 +8,7 @@ mod changed_files;
 mod depfiles;
 mod fixture;
 mod functions;
+mod history;
 mod hook_changes;
 mod hook_install;
 mod hook_sharpness;

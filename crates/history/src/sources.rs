@@ -112,9 +112,13 @@ impl Reader<'_> {
             }
         }
         let mut wide_tables = Vec::new();
+        let may_be_wide = |sheet: &Sheet| batches.is_empty() || is_meant(&sheet.path);
         for sheet in &others {
             wide_tables.push(
-                wide::header(sheet).map(|header| wide::Table::read(sheet, header)).transpose()?,
+                wide::header(sheet)
+                    .filter(|_| may_be_wide(sheet))
+                    .map(|header| wide::Table::read(sheet, header))
+                    .transpose()?,
             );
         }
         let has_wide_results = wide_tables.iter().flatten().any(wide::Table::has_tests);

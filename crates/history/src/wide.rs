@@ -42,7 +42,9 @@ pub fn header(sheet: &Sheet) -> Option<Header> {
         let mut cells = header.cells.iter().map(str::trim);
         let starts_right = cells.next() == Some("")
             || [TIME, BUILD, &["run", "id"]].iter().any(|names| header.column(names) == Some(0));
-        starts_right && cells.any(|cell| !cell.is_empty())
+        // That is a `results.csv` which lacks a column.
+        let is_long = header.column(&["outcome", "durations"]).is_some();
+        starts_right && !is_long && cells.any(|cell| !cell.is_empty())
     })
 }
 

@@ -9,8 +9,8 @@ const CANDIDATES: usize = 24;
 const RULES_PER_TEST: usize = 3;
 const LEAST_FAILURES: usize = 3;
 const LEAST_CONFIDENCE: f64 = 0.6;
-/// Over either module alone. Without it, a module that does harm would pair with every other.
-const LEAST_GAIN: f64 = 0.2;
+/// Standard deviations above the worse module alone. Among so many pairs, less is often chance.
+const LEAST_SURPRISE: f64 = 3.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Rule {
@@ -40,8 +40,10 @@ pub(super) fn of_test(table: &Table, test: &str, runs: &[Run]) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (a, b) in (0..modules.len()).flat_map(|b| (0..b).map(move |a| (a, b))) {
         let (failures, builds, confidence) = count(1 << a | 1 << b);
-        let needed = LEAST_CONFIDENCE.max(alone[a].max(alone[b]) + LEAST_GAIN);
-        if failures >= LEAST_FAILURES && confidence >= needed {
+        let expected = alone[a].max(alone[b]);
+        let deviation = (expected * (1.0 - expected) / builds.max(1) as f64).sqrt();
+        let is_surprising = confidence > expected + LEAST_SURPRISE * deviation;
+        if failures >= LEAST_FAILURES && confidence >= LEAST_CONFIDENCE && is_surprising {
             let modules = [a, b].map(|bit| table.modules[modules[bit]].to_owned());
             let lift = confidence / count(0).2;
             rules.push(Rule { modules, test: test.into(), builds, failures, confidence, lift });
