@@ -23,7 +23,7 @@ struct Build {
     name: String,
     time: Micros,
     at: usize,
-    /// Without the first column, as `names` and `columns` are.
+    /// Without the key column, as `names` and `columns` are.
     cells: csv::StringRecord,
 }
 
@@ -39,26 +39,37 @@ enum Column {
 
 pub fn header(sheet: &Sheet) -> Option<Header> {
     sheet.header(|header| {
-        let mut cells = header.cells.iter().map(str::trim);
-        let starts_right = cells.next() == Some("")
-            || [TIME, BUILD, &["run", "id"]].iter().any(|names| header.column(names) == Some(0));
         // That is a `results.csv` which lacks a column.
         let is_long = header.column(&["outcome", "durations"]).is_some();
-        starts_right && !is_long && cells.any(|cell| !cell.is_empty())
+        let has_names =
+            |key| other_columns(header, key).any(|column| !header.cells[column].trim().is_empty());
+        !is_long && key_column(header).is_some_and(has_names)
     })
+}
+
+/// The one that names the build. Further right, `time` or `build` may be a module.
+fn key_column(header: &Header) -> Option<usize> {
+    let is_first =
+        [TIME, BUILD, &["run", "id"]].iter().any(|names| header.column(names) == Some(0));
+    let is_unnamed = header.cells.get(0).is_some_and(|cell| cell.trim().is_empty());
+    is_first.then_some(0).or_else(|| header.column(&["date"])).or(is_unnamed.then_some(0))
+}
+
+fn other_columns(header: &Header, key: usize) -> impl Iterator<Item = usize> {
+    (0..header.cells.len()).filter(move |column| *column != key)
 }
 
 impl<'a> Table<'a> {
     pub fn read(sheet: &'a Sheet, header: Header) -> Result<Self> {
-        let mut rows = Vec::new();
+        let (key, mut rows) = (key_column(&header).unwrap_or(0), Vec::new());
         sheet.rows(&header, |row| {
-            let cells = (1..header.cells.len()).map(|column| row.value(Some(column))).collect();
-            rows.push(Build { name: row.value(Some(0)).into(), time: 0, at: row.at, cells });
+            let cells = other_columns(&header, key).map(|column| row.value(Some(column))).collect();
+            rows.push(Build { name: row.value(Some(key)).into(), time: 0, at: row.at, cells });
             Ok(())
         })?;
         let is_date = |row: &Build| {
             dates::is_date(&row.name)
-                && (header.column(TIME) == Some(0) || row.name.parse::<u64>().is_err())
+                && (header.column(TIME) == Some(key) || row.name.parse::<u64>().is_err())
         };
         if rows.iter().any(is_date) {
             let cells: Vec<_> = rows.iter().map(|row| (row.name.clone(), row.at)).collect();
@@ -75,8 +86,9 @@ impl<'a> Table<'a> {
                 row.name = format!("{} ({count})", row.name);
             }
         }
-        let names: Vec<String> =
-            header.cells.iter().skip(1).map(|name| unguarded(name.trim()).into()).collect();
+        let names: Vec<String> = other_columns(&header, key)
+            .map(|column| unguarded(header.cells[column].trim()).into())
+            .collect();
         let columns =
             (0..names.len()).map(|column| Column::of(rows.iter().map(|row| &row.cells[column])));
         let columns: Vec<Column> = columns.collect();

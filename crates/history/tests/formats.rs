@@ -141,6 +141,10 @@ fn wangs_tables_are_read_apart_or_joined() {
         expected
     );
     let joined = "Date,power,apps/ptz,boot,zoom\n2015-01-06,c,ig,s,s\n2015-01-03,nc,nc,s,n\n2015-01-05,nc,c,f,n";
+    assert_eq!(
+        outline(&results("boot,Date\nf,2015-01-03").unwrap()),
+        ["2015-01-03T00:00:00Z  [] boot=Fail"]
+    );
     assert_eq!(outline(&results(joined).unwrap()), expected);
     assert!(results(tests.replace(";f;", ";x;")).unwrap_err().contains(":3: `x` under `boot`"));
 }
