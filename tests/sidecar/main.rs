@@ -2,8 +2,10 @@
 
 mod access;
 mod backfill;
+mod browser;
 mod by_revision;
 mod client;
+mod dashboard;
 mod durability;
 mod firmware;
 mod http;

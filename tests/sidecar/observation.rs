@@ -35,7 +35,7 @@ fn the_page_and_the_metrics_show_savings_and_escapes() {
 
     let page = Request::get(&sidecar, "/").send().ok();
     assert!(page.head.contains("content-security-policy: default-src 'none'"));
-    for text in ["Escapes: 1", "Tests.Radio.Works", "<td>1.0</td>", "&lt;script&gt;", "&lt;b&gt;"] {
+    for text in ["Tests.Radio.Works", "1 h 0 min", "&lt;script&gt;", "&lt;b&gt;"] {
         assert!(page.body.contains(text), "no {text} in {}", page.body);
     }
     assert!(!page.body.contains("<script"));

@@ -15,6 +15,7 @@ const PACKAGES: &[Package] = &[
     ("binutils", "objcopy"),
     ("ccache", "ccache"),
     ("chromium", "chromium"),
+    ("chromium-driver", "chromedriver"),
     ("clang", "clang"),
     ("cmake", "cmake"),
     ("curl", "curl"),

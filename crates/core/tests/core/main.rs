@@ -3,6 +3,7 @@ mod config;
 mod lists;
 mod metafile;
 mod opened;
+mod overview;
 mod run;
 mod text;
 mod trace;

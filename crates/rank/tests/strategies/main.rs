@@ -1,6 +1,7 @@
 mod budgets;
 mod evaluation;
 mod rules;
+mod statistics;
 mod tracks;
 
 use testsieve_core::config::{Config, Strategy};

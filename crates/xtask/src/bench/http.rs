@@ -1,4 +1,4 @@
-//! Selecting over HTTP beside a large ledger, with one client and with many.
+//! Selecting over HTTP beside a large ledger, with one client and with many, and the pages too.
 //!
 //! The ledger is filled through the sidecar, with full runs of a few builds on several rigs. Each
 //! rig's passes are kept apart, so a selection reads one pass per unit and rig.
@@ -24,7 +24,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// The unit of the times in /proc.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
-struct Target {
+pub struct Target {
     address: String,
     revision: String,
     process: u32,
@@ -37,6 +37,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
         "\n| Selection over HTTP | Clients | Median | p99 | Sidecar's CPU per request | Its peak memory |"
     );
     println!("|---|--:|--:|--:|--:|--:|");
+    let mut pages = Vec::new();
     for granularity in ["suite", "test"] {
         let mut sandbox = bench.sandbox()?;
         let url = sandbox.start_sidecar()?;
@@ -47,6 +48,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
             process: sandbox.sidecar_process_id().context("there is no sidecar")?,
         };
         target.fill(runs)?;
+        pages.extend(super::pages::time(
+            &target,
+            &format!("{} results by {granularity}", tests * runs),
+        )?);
         for clients in [1, MANY_CLIENTS] {
             let figures = target.time(clients, tests)?;
             println!(
@@ -55,6 +60,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
             );
         }
     }
+    println!("\n| Page | Input | Median | Slowest |\n|---|---|--:|--:|\n{}", pages.join("\n"));
     Ok(Vec::new())
 }
 
@@ -120,10 +126,14 @@ impl Target {
     }
 
     fn post(&self, path: &str, body: &str) -> Result<Vec<u8>> {
+        self.send("POST", path, body)
+    }
+
+    pub fn send(&self, method: &str, path: &str, body: &str) -> Result<Vec<u8>> {
         let mut stream = TcpStream::connect(&self.address)?;
         stream.set_read_timeout(Some(TIMEOUT))?;
         let request =
-            format!("POST {path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            format!("{method} {path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
         stream.write_all(request.as_bytes())?;
         let mut reply = Vec::new();
         stream.read_to_end(&mut reply)?;
@@ -154,7 +164,11 @@ impl Target {
 fn passing_suites(tests: &[Value]) -> Result<String> {
     let mut xml = String::new();
     for suite in tests.chunk_by(|a, b| a["source"] == b["source"]) {
-        write!(xml, r#"<suite name="Suite" source={}>"#, suite[0]["source"])?;
+        let full_name = suite[0]["test"]
+            .as_str()
+            .and_then(|test| test.strip_prefix("Tests.")?.rsplit_once('.'));
+        let (name, _) = full_name.context("a test has no suite")?;
+        write!(xml, r#"<suite name="{name}" source={}>"#, suite[0]["source"])?;
         for test in suite {
             let name = test["test"].as_str().and_then(|name| name.rsplit('.').next());
             let name = name.context("a test has no name")?;

@@ -10,6 +10,7 @@ mod http;
 mod inputs;
 mod measure;
 pub mod mutants;
+mod pages;
 mod record;
 mod robot;
 mod run;

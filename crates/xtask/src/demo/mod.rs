@@ -5,6 +5,7 @@ mod screen;
 mod story;
 
 use std::fmt::Debug;
+use std::io::IsTerminal;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -35,11 +36,25 @@ pub fn run() -> Result<()> {
         screen::heading(&format!("{number}. {}", step.subject), step.lesson);
         demo.play(step).with_context(|| format!("step {number} broke off"))?;
     }
-    let Demo { ran, skipped, surprises, .. } = demo;
+    let Demo { ran, skipped, surprises, sandbox, sidecar_url } = demo;
     ensure!(surprises == 0, "outcomes that were not as expected: {surprises}");
     let total =
         format!("{} commits needed {ran} test runs instead of {}.", STEPS.len(), ran + skipped);
     println!("\n{} To try it yourself, see docs/example/README.md.", paint(Style::Bold, &total));
+    offer_dashboard(&sandbox, &sidecar_url)
+}
+
+fn offer_dashboard(sandbox: &Sandbox, sidecar_url: &str) -> Result<()> {
+    let file = project::tools_folder().join("demo-report.html");
+    std::fs::write(&file, sandbox.run("testsieve report --format html")?)?;
+    println!("The dashboard's figures are in {}.", file.display());
+    if std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+        && std::env::var_os("CI").is_none()
+    {
+        println!("The dashboard itself is at {sidecar_url} until you press Enter.");
+        std::io::stdin().read_line(&mut String::new())?;
+    }
     Ok(())
 }
 
