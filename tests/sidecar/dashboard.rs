@@ -175,7 +175,7 @@ fn the_heat_map_appears_after_a_refit_and_names_stay_text_in_a_spreadsheet() {
     let project = sidecar.serving(&local);
     let batch = |build: usize| {
         let outcome = ["pass", "fail"][build % 2];
-        json!({ "build": build.to_string(), "product": "@p", "changes": [["a/a.c", "+b/b.c"][build % 2]], "results": [{ "test": "=cmd|x", "outcome": outcome }] })
+        json!({ "build": build.to_string(), "product": "@p", "changes": [(["a/a.c", "+b/b.c"][build % 2])], "results": [{ "test": "=cmd|x", "outcome": outcome }] })
     };
     Request::post(
         &sidecar,

@@ -77,7 +77,7 @@ impl Track {
     }
 
     pub fn to_text(&self) -> String {
-        BASE64.encode(postcard::to_stdvec(self).unwrap_or_default())
+        BASE64.encode(postcard::to_allocvec(self).unwrap_or_default())
     }
 
     pub fn add(&mut self, occasion: Occasion, result: &Observed) {
