@@ -132,8 +132,9 @@ fn passes_failures_escapes_and_revocations(database: &str) {
     assert_eq!(ledger.book(&output(&nightly.id, RADIO_FAILS)).escapes, ["Tests.Radio.Works"]);
     ledger.book(&output(&nightly.id, PASS));
     assert_eq!(ledger.select().test_sets, ["radio"]);
-    let report = ledger.session.report().unwrap();
+    let report = ledger.session.report(&Default::default()).unwrap();
     let savings = Savings {
+        seconds_spent: report.products[0].seconds_spent,
         product: "gateway".into(),
         selections: 6,
         // The fourth and the last selection repeat earlier answers.

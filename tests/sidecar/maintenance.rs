@@ -33,18 +33,29 @@ fn ledger(firmware: &Firmware, database: &str, arguments: &[&str]) -> Ran {
 
 fn answers(firmware: &Firmware, sidecar: &Sidecar) -> [Value; 2] {
     let audit = Request::post(sidecar, "/v1/verifications", firmware.question().to_string());
-    [audit.send().json(), Request::get(sidecar, "/v1/report").send().json()]
+    let report = Request::get(sidecar, "/v1/report").send().json();
+    [
+        audit.send().json(),
+        ["products", "escapes", "days"].map(|key| report[key].clone()).into_iter().collect(),
+    ]
 }
 
 fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     let (firmware, sidecar) = used(database);
     let before = answers(&firmware, &sidecar);
     drop(sidecar);
+    let later =
+        "watched_files traces tracks batches models deferrals days costs overviews recent_results";
+    let drops: String = later.split(' ').map(|table| format!("DROP TABLE {table};")).collect();
     tamper(
         database,
-        "DROP TABLE watched_files; DROP INDEX selections_by_age; DELETE FROM migrations WHERE version > 1",
+        &(drops
+            + "DROP INDEX selections_by_age; DROP INDEX outputs_by_selection; DELETE FROM migrations WHERE version > 1"),
     );
-    assert_eq!(answers(&firmware, &firmware.serve(database, &[])), before);
+    let sidecar = firmware.serve(database, &[]);
+    assert_eq!(answers(&firmware, &sidecar), before);
+    let tests = || Request::post(&sidecar, "/v1/tests", r#"{"product": "gateway"}"#).send().json();
+    crate::eventually(|| tests()["tests"].as_array().unwrap().len() == 2);
     ledger(&firmware, database, &["backup", "../copy.sqlite"]).ok();
     tamper(database, "INSERT INTO migrations VALUES (99)");
     let serve = ["serve", "--listen", "127.0.0.1:0", "--database", database];

@@ -72,7 +72,8 @@ fn the_openapi_document_is_whole_and_the_manual_lists_its_paths() {
     for (path, methods) in document["paths"].as_object().unwrap() {
         let method = methods.as_object().unwrap().keys().next().unwrap().to_uppercase();
         let status = Request::new(address(&sidecar), &method, path, "").send().status;
-        assert_eq!(status, if method == "GET" { 200 } else { 400 }, "{path}");
+        let of_get = if path.ends_with("/selection") { 422 } else { 200 };
+        assert_eq!(status, if method == "GET" { of_get } else { 400 }, "{path}");
         assert!(manual.contains(&format!("`{method} {path}`")), "docs/http.md lacks {path}");
     }
 }

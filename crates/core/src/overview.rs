@@ -116,7 +116,7 @@ pub fn turnarounds(overviews: impl Iterator<Item = Overview>) -> Vec<(Micros, f6
         }
         for set in sets {
             match set.state() {
-                SetState::Owed => _ = own.waiting.insert(set.set),
+                SetState::Owed | SetState::Deferred => _ = own.waiting.insert(set.set),
                 _ => _ = own.waiting.remove(&set.set),
             }
         }

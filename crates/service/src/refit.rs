@@ -27,6 +27,7 @@ const RESULTS_AT_ONCE: usize = 50_000;
 const GROWTH_DIVISOR: i64 = 10;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct LastFit {
     last_output: i64,
     results: i64,

@@ -26,6 +26,9 @@ CREATE TABLE models (
     json TEXT NOT NULL
 );
 
+-- The first refit makes the tracks of the results that are here.
+INSERT INTO models SELECT 'last-fit', '{"disorders": 1}' WHERE EXISTS (SELECT 1 FROM outputs);
+
 -- How often in a row a suite, or an atomic test, was deferred.
 CREATE TABLE deferrals (
     product TEXT NOT NULL,

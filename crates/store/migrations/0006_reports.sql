@@ -13,8 +13,12 @@ CREATE TABLE days (
 ) /* clustered */;
 
 INSERT INTO days
-SELECT selected_at / 86400000000, product, count(*), sum(tests_run), sum(tests_skipped), sum(tests_skippable), sum(seconds_saved), 0
-FROM selections GROUP BY selected_at / 86400000000, product;
+SELECT day, product, sum(selections), sum(run), sum(skipped), sum(skippable), sum(saved), sum(spent) FROM (
+    SELECT selected_at / 86400000000 AS day, product, 1 AS selections, tests_run AS run, tests_skipped AS skipped,
+           tests_skippable AS skippable, seconds_saved AS saved, 0 AS spent FROM selections
+    UNION ALL
+    SELECT received_at / 86400000000, product, 0, 0, 0, 0, 0, seconds FROM outputs JOIN results ON output = id
+) AS each_one GROUP BY day, product;
 
 -- The rig time that each cause took.
 CREATE TABLE costs (
