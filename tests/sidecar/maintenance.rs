@@ -44,8 +44,7 @@ fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     let (firmware, sidecar) = used(database);
     let before = answers(&firmware, &sidecar);
     drop(sidecar);
-    let later =
-        "watched_files traces tracks batches models deferrals days costs overviews recent_results";
+    let later = "watched_files traces tracks batches models deferrals days costs overviews turnarounds recent_results";
     let drops: String = later.split(' ').map(|table| format!("DROP TABLE {table};")).collect();
     tamper(
         database,

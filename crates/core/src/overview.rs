@@ -1,9 +1,11 @@
 //! What became of each test set of a selection.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::time::Micros;
+use crate::time::{DAY, Micros};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -82,48 +84,41 @@ pub struct Overview {
     pub sets: Vec<SetCounts>,
 }
 
-/// For each time that a product's revision was tested: when it was first selected for, and the
-/// seconds from then to the last result. One that still waits for a set is left out.
-///
-/// A pipeline selects once to plan, and again on each rig. `overviews` are oldest first.
-pub fn turnarounds(overviews: impl Iterator<Item = Overview>) -> Vec<(Micros, f64)> {
-    /// After this, a selection is for another test of the revision, and no longer part of the first.
-    const LONGEST_WAIT: Micros = 48 * 3600 * 1_000_000;
-    struct Open {
-        from: Micros,
-        to: Micros,
-        waiting: foldhash::HashSet<String>,
-    }
+/// After this, a selection is for another test of the revision, and no longer part of the first.
+const LONGEST_WAIT: Micros = 2 * DAY;
 
-    let mut open: foldhash::HashMap<(String, String, String), Open> = Default::default();
-    let mut closed = Vec::new();
-    for Overview {
-        selection, product, environment, revision, selected_at, active_at, sets, ..
-    } in overviews
-    {
-        let key = (product, environment, if revision.is_empty() { selection } else { revision });
+/// One test of a product's revision, from its first selection to its last result. A pipeline
+/// selects once to plan, and again on each rig.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Turnaround {
+    pub from: Micros,
+    pub to: Micros,
+    /// The sets that are owed or deferred.
+    pub waiting: BTreeSet<String>,
+}
+
+impl Turnaround {
+    /// For a selection that is new or has new results. `last` is the latest turnaround of its
+    /// revision that began no later.
+    pub fn with(last: Option<Self>, overview: &Overview) -> Self {
+        let Overview { selected_at, active_at, sets, .. } = overview;
         let needs_rig = sets.iter().any(|set| set.run > 0 || set.unknown);
-        let mut own = match open.remove(&key) {
-            Some(own) if selected_at <= own.to || !needs_rig => own,
-            Some(own) if !own.waiting.is_empty() && selected_at - own.to < LONGEST_WAIT => own,
-            earlier => {
-                closed.extend(earlier);
-                Open { from: selected_at, to: selected_at, waiting: Default::default() }
-            }
+        let goes_on = |last: &Self| {
+            let pause = selected_at - last.to;
+            !needs_rig || pause <= 0 || (!last.waiting.is_empty() && pause < LONGEST_WAIT)
         };
+        let begun = || Self { from: *selected_at, to: *selected_at, waiting: BTreeSet::new() };
+        let mut own = last.filter(goes_on).unwrap_or_else(begun);
         if needs_rig {
-            own.to = own.to.max(active_at);
+            own.to = own.to.max(*active_at);
         }
         for set in sets {
-            match set.state() {
-                SetState::Owed | SetState::Deferred => _ = own.waiting.insert(set.set),
-                _ => _ = own.waiting.remove(&set.set),
+            if set.owed + set.deferred > 0 || set.unknown {
+                own.waiting.insert(set.set.clone());
+            } else {
+                own.waiting.remove(&set.set);
             }
         }
-        open.insert(key, own);
+        own
     }
-    let done = closed.into_iter().chain(open.into_values()).filter(|own| own.waiting.is_empty());
-    let mut times: Vec<_> = done.map(|own| (own.from, (own.to - own.from) as f64 / 1e6)).collect();
-    times.sort_by_key(|(from, _)| *from);
-    times
 }

@@ -57,6 +57,14 @@ impl std::fmt::Display for Days {
     }
 }
 
+/// With commas between the thousands.
+pub fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
 /// A duration for people: `40 ms`, `2.5 s`, `4 min 10 s`, `1 h 5 min`.
 pub fn spoken(seconds: f64) -> String {
     match seconds.round() as u64 {
@@ -65,6 +73,7 @@ pub fn spoken(seconds: f64) -> String {
         ..10 => format!("{} s", (seconds * 10.0).round() / 10.0),
         whole @ ..60 => format!("{whole} s"),
         whole @ ..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole @ 360_000.. => format!("{} h", grouped((whole + 1800) / 3600)),
         whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
     }
 }

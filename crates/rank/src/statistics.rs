@@ -1,6 +1,6 @@
 //! The thesis's evaluation: did testing get faster, and could that be chance?
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::statistics::Statistics;
 use statrs::stats_tests::Alternative;
 use statrs::stats_tests::mannwhitneyu::{MannWhitneyUMethod, mannwhitneyu};
@@ -97,12 +97,31 @@ fn welch(before: &Sample, after: &Sample) -> Option<Significance> {
 }
 
 fn mann_whitney([before, after]: [&[f64]; 2]) -> Option<Significance> {
-    let method = match before.len() + after.len() {
-        ..=MOST_VALUES_FOR_AN_EXACT_TEST => MannWhitneyUMethod::Automatic,
-        _ => MannWhitneyUMethod::AsymptoticInclContinuityCorrection,
+    let (statistic, p) = match before.len() + after.len() {
+        ..=MOST_VALUES_FOR_AN_EXACT_TEST => {
+            mannwhitneyu(before, after, MannWhitneyUMethod::Automatic, Alternative::TwoSided)
+                .ok()?
+        }
+        _ => mann_whitney_of_many(before, after),
     };
-    let (statistic, p) = mannwhitneyu(before, after, method, Alternative::TwoSided).ok()?;
-    p.is_finite().then_some(Significance { statistic, p })
+    p.is_finite().then_some(Significance { statistic, p: p.min(1.0) })
+}
+
+/// statrs ranks in quadratic time, so here it only gives the normal distribution.
+fn mann_whitney_of_many(before: &[f64], after: &[f64]) -> (f64, f64) {
+    let beaten =
+        |own: &f64| after.partition_point(|it| it < own) + after.partition_point(|it| it <= own);
+    let u = before.iter().map(beaten).sum::<usize>() as f64 / 2.0;
+    let mut all = [before, after].concat();
+    all.sort_by(f64::total_cmp);
+    let ties: f64 = all
+        .chunk_by(|a, b| a == b)
+        .map(|same| (same.len() as f64).powi(3) - same.len() as f64)
+        .sum();
+    let (pairs, count) = (before.len() as f64 * after.len() as f64, all.len() as f64);
+    let variance = pairs / 12.0 * (count + 1.0 - ties / (count * (count - 1.0)));
+    let distance = ((u - pairs / 2.0).abs() - 0.5) / variance.sqrt();
+    (u, if variance > 0.0 { 2.0 * Normal::standard().sf(distance) } else { f64::NAN })
 }
 
 /// By the median and the rank test, which outliers and a long tail do not mislead.

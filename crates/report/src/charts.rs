@@ -63,8 +63,8 @@ fn greatest(pairs: &[(String, [f64; 2])]) -> f64 {
 }
 
 /// Each slot has its first day, and the seconds saved and spent.
-pub fn savings(slots: &[(String, [f64; 2])], each: &str) -> Markup {
-    let ends = [slots.first(), slots.last()].map(|slot| slot.map_or("", |(day, _)| day));
+pub fn savings(slots: &[(String, [f64; 2])], last_day: &str, each: &str) -> Markup {
+    let ends = [slots.first().map_or("", |(day, _)| day), last_day];
     let (most, caption) =
         (greatest(slots), format!("Rig time each {each}: saved (filled) and spent (outlined)."));
     plot(&caption, most, spoken, ends, paired_bars(slots, most, spoken, ["saved", "spent"]))

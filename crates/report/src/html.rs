@@ -99,7 +99,7 @@ fn table(table: &Table, site: Site) -> Markup {
     html! {
         // A keyboard can scroll only what it can focus.
         div.scroll role="region" aria-label=(label) tabindex="0" {
-            table.matrix[table.is_matrix].(table.name) {
+            table class={ (table.name) @if table.is_matrix { " matrix" } } {
                 thead { tr { @for (head, numeric) in table.heads.iter().zip(&numeric) { th.number[*numeric] scope="col" { span { (head) } } } } }
                 tbody { @for row in &table.rows { tr {
                     @for (index, (own, numeric)) in row.iter().zip(&numeric).enumerate() {

@@ -2,7 +2,7 @@
 
 use maud::Markup;
 use testsieve_core::overview::SetState;
-use testsieve_core::time::spoken;
+use testsieve_core::time::{grouped, spoken};
 
 pub struct Page {
     pub(crate) title: String,
@@ -109,9 +109,9 @@ impl Cell {
         Self { text, number: Some(number), ..Self::default() }
     }
 
-    pub fn count(count: impl TryInto<i64>) -> Self {
-        let count = count.try_into().unwrap_or(i64::MAX);
-        Self::number(count as f64, count.to_string())
+    pub fn count(count: impl TryInto<u64>) -> Self {
+        let count = count.try_into().unwrap_or(0);
+        Self::number(count as f64, grouped(count))
     }
 
     pub fn seconds(seconds: f64) -> Self {

@@ -46,6 +46,20 @@ CREATE TABLE overviews (
 CREATE INDEX overviews_by_branch ON overviews (branch, selected_at);
 CREATE INDEX overviews_by_time ON overviews (selected_at);
 
+-- Each test of a revision, from its first selection to its last result. The subject is a digest of
+-- the product, the environment and the revision.
+CREATE TABLE turnarounds (
+    began_at BIGINT NOT NULL,
+    subject TEXT NOT NULL,
+    product TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    ended_at BIGINT NOT NULL,
+    -- JSON: the sets that have no result yet.
+    waiting TEXT NOT NULL,
+    PRIMARY KEY (began_at, subject)
+) /* clustered */;
+CREATE INDEX turnarounds_by_subject ON turnarounds (subject, began_at);
+
 -- Where a test's last results stand: "output:position," for each, latest first. An index of all
 -- results by test would double the cost of booking them.
 CREATE TABLE recent_results (

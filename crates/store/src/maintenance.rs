@@ -37,6 +37,7 @@ const TABLES: &[&str] = &[
     "days",
     "costs",
     "overviews",
+    "turnarounds",
     "recent_results",
 ];
 /// Rows held in memory while copying.

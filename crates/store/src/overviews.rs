@@ -1,8 +1,9 @@
 //! What became of each selection.
 
 use anyhow::Result;
-use testsieve_core::overview::Overview;
-use testsieve_core::time::Micros;
+use testsieve_core::Fields;
+use testsieve_core::overview::{Overview, Turnaround};
+use testsieve_core::time::Days;
 
 use crate::Ledger;
 use crate::sql::{Row, values};
@@ -40,7 +41,8 @@ impl Ledger<'_> {
         ];
         let update = "ON CONFLICT (selection) DO UPDATE
                       SET active_at = excluded.active_at, sets = excluded.sets, pending = excluded.pending";
-        self.0.insert("overviews", [row], update)
+        self.0.insert("overviews", [row], update)?;
+        self.extend_turnaround(own)
     }
 
     pub fn overview(&mut self, selection: &str) -> Result<Option<(Overview, Vec<usize>)>> {
@@ -58,18 +60,37 @@ impl Ledger<'_> {
         self.0.all(&sql, &values![branch, most], overview)
     }
 
-    /// Oldest first. An empty branch or product stands for all.
-    pub fn overviews_between(
-        &mut self,
-        (from, to): (Micros, Micros),
-        branch: &str,
-        product: &str,
-    ) -> Result<Vec<Overview>> {
-        let sql = format!(
-            "SELECT {COLUMNS} FROM overviews WHERE selected_at >= $1 AND selected_at < $2
-             AND $3 IN ('', branch) AND $4 IN ('', product) ORDER BY selected_at"
-        );
-        self.0.all(&sql, &values![from, to, branch, product], overview)
+    fn extend_turnaround(&mut self, own: &Overview) -> Result<()> {
+        let revision = if own.revision.is_empty() { &own.selection } else { &own.revision };
+        let subject =
+            Fields::default().text(&own.product).text(&own.environment).text(revision).finish();
+        let sql = "SELECT began_at, ended_at, waiting FROM turnarounds WHERE subject = $1 AND began_at <= $2
+                   ORDER BY began_at DESC LIMIT 1";
+        let last = self.0.first(sql, &values![subject, own.selected_at], |row| {
+            Ok(Turnaround {
+                from: row.get(0)?,
+                to: row.get(1)?,
+                waiting: serde_json::from_str(row.text(2)?)?,
+            })
+        })?;
+        let Turnaround { from, to, waiting } = Turnaround::with(last, own);
+        let waiting = serde_json::to_string(&waiting)?;
+        self.0.insert(
+            "turnarounds",
+            [values![from, subject, &own.product, &own.branch, to, &waiting]],
+            "ON CONFLICT (began_at, subject) DO UPDATE SET ended_at = excluded.ended_at, waiting = excluded.waiting",
+        )
+    }
+
+    /// The seconds of those that began in these days and have ended. An empty branch or product
+    /// stands for all.
+    pub fn turnarounds(&mut self, days: Days, branch: &str, product: &str) -> Result<Vec<f64>> {
+        let sql =
+            "SELECT ended_at - began_at FROM turnarounds WHERE began_at >= $1 AND began_at < $2
+                   AND waiting = '[]' AND $3 IN ('', branch) AND $4 IN ('', product)";
+        self.0.all(sql, &values![days.from, days.to, branch, product], |row| {
+            Ok(row.get::<i64>(0)? as f64 / 1e6)
+        })
     }
 
     /// Of the latest selections, the most recent first.

@@ -24,7 +24,7 @@ pub fn fixes(report: &Report) -> Page {
         vec![
             Cell::test(&own.test, Some(&own.product)),
             or_none(&own.product).into(),
-            Cell::code(own.runs.replace('.', "✓").replace('F', "✗")),
+            Cell::from(own.runs.replace('.', "✓").replace('F', "✗")),
             failures,
         ]
     });

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use maud::html;
 use testsieve_api::{Day, Report, Revision, Savings, TestedSet};
 use testsieve_core::overview::SetState;
+use testsieve_core::time::grouped;
 
 use super::or_none;
 use crate::charts;
@@ -15,7 +16,8 @@ use crate::page::{Block, Cell, Page, Table};
 const FEWEST_BARS: i32 = 14;
 const MOST_BARS: i32 = 60;
 const MOST_ESCAPES: usize = 100;
-const OPEN_REVISIONS: usize = 3;
+/// Older revisions are folded once so many sets are shown.
+const OPEN_SETS: usize = 100;
 
 pub fn overview(report: &Report) -> Page {
     let mut page = Page::new("Overview", "");
@@ -23,6 +25,10 @@ pub fn overview(report: &Report) -> Page {
     let (saved, spent) = (sum(|own| own.seconds_saved), sum(|own| own.seconds_spent));
     let (skipped, run) = (sum(|own| own.tests_skipped as f64), sum(|own| own.tests_run as f64));
     let checked = sum(|own| own.tests_skippable as f64);
+    let checking = match checked > 0.0 {
+        true => format!("in {} checked skips", grouped(checked as u64)),
+        false => "no full run has checked yet".into(),
+    };
     if !report.products.is_empty() {
         page.add(Block::Figures(vec![
             ("Rig time saved", Cell::seconds(saved)),
@@ -35,11 +41,7 @@ pub fn overview(report: &Report) -> Page {
                 )
                 .into()]),
             ),
-            (
-                "Escapes",
-                Cell::count(report.escapes.len())
-                    .with([format!("in {checked} skips that a full run checked").into()]),
-            ),
+            ("Escapes", Cell::count(report.escapes.len()).with([checking.into()])),
         ]));
         page.add(Block::Chart(savings_chart(&report.days)));
     }
@@ -53,57 +55,8 @@ pub fn overview(report: &Report) -> Page {
     let days = Table::new("days", &["Day", "Saved", "Spent"], days);
     page.add(Block::Table(Table { caption: "The same, day by day".into(), folded: true, ..days }));
 
-    page.heading("Recent revisions");
-    page.add(Block::Controls(html! {
-        @if report.branches.len() > 1 {
-            form.controls action="./" {
-                label { "Branch" select name="branch" {
-                    @for branch in &report.branches { option value=(branch) selected[*branch == report.branch] { (or_none(branch)) } }
-                } }
-                button { "Show" }
-            }
-        }
-    }));
-    for (index, revision) in report.revisions.iter().enumerate() {
-        page.add(Block::Table(Table {
-            folded: index >= OPEN_REVISIONS,
-            ..matrix(revision, &report.branch)
-        }));
-    }
-    if report.revisions.is_empty() {
-        page.add(Table::new("revisions", &[], []).or_say(
-            "Nothing has been selected here yet. Run `testsieve build` and `testsieve run` for a product, with `TESTSIEVE_SERVER` set if you use a sidecar.",
-        ));
-    } else {
-        page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
-    }
-
-    page.heading("Escapes");
-    let escapes = report.escapes.iter().map(|escape| {
-        vec![
-            Cell::test(&escape.test, Some(&escape.product)),
-            escape.product.as_str().into(),
-            Cell::revision(escape.revision.as_deref())
-                .linked("selection", &[("id", &escape.selection)]),
-            escape.rig.as_str().into(),
-            Cell::time(&escape.found_at),
-        ]
-    });
-    if !report.escapes.is_empty() {
-        page.text("These tests failed in a full run, and selection would have skipped them. Each is flaky, or depends on something that testsieve cannot see.");
-    }
-    let escapes = Table::new(
-        "escapes",
-        &["Test", "Product", "Revision", "Rig", "Found"],
-        escapes.take(MOST_ESCAPES),
-    );
-    page.add(escapes.or_say(match checked > 0.0 {
-        true => "None: no test that had proof has failed in a full run.",
-        false => "No full run has checked a skip yet. Run `testsieve run --all` every night.",
-    }));
-    if report.escapes.len() > MOST_ESCAPES {
-        page.text(format!("These are the latest {MOST_ESCAPES}. The JSON has all."));
-    }
+    escapes(&mut page, report, checked > 0.0);
+    revisions(&mut page, report);
 
     page.heading("By product");
     let products = report.products.iter().map(|own| {
@@ -128,6 +81,64 @@ pub fn overview(report: &Report) -> Page {
     page
 }
 
+fn escapes(page: &mut Page, report: &Report, is_checked: bool) {
+    page.heading("Escapes");
+    let escapes = report.escapes.iter().map(|escape| {
+        vec![
+            Cell::test(&escape.test, Some(&escape.product)),
+            escape.product.as_str().into(),
+            Cell::revision(escape.revision.as_deref())
+                .linked("selection", &[("id", &escape.selection)]),
+            escape.rig.as_str().into(),
+            Cell::time(&escape.found_at),
+        ]
+    });
+    if !report.escapes.is_empty() {
+        page.text("These tests failed in a full run, and selection would have skipped them. Each is flaky, or depends on something that testsieve cannot see.");
+    }
+    let escapes = Table::new(
+        "escapes",
+        &["Test", "Product", "Revision", "Rig", "Found"],
+        escapes.take(MOST_ESCAPES),
+    );
+    page.add(escapes.or_say(match is_checked {
+        true => "None: no test that had proof has failed in a full run.",
+        false => "No full run has checked a skip yet. Run `testsieve run --all` every night.",
+    }));
+    if report.escapes.len() > MOST_ESCAPES {
+        page.text(format!("These are the latest {MOST_ESCAPES}. The JSON has all."));
+    }
+}
+
+fn revisions(page: &mut Page, report: &Report) {
+    page.heading("Recent revisions");
+    page.add(Block::Controls(html! {
+        @if report.branches.len() > 1 {
+            form.controls action="./" {
+                label { "Branch" select name="branch" {
+                    @for branch in &report.branches { option value=(branch) selected[*branch == report.branch] { (or_none(branch)) } }
+                } }
+                button { "Show" }
+            }
+        }
+    }));
+    let mut shown = 0;
+    for revision in &report.revisions {
+        page.add(Block::Table(Table {
+            folded: shown >= OPEN_SETS,
+            ..matrix(revision, &report.branch)
+        }));
+        shown += revision.sets.len();
+    }
+    if report.revisions.is_empty() {
+        page.add(Table::new("revisions", &[], []).or_say(
+            "Nothing has been selected here yet. Run `testsieve build` and `testsieve run` for a product, with `TESTSIEVE_SERVER` set if you use a sidecar.",
+        ));
+    } else {
+        page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
+    }
+}
+
 /// With as many days to a bar as it takes to fit them all.
 fn savings_chart(days: &[Day]) -> maud::Markup {
     let dated: Vec<(Date, &Day)> =
@@ -144,7 +155,11 @@ fn savings_chart(days: &[Day]) -> maud::Markup {
             &mut slots[(count - 1 - (*last - *date).get_days() / step) as usize];
         (*saved, *spent) = (*saved + day.seconds_saved, *spent + day.seconds_spent);
     }
-    charts::savings(&slots, &if step == 1 { "day".into() } else { format!("{step} days") })
+    charts::savings(
+        &slots,
+        &last.to_string(),
+        &if step == 1 { "day".into() } else { format!("{step} days") },
+    )
 }
 
 fn matrix(revision: &Revision, branch: &str) -> Table {

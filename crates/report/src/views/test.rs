@@ -59,11 +59,15 @@ pub fn test(report: &TestReport) -> Page {
         let median = own.median_seconds.map_or("–".into(), Cell::seconds);
         [or_none(&own.rig).into()].into_iter().chain(counts).chain([median]).collect()
     });
-    let heads = ["Rig", "Runs", "Failures", "Of those, on a build that also passed", "Median pass"];
+    let heads = ["Rig", "Runs", "Failures", "Flaky failures", "Median pass"];
     page.add(
         Table::new("rigs", &heads, rigs)
             .or_say("It has neither passed nor failed on this product."),
     );
+
+    if report.rigs.iter().any(|rig| rig.flaky_failures > 0) {
+        page.text("A failure is flaky if the test also passed on that build.");
+    }
 
     page.heading("Latest results");
     let results = Table::new(

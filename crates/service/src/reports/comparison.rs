@@ -2,15 +2,12 @@
 
 use testsieve_api::{ComparisonQuery, Error, Result};
 use testsieve_core::comparison::Comparison;
-use testsieve_core::overview::turnarounds;
 use testsieve_core::time::{DAY, Days};
 use testsieve_rank::statistics::compare;
 
 use crate::Service;
 
 const USUAL_DAYS: i64 = 14;
-/// A test that began near the edge of a period may have selections beyond it.
-const MARGIN: i64 = 2 * DAY;
 
 impl Service {
     pub(crate) fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
@@ -20,15 +17,8 @@ impl Service {
         };
         let after = read(&query.after, (self.now() / DAY + 1) * DAY)?;
         let before = read(&query.before, after.from)?;
-        let durations = |days: Days| -> anyhow::Result<Vec<f64>> {
-            let span = (days.from - MARGIN, days.to + MARGIN);
-            let overviews = self
-                .store
-                .read(|ledger| ledger.overviews_between(span, &query.branch, &query.product))?;
-            let within = turnarounds(overviews.into_iter())
-                .into_iter()
-                .filter(|(from, _)| (days.from..days.to).contains(from));
-            Ok(within.map(|(_, seconds)| seconds).collect())
+        let durations = |days| {
+            self.store.read(|ledger| ledger.turnarounds(days, &query.branch, &query.product))
         };
         Ok(compare(
             [before, after].map(|days| days.to_string()),
