@@ -20,6 +20,7 @@ fn random_pools_end_and_account_for_every_test() {
                 path: suite.to_string(),
                 tests: vec![TaskTest::default()],
                 seconds: random.f64(),
+                suspect: random.u8(..5) == 0,
                 exclusive: some_of(random, &["x", "y"], 4),
                 needs: some_of(random, &["oven"], 6),
                 shared_setup: some_of(random, &["a", "b"], 3).pop_first(),
