@@ -53,8 +53,9 @@ fn split_at_spaces<'t>(line: &'t str, cells: &mut Vec<&'t str>) {
     let mut start = 0;
     let mut offset = 0;
     while offset < bytes.len() {
-        // Printable ASCII and the tails of multi-byte characters cannot start a separator.
-        if matches!(bytes[offset], b'!'..=0xbf) {
+        // Printable ASCII and the tails of multi-byte characters cannot start a separator, nor can
+        // a single space.
+        if matches!(bytes[offset..], [b'!'..=0xbf, ..] | [b' ', b'!'..=b'~', ..]) {
             offset += 1;
             continue;
         }

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use super::links::{Links, Project, Role};
+use super::loaders::Loaders;
 use super::pattern::has_extension;
-use super::pieces::{Drafts, Piece};
-use super::python::{self, ListenerSigns};
+use super::pieces::{Drafts, Piece, WHOLE};
+use super::python::{self, ListenerSigns, Scanner};
 use super::reference::Reference;
 use super::robot_file::{self, Outline};
 use super::uses::Uses;
@@ -32,6 +33,7 @@ pub struct Facts {
     pub link_doubt: Option<String>,
     pub uses_data_driver: bool,
     pub listener: ListenerSigns,
+    pub loaders: Loaders,
 }
 
 pub fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Content, Links<'a>) {
@@ -63,7 +65,7 @@ pub fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Content, Link
     let (facts, mut references) = (&mut content.facts, Vec::new());
     match role {
         Role::Robot => {
-            let parsed = robot_file::parse(path, &text, &project.configured, &mut references);
+            let parsed = robot_file::parse(path, &text, project, &mut references);
             (facts.outline, content.pieces, content.owners) =
                 (parsed.outline, parsed.pieces, parsed.owners);
             if matches!(text, Cow::Owned(_)) {
@@ -72,23 +74,32 @@ pub fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Content, Link
         }
         Role::Python => {
             let tokens = python::tokens(&text);
-            facts.listener = python::scan_tokens(&tokens, &mut references);
-            uses = python_uses::scan(&tokens, facts.listener.listens);
+            let mut scanner = Scanner::new(&project.loaders, &mut references);
+            scanner.scan(&tokens);
+            (facts.listener, facts.loaders.wrappers) = (scanner.signs, scanner.wrappers);
+            python_uses::add(&tokens, facts.listener.listens, &mut uses);
         }
         Role::Words if text.len() <= MAX_WORDS_BYTES => {
             for line in text.lines().filter(|line| !line.trim_start().starts_with('#')) {
                 steps::scan_line(line, &mut references);
                 uses.variables(line);
             }
-            uses.finish();
         }
         Role::Words | Role::Data | Role::Absent => {}
     }
     if role != Role::Robot {
+        uses.finish();
         content.pieces = vec![Piece::whole(uses)];
+    }
+    for (index, reference) in references.iter().enumerate() {
+        if matches!(reference, Reference::Import { at_run_time: true, .. }) {
+            let owner = content.owners.get(index).copied().unwrap_or(WHOLE);
+            content.pieces[owner].uses.changes_lookup = true;
+        }
     }
     facts.uses_data_driver =
         references.iter().any(|reference| matches!(reference, Reference::DataDriver { .. }));
-    let links = project.resolve(path, &content, &references);
+    let mut links = project.resolve(path, &content, &references);
+    content.facts.loaders.folders = std::mem::take(&mut links.search_folders);
     (content, links)
 }

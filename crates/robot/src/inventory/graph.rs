@@ -10,6 +10,7 @@ use testsieve_core::suite::Inventory;
 use super::content::{Content, Facts, read};
 use super::discovery::Candidate;
 use super::links::{Condition, Links, Project, Role};
+use super::loaders::Loaders;
 use super::named::{is_folder_word, is_specific};
 use super::names;
 use super::pattern::{Matcher, file_name, folder_of};
@@ -82,23 +83,37 @@ pub struct Dependencies {
     pub files: Vec<u32>,
     pub generates_tests: bool,
     pub doubt: Option<String>,
+    /// Whether the doubt concerns what a file says, and not only a file that is missing.
+    pub has_unread_code: bool,
 }
 
 impl<'a> Graph<'a> {
-    pub fn load(project: &Project<'a>, suite_files: impl Iterator<Item = &'a str>) -> Self {
+    pub fn load(project: &mut Project<'a>, suite_files: impl Iterator<Item = &'a str>) -> Self {
         let mut graph = Self::default();
-        for path in suite_files {
-            graph.id(path.into(), Role::Robot);
-        }
-        let mut done = 0;
-        while done < graph.nodes.len() {
-            let wave: Vec<(Content, Links)> = graph.nodes[done..]
-                .par_iter()
-                .map(|node| read(project, &node.path, node.role))
-                .collect();
-            for (content, links) in wave {
-                graph.fill(done, content, links);
-                done += 1;
+        let mut wave: Vec<NodeId> =
+            suite_files.map(|path| graph.id(path.into(), Role::Robot)).collect();
+        wave.sort_unstable();
+        wave.dedup();
+        let mut found = Loaders::default();
+        while !wave.is_empty() {
+            let nodes = wave.par_iter().map(|&id| &graph.nodes[id]);
+            let contents: Vec<_> = nodes.map(|node| read(project, &node.path, node.role)).collect();
+            let known = graph.nodes.len();
+            for (&id, (content, links)) in wave.iter().zip(contents) {
+                found.extend(&content.facts.loaders);
+                graph.fill(id, content, links);
+            }
+            wave = (known..graph.nodes.len()).collect();
+            if wave.is_empty() {
+                // Files that were read before a loader was known may use it.
+                let more_wrappers = found.wrappers.len() > project.loaders.wrappers.len();
+                let more_folders = found.folders.len() > project.loaders.folders.len();
+                wave.extend((0..known).filter(|&id| match graph.nodes[id].role {
+                    Role::Python => more_wrappers || more_folders,
+                    Role::Robot => more_wrappers,
+                    _ => false,
+                }));
+                project.loaders.extend(&found);
             }
         }
         graph.distrust_overwritten_variables();
@@ -114,6 +129,8 @@ impl<'a> Graph<'a> {
         });
         let edges = edges.collect();
         let node = &mut self.nodes[id];
+        node.piece_edges.clear();
+        node.piece_hints.clear();
         for (piece, [edges, hints]) in content.owners.into_iter().zip(links.spans) {
             node.piece_edges.extend(edges.map(|edge| (piece, edge)));
             node.piece_hints.extend(hints.map(|hint| (hint, piece)));
@@ -246,7 +263,14 @@ impl<'a> Graph<'a> {
                 let doubt = node.facts.outline.doubt.as_ref().or(node.facts.link_doubt.as_ref())?;
                 Some(format!("{} {doubt}", node.path))
             });
-            Dependencies { files, generates_tests: self.generates_tests(linked), doubt }
+            let has_unread_code =
+                linked.iter().any(|&id| self.nodes[id].facts.outline.doubt.is_some());
+            Dependencies {
+                files,
+                generates_tests: self.generates_tests(linked),
+                doubt,
+                has_unread_code,
+            }
         });
         let dependencies = dependencies.collect();
         (inventory, dependencies, file_of)

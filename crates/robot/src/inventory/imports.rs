@@ -47,7 +47,8 @@ impl ImportKind {
 
     /// For a file that `pattern` matches, if it can be imported.
     fn role_of_match(self, pattern: &str, path: &str) -> Option<Role> {
-        (extension(pattern).is_some() || has_extension(path, self.extensions()))
+        let is_refused = self == Self::Resource && file_name(path).starts_with("__init__.");
+        (!is_refused && (extension(pattern).is_some() || has_extension(path, self.extensions())))
             .then(|| self.role(path))
     }
 
@@ -163,6 +164,9 @@ impl<'r> Resolver<'r, '_> {
         if absolute.chars().all(|character| character == WILDCARD) {
             // Claiming every Python file would take the build's scripts for test code.
             self.found.hints.push(format!("{WILDCARD}.py"));
+            for end in &self.project.loaders.folders {
+                self.import_matches(ImportKind::Library, &format!("{WILDCARD}{end}/{WILDCARD}.py"));
+            }
         } else if absolute.len() == name.len() || absolute.contains(WILDCARD) {
             self.module(absolute);
         } else {
@@ -187,7 +191,9 @@ impl<'r> Resolver<'r, '_> {
             depth = depth.max(self.module_in(base, &parts));
         }
         // The last part may be a class or another attribute.
-        if depth >= (parts.len() - 1).max(1) {
+        let is_found = depth >= (parts.len() - 1).max(1);
+        let added = &self.project.loaders.folders;
+        if is_found && added.is_empty() {
             return;
         }
         for length in 1..=parts.len().min(MAX_PACKAGE_DEPTH) {
@@ -195,6 +201,7 @@ impl<'r> Resolver<'r, '_> {
             for module in self.tree.modules(parts[length - 1]) {
                 if let Some(base) =
                     module.strip_suffix(&relative).and_then(|base| base.strip_suffix('/'))
+                    && (!is_found || added.iter().any(|end| base.ends_with(end)))
                 {
                     self.module_in(base, &parts);
                 }

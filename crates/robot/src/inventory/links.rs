@@ -5,6 +5,7 @@
 //! makes the suite depend on a file but claims nothing.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -12,8 +13,9 @@ use foldhash::{HashMap, HashSet};
 use super::configured::{Configured, Origins};
 use super::content::Content;
 use super::discovery::{Candidate, suite_stem};
-use super::pattern::{folder_of, has_extension, is_below, join};
-use super::reference::{Reference, readable};
+use super::loaders::Loaders;
+use super::pattern::{file_name, folder_of, has_extension, is_below, join};
+use super::reference::{Reference, WILDCARD, readable};
 use super::tree::{Listing, Tree};
 
 /// How a file is read for further references.
@@ -81,6 +83,8 @@ pub struct Links<'a> {
     pub spans: Vec<[Range<usize>; 2]>,
     /// The variables whose configured values rule links out.
     pub narrowed_by: Vec<String>,
+    /// See [`Loaders::folders`].
+    pub search_folders: BTreeSet<String>,
 }
 
 /// What is the same for every file.
@@ -90,6 +94,8 @@ pub struct Project<'a> {
     pub test_root: &'a str,
     pub python_path: Vec<String>,
     pub configured: Configured<'a>,
+    /// Grows while the files are read.
+    pub loaders: Loaders,
     /// Sorted.
     pub suite_files: Vec<&'a str>,
     /// Sorted.
@@ -120,6 +126,7 @@ impl<'a> Project<'a> {
             python_path: python_path.iter().filter_map(|folder| join("", folder)).collect(),
             tree,
             configured,
+            loaders: Loaders::default(),
             suite_files,
             suite_folders,
             beside_suites,
@@ -207,6 +214,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             }
             Reference::Text(text) => self.text(text),
             Reference::Written(text) => self.written(text),
+            Reference::SearchFolder(text) => self.search_folder(text),
             Reference::Origin { .. } | Reference::Assigned(_) => {}
             Reference::DataDriver { searches } => self.data_driver(*searches),
         }
@@ -250,6 +258,18 @@ impl<'r, 'a> Resolver<'r, 'a> {
         self.found
             .narrowed_by
             .extend(origins.variables(template).filter(|name| configured.sets(name)));
+    }
+
+    /// Only what is imported from such a folder counts.
+    fn search_folder(&mut self, text: &str) {
+        let end = file_name(text.trim_end_matches('/')).trim_start_matches(WILDCARD);
+        let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
+        // A file of that name may be read for the folder's path.
+        if !end.is_empty() && end.chars().all(is_plain) && self.tree.named(end).next().is_none() {
+            self.found.search_folders.insert(end.to_owned());
+        } else {
+            self.text(text);
+        }
     }
 
     /// An untracked file that is only written holds nothing but the traces of earlier runs.

@@ -13,6 +13,7 @@ mod graph;
 mod imports;
 mod joins;
 mod links;
+mod loaders;
 mod lookup;
 mod named;
 mod names;
@@ -80,8 +81,8 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     let root = pattern::join("", options.root).unwrap_or_else(|| options.root.to_owned());
     let candidates = discovery::candidates(&tree, &root, options.root_folder_name);
     let configured = Configured::new(options.variables);
-    let project = Project::new(tree, &root, options.python_path, configured, &candidates);
-    let mut graph = Graph::load(&project, candidates.iter().flat_map(Candidate::files));
+    let mut project = Project::new(tree, &root, options.python_path, configured, &candidates);
+    let mut graph = Graph::load(&mut project, candidates.iter().flat_map(Candidate::files));
 
     let (candidates, mut starts): (Vec<&Candidate>, Vec<Start>) = candidates
         .iter()
@@ -90,7 +91,7 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
         .unzip();
     let (files, dependencies, file_of) = graph.dependencies(&project, &starts);
     for (start, dependencies) in starts.iter_mut().zip(&dependencies) {
-        start.counts_whole = dependencies.generates_tests || dependencies.doubt.is_some();
+        start.counts_whole = dependencies.generates_tests || dependencies.has_unread_code;
     }
     let lookup = Lookup::new(&graph);
     let mut parts = Parts::new(&lookup, &file_of);

@@ -106,7 +106,9 @@ impl<'p> Drafts<'p> {
         };
         let acting: Vec<&str> = cells.iter().copied().filter(acts).collect();
         if !acting.is_empty() {
-            let uses = self.add(piece, &[&cells[..1], &acting].concat());
+            // Documentation gives tags only in its last line.
+            let counted = if are_tags { &[&cells[..1], &acting].concat() } else { cells };
+            let uses = self.add(piece, counted);
             acting.iter().for_each(|cell| uses.variables(cell));
         }
         let prose = self.pieces[piece].0.prose.unwrap_or_else(|| {

@@ -1,8 +1,11 @@
 //! Finds the imports and string literals of Python source, without parsing its grammar.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::joins;
+use super::loaders::{Forwarder, Importer, Loaders};
+use super::pattern::has_extension;
 use super::reference::{CURDIR, EXECDIR, ImportKind, Reference, WILDCARD};
 
 /// Signs of a library that adds tests to a running suite. They may be in different files.
@@ -22,47 +25,77 @@ pub enum Token<'t> {
     },
     Symbol(u8),
     EndOfStatement,
+    /// A statement of its own before each that is not indented.
+    Margin,
 }
 
-use Token::{EndOfStatement, Name, Symbol, Text};
+use Token::{EndOfStatement, Margin, Name, Symbol, Text};
 
-pub fn scan<'t>(source: &'t str, references: &mut Vec<Reference<'t>>) -> ListenerSigns {
-    scan_tokens(&tokens(source), references)
+/// Finds the references of Python source, and the wrappers that it defines.
+pub struct Scanner<'r, 't> {
+    loaders: &'r Loaders,
+    references: &'r mut Vec<Reference<'t>>,
+    pub signs: ListenerSigns,
+    pub wrappers: BTreeSet<(Vec<u8>, Importer)>,
 }
 
-pub fn scan_tokens<'t>(tokens: &[Token<'t>], references: &mut Vec<Reference<'t>>) -> ListenerSigns {
-    let mut signs = ListenerSigns::default();
-    for statement in tokens.split(|token| *token == EndOfStatement) {
-        if statement.iter().all(|token| matches!(token, Text { .. })) {
-            continue; // A docstring.
+impl<'r, 't> Scanner<'r, 't> {
+    pub fn new(loaders: &'r Loaders, references: &'r mut Vec<Reference<'t>>) -> Self {
+        Self { loaders, references, signs: ListenerSigns::default(), wrappers: BTreeSet::new() }
+    }
+
+    pub fn scan(&mut self, tokens: &[Token<'t>]) {
+        let mut previous = &tokens[..0];
+        for block in tokens.split(|token| *token == Margin) {
+            let block = block.strip_prefix(&[EndOfStatement]).unwrap_or(block);
+            let forwarder = Forwarder::of(previous, block);
+            for statement in block.split(|token| *token == EndOfStatement) {
+                // Anything else is a docstring.
+                if !statement.iter().all(|token| matches!(token, Text { .. })) {
+                    self.statement(statement, forwarder.as_ref());
+                }
+            }
+            previous = block;
         }
-        references
-            .extend(joins::paths(statement).into_iter().map(|path| Reference::Text(path.into())));
+    }
+
+    fn statement(&mut self, statement: &[Token<'t>], forwarder: Option<&Forwarder>) {
+        let value = match statement {
+            [
+                Name("sys"),
+                Symbol(b'.'),
+                Name("path"),
+                Symbol(b'.'),
+                Name("append" | "insert"),
+                ..,
+            ] => Reference::SearchFolder,
+            _ => Reference::Text,
+        };
+        self.references.extend(joins::paths(statement).into_iter().map(|path| value(path.into())));
+        let mut imported_at = None;
         for index in 0..statement.len() {
             let (before, rest) = statement.split_at(index);
             match rest {
-                [Name("import"), names @ ..] => scan_import(before, names, references),
-                [Name("import_module" | "__import__"), Symbol(b'('), arguments @ ..] => {
-                    references.push(Reference::Module(first_argument(arguments)));
-                }
-                [Name(name), Symbol(b'('), arguments @ ..]
-                | [Text { body: name, .. }, Symbol(b','), arguments @ ..] => {
-                    if let Some(kind) = ImportKind::of_keyword(name)
-                        && before.last() != Some(&Name("def"))
-                    {
-                        let name = first_argument(arguments);
-                        references.push(Reference::Import { kind, name, at_run_time: true });
-                    }
-                }
+                [Name("import"), names @ ..] => scan_import(before, names, self.references),
                 [Name("ROBOT_LIBRARY_LISTENER"), ..] | [Name("listener"), Symbol(b'='), ..] => {
-                    signs.listens = true;
+                    self.signs.listens = true;
                 }
                 [Symbol(b'.'), Name("tests"), change @ ..] => {
-                    signs.adds_tests |= before.last() != Some(&Name("self")) && grows_list(change);
+                    self.signs.adds_tests |=
+                        before.last() != Some(&Name("self")) && grows_list(change);
+                }
+                [Name(name) | Text { body: name, .. }, ..] => {
+                    for importer in self.loaders.of_python(name) {
+                        if self.import(importer, before, rest, forwarder) {
+                            imported_at = Some(index + 2);
+                        }
+                    }
                 }
                 _ => {}
             }
-            if let [Text { body, is_format }, after @ ..] = rest {
+            if let [Text { body, is_format }, after @ ..] = rest
+                && imported_at != Some(index)
+            {
                 let mut text = template(body);
                 if before.last() == Some(&Symbol(b'+')) {
                     text = format!("{WILDCARD}{text}").into();
@@ -70,16 +103,49 @@ pub fn scan_tokens<'t>(tokens: &[Token<'t>], references: &mut Vec<Reference<'t>>
                 if after.first() == Some(&Symbol(b'+')) {
                     text.to_mut().push(WILDCARD);
                 }
-                references.push(Reference::Text(text));
+                self.references.push(value(text));
                 if *is_format {
                     // The fields of an f-string hold literals of their own.
                     let literals = body.split(['\'', '"']).skip(1).step_by(2);
-                    references.extend(literals.map(|literal| Reference::Text(template(literal))));
+                    self.references.extend(literals.map(|literal| value(template(literal))));
                 }
             }
         }
     }
-    signs
+
+    /// `rest` starts with the importer's name. Tells whether the next literal only names the import.
+    fn import(
+        &mut self,
+        importer: Importer,
+        before: &[Token],
+        rest: &[Token<'t>],
+        forwarder: Option<&Forwarder>,
+    ) -> bool {
+        let name = match (rest, forwarder) {
+            _ if before.last() == Some(&Name("def")) => return false,
+            ([Name(_), Symbol(b'('), Name(argument), Symbol(end @ (b',' | b')')), ..], Some(own))
+                // A second argument may be the package that the first is relative to.
+                if *argument == own.parameter && (*end == b')' || importer != Importer::Python) =>
+            {
+                self.wrappers.insert((own.name.clone(), importer));
+                return false;
+            }
+            ([Name(_), Symbol(b'('), arguments @ ..], _)
+            | ([Text { .. }, Symbol(b','), arguments @ ..], _) => first_argument(arguments),
+            ([Name(_), after @ ..], _)
+                if before.contains(&Name("import")) && after.first() != Some(&Name("as")) =>
+            {
+                return false;
+            }
+            // Under another name, it may be called with anything.
+            _ => WILDCARD.to_string().into(),
+        };
+        // The name may be that of some other function, which reads the file.
+        let is_resource = importer == Importer::Robot(ImportKind::Resource)
+            && has_extension(&name, &["robot", "resource"]);
+        self.references.push(importer.reference(name));
+        is_resource && matches!(rest, [Name(_), _, Text { is_format: false, .. }, Symbol(b')'), ..])
+    }
 }
 
 /// For an expression in a Robot file, whose single literals are found as words.
@@ -127,8 +193,9 @@ fn dotted(tokens: &[Token]) -> String {
 /// A template for the first argument of a call; whatever is computed is a wildcard.
 fn first_argument<'t>(arguments: &[Token<'t>]) -> Cow<'t, str> {
     match arguments {
-        [Name(_), Symbol(b'='), Text { body, .. }, Symbol(b',' | b')'), ..]
-        | [Text { body, .. }, Symbol(b',' | b')' | b'%' | b'.'), ..] => template(body),
+        [Name(_), Symbol(b'='), Text { body, .. }, Symbol(b')'), ..]
+        | [Text { body, .. }, Symbol(b'.'), Name("format"), ..]
+        | [Text { body, .. }, Symbol(b',' | b')' | b'%'), ..] => template(body),
         [Text { body, .. }, Symbol(b'+'), ..] => format!("{}{WILDCARD}", template(body)).into(),
         _ => WILDCARD.to_string().into(),
     }
@@ -190,7 +257,13 @@ pub fn tokens(source: &str) -> Vec<Token<'_>> {
             }
             b'\\' if bytes[offset..].starts_with(b"\r\n") => offset += 2,
             b'\\' if bytes[offset..].starts_with(b"\n") => offset += 1,
-            b'\n' | b'\r' | b';' if brackets == 0 => tokens.push(EndOfStatement),
+            b'\n' | b'\r' | b';' if brackets == 0 => {
+                tokens.push(EndOfStatement);
+                let starts_code = |next: &u8| !next.is_ascii_whitespace() && *next != b'#';
+                if byte != b';' && bytes.get(offset).is_some_and(starts_code) {
+                    tokens.extend([Margin, EndOfStatement]);
+                }
+            }
             b'"' | b'\'' => {
                 let has_prefix = start > 0 && is_name(&bytes[start - 1]);
                 let prefix = tokens.pop_if(|token| has_prefix && is_string_prefix(token));

@@ -11,8 +11,7 @@ const PROSE: [&str; 4] = ["doc", "tags", "metadata", "has_tag"];
 /// Of a call's tokens; the first arguments are the ones that matter.
 const MAX_TOKENS: usize = 512;
 
-pub fn scan(tokens: &[Token], is_listener: bool) -> Uses {
-    let mut uses = Uses::default();
+pub fn add(tokens: &[Token], is_listener: bool, uses: &mut Uses) {
     for statement in tokens.split(|token| *token == EndOfStatement) {
         if statement.iter().all(|token| matches!(token, Text { .. })) {
             continue; // A docstring.
@@ -21,16 +20,14 @@ pub fn scan(tokens: &[Token], is_listener: bool) -> Uses {
             let (Name(word) | Text { body: word, .. }) = *token else { continue };
             uses.inspects_prose |= is_listener && PROSE.contains(&word);
             if matches!(token, Text { .. }) {
-                literal(word, &mut uses);
+                literal(word, uses);
             } else if INTERNALS.contains(&word) {
                 uses.anything();
             } else if statement[..index].last() != Some(&Name("def")) {
-                method(word, &statement[index + 1..], &mut uses);
+                method(word, &statement[index + 1..], uses);
             }
         }
     }
-    uses.finish();
-    uses
 }
 
 fn literal(text: &str, uses: &mut Uses) {
@@ -44,9 +41,8 @@ fn literal(text: &str, uses: &mut Uses) {
         let goes_on = rest.is_empty() || rest.starts_with(['{', '%', '$']) || name.is_empty();
         uses.reads.push(if goes_on { name + ANY_NAME } else { name });
     }
-    if !text.contains('{') {
-        uses.variables(text);
-    }
+    // As in expressions.
+    text.split(['{', '}']).for_each(|part| uses.variables(part));
 }
 
 fn method(name: &str, after: &[Token], uses: &mut Uses) {
@@ -59,6 +55,8 @@ fn method(name: &str, after: &[Token], uses: &mut Uses) {
         std::iter::once(name).chain(arguments.iter().map(String::as_str)).collect();
     if runs_keywords(&keyword) {
         uses.invocation(&cells);
+        let gets = |cell: &&str| names::normal(cell).ends_with("getvariablevalue");
+        uses.reads.extend(cells.iter().any(gets).then(|| ANY_NAME.into()));
     } else if matches!(
         &*keyword,
         "getvariablevalue" | "variableshouldexist" | "variableshouldnotexist"

@@ -63,7 +63,7 @@ struct Effects {
 }
 
 impl Effects {
-    /// Code that sets a variable is taken not to rely on its earlier value.
+    /// Code that sets a variable is taken not to rely on what an earlier suite left in it.
     fn needs(&self, state: &State) -> bool {
         self.reads.contains(state) && !self.sets.contains_key(state)
     }
@@ -116,11 +116,12 @@ impl<'p> Parts<'p> {
         let mut tests = Vec::new();
         for (reached, mut own) in walked.tests.iter().zip(effects) {
             let TestCode { steps, mut parts } = self.own_code(reached, &is_shared);
-            for (state, origin) in local.iter().filter(|(state, _)| !own.sets.contains_key(state)) {
-                if matches!(state, State::Lookup(_))
-                    || own.reads.contains(state)
-                    || common.reads.contains(state)
-                {
+            for (state, origin) in &local {
+                let meets = match state {
+                    State::Lookup(_) => !own.sets.contains_key(state),
+                    _ => own.reads.contains(state) || common.reads.contains(state),
+                };
+                if meets {
                     self.inherit(*state, origin, &mut parts);
                 }
             }

@@ -16,7 +16,7 @@ pub fn readable(template: &str) -> String {
     template.replace(WILDCARD, "*").replace(CURDIR, "${CURDIR}").replace(EXECDIR, "${EXECDIR}")
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ImportKind {
     Resource,
     Library,
@@ -49,6 +49,8 @@ pub enum Reference<'t> {
     Text(Cow<'t, str>),
     /// A path that is written to or removed, and not read.
     Written(Cow<'t, str>),
+    /// A value that Python puts on its search path.
+    SearchFolder(Cow<'t, str>),
     /// The variables, such as `${A}` or `%{B}`, behind the wildcards of a template.
     Origin { template: String, variables: Vec<&'t str> },
     /// A variable that a test or keyword gives a value of its own.
@@ -58,18 +60,12 @@ pub enum Reference<'t> {
 }
 
 /// A keyword name without case, spaces, underscores, a standard library's name and a behaviour-driven prefix.
-/// `None` if it is too long to be one of the keywords that matter here.
+/// `None` if it cannot be one of the keywords that matter here.
 pub fn normal_keyword<'b>(name: &str, buffer: &'b mut [u8; 32]) -> Option<&'b [u8]> {
-    let name = match name.split_once(' ') {
-        Some((first, rest))
-            if ["given", "when", "then", "and", "but"]
-                .iter()
-                .any(|prefix| first.eq_ignore_ascii_case(prefix)) =>
-        {
-            rest
-        }
-        _ => name,
-    };
+    if name.starts_with(|first: char| first.is_ascii_digit() || first == '$') {
+        return None;
+    }
+    let name = without_prefix(name).unwrap_or(name);
     let mut length = 0;
     for character in name.chars().filter(|&c| c != '_' && !c.is_whitespace()) {
         *buffer.get_mut(length)? = u8::try_from(character).ok()?.to_ascii_lowercase();
@@ -78,4 +74,12 @@ pub fn normal_keyword<'b>(name: &str, buffer: &'b mut [u8; 32]) -> Option<&'b [u
     let normal = &buffer[..length];
     let without = |library: &[u8]| normal.strip_prefix(library);
     Some(without(b"builtin.").or(without(b"operatingsystem.")).unwrap_or(normal))
+}
+
+/// What follows Given, When, Then, And or But.
+pub fn without_prefix(name: &str) -> Option<&str> {
+    ["given", "when", "then", "and", "but"].iter().find_map(|prefix| {
+        let (first, rest) = name.split_at_checked(prefix.len())?;
+        first.eq_ignore_ascii_case(prefix).then_some(rest)?.strip_prefix(char::is_whitespace)
+    })
 }

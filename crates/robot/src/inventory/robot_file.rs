@@ -1,9 +1,13 @@
 //! Reads a suite, init or resource file: its tests, its tags, its pieces and what they refer to.
 
+use std::cell::OnceCell;
+
 use foldhash::HashSet;
 
 use super::cells::{for_each_statement, is_space};
 use super::configured::Configured;
+use super::links::Project;
+use super::loaders::Loaders;
 use super::names::variable_starts;
 use super::pieces::{Drafts, Kind, Piece, SETTINGS};
 use super::reference::{ImportKind, Reference};
@@ -46,12 +50,15 @@ pub struct Parsed {
 pub fn parse<'t>(
     path: &str,
     text: &'t str,
-    configured: &Configured,
+    project: &Project,
     references: &mut Vec<Reference<'t>>,
 ) -> Parsed {
     let mut parser = Parser {
         outline: Outline::default(),
-        configured,
+        configured: &project.configured,
+        loaders: &project.loaders,
+        text,
+        has_templates: OnceCell::new(),
         references,
         section: Section::Preamble,
         in_test: false,
@@ -77,6 +84,9 @@ pub fn parse<'t>(
 struct Parser<'r, 't> {
     outline: Outline,
     configured: &'r Configured<'r>,
+    loaders: &'r Loaders,
+    text: &'t str,
+    has_templates: OnceCell<bool>,
     references: &'r mut Vec<Reference<'t>>,
     section: Section,
     in_test: bool,
@@ -161,7 +171,7 @@ impl<'t> Parser<'_, 't> {
         self.piece = self.drafts.begin(kind, cells[0]);
         self.drafts.add(self.piece, &cells[1..]).values(&cells[1..]);
         if !is_default {
-            steps::scan(&cells[1..], self.references);
+            steps::scan(&cells[1..], self.loaders, self.references);
         }
         // Inline Python runs when the file is imported, whether or not the variable is used.
         if cells.iter().any(|cell| cell.contains("${{")) {
@@ -216,7 +226,7 @@ impl<'t> Parser<'_, 't> {
             "documentation" | "metadata" | "keyword tags" => {
                 steps::scan_prose(values, self.references);
             }
-            _ => steps::scan(values, self.references),
+            _ => steps::scan(values, self.loaders, self.references),
         }
     }
 
@@ -224,7 +234,7 @@ impl<'t> Parser<'_, 't> {
         let Some((first, values)) = cells.split_first() else { return };
         let setting = first.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
         match setting {
-            Some(name) => self.count_setting(&format!("[{}]", folded(name)), values),
+            Some(name) => self.count_setting(&["[", &folded(name), "]"].concat(), values),
             None => self.drafts.add(self.piece, cells).step(cells),
         }
         match setting.map(|name| name.trim_matches(is_space)) {
@@ -237,11 +247,18 @@ impl<'t> Parser<'_, 't> {
             Some(name) if name.eq_ignore_ascii_case("documentation") => {
                 steps::scan_prose(values, self.references);
             }
+            _ if steps::is_message(cells) && !self.may_be_row() => {}
             _ => {
                 steps::scan_assignments(cells, self.references);
-                steps::scan(cells, self.references);
+                steps::scan(cells, self.loaders, self.references);
             }
         }
+    }
+
+    /// A template's row may start with any word, and the template may be set further down.
+    fn may_be_row(&self) -> bool {
+        let is_set = || self.text.to_ascii_lowercase().contains("template");
+        self.in_test && *self.has_templates.get_or_init(is_set)
     }
 }
 
@@ -250,8 +267,12 @@ fn unindented<'c, 't>(cells: &'c [&'t str]) -> &'c [&'t str] {
 }
 
 fn folded(name: &str) -> String {
-    let words: Vec<&str> = name.split(is_space).filter(|word| !word.is_empty()).collect();
-    words.join(" ").to_lowercase()
+    let mut folded = name.trim_matches(is_space).to_lowercase();
+    if folded.contains(is_space) {
+        let words: Vec<&str> = folded.split(is_space).filter(|word| !word.is_empty()).collect();
+        folded = words.join(" ");
+    }
+    folded
 }
 
 fn owned(cells: &[&str]) -> Vec<String> {

@@ -5,10 +5,13 @@
 use std::borrow::Cow;
 
 use super::joins;
+use super::loaders::{Importer, Loaders};
 use super::names::enclosed;
+use super::pattern::has_extension;
+use super::python::{self, Scanner};
 use super::reference::{CURDIR, EXECDIR, ImportKind, Reference, WILDCARD, normal_keyword};
 
-pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
+pub fn scan<'t>(cells: &[&'t str], loaders: &Loaders, references: &mut Vec<Reference<'t>>) {
     let mut buffer = [0; 32];
     let mut remaining = cells;
     // Positions in `cells`.
@@ -23,8 +26,11 @@ pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
             scan_import(kind, arguments, true, references);
             continue;
         }
+        if scan_wrapper(cell, rest, loaders, references) {
+            remaining = &rest[1..];
+            continue;
+        }
         match keyword {
-            b"comment" if position == 0 => return,
             b"createfile" | b"createbinaryfile" | b"appendtofile" | b"touch" | b"removefile"
             | b"createdirectory" | b"emptydirectory" | b"removedirectory" => {
                 written = position + 1..position + 2;
@@ -72,6 +78,41 @@ pub fn scan<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
             || cell.starts_with("stdout=")
             || cell.starts_with("stderr=");
         references.push(if is_written { Reference::Written(text) } else { Reference::Text(text) });
+    }
+}
+
+/// Tells whether `cell` calls a wrapper, and the next only names the resource that it imports.
+fn scan_wrapper<'t>(
+    cell: &str,
+    rest: &[&'t str],
+    loaders: &Loaders,
+    references: &mut Vec<Reference<'t>>,
+) -> bool {
+    let unknown = || Cow::from(WILDCARD.to_string());
+    let possible = loaders.passed_in(cell).into_iter().chain(loaders.of_computed(cell));
+    references.extend(possible.map(|importer| importer.reference(unknown())));
+    let mut names_resource = false;
+    for importer in loaders.of_keyword(cell) {
+        let argument = own_arguments(rest).first().filter(|argument| !argument.contains('='));
+        let name = argument.map_or_else(unknown, |argument| template(argument, references));
+        names_resource |= importer == Importer::Robot(ImportKind::Resource)
+            && has_extension(&name, &["robot", "resource"]);
+        references.push(importer.reference(name));
+    }
+    names_resource
+}
+
+/// Whether the step only shows its arguments to people, so that no path in them is opened.
+pub fn is_message(cells: &[&str]) -> bool {
+    match normal_keyword(cells[0], &mut [0; 32]).unwrap_or_default() {
+        b"comment" => true,
+        b"log" | b"logmany" | b"logtoconsole" | b"fail" | b"skip" => {
+            // Python inside a variable may open or import anything.
+            !cells
+                .iter()
+                .any(|cell| cell.contains("${{") || cell.contains('{') && cell.contains('('))
+        }
+        _ => false,
     }
 }
 
@@ -170,7 +211,7 @@ fn scan_expression<'t>(expression: &'t str, references: &mut Vec<Reference<'t>>)
     let modules = names.filter(|name| name.contains('.') && is_dotted(name));
     references.extend(modules.map(|name| Reference::Module(name.into())));
     if expression.contains(['"', '\'']) {
-        for path in super::python::joined_paths(expression) {
+        for path in python::joined_paths(expression) {
             // Its wildcards are Python's, whatever another cell with the same template holds.
             references.push(Reference::Origin { template: path.clone(), variables: Vec::new() });
             references.push(Reference::Text(path.into()));
@@ -178,7 +219,7 @@ fn scan_expression<'t>(expression: &'t str, references: &mut Vec<Reference<'t>>)
     }
     if expression.contains("import") {
         let start = references.len();
-        super::python::scan(expression, references);
+        Scanner::new(&Loaders::default(), references).scan(&python::tokens(expression));
         let found = references.split_off(start);
         references.extend(found.into_iter().filter(|found| !matches!(found, Reference::Text(_))));
     }

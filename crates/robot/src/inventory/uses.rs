@@ -1,7 +1,8 @@
 //! Finds the keywords and variables that Robot statements use. All names are [normal](names).
 
 use super::names::{self, ANY_NAME, after_variable, enclosed, variable_starts};
-use super::reference::{ImportKind, WILDCARD};
+use super::reference::{ImportKind, WILDCARD, without_prefix};
+use super::{python, python_uses};
 
 #[derive(Default)]
 pub struct Uses {
@@ -69,21 +70,29 @@ impl Uses {
 
     /// A step of a test or keyword, or the value of a setup, teardown or template.
     pub fn step(&mut self, cells: &[&str]) {
-        cells.iter().for_each(|cell| self.variables(cell));
+        cells.iter().for_each(|cell| self.cell(cell));
         let assignments = cells.iter().take_while(|cell| is_assignment(cell)).count();
         self.invocation(&cells[assignments..]);
     }
 
     /// A keyword's name, which may be a variable, and its arguments.
     pub fn fixture(&mut self, cells: &[&str]) {
-        cells.iter().for_each(|cell| self.variables(cell));
+        cells.iter().for_each(|cell| self.cell(cell));
         self.invocation(cells);
     }
 
     pub fn values(&mut self, cells: &[&str]) {
         for cell in cells {
-            self.variables(cell);
+            self.cell(cell);
             self.argument(cell);
+        }
+    }
+
+    /// An expression may call `BuiltIn` as a library does.
+    fn cell(&mut self, cell: &str) {
+        self.variables(cell);
+        if cell.contains('(') && (cell.contains("_keyword") || cell.contains("_variable")) {
+            python_uses::add(&python::tokens(cell), false, self);
         }
     }
 
@@ -100,8 +109,8 @@ impl Uses {
                 ("ELSE", _) => (next_name, all_are_names) = (Some(0), false),
                 ("AND", _) if lists_keywords => next_name = Some(0),
                 (_, Some(0)) => {
-                    let name = self.call(cell);
-                    let name = name.strip_prefix("builtin.").unwrap_or(&name);
+                    let called = self.other_spellings(cell);
+                    let name = called.strip_prefix("builtin.").unwrap_or(&called);
                     self.effects(name, rest);
                     let runner = RUNNERS.iter().find(|(runner, _)| *runner == name);
                     let could_run = |(runner, _): &(&str, usize)| names::overlap(name, runner);
@@ -110,10 +119,13 @@ impl Uses {
                     }
                     if name == "runkeywords" {
                         lists_keywords = true;
-                        all_are_names |= !rest.contains(&"AND");
+                        let mut own =
+                            rest.iter().take_while(|cell| !matches!(**cell, "ELSE" | "ELSE IF"));
+                        all_are_names |= !own.any(|cell| *cell == "AND");
                     }
                     is_awaited = runner.is_some();
                     next_name = if all_are_names { Some(0) } else { runner.map(|(_, skip)| *skip) };
+                    self.calls.push(called);
                 }
                 (_, Some(before)) => {
                     // A list may hold the name as well.
@@ -131,12 +143,11 @@ impl Uses {
         }
     }
 
-    /// Returns the name without behaviour-driven prefixes.
-    fn call(&mut self, cell: &str) -> String {
-        let mut last = String::new();
-        for spelling in spellings(cell) {
-            last = names::pattern(spelling);
-            self.calls.push(last.clone());
+    /// Notes all spellings but the one without behaviour-driven prefixes, which it returns.
+    fn other_spellings(&mut self, cell: &str) -> String {
+        let mut last = names::pattern(cell);
+        for spelling in spellings(cell).skip(1) {
+            self.calls.push(std::mem::replace(&mut last, names::pattern(spelling)));
         }
         // Runners take their arguments by name too.
         if let Some(name) = cell.strip_prefix("name=") {
@@ -152,8 +163,13 @@ impl Uses {
         let value = cell.split_once('=').map(|(_, value)| value);
         let all = std::iter::once(cell).chain(value).flat_map(spellings).map(names::pattern);
         // What begins with a variable says too little, as in `${count}s`.
-        let telling = all.filter(|name| name.starts_with(char::is_alphanumeric));
-        self.calls.extend(telling);
+        for name in all.filter(|name| name.starts_with(char::is_alphanumeric)) {
+            // Whoever gets a runner's name may run anything with it.
+            if runs_keywords(name.strip_prefix("builtin.").unwrap_or(&name)) {
+                self.call_any();
+            }
+            self.calls.push(name);
+        }
     }
 
     /// What BuiltIn's keywords, and `VAR`, do to variables and to the lookup.
@@ -172,6 +188,10 @@ impl Uses {
                 },
             },
             "getvariables" | "replacevariables" => return self.reads.push(ANY_NAME.into()),
+            // As in `Set ${scope} Variable`.
+            _ if keyword.starts_with("set") && names::overlap(keyword, "setglobalvariable") => {
+                Scope::Global
+            }
             _ => {
                 self.changes_lookup |= keyword == "setlibrarysearchorder"
                     || ImportKind::of_normal_keyword(keyword.as_bytes()).is_some();
@@ -233,12 +253,8 @@ impl Uses {
 /// The name as it is, and without each behaviour-driven prefix in turn. Versions of Robot differ
 /// in which they try first.
 fn spellings(cell: &str) -> impl Iterator<Item = &str> {
-    const PREFIXES: [&str; 5] = ["given", "when", "then", "and", "but"];
-    let shorter = std::iter::successors(Some(cell), |name| {
-        let (first, rest) = name.split_once(char::is_whitespace)?;
-        PREFIXES.iter().any(|prefix| first.eq_ignore_ascii_case(prefix)).then_some(rest)
-    });
-    shorter.take(PREFIXES.len())
+    const MAX_SPELLINGS: usize = 5;
+    std::iter::successors(Some(cell), |name| without_prefix(name)).take(MAX_SPELLINGS)
 }
 
 fn is_assignment(cell: &str) -> bool {

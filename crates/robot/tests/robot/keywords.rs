@@ -54,6 +54,10 @@ fn a_keyword_counts_for_its_callers_in_every_spelling() {
         "Repeat Keyword    2    Run Keyword    ${name}",
         "Some Library Keyword    on_failure=Join Network",
         "Join\\x20Network",
+        "Run Keyword If    $x    Run Keywords    Fail    ${name}    ELSE    Run Keywords    A    AND    B",
+        "Evaluate    robot.libraries.BuiltIn.BuiltIn().run_keyword('Join Network')",
+        "Log    ${builtin.run_keyword($name)}",
+        "Call Method    ${builtin}    run_keyword    ${name}",
     ] {
         assert_eq!(changed(&project("", steps), RESOURCE, "old join", "new"), "User", "{steps}");
     }
@@ -80,6 +84,7 @@ fn a_variable_counts_for_its_readers_in_every_spelling() {
         "Get Variable Value    \\${BAND}",
         "Get Variable Value    $b and",
         "Get Variables",
+        "Evaluate    $builtin.get_variable_value($name)",
         "[Timeout]    ${BAND}",
     ] {
         assert_eq!(changed(&project("", steps), RESOURCE, "old band", "new"), "User", "{steps}");
@@ -127,6 +132,8 @@ fn prose_and_layout_count_only_for_who_reads_them() {
     }
     assert_eq!(changed(&checkout, SUITE, "old-tag", "robot:skip-on-failure"), "User");
     assert_eq!(changed(&checkout, RESOURCE, "old words", "Tags: robot:private"), "User");
+    let tagged = checkout.replacing(RESOURCE, "old words", "Tags: robot:continue-on-failure");
+    assert_eq!(changed(&tagged, RESOURCE, "failure", "failure\n    ...    No tags now."), "User");
     for invalid in ["[Test Tags]    a\n    Join Network", "[Tags]    again\n    Join Network"] {
         assert_eq!(changed(&checkout, SUITE, "Join Network", invalid), "User");
     }
@@ -170,12 +177,17 @@ fn python_counts_whole_and_with_what_it_asks_robot_for() {
         "b.run_keyword(*command)",
         "b.wait_until_keyword_succeeds(f(1, 2), '1s', name)",
         "run = b.run_keyword",
+        "getattr(b, 'run_keyword')(name)",
     ] {
         assert!(check(code, "old join"), "{code}");
     }
-    for code in
-        ["b.get_variable_value('${BAND}')", "f('${' + name + '}')", "b.get_variable_value(name)"]
-    {
+    for code in [
+        "b.get_variable_value('${BAND}')",
+        "f('${' + name + '}')",
+        "b.get_variable_value(name)",
+        "b.run_keyword('Get Variable Value', name)",
+        "b.evaluate('$BAND in {1, 2}')",
+    ] {
         assert!(check(code, "old band"), "{code}");
     }
     let other = "b.run_keyword('Upload', name)\nb.get_variable_value('${LIMIT_EU}', default)";
@@ -190,6 +202,7 @@ fn what_a_test_leaves_behind_counts_for_those_who_meet_it() {
         ("Set Test Variable    ${STATE}    old", "User"),
         ("Set Suite Variable    $STATE    old", "Reader User"),
         ("VAR    ${STATE}    old    scope=GLOBAL", "Later Reader User"),
+        ("Run Keyword    Set ${scope} Variable    $STATE    old", "Later Reader User"),
         ("Set Library Search Order    old", "Bystander Reader User"),
     ] {
         let checkout = project("", step).with("tests/b.robot", later);
@@ -197,6 +210,133 @@ fn what_a_test_leaves_behind_counts_for_those_who_meet_it() {
             checkout.replacing(SUITE, "Bystander", "Reader\n    Log    ${STATE}\nBystander");
         assert_eq!(changed(&checkout, SUITE, "old", "new"), expected, "{step}");
     }
+}
+
+#[test]
+fn a_test_that_sets_a_variable_may_read_its_earlier_value_first() {
+    let adder = "Adder\n    Set Suite Variable    ${STATE}    ${STATE} more\nBystander";
+    let checkout =
+        project("", "Set Suite Variable    ${STATE}    old").replacing(SUITE, "Bystander", adder);
+    assert_eq!(changed(&checkout, SUITE, "old", "new"), "Adder User");
+}
+
+#[test]
+fn a_suite_with_a_missing_import_passes_on_only_what_it_reaches() {
+    let checkout =
+        project("Resource    gone.resource", "Join Network\nSet Global Variable    $STATE    1")
+            .with("tests/b.robot", "*** Test Cases ***\nLater\n    Log    ${STATE}\n");
+    assert!(checkout.inventory("tests").suites[0].doubt.is_some());
+    assert_eq!(changed(&checkout, RESOURCE, "old join", "new"), "Later User");
+    assert_eq!(changed(&checkout, RESOURCE, "old send", "new"), "");
+}
+
+#[test]
+fn a_path_in_a_message_is_not_opened() {
+    let reads = |settings: &str, steps: &str| {
+        !changed(&project(settings, steps), "tests/frame.bin", "old", "new").is_empty()
+    };
+    for step in ["Log To Console", "BuiltIn.Log", "Fail", "Skip", "Comment"] {
+        let step = format!("{step}    ${{CURDIR}}/frame.bin");
+        assert!(!reads("", &step), "{step}");
+        assert!(reads("Test Template    Check File", &step), "{step} as a row");
+    }
+    assert!(reads("", "Log    ${{ open('tests/frame.bin').read() }}"));
+    assert!(reads("", "Log File    ${CURDIR}/frame.bin"));
+}
+
+const WRAPPER: &str = "\
+def load(path: str, quiet=False):
+    'Imports path.'
+    if os.path.isabs(path):
+        print(path)
+
+# Not the end of the function.
+    BuiltIn().import_resource(path)
+def load_twice(path): load(path)
+";
+
+/// Which tests feel edits to the keyword and to the comment of `x.resource`, and to `y.resource`.
+fn felt_through(library: &str, steps: &str, code: &str) -> [String; 3] {
+    let rig = "*** Keywords ***\nPower On\n    Log    old    # Why\n";
+    let checkout = project("Library    user.py", &format!("{steps}\nPower On"))
+        .with("tests/user.py", format!("from lib import load\n{code}"))
+        .with("tests/lib.py", library)
+        .with("tests/x.resource", rig)
+        .with("tests/y.resource", rig);
+    [("x", "old"), ("x", "Why"), ("y", "old")]
+        .map(|(name, old)| changed(&checkout, &format!("tests/{name}.resource"), old, "new"))
+}
+
+#[test]
+fn a_function_that_imports_its_argument_imports_what_its_callers_name() {
+    for (steps, code) in [
+        ("Fail", "BuiltIn().import_resource('x.resource')"),
+        ("Fail", "load('x.resource')"),
+        ("Fail", "lib.load_twice('x.resource')"),
+        ("Load    x.resource", ""),
+        ("Run Keyword    Given lib.Load Twice    ${CURDIR}/x.resource", ""),
+    ] {
+        // A test's import lasts for the tests after it.
+        let users = if code.is_empty() { "Bystander User" } else { "User" };
+        assert_eq!(felt_through(WRAPPER, steps, code), [users, "", ""], "{steps} {code}");
+    }
+}
+
+#[test]
+fn an_import_whose_name_cannot_be_followed_takes_any_file() {
+    for (steps, code) in [
+        ("Fail", "load(name)"),
+        ("Fail", "load(quiet='1', path=name)"),
+        ("Fail", "load(''.join(parts))"),
+        ("Fail", "list(map(load, names))"),
+        ("Fail", "from lib import load as other"),
+        ("Fail", "getattr(lib, 'load')(name)"),
+        ("Fail", "other = BuiltIn().import_resource"),
+        ("Load    ${name}", ""),
+        ("Load    quiet=1    path=${name}", ""),
+        ("Set Variable    Load", ""),
+        ("Run Keyword    Load ${how}    ${name}", ""),
+        ("Run Keyword    Import ${kind}    ${name}", ""),
+        ("Retry    keyword=Load    ${name}", ""),
+        ("Evaluate    lib.load($name)", ""),
+    ] {
+        assert!(felt_through(WRAPPER, steps, code)[2].ends_with("User"), "{steps} {code}");
+    }
+    for text in ["\\ \\ \\ ${n}", "i${n}", "Import of ${n}"] {
+        assert_eq!(felt_through(WRAPPER, &format!("Write    {text}"), "")[2], "", "{text}");
+    }
+    for (old, new) in [
+        ("print(path)", "path += suffix"),
+        ("print(path)", "folder, path = split(path)"),
+        ("print(path)", "for path in paths: pass"),
+        ("path: str", "path=DEFAULT"),
+        ("def load(", "@keyword('Other')\ndef load("),
+        ("def load(", "def get_variables("),
+        ("    BuiltIn()", "BuiltIn()"),
+    ] {
+        assert_eq!(felt_through(&WRAPPER.replacen(old, new, 1), "Fail", "")[2], "User", "{new}");
+    }
+}
+
+#[test]
+fn a_computed_import_takes_no_init_file() {
+    let init = "*** Settings ***\nSuite Setup    Log    old\n";
+    let checkout = project("", "Import Resource    ${name}").with("tests/z/__init__.robot", init);
+    assert_eq!(changed(&checkout, "tests/z/__init__.robot", "old", "new"), "");
+}
+
+#[test]
+fn of_a_folder_on_the_search_path_only_the_imported_modules_count() {
+    let felt = |code: &str| {
+        let code = format!("sys.path.insert(0, base + '/tools/')\n{code}");
+        let checkout = project("Library    lib.py", "Fail").with("tests/lib.py", code);
+        let paths = ["tests/tools/limits.py", "tests/tools/other.py", "tests/limits.py"];
+        let checkout = paths.iter().fold(checkout, |checkout, path| checkout.with(path, "old"));
+        paths.map(|path| !changed(&checkout, path, "old", "new").is_empty())
+    };
+    assert_eq!(felt("import limits"), [true, false, true]);
+    assert_eq!(felt("def get(name): import_module(name)\nget('limits')"), [true, false, true]);
+    assert_eq!(felt("import_module(name)"), [true, true, false]);
 }
 
 #[test]

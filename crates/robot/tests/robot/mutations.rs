@@ -42,6 +42,10 @@ from robot.libraries.BuiltIn import BuiltIn
 def through_python():
     BuiltIn().run_keyword('Step 7')
     BuiltIn().log('mark %s' % BuiltIn().get_variable_value('${VALUE_7}'))
+def load(path):
+    BuiltIn().import_resource(path)
+def load_again(path):
+    load(path)
 ";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +71,7 @@ fn entry(file: usize, section: Section, text: String) -> Entry {
 fn step(rng: &mut Rng, first: usize) -> String {
     let (value, owner, mark) = (rng.usize(..NAMES), rng.usize(..3), rng.u16(..));
     let callee = rng.usize(first.min(NAMES - 1)..NAMES);
-    match rng.usize(if first < NAMES { 0 } else { 12 }..19) {
+    match rng.usize(if first < NAMES { 0 } else { 14 }..21) {
         0 | 1 => format!("step_{callee}"),
         2 => format!("Given Step {callee}"),
         3 => format!("Run Keyword And Ignore Error    r{owner}.Step {callee}"),
@@ -79,8 +83,15 @@ fn step(rng: &mut Rng, first: usize) -> String {
         9 => format!("${{name}} =    Catenate    Step    {callee}\n    Run Keyword    ${{name}}"),
         10 => "Through Python".into(),
         11 => format!("Repeat Keyword    1    Step {callee}"),
-        12 => format!("Log    mark ${{value {value}}}"),
-        13 => format!("Log    mark ${{VALUE_{value}.upper()}}"),
+        12 => format!(
+            "Evaluate    robot.libraries.BuiltIn.BuiltIn().run_keyword('Step {callee}')    robot"
+        ),
+        13 => format!(
+            "${{name}} =    Catenate    Step    {callee}\n    Run Keyword If    True    Run Keywords    \
+             No Operation    ${{name}}    ELSE    Run Keywords    Fail    AND    Fail"
+        ),
+        17 => format!("Log    mark ${{value {value}}}"),
+        18 => format!("Log    mark ${{VALUE_{value}.upper()}}"),
         14 => format!("Log    mark ${{{{$VALUE_{value}}}}}"),
         15 => format!("Log    mark ${{VALUE_${{{value}}}}}"),
         16 => format!("${{v}} =    Get Variable Value    $VALUE_{value}\n    Log    mark ${{v}}"),
@@ -105,13 +116,19 @@ fn variable(rng: &mut Rng, file: usize, number: usize) -> Entry {
 
 fn test(rng: &mut Rng, file: usize) -> Entry {
     let (callee, value, mark) = (rng.usize(..NAMES), rng.usize(..NAMES), rng.u16(..));
-    let body = match rng.usize(..14) {
+    let body = match rng.usize(..17) {
         0 => format!("[Template]    Embeds ${{it}} In {callee}\n    row"),
         1 => format!("[Teardown]    Step {callee}\n    No Operation"),
         2 => format!("Set Suite Variable    ${{VALUE_{value}}}    set{mark}"),
         3 => format!("Set Global Variable    ${{VALUE_{value}}}    set{mark}"),
         4 => format!("Set Library Search Order    r{}", callee % 3),
         5 => "Import Resource    ${CURDIR}/r2.resource".into(),
+        6 => format!("Load Again    ${{CURDIR}}/r2.resource\n    r2.Step {callee}"),
+        7 => format!(
+            "Set Suite Variable    ${{VALUE_{value}}}    set{mark}${{VALUE_{value}}}\n    \
+             Log    mark ${{VALUE_{value}}}"
+        ),
+        8 => format!("Run Keyword    Set ${{{{'Suite'}}}} Variable    $VALUE_{value}    set{mark}"),
         _ => step(rng, 0),
     };
     entry(file, Section::Tests, format!("Case {}\n    {body}", rng.u32(..)))
