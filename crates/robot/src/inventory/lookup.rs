@@ -143,6 +143,13 @@ impl<'g> Lookup<'g> {
         definitions
     }
 
+    /// The numbers of the lasting variables that the file defines.
+    pub fn lasting_in(&self, node: NodeId) -> impl Iterator<Item = usize> {
+        let pieces = self.graph.nodes[node].pieces.iter();
+        let variables = pieces.filter(|piece| piece.kind == Kind::Variable);
+        variables.filter_map(|piece| self.lasting_numbers.get(&*piece.name).copied())
+    }
+
     pub fn needs(&self, id: PieceId) -> &Needs<'g> {
         self.needs[id].get_or_init(|| self.find_needs(self.pieces[id].1))
     }

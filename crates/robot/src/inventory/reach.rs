@@ -62,13 +62,6 @@ struct Effects {
     sets: BTreeMap<State, Scope>,
 }
 
-impl Effects {
-    /// Code that sets a variable is taken not to rely on what an earlier suite left in it.
-    fn needs(&self, state: &State) -> bool {
-        self.reads.contains(state) && !self.sets.contains_key(state)
-    }
-}
-
 impl<'p> Parts<'p> {
     pub fn new(lookup: &'p Lookup<'p>, file_of: &'p [u32]) -> Self {
         let of_piece = vec![None; lookup.pieces.len()];
@@ -98,7 +91,12 @@ impl<'p> Parts<'p> {
         let is_shared: HashSet<PieceId> = walked.shared.iter().copied().collect();
         let common = self.effects(&walked.shared, &is_shared);
         let mut shared: Vec<u32> = walked.shared.iter().map(|&id| self.of_piece(id)).collect();
-        for (state, origin) in global.iter().filter(|(state, _)| common.needs(state)) {
+        // A variable that the suite's own fixtures set is taken to start afresh.
+        let inherited = || global.iter().filter(|(state, _)| !common.sets.contains_key(state));
+        let overwritten =
+            walked.imported_late.iter().flat_map(|&node| self.lookup.lasting_in(node));
+        let overwritten: HashSet<State> = overwritten.map(State::Variable).collect();
+        for (state, origin) in inherited().filter(|(state, _)| common.reads.contains(state)) {
             self.inherit(*state, origin, &mut shared);
         }
         let shared = sorted(shared);
@@ -125,8 +123,8 @@ impl<'p> Parts<'p> {
                     self.inherit(*state, origin, &mut parts);
                 }
             }
-            for (state, origin) in global.iter().filter(|(state, _)| own.needs(state)) {
-                if !common.sets.contains_key(state) {
+            for (state, origin) in inherited().filter(|(state, _)| own.reads.contains(state)) {
+                if !(own.sets.contains_key(state) && overwritten.contains(state)) {
                     self.inherit(*state, origin, &mut parts);
                 }
             }

@@ -17,6 +17,8 @@ pub struct Walked {
     pub shared: Vec<PieceId>,
     /// The test itself comes first. What is shared is in it only if the test's own steps use it.
     pub tests: Vec<Vec<PieceId>>,
+    /// The resources that what is shared imports at run time, which overwrites their variables.
+    pub imported_late: Vec<NodeId>,
 }
 
 /// `product` is the index of the one whose variables decide the imports, if any. `seen` has a flag
@@ -60,6 +62,10 @@ pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>, seen: &mut [
     };
     let is_file = |id: &PieceId| matches!(lookup.pieces[*id].1.kind, Kind::Settings | Kind::Whole);
     let files: Vec<PieceId> = shared.iter().copied().filter(is_file).collect();
+    let early = walker.imported_by_settings(&settings);
+    let late = files.iter().filter(|id| !early.contains(id)).map(|&id| lookup.pieces[id]);
+    let imported_late =
+        late.filter(|(_, piece)| piece.kind == Kind::Settings).map(|(node, _)| node).collect();
     let of_test = |&test: &PieceId| {
         let mut own_sight = sight;
         let reached = walker.close(&[test], true, &mut own_sight, &files);
@@ -68,7 +74,7 @@ pub fn walk(lookup: &Lookup, start: &Start, product: Option<usize>, seen: &mut [
         }
         walker.close(&[&[test], &settings[..]].concat(), true, &mut own_sight, &[])
     };
-    Walked { tests: tests.iter().map(of_test).collect(), shared }
+    Walked { tests: tests.iter().map(of_test).collect(), shared, imported_late }
 }
 
 struct Walker<'w, 'g> {
@@ -105,6 +111,16 @@ impl<'g> Walker<'_, 'g> {
                 self.matches.clear();
             }
         }
+    }
+
+    fn imported_by_settings(&self, roots: &[PieceId]) -> HashSet<PieceId> {
+        let (mut found, mut pending) = (HashSet::default(), roots.to_vec());
+        while let Some(id) = pending.pop() {
+            if found.insert(id) && self.lookup.pieces[id].1.kind == Kind::Settings {
+                pending.extend(self.files_named_by(id));
+            }
+        }
+        found
     }
 
     /// All that `roots` reach, themselves first, short of `known`. Raises `sight` to what that sees.

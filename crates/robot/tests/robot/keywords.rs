@@ -218,6 +218,20 @@ fn a_test_that_sets_a_variable_may_read_its_earlier_value_first() {
     let checkout =
         project("", "Set Suite Variable    ${STATE}    old").replacing(SUITE, "Bystander", adder);
     assert_eq!(changed(&checkout, SUITE, "old", "new"), "Adder User");
+
+    let later = |settings: &str| {
+        let suite = format!(
+            "*** Settings ***\n{settings}\n*** Test Cases ***\nLater\n    \
+             Set Global Variable    ${{STATE}}    ${{STATE}} more\n\
+             *** Keywords ***\nPrepare\n    Import Resource    ${{CURDIR}}/state.resource\n"
+        );
+        let checkout = project("", "Set Global Variable    ${STATE}    old")
+            .with("tests/state.resource", "*** Variables ***\n${STATE}    first\n");
+        changed(&checkout.with("tests/b.robot", suite), SUITE, "old", "new")
+    };
+    assert_eq!(later(""), "Later User");
+    assert_eq!(later("Resource    state.resource\nSuite Setup    Prepare"), "Later User");
+    assert_eq!(later("Suite Setup    Prepare"), "User");
 }
 
 #[test]

@@ -125,8 +125,9 @@ fn test(rng: &mut Rng, file: usize) -> Entry {
         5 => "Import Resource    ${CURDIR}/r2.resource".into(),
         6 => format!("Load Again    ${{CURDIR}}/r2.resource\n    r2.Step {callee}"),
         7 => format!(
-            "Set Suite Variable    ${{VALUE_{value}}}    set{mark}${{VALUE_{value}}}\n    \
-             Log    mark ${{VALUE_{value}}}"
+            "Set {} Variable    ${{VALUE_{value}}}    set{mark}${{VALUE_{value}}}\n    \
+             Log    mark ${{VALUE_{value}}}",
+            ["Suite", "Global"][callee % 2]
         ),
         8 => format!("Run Keyword    Set ${{{{'Suite'}}}} Variable    $VALUE_{value}    set{mark}"),
         _ => step(rng, 0),
