@@ -5,6 +5,7 @@ mod dry_runs;
 mod generated_files;
 mod imports;
 mod keywords;
+mod loaders;
 mod mutations;
 mod named_paths;
 mod results;
