@@ -20,7 +20,7 @@ Upload
 ";
 
 /// The test `User` has these steps, and `Bystander` uses nothing.
-fn project(settings: &str, steps: &str) -> Checkout {
+pub fn project(settings: &str, steps: &str) -> Checkout {
     let steps = steps.replace('\n', "\n    ");
     let suite = format!(
         "*** Settings ***\nResource    radio.resource\n{settings}\n*** Test Cases ***\n\
@@ -30,7 +30,7 @@ fn project(settings: &str, steps: &str) -> Checkout {
 }
 
 #[track_caller]
-fn changed(checkout: &Checkout, path: &str, old: &str, new: &str) -> String {
+pub fn changed(checkout: &Checkout, path: &str, old: &str, new: &str) -> String {
     let (before, after) = (checkout.codes(), checkout.replacing(path, old, new).codes());
     let changed = after.iter().filter(|(name, code)| before.get(*name) != Some(code));
     changed.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" ")
@@ -54,6 +54,10 @@ fn a_keyword_counts_for_its_callers_in_every_spelling() {
         "Repeat Keyword    2    Run Keyword    ${name}",
         "Some Library Keyword    on_failure=Join Network",
         "Join\\x20Network",
+        "Run Keyword If    $x    Run Keywords    Fail    ${name}    ELSE    Run Keywords    A    AND    B",
+        "Evaluate    robot.libraries.BuiltIn.BuiltIn().run_keyword('Join Network')",
+        "Log    ${builtin.run_keyword($name)}",
+        "Call Method    ${builtin}    run_keyword    ${name}",
     ] {
         assert_eq!(changed(&project("", steps), RESOURCE, "old join", "new"), "User", "{steps}");
     }
@@ -80,6 +84,7 @@ fn a_variable_counts_for_its_readers_in_every_spelling() {
         "Get Variable Value    \\${BAND}",
         "Get Variable Value    $b and",
         "Get Variables",
+        "Evaluate    $builtin.get_variable_value($name)",
         "[Timeout]    ${BAND}",
     ] {
         assert_eq!(changed(&project("", steps), RESOURCE, "old band", "new"), "User", "{steps}");
@@ -127,6 +132,8 @@ fn prose_and_layout_count_only_for_who_reads_them() {
     }
     assert_eq!(changed(&checkout, SUITE, "old-tag", "robot:skip-on-failure"), "User");
     assert_eq!(changed(&checkout, RESOURCE, "old words", "Tags: robot:private"), "User");
+    let tagged = checkout.replacing(RESOURCE, "old words", "Tags: robot:continue-on-failure");
+    assert_eq!(changed(&tagged, RESOURCE, "failure", "failure\n    ...    No tags now."), "User");
     for invalid in ["[Test Tags]    a\n    Join Network", "[Tags]    again\n    Join Network"] {
         assert_eq!(changed(&checkout, SUITE, "Join Network", invalid), "User");
     }
@@ -170,12 +177,17 @@ fn python_counts_whole_and_with_what_it_asks_robot_for() {
         "b.run_keyword(*command)",
         "b.wait_until_keyword_succeeds(f(1, 2), '1s', name)",
         "run = b.run_keyword",
+        "getattr(b, 'run_keyword')(name)",
     ] {
         assert!(check(code, "old join"), "{code}");
     }
-    for code in
-        ["b.get_variable_value('${BAND}')", "f('${' + name + '}')", "b.get_variable_value(name)"]
-    {
+    for code in [
+        "b.get_variable_value('${BAND}')",
+        "f('${' + name + '}')",
+        "b.get_variable_value(name)",
+        "b.run_keyword('Get Variable Value', name)",
+        "b.evaluate('$BAND in {1, 2}')",
+    ] {
         assert!(check(code, "old band"), "{code}");
     }
     let other = "b.run_keyword('Upload', name)\nb.get_variable_value('${LIMIT_EU}', default)";
@@ -190,6 +202,7 @@ fn what_a_test_leaves_behind_counts_for_those_who_meet_it() {
         ("Set Test Variable    ${STATE}    old", "User"),
         ("Set Suite Variable    $STATE    old", "Reader User"),
         ("VAR    ${STATE}    old    scope=GLOBAL", "Later Reader User"),
+        ("Run Keyword    Set ${scope} Variable    $STATE    old", "Later Reader User"),
         ("Set Library Search Order    old", "Bystander Reader User"),
     ] {
         let checkout = project("", step).with("tests/b.robot", later);
@@ -197,6 +210,52 @@ fn what_a_test_leaves_behind_counts_for_those_who_meet_it() {
             checkout.replacing(SUITE, "Bystander", "Reader\n    Log    ${STATE}\nBystander");
         assert_eq!(changed(&checkout, SUITE, "old", "new"), expected, "{step}");
     }
+}
+
+#[test]
+fn a_test_that_sets_a_variable_may_read_its_earlier_value_first() {
+    let adder = "Adder\n    Set Suite Variable    ${STATE}    ${STATE} more\nBystander";
+    let checkout =
+        project("", "Set Suite Variable    ${STATE}    old").replacing(SUITE, "Bystander", adder);
+    assert_eq!(changed(&checkout, SUITE, "old", "new"), "Adder User");
+
+    let later = |settings: &str| {
+        let suite = format!(
+            "*** Settings ***\n{settings}\n*** Test Cases ***\nLater\n    \
+             Set Global Variable    ${{STATE}}    ${{STATE}} more\n\
+             *** Keywords ***\nPrepare\n    Import Resource    ${{CURDIR}}/state.resource\n"
+        );
+        let checkout = project("", "Set Global Variable    ${STATE}    old")
+            .with("tests/state.resource", "*** Variables ***\n${STATE}    first\n");
+        changed(&checkout.with("tests/b.robot", suite), SUITE, "old", "new")
+    };
+    assert_eq!(later(""), "Later User");
+    assert_eq!(later("Resource    state.resource\nSuite Setup    Prepare"), "Later User");
+    assert_eq!(later("Suite Setup    Prepare"), "User");
+}
+
+#[test]
+fn a_suite_with_a_missing_import_passes_on_only_what_it_reaches() {
+    let checkout =
+        project("Resource    gone.resource", "Join Network\nSet Global Variable    $STATE    1")
+            .with("tests/b.robot", "*** Test Cases ***\nLater\n    Log    ${STATE}\n");
+    assert!(checkout.inventory("tests").suites[0].doubt.is_some());
+    assert_eq!(changed(&checkout, RESOURCE, "old join", "new"), "Later User");
+    assert_eq!(changed(&checkout, RESOURCE, "old send", "new"), "");
+}
+
+#[test]
+fn a_path_in_a_message_is_not_opened() {
+    let reads = |settings: &str, steps: &str| {
+        !changed(&project(settings, steps), "tests/frame.bin", "old", "new").is_empty()
+    };
+    for step in ["Log To Console", "BuiltIn.Log", "Fail", "Skip", "Comment"] {
+        let step = format!("{step}    ${{CURDIR}}/frame.bin");
+        assert!(!reads("", &step), "{step}");
+        assert!(reads("Test Template    Check File", &step), "{step} as a row");
+    }
+    assert!(reads("", "Log    ${{ open('tests/frame.bin').read() }}"));
+    assert!(reads("", "Log File    ${CURDIR}/frame.bin"));
 }
 
 #[test]
