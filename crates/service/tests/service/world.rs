@@ -75,6 +75,7 @@ impl World {
                     sets: vec![0],
                     atomic: self.atomic,
                     skipped: false,
+                    whole_image: false,
                 })
                 .collect(),
         };
@@ -172,6 +173,7 @@ impl World {
             name: "output.xml".into(),
             digest: Digest::of(&serial.to_le_bytes()),
             written_at: 0,
+            rig_fault: false,
             content,
         };
         let provenance =
