@@ -209,7 +209,9 @@ fn two_files_of_durations_are_compared_however_they_were_saved() {
         assert_eq!(mean_of(saved).ok().json()["all"]["samples"][0]["mean"], 50.0, "{saved}");
     }
     mean_of("40\nsoon\n").exits(2).says("before.csv:2");
-    mean_of("build,took\n1,40\n2,50\n").exits(2).says("no column is called");
+    for other in ["build,took\n1,40\n2,50\n", "build\n1\n2\n", "Duration (ms)\n40\n50\n"] {
+        mean_of(other).exits(2).says("no column is called");
+    }
     mean_of("40\n50\n60\n").ok();
     let page = project
         .testsieve(&["report", "--compare", "before.csv", "after.csv", "--format", "html"])

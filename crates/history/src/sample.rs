@@ -15,6 +15,7 @@ pub fn read_durations(path: &Path) -> Result<Vec<f64>> {
     let (mut durations, mut values) = (Durations::default(), Vec::new());
     // A lone column has no separator, and its commas are decimal marks.
     let named = sheet.header(|header: &Header| header.column(COLUMNS).is_some());
+    let is_named = named.is_some();
     let separator = if let Some(header) = named.filter(|header| header.cells.len() > 1) {
         let column = header.only_column(&sheet, COLUMNS)?;
         sheet.rows(&header, |row| {
@@ -29,6 +30,11 @@ pub fn read_durations(path: &Path) -> Result<Vec<f64>> {
             let cell = line.trim().trim_end_matches([',', ';']).trim_matches('"');
             let is_title = values.is_empty()
                 && cell.starts_with(|first: char| first.is_alphabetic() || first == '#');
+            // Under any other heading, the numbers may be builds or milliseconds.
+            ensure!(
+                !is_title || is_named || cell.starts_with("# "),
+                sheet.error(at, "no column is called `duration_s`, `duration` or `seconds`")
+            );
             if !cell.is_empty() && !is_title {
                 let hint =
                     |error| sheet.error(at, format!("{error}, or name the column `duration_s`"));
@@ -36,15 +42,6 @@ pub fn read_durations(path: &Path) -> Result<Vec<f64>> {
             }
             at += line.len();
         }
-        let has_columns = sheet.text.lines().any(|line| {
-            line.starts_with(char::is_alphabetic)
-                && line.trim_end().trim_end_matches(',').contains(',')
-                && !line.contains(' ')
-        });
-        ensure!(
-            !has_columns,
-            sheet.error(0, "no column is called `duration_s`, `duration` or `seconds`")
-        );
         b','
     };
     durations.check(&sheet, separator)?;
