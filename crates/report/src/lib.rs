@@ -9,4 +9,4 @@ pub mod views;
 
 pub use html::{Site, sign_in};
 pub use page::Page;
-pub use plain::columns;
+pub use plain::{columns, printable};

@@ -14,10 +14,9 @@ pub fn columns(rows: &[Vec<String>]) -> Vec<String> {
             .for_each(|(cell, width)| *width = cell.chars().count().max(*width));
     }
     let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.chars().count())));
+        let cells = row.iter().zip(&widths).map(|(cell, width)| {
+            format!("  {}{}", printable(cell), " ".repeat(width - cell.chars().count()))
+        });
         cells.collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect()
@@ -31,8 +30,8 @@ impl Cell {
     }
 }
 
-/// A test's message may hold a terminal's escape codes.
-fn printable(text: &str) -> String {
+/// A test's name or message may hold a terminal's escape codes.
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
@@ -55,7 +54,7 @@ impl Page {
                     .extend((!table.if_empty.is_empty()).then(|| format!("  {}", table.if_empty))),
                 Block::Table(table) if table.folded => {}
                 Block::Table(table) => {
-                    let heads = table.heads.iter().map(|head| printable(head)).collect();
+                    let heads = table.heads.clone();
                     let rows = table.rows.iter().map(|row| row.iter().map(text).collect());
                     lines.extend(
                         (!table.caption.is_empty())

@@ -83,7 +83,9 @@ impl Recommend {
             ));
         }
         match self.format {
-            Format::Text => terminal::print_lines(text(&report)),
+            Format::Text => terminal::print_lines(
+                text(&report).iter().map(|line| testsieve_report::printable(line)),
+            ),
             Format::Json => terminal::print_json(&report),
             Format::Csv => terminal::print(csv(&report)),
         }
