@@ -73,6 +73,9 @@ impl Service {
         let results: Vec<ResultRow> = results.collect();
         ledger.add_output(&row, &results)?;
         ledger.note_recent_results(&row, &results)?;
+        // A result from the future would stay the test's last, whatever ran after it.
+        let time = if batch.time == 0 { 0 } else { batch.time.min(now).max(1) };
+        let batch = &Batch { time, ..batch.clone() };
         learn::learn(ledger, row.id, batch, now)?;
         self.doubt_passes(ledger, batch, now)?;
         Ok(true)
@@ -82,7 +85,7 @@ impl Service {
     fn doubt_passes(&self, ledger: &mut Ledger, batch: &Batch, now: Micros) -> anyhow::Result<()> {
         let failed = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
         let failed: BTreeSet<&str> = failed.map(|result| result.test.as_str()).collect();
-        let failed_at = if batch.time == 0 { now } else { batch.time.min(now) };
+        let failed_at = if batch.time == 0 { now } else { batch.time };
         let products = match batch.product.as_str() {
             _ if failed.is_empty() => Vec::new(),
             "" => ledger.products()?,
