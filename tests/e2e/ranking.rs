@@ -93,6 +93,87 @@ fn no_test_is_deferred_for_ever() {
 }
 
 #[test]
+fn a_set_that_gets_no_job_is_not_deferred_for_ever() {
+    let project = project(
+        "strategy = 'few'\n[strategies.few]\nonly = true\nfirst = [{ tests = ['A'] }]\nmax-deferrals = 2",
+    );
+    let planned = [(); 3].map(|()| project.owed_sets("p").join(" "));
+    assert_eq!(planned, ["a", "a", "a deep"]);
+}
+
+#[test]
+fn a_job_for_one_set_does_not_end_the_wait_of_another_in_the_same_suite() {
+    let project = project(
+        "strategy = 'few'\n[strategies.few]\nonly = true\nfirst = [{ tests = ['C'] }]\nmax-deferrals = 2
+[test-sets.c]\ninclude = ['REQ-C']\n[test-sets.d]\ninclude = ['REQ-D']",
+    );
+    let round = |()| {
+        next_build(&project, "Change");
+        for set in ["c", "d"] {
+            project.testsieve(&["run", "-p", "p", "--set", set]).ok();
+        }
+        take_journal(&project).contains('D')
+    };
+    assert_eq!([(); 3].map(round), [false, false, true]);
+}
+
+/// Of its tests, and then of its sets, once Robot has run with `options`.
+fn states_after(project: &Project, select: &str, options: &str) -> [Vec<String>; 2] {
+    let script = format!(
+        "testsieve select -p p {select} --format robot > ../args
+        id=$(grep -o 'testsieve-selection:.*' ../args | cut -d: -f2)
+        robot -d ../out {options} >&2; testsieve record -p p --selection $id ../out/output.xml >&2
+        testsieve report --selection $id --format json"
+    );
+    let tests = names(&project.sh(&script).ok().json()["tests"], "state");
+    let report = project.testsieve(&["report", "--format", "json"]).ok().json();
+    [tests, names(&report["revisions"][0]["sets"], "state")]
+}
+
+#[test]
+fn the_report_calls_passed_what_has_passed_and_nothing_else() {
+    let project = project("strategy = 'file-order'\n[tests]\ngranularity = 'test'");
+    project.sh("git rm -rq tests/deep");
+    project.append("tests/a.robot", "On ${PRODUCT}\n  Sleep  0.05\n");
+    next_build(&project, "Name a test by a variable");
+    let [tests, sets] = states_after(&project, "--budget 60%", "-A ../args");
+    assert_eq!((tests.join(" "), sets.join(" ")), ("passed deferred".into(), "deferred".into()));
+
+    next_build(&project, "Run dry");
+    assert_eq!(states_after(&project, "", "--dryrun -A ../args").concat(), ["owed"; 3]);
+
+    next_build(&project, "Run the whole set");
+    assert_eq!(
+        states_after(&project, "--budget 70%", "-v PRODUCT:p tests").concat(),
+        ["passed"; 3]
+    );
+}
+
+#[test]
+fn imported_times_and_names_upset_neither_the_order_nor_a_terminal() {
+    let local = project("");
+    let sidecar = Sidecar::start(&local);
+    let project = sidecar.serving(&local);
+    let batch = |time: i64, test: &str| {
+        let results = [serde_json::json!({ "test": test, "outcome": "fail", "seconds": 1 })];
+        serde_json::json!({ "build": "b", "time": time, "product": "p", "changes": [format!("{test}/file")], "results": results })
+    };
+    let batches =
+        [batch(i64::MIN, "Tests.Deep.B.B"), batch(i64::MAX, "Tests.A.A"), batch(0, "\x1b[2J")];
+    project.write("../history.json", serde_json::json!({ "batches": batches }).to_string());
+    project.sh(r#"curl -fsS "$TESTSIEVE_SERVER/v1/history" -d @../history.json"#).ok();
+    assert!(project.select("p", &["--strategy", "elbaum-order"])["fallback"].is_null());
+
+    project.test("p");
+    let export = project.testsieve(&["history", "export"]).ok().stdout;
+    let last = export.lines().rfind(|line| line.contains("Tests.A.A")).unwrap();
+    assert!(last.contains("pass"), "{export}");
+    for command in [&["history", "status", "-p", "p"][..], &["history", "recommend"]] {
+        assert!(!project.testsieve(command).ok().says("[2J").stdout.contains('\x1b'));
+    }
+}
+
+#[test]
 fn nothing_waits_without_evidence_or_on_a_branch_that_runs_in_full() {
     let project = project("[full-run]\nbranches = ['release']");
     assert_eq!(

@@ -238,11 +238,12 @@ impl Plan {
             && tests.all(|test| !test.whole_image)
     }
 
-    /// Names the tests that wait together for a place in a budget, whatever their code is.
-    pub fn group_of(&self, suite: usize, test: usize) -> Digest {
-        let suite = &self.suites[suite];
-        let own = suite.tests.get(test).filter(|test| test.atomic);
-        Fields::default().text(&suite.path).text(own.map_or("", |test| &test.name)).finish()
+    /// Names a unit that waits for a place in a budget, whatever its code is.
+    pub fn waiting_name(&self, unit: &Unit) -> Digest {
+        let (suite, set) = (&self.suites[unit.suite], &self.sets[unit.set]);
+        let own = Some(&suite.tests[unit.tests[0]]).filter(|test| test.atomic);
+        let test = own.map_or("", |test| &test.name);
+        Fields::default().text(&suite.path).text(&set.name).text(test).finish()
     }
 
     /// No `sets` means all.

@@ -14,7 +14,7 @@ use testsieve_store::{Ledger, OutputRow, SelectionRow, Sums};
 
 use crate::lessons::Answered;
 
-/// `pending` are the units that are to run.
+/// `pending` are the units that are to run, or are deferred.
 pub fn note_selection(
     ledger: &mut Ledger,
     row: &SelectionRow,
@@ -122,7 +122,13 @@ fn count_results(
         let has_ended = passed.contains(index)
             || unit.tests.iter().any(|test| failed.contains(&(unit.suite, *test)));
         if let Some(at) = places[unit.set].filter(|_| has_ended) {
-            overview.sets[at].owed = overview.sets[at].owed.saturating_sub(unit.tests.len());
+            let (set, tests) = (&mut overview.sets[at], unit.tests.len());
+            // A pipeline that runs whole sets runs their deferred tests too.
+            if answered.is_deferred(unit) {
+                (set.deferred, set.run) = (set.deferred.saturating_sub(tests), set.run + tests);
+            } else {
+                set.owed = set.owed.saturating_sub(tests);
+            }
         }
         !has_ended
     });

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use testsieve_core::Reason;
 use testsieve_core::frame::Frame;
 use testsieve_core::history::{self, Batch, Cause, Observed, Slowdown, Verdict};
+use testsieve_core::plan::Unit;
 use testsieve_core::reconcile::{Reconciled, reconcile};
 use testsieve_core::suite::{Outcome, RobotOutput, TestResult};
 use testsieve_store::{Ledger, OutputRow, SelectionRow};
@@ -48,6 +49,27 @@ impl Answered<'_> {
                 .enumerate()
                 .filter_map(move |(test, result)| Some((self.place(at, test)?, result)))
         })
+    }
+
+    /// Only those that ran whole: another set may share some of a unit's tests.
+    fn units_run(&self, content: &RobotOutput) -> impl Iterator<Item = &Unit> {
+        let mut ran: HashSet<Place> = HashSet::default();
+        for (own, matched) in content.suites.iter().zip(&self.reconciled.matches) {
+            let Some((suite, tests)) = matched else { continue };
+            let template = self.loaded.plan.suites[*suite].generates_tests.then_some(0);
+            let results = own.tests.iter().zip(tests);
+            let ended = results.filter(|(result, _)| result.outcome != Outcome::NotRun);
+            ran.extend(ended.filter_map(|(_, test)| Some((*suite, test.or(template)?))));
+        }
+        let units = &self.loaded.units;
+        let whole = units
+            .iter()
+            .filter(move |unit| unit.tests.iter().all(|test| ran.contains(&(unit.suite, *test))));
+        whole.chain(self.reconciled.passed.iter().map(|unit| &units[*unit]))
+    }
+
+    pub fn is_deferred(&self, unit: &Unit) -> bool {
+        self.verdicts.circumstances.defers(&self.loaded.plan, unit)
     }
 }
 
@@ -95,12 +117,9 @@ pub fn learn_from(
     };
     if let Some(answered @ Answered { selection, frame, loaded, verdicts, .. }) = answered {
         let place = (row.product.as_str(), row.environment.as_str());
-        let ran = answered.results(content).filter(|(_, result)| result.outcome != Outcome::NotRun);
         ledger.count_deferrals(place, &verdicts.circumstances.deferred, selection.selected_at)?;
-        ledger.end_deferrals(
-            place,
-            ran.map(|((suite, test), _)| loaded.plan.group_of(suite, test)),
-        )?;
+        let ran = answered.units_run(content);
+        ledger.end_deferrals(place, ran.map(|unit| loaded.plan.waiting_name(unit)))?;
         batch.changes.clone_from(&verdicts.circumstances.changes);
         if selection.frame_key.is_some() {
             batch.build = frame.build_name();

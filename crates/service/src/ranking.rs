@@ -29,8 +29,14 @@ const MOST_CHANGES: usize = 2000;
 #[serde(default)]
 pub struct Circumstances {
     pub changes: Vec<String>,
-    /// By [`Plan::group_of`].
+    /// By [`Plan::waiting_name`].
     pub deferred: BTreeSet<Digest>,
+}
+
+impl Circumstances {
+    pub fn defers(&self, plan: &Plan, unit: &Unit) -> bool {
+        !self.deferred.is_empty() && self.deferred.contains(&plan.waiting_name(unit))
+    }
 }
 
 pub struct Terms<'a> {
@@ -128,11 +134,12 @@ pub fn rank(
     };
     let mut numbers: HashMap<Reason, u32> = HashMap::default();
     for (group, units) in groups.iter_mut().zip(&units_of) {
-        let (unit, decision) = &decided[units[0]];
+        let (_, decision) = &decided[units[0]];
         group.always = units.iter().any(|at| plan.sets[decided[*at].0.set].always);
         if may_defer {
-            group.deferrals =
-                waited.get(&plan.group_of(unit.suite, unit.tests[0])).copied().unwrap_or(0);
+            let times =
+                units.iter().filter_map(|at| waited.get(&plan.waiting_name(decided[*at].0)));
+            group.deferrals = times.copied().max().unwrap_or(0);
         }
         for reason in
             decision.reasons().iter().filter(|it| strategy.order == Order::Yoo && it.path.is_some())
@@ -152,7 +159,7 @@ pub fn rank(
         };
         for &at in &units_of[group] {
             let (unit, decision) = &mut decided[at];
-            deferred.insert(plan.group_of(unit.suite, unit.tests[0]));
+            deferred.insert(plan.waiting_name(unit));
             let reasons: Arc<[Reason]> =
                 [why.clone()].into_iter().chain(decision.reasons().iter().cloned()).collect();
             *decision = Decision::Defer(reasons);

@@ -54,8 +54,10 @@ struct Answer {
     frame: Option<Frame>,
     frame_key: Option<Digest>,
     verdicts: StoredVerdicts,
-    /// The indices of the units that are to run.
+    /// The indices of the units that are to run, or are deferred.
     pending: Vec<usize>,
+    /// The deferred units of the sets in which nothing runs.
+    left_out: BTreeSet<Digest>,
     /// By test set, each with a digest of that set's answer.
     totals: Vec<(Digest, Totals)>,
 }
@@ -71,7 +73,7 @@ impl Service {
         let answer = self.store.read(|ledger| {
             answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
         })?;
-        let Answer { mut selection, frame, frame_key, verdicts, pending, totals } =
+        let Answer { mut selection, frame, frame_key, verdicts, pending, left_out, totals } =
             answer.map_err(Error::Invalid)?;
         if frame.is_none()
             && selection.test_sets.is_empty()
@@ -116,14 +118,9 @@ impl Service {
                 .flat_map(|frame| &frame.builds)
                 .try_for_each(|build| self.note_claims(ledger, build))?;
             ledger.add_document(digest, documents.get(digest).unwrap_or_default(), now)?;
-            // Deferrals count when results come. This selection will have none.
-            if selection.run.is_empty() {
-                ledger.count_deferrals(
-                    (&row.product, &row.environment),
-                    &verdicts.circumstances.deferred,
-                    now,
-                )?;
-            }
+            // Deferrals count when results come, but a pipeline starts no job for these sets, and
+            // its other jobs answer selections of their own.
+            ledger.count_deferrals((&row.product, &row.environment), &left_out, now)?;
             row.totals = ledger.count_once(&totals, now)?;
             accounts::note_selection(ledger, &row, &selection, &pending)?;
             ledger
@@ -261,10 +258,9 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     }
     let indices =
         loaded.units.iter().enumerate().filter(|(_, unit)| in_scope(unit)).map(|(index, _)| index);
-    let running = indices
-        .zip(&decided)
-        .filter(|(_, (_, it))| matches!(it, Decision::Run(_) | Decision::Shadow(..)));
-    let pending = running.map(|(index, _)| index).collect();
+    let owed = indices.zip(&decided).filter(|(_, (_, it))| !matches!(it, Decision::Skip(_)));
+    let pending = owed.map(|(index, _)| index).collect();
+    let left_out = left_out(plan, &decided);
     let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
     let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
@@ -276,7 +272,16 @@ fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
             "the sidecar knows no tests in this set",
         );
     }
-    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, pending, totals }))
+    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, pending, left_out, totals }))
+}
+
+fn left_out(plan: &Plan, decided: &[(&Unit, Decision)]) -> BTreeSet<Digest> {
+    let running =
+        decided.iter().filter(|(_, it)| matches!(it, Decision::Run(_) | Decision::Shadow(..)));
+    let busy: BTreeSet<usize> = running.map(|(unit, _)| unit.set).collect();
+    let deferred = decided.iter().filter(|(_, it)| matches!(it, Decision::Defer(_)));
+    let units = deferred.map(|(unit, _)| unit).filter(|unit| !busy.contains(&unit.set));
+    units.map(|unit| plan.waiting_name(unit)).collect()
 }
 
 /// What coverage says stands first if it names code, and else only where the product changed.

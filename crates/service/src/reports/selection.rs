@@ -94,15 +94,15 @@ fn tests(
         else {
             continue;
         };
-        let deferred = &verdicts.circumstances.deferred;
-        let is_deferred =
-            !deferred.is_empty() && deferred.contains(&plan.group_of(unit.suite, unit.tests[0]));
+        let is_deferred = verdicts.circumstances.defers(plan, unit);
+        // A dry run, or a file that is older than the selection, has passes and ends nothing.
+        let is_pending = pending.is_some_and(|pending| pending.binary_search(&index).is_ok());
+        let has_ended = pending.is_some() && !is_pending && !reasons.is_empty();
         let suite = &plan.suites[unit.suite];
         for &position in &unit.tests {
             let test = suite.full_name(position);
             // Generated tests, and names with variables, are reported under other names.
             let start = || format!("{}.", suite.name);
-            let has_ended = pending.is_some_and(|pending| pending.binary_search(&index).is_err());
             let of_suite = || {
                 results
                     .iter()
@@ -114,7 +114,7 @@ fn tests(
             let result = results.get(&*test).or_else(|| is_renamed.then(of_suite)?);
             let state = match result.map(|(result, _)| result.outcome) {
                 Some(outcome) if outcome.shows_failure() => SetState::Failed,
-                Some(Outcome::Pass | Outcome::PassMerged) => SetState::Passed,
+                Some(Outcome::Pass | Outcome::PassMerged) if !is_pending => SetState::Passed,
                 _ if reasons.is_empty() => SetState::Skipped,
                 _ if is_deferred => SetState::Deferred,
                 _ => SetState::Owed,
