@@ -30,7 +30,7 @@ def readPlan(String json, String product) {
             answer.rigs.collect { lane -> lane.collect { name -> name.toString() } }
         List skipped = answer.sets.findAll { set -> !sets.contains(set.name) }
         boolean isSound = answer.product == product && answer.sets.size() > 0 &&
-            skipped.every { set -> set.run == 0 && set.skip > 0 } &&
+            skipped.every { set -> set.run == 0 && set.skip + set.deferred > 0 } &&
             answer.run.every { test -> sets.contains(test.set) } &&
             lanes.flatten().containsAll(sets)
         return !isSound ? null : [

@@ -45,13 +45,18 @@ def runStage(Map plan, String set) {
         echo "Runs: ${plan.reasons[set] ?: 'there is no selection'}"
         // The rig's other sets still run after a failure, but not after an abort.
         catchError(buildResult: 'FAILURE', stageResult: 'FAILURE', catchInterruptions: false) {
-            outcome = testsieveRun.attempt(plan.job + (plan.everything ? [everything: true] : [set: set]))
+            outcome = testsieveRun.attempt(plan.job + (plan.everything ? [everything: true] : wholeSet(plan, set)))
             if (!outcome.passed) {
                 error "Tests failed in ${title(plan, set)}"
             }
         }
     }
     return outcome
+}
+
+// The plan has applied the budget. Applied again, it could leave a green stage that ran nothing.
+def wholeSet(Map plan, String set) {
+    return [set: set, selectOptions: (plan.job.selectOptions ?: []) + ['--budget=100%']]
 }
 
 def showSkipped(Map plan, String set, String reason) {

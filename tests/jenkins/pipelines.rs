@@ -140,3 +140,27 @@ fn hostile_names_stay_text() {
     assert!(builds.iter().all(|build| !build.scripts.concat().contains("pwned")));
     assert_eq!(project.sh("find .. -name pwned").stdout, "");
 }
+
+#[test]
+fn a_budget_defers_whole_sets_and_each_gets_its_turn() {
+    let project = firmware::repository();
+    let strategy = "[strategies.tight]\norder = 'file-order'\nmax-deferrals = 1\n";
+    project.append("testsieve.toml", strategy);
+    project.commit("Add a strategy");
+    let (_sidecar, project) = served(&project);
+    let project = with_token(&project);
+    let mut jenkins = Controller::start(&project);
+    let jenkinsfile = "node('rig') {
+        checkout scm
+        testsieveBuild product: 'gateway', command: 'make'
+        testsieveStages(testsieveSelect(product: 'gateway', fallback: ['tests'],
+            selectOptions: ['--strategy=tight', '--budget=40%']))
+    }";
+    let first = jenkins.run("job", &project, jenkinsfile).ok().ran_tests(1);
+    first.has("passed", &SETS[..1]).has("skipped", &SETS[1..]).says("deferred, and still owed");
+
+    project.replace("main.c", "1 boot", "2 boot");
+    project.commit("Change the image");
+    let second = jenkins.run("job", &project, jenkinsfile).ok();
+    second.says("Tests.Power.Checks");
+}

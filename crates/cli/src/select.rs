@@ -57,7 +57,7 @@ pub struct Ordering {
     #[arg(long, value_name = "NAME", env = "TESTSIEVE_STRATEGY", hide_env_values = true)]
     pub strategy: Option<String>,
     /// Defer the tests that do not fit into this rig time or share of it, such as 30m or 25%
-    #[arg(long, env = "TESTSIEVE_BUDGET", hide_env_values = true)]
+    #[arg(long, env = "TESTSIEVE_BUDGET", hide_env_values = true, overrides_with = "budget")]
     pub budget: Option<Budget>,
 }
 
