@@ -11,7 +11,7 @@ pub struct Reconciled {
     /// Indices of the units that passed cleanly.
     pub passed: Vec<usize>,
     /// The [code](PlannedSuite::code_of) of each test that failed.
-    pub failed: Vec<(Digest, Option<usize>)>,
+    pub failed: Vec<Digest>,
     /// For each suite of the output, the plan's suite, and for each of its results, the plan's test.
     pub matches: Vec<Option<(usize, Vec<Option<usize>>)>>,
 }
@@ -63,7 +63,7 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
                 None => strangers.push(test),
             }
             if test.outcome.shows_failure() {
-                reconciled.failed.push((suite.code_of(*planned), None));
+                reconciled.failed.push(suite.code_of(*planned));
             }
         }
         if !output.dry_run && ran_init_files(plan, suite, result) {

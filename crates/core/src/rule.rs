@@ -21,9 +21,8 @@ pub struct Pass {
 /// A failure on the frame in question.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
+    /// Of a test, or of a suite for all its tests.
     pub code: Digest,
-    /// The test's index in its suite. `None` speaks for all of them.
-    pub test: Option<usize>,
     /// When it arrived.
     pub failed_at: Micros,
 }
@@ -87,9 +86,8 @@ pub fn decide(
     passes
         .values_mut()
         .for_each(|passes| passes.sort_by_key(|pass| std::cmp::Reverse(pass.passed_at)));
-    let failures = latest(
-        standing.failures.iter().map(|failure| ((failure.code, failure.test), failure.failed_at)),
-    );
+    let failures =
+        latest(standing.failures.iter().map(|failure| (failure.code, failure.failed_at)));
     let loose = standing.loose_failures.iter();
     let loose =
         latest(loose.flat_map(|failure| {
@@ -105,7 +103,7 @@ pub fn decide(
             return Verdict::Run(vec![Why::Always.reason()]);
         }
         let tests = unit.tests.iter().copied().map(Some).chain([None]);
-        let failed_here = tests.filter_map(|test| failures.get(&(suite.code_of(test), None))).max();
+        let failed_here = tests.filter_map(|test| failures.get(&suite.code_of(test))).max();
         let failed_at = failed_here.max(loose.get(suite.path.as_str())).copied();
         let failed = |at: Micros| vec![Why::Failed.because(iso(at))];
         let mut first_obstacle = None;

@@ -98,7 +98,7 @@ impl Differences {
         other: &Frame,
     ) -> Result<Arc<Difference>> {
         let key = (traced.content_key(), other.content_key());
-        if !self.0.contains_key(&key) {
+        if let Entry::Vacant(place) = self.0.entry(key) {
             // An unclaimed file may change what a test executes.
             let leftovers = judge.changed_leftovers(traced, other)?;
             let difference = if !leftovers.is_empty() {
@@ -109,7 +109,7 @@ impl Differences {
                 let (old, new) = (anatomies(judge, traced)?, anatomies(judge, other)?);
                 Difference::between(&images(traced, &old), &images(other, &new))
             };
-            self.0.insert(key, difference.into());
+            place.insert(difference.into());
         }
         Ok(self.0[&key].clone())
     }

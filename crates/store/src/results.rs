@@ -10,6 +10,9 @@ use crate::outputs::output;
 use crate::sql::{MOST_KEY_BYTES, Row, values};
 use crate::{Ledger, OutputRow, ResultRow, from_word};
 
+/// An output, and a position in it.
+pub type ResultPlace = (i64, i64);
+
 pub struct PastResult {
     pub output: OutputRow,
     pub result: TestResult,
@@ -46,8 +49,8 @@ impl Ledger<'_> {
         )
     }
 
-    /// Each product that has run the test, with the output and position of its last results.
-    pub fn places_of(&mut self, test: &str) -> Result<Vec<(String, Vec<(i64, i64)>)>> {
+    /// Each product that has run the test, with the places of its last results.
+    pub fn places_of(&mut self, test: &str) -> Result<Vec<(String, Vec<ResultPlace>)>> {
         let sql = "SELECT product, places FROM recent_results WHERE test = $1 ORDER BY product";
         self.0.all(sql, &values![test], |row| {
             // The last place may be cut off, and then lacks its comma.
@@ -60,7 +63,7 @@ impl Ledger<'_> {
     }
 
     /// `None` if it has been pruned.
-    pub fn result_at(&mut self, (id, position): (i64, i64)) -> Result<Option<PastResult>> {
+    pub fn result_at(&mut self, (id, position): ResultPlace) -> Result<Option<PastResult>> {
         let sql = "SELECT o.*, r.test, r.outcome, r.seconds, r.message, coalesce(b.build, ''), coalesce(b.ran_at, 0)
                    FROM outputs o JOIN results r ON r.output = o.id LEFT JOIN batches b ON b.output = o.id
                    WHERE o.id = $1 AND r.position = $2";

@@ -11,7 +11,8 @@ use testsieve_core::time::Micros;
 use crate::Ledger;
 use crate::sql::{MOST_KEY_BYTES, values};
 
-const WHOLE_SUITE: i64 = -1;
+/// A failure counts for all tests that have its code, so the `test` column holds only this.
+const WHOLE_CODE: i64 = -1;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SuiteRow {
@@ -34,13 +35,9 @@ impl Ledger<'_> {
         let passes = self.0.all(sql, &values![frame_key, since], |row| {
             Ok(Pass { unit: row.text(0)?.parse()?, passed_at: row.get(1)?, output: row.get(2)? })
         })?;
-        let sql = "SELECT code, test, failed_at FROM failures WHERE frame_key = $1";
+        let sql = "SELECT code, failed_at FROM failures WHERE frame_key = $1";
         let failures = self.0.all(sql, &values![frame_key], |row| {
-            Ok(Failure {
-                code: row.text(0)?.parse()?,
-                test: row.get::<i64>(1)?.try_into().ok(),
-                failed_at: row.get(2)?,
-            })
+            Ok(Failure { code: row.text(0)?.parse()?, failed_at: row.get(1)? })
         })?;
         let sql = "SELECT source, failed_at FROM loose_failures WHERE product IN ($1, '') AND failed_at >= $2";
         let loose_failures = self.0.all(sql, &values![product, since], |row| {
@@ -69,12 +66,10 @@ impl Ledger<'_> {
     pub fn add_failures(
         &mut self,
         frame_key: Digest,
-        tests: &BTreeSet<(Digest, Option<usize>)>,
+        codes: &BTreeSet<Digest>,
         failed_at: Micros,
     ) -> Result<()> {
-        let rows = tests.iter().map(|(code, test)| {
-            values![frame_key, *code, test.map_or(WHOLE_SUITE, |test| test as i64), failed_at]
-        });
+        let rows = codes.iter().map(|code| values![frame_key, *code, WHOLE_CODE, failed_at]);
         let if_later =
             "ON CONFLICT (frame_key, code, test) DO UPDATE SET failed_at = excluded.failed_at
                         WHERE excluded.failed_at > failures.failed_at";

@@ -55,7 +55,7 @@ fn tests(
     };
     let (loaded, verdicts) =
         (judge.load::<LoadedPlan>(frame.checkout.plan)?, judge.load::<StoredVerdicts>(verdicts)?);
-    let mut decided: Vec<(usize, Arc<[Reason]>, Option<Arc<Proof>>)> = Vec::new();
+    let mut decided = Vec::new();
     for (reasons, units) in &verdicts.run {
         decided.extend(units.iter().map(|unit| (*unit, reasons.clone(), None)));
     }
