@@ -16,10 +16,11 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     let mut sandbox = bench.sandbox()?;
     suites::generate(&sandbox, tests, "suite")?;
     let local = fill_ledger_and_time(&sandbox, "`select`", tests)?;
+    let ranked = time_ranking(&sandbox, tests)?;
 
     sandbox.start_sidecar()?;
     suites::build(&sandbox)?;
-    Ok(vec![local, fill_ledger_and_time(&sandbox, "`select` through a sidecar", tests)?])
+    Ok(vec![local, ranked, fill_ledger_and_time(&sandbox, "`select` through a sidecar", tests)?])
 }
 
 fn fill_ledger_and_time(sandbox: &Sandbox, name: &str, tests: usize) -> Result<Comparison> {
@@ -34,4 +35,13 @@ fn fill_ledger_and_time(sandbox: &Sandbox, name: &str, tests: usize) -> Result<C
     python.arg(PARSE_WITH_ROBOT);
     let robot = Contender::new("`TestSuiteBuilder`", python, prints_count(tests));
     compare(sandbox, &format!("{tests} tests"), testsieve, [robot])
+}
+
+fn time_ranking(sandbox: &Sandbox, tests: usize) -> Result<Comparison> {
+    let select_all = |name, strategy| {
+        let command = sandbox.command(&format!("{} --all --strategy {strategy}", suites::SELECT));
+        Contender::new(name, command, move |json| suites::check_selection(json, tests, 0))
+    };
+    let ranked = select_all("`select --all`, ranked", "ranking");
+    compare(sandbox, &format!("{tests} tests"), ranked, [select_all("in file order", "file-order")])
 }
