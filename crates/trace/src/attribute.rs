@@ -118,7 +118,14 @@ fn from_programs(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
         }
         spans.push((at..=written_in[at].unwrap_or(at).max(at), folder.seen));
     }
-    spread(spans, last + 1)
+    // Any suite can run alone, so the imports between suites cannot need a program that one of
+    // them started.
+    let is_shared = |at: usize| journal.stretches.get(at).is_some_and(|it| it.suite.is_none());
+    let of_run = spans.iter().filter(|(range, _)| is_shared(*range.start())).cloned().collect();
+    let both = spread(of_run, last + 1).into_iter().zip(spread(spans, last + 1));
+    both.enumerate()
+        .map(|(at, (of_run, of_all))| if is_shared(at) { of_run } else { of_all })
+        .collect()
 }
 
 fn from_dumps(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {

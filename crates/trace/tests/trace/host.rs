@@ -43,6 +43,18 @@ fn what_a_library_runs_on_import_or_at_exit_counts_for_every_suite() {
 }
 
 #[test]
+fn a_program_that_lives_from_one_suite_into_the_next_counts_for_no_third() {
+    let project = Project::built(GCC);
+    project.suite("a", "", &[("Before", "Firmware  radio")]);
+    project.suite("b", "", &[("Starts", "Start  out/fw  serve; Send  boot")]);
+    project.suite("c", "", &[("Stops", "Stop")]);
+    project.suite("d", "", &[("After", "Firmware  halt")]);
+    let run = project.trace(None);
+    let seen = ["Before", "Starts", "Stops", "After"].map(|test| commands(&run, test));
+    assert_eq!(seen, ["radio", "boot", "boot", "halt"]);
+}
+
+#[test]
 fn a_process_counts_for_every_test_that_it_lived_in_and_spoils_them_if_killed() {
     for compiler in [GCC, CLANG] {
         let project = Project::built(compiler);
