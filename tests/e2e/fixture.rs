@@ -105,8 +105,10 @@ pub fn reason(project: &Project, product: &str) -> String {
     .into()
 }
 
+/// In file order, since the ranking goes by measured durations.
 pub fn tests_to_run(project: &Project, product: &str, options: &[&str]) -> Vec<String> {
-    names(&project.select(product, options)["run"], "test")
+    let options = [options, &["--strategy", "file-order"]].concat();
+    names(&project.select(product, &options)["run"], "test")
 }
 
 /// The values of `attribute` in each element named `element`.

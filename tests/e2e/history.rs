@@ -35,6 +35,10 @@ fn tables_come_back_as_they_went_in_and_count_once() {
         history(&project, &["import", "old"]).ok().says("3 builds: 4 results imported, 0 known");
         history(&project, &["import", "old/results.csv"]).ok().says("0 results imported, 4 known");
         assert_eq!(history(&project, &["export"]).ok().stdout, RESULTS);
+        let json = history(&project, &["export", "--format", "json"]).ok().json();
+        let batches = json["batches"].as_array().unwrap().iter();
+        let results = batches.flat_map(|batch| batch["results"].as_array().unwrap());
+        assert_eq!(results.count(), RESULTS.lines().count() - 1);
         history(&project, &["export", "--output", "new"]).ok();
         assert_eq!(project.read("new/results.csv"), RESULTS);
         history(&project, &["import", "new"]).ok().says("0 results imported, 4 known");

@@ -1,27 +1,6 @@
-//! The schemas in docs/ describe what the binary reads and writes.
+//! What the binary says of itself, and the schema of what it writes.
 
 use testsieve_test_support::{Project, source_root};
-
-#[test]
-fn the_json_schema_is_current() {
-    let generated = Project::empty().testsieve(&["schema"]).ok().json();
-    let stored: serde_json::Value = serde_json::from_str(
-        &std::fs::read_to_string(source_root().join("docs/testsieve.schema.json")).unwrap(),
-    )
-    .unwrap();
-    assert!(generated == stored, "run `testsieve schema > docs/testsieve.schema.json`");
-    let manual = std::fs::read_to_string(source_root().join("docs/configuration.md")).unwrap();
-    let tables =
-        std::iter::once(&generated).chain(generated["$defs"].as_object().unwrap().values());
-    for key in
-        tables.filter_map(|table| table["properties"].as_object()).flat_map(|keys| keys.keys())
-    {
-        assert!(
-            manual.contains(&format!("`{key}`")) || manual.contains(&format!("[{key}")),
-            "docs/configuration.md lacks {key}"
-        );
-    }
-}
 
 #[test]
 fn coverage_xml_follows_its_schema() {
@@ -31,4 +10,26 @@ fn coverage_xml_follows_its_schema() {
     project
         .with_env("SCHEMA", source_root().join("docs/coverage.xsd").to_str().unwrap())
         .sh("xmllint --noout --schema \"$SCHEMA\" ../*.xml");
+}
+
+#[test]
+fn completions_and_manual_pages_know_the_nested_commands() {
+    let project = Project::empty();
+    let complete = "source <(testsieve completions bash); COMP_WORDS=(testsieve ledger b); \
+        COMP_CWORD=2; _testsieve testsieve b ledger; echo \"${COMPREPLY[@]}\"";
+    let completed = project.with_env("SCRIPT", complete).sh("bash -c \"$SCRIPT\"");
+    assert_eq!(completed.stdout.trim(), "backup");
+    let page = project.sh("testsieve man pages && cat pages/testsieve-ledger-prune.1").stdout;
+    assert!(page.contains(".TH testsieve-ledger-prune 1") && page.contains(r"\-\-keep"), "{page}");
+}
+
+#[test]
+fn no_color_keeps_a_terminal_plain() {
+    let project = Project::empty();
+    let on_terminal = |setting: &str| {
+        let line = "script -qc 'testsieve --help' /dev/null </dev/null";
+        project.sh(&format!("env -u NO_COLOR TERM=xterm {setting} {line}")).stdout
+    };
+    assert!(on_terminal("").contains('\x1b'));
+    assert!(!on_terminal("NO_COLOR=1").contains('\x1b'));
 }

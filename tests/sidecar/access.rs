@@ -45,6 +45,9 @@ fn named_tokens_are_stored_hashed_and_may_be_read_only() {
     let ci = token(&firmware, &["create", "ci"]);
     let laptop = token(&firmware, &["create", "laptop", "--read-only"]);
     assert_eq!(token(&firmware, &["list"]), "ci      writes\n  laptop  read-only");
+    let listed =
+        r#"{"tokens":[{"name":"ci","read_only":false},{"name":"laptop","read_only":true}]}"#;
+    assert_eq!(token(&firmware, &["list", "--format", "json"]), listed);
     for name in ["ci", "admin", "(watch)"] {
         firmware
             .project

@@ -68,6 +68,8 @@ fn damage_is_found_and_skips_nothing(database: &str) {
     assert_eq!(firmware.owed(&sidecar), BOTH);
     tamper(database, "DELETE FROM outputs");
     ledger(&firmware, database, &["check"]).exits(1).says("outputs that are missing");
+    let found = ledger(&firmware, database, &["check", "--format", "json"]).exits(1).json();
+    assert!(found["faults"].to_string().contains("outputs that are missing"), "{found}");
     assert_eq!(firmware.owed(&sidecar), BOTH);
     tamper(database, "UPDATE documents SET json = json || ' '");
     ledger(&firmware, database, &["check"]).exits(1).says("damaged");

@@ -27,6 +27,7 @@ use crate::select::Terms;
 use crate::terminal::{self, count, warn};
 
 #[derive(Subcommand)]
+#[command(after_help = "Example:\n  testsieve coverage run --product gateway")]
 pub enum Coverage {
     /// Run the tests that lack current coverage on the instrumented build, and book it
     Run(run::Run),

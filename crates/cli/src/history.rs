@@ -18,6 +18,9 @@ use testsieve_core::history::Batch;
 use crate::Global;
 
 #[derive(Subcommand)]
+#[command(
+    after_help = "Examples:\n  testsieve history import old-results/\n  testsieve history status --product gateway"
+)]
 pub enum History {
     /// Take in past results. They teach the ranking, and never let a test be skipped
     Import(import::Import),

@@ -15,11 +15,17 @@ use crate::{Global, fetch};
 #[command(after_help = "Example:\n  testsieve hook install")]
 pub enum Hook {
     /// Add pre-commit and pre-push; hooks that are there go on running
+    #[command(after_help = "Example:\n  testsieve hook install")]
     Install,
     /// Remove them, and put back the earlier hooks
+    #[command(after_help = "Example:\n  testsieve hook uninstall")]
     Uninstall,
     /// What the hook scripts call
-    Run { hook: Name },
+    #[command(after_help = "Example:\n  testsieve hook run pre-commit")]
+    Run {
+        /// The hook that git has started
+        hook: Name,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

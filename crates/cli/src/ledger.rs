@@ -4,10 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use serde_json::json;
 use testsieve_core::time::Period;
 use testsieve_service::{Passes, Service, Store};
 
-use crate::{backend, terminal};
+use crate::backend;
+use crate::terminal::{self, Format};
 
 #[derive(Args)]
 pub struct Database {
@@ -49,6 +51,7 @@ pub struct Token {
 #[derive(Subcommand)]
 enum TokenAction {
     /// Print a new token. Only its hash is kept
+    #[command(after_help = "Example:\n  testsieve token create ci")]
     Create {
         /// What its results will carry, such as ci
         name: String,
@@ -57,9 +60,17 @@ enum TokenAction {
         read_only: bool,
     },
     /// List the names
-    List,
+    #[command(after_help = "Example:\n  testsieve token list")]
+    List {
+        #[arg(long, default_value = "text")]
+        format: Format,
+    },
     /// End a token. What it recorded stays
-    Remove { name: String },
+    #[command(after_help = "Example:\n  testsieve token remove ci")]
+    Remove {
+        /// As given to `token create`
+        name: String,
+    },
 }
 
 impl Token {
@@ -73,7 +84,12 @@ impl Token {
                 terminal::print_lines([service.create_token(&name, !read_only)?])
             }
             TokenAction::Remove { name } => service.remove_token(&name).map(|()| ExitCode::SUCCESS),
-            TokenAction::List => {
+            TokenAction::List { format: Format::Json } => {
+                let tokens = service.tokens()?.into_iter();
+                let tokens = tokens.map(|it| json!({ "name": it.name, "read_only": !it.writes }));
+                terminal::print_json(&json!({ "tokens": Vec::from_iter(tokens) }))
+            }
+            TokenAction::List { format: Format::Text } => {
                 let rows = service.tokens()?.into_iter().map(|token| {
                     [token.name, if token.writes { "writes" } else { "read-only" }.into()]
                 });
@@ -97,17 +113,30 @@ pub struct Ledger {
 #[derive(Subcommand)]
 enum LedgerAction {
     /// Copy the ledger, while it is in use, to a new SQLite file or an empty PostgreSQL database
-    Backup { to: String },
+    #[command(after_help = "Example:\n  testsieve ledger backup backup.sqlite")]
+    Backup {
+        /// The path of a SQLite file, or postgres://…
+        to: String,
+    },
     /// Fill an empty ledger from a backup or from another ledger. Every test then runs once
+    #[command(
+        after_help = "Example:\n  testsieve ledger restore backup.sqlite --database new.sqlite"
+    )]
     Restore {
+        /// The path of a SQLite file, or postgres://…
         from: String,
         /// Let its passes count. Right only if nothing was recorded or revoked since, as in a move
         #[arg(long)]
         keep_passes: bool,
     },
     /// Exit 1 if the ledger is damaged
-    Check,
+    #[command(after_help = "Example:\n  testsieve ledger check")]
+    Check {
+        #[arg(long, default_value = "text")]
+        format: Format,
+    },
     /// Delete old history, but no pass that is still in use
+    #[command(after_help = "Example:\n  testsieve ledger prune --keep 90d")]
     Prune {
         /// How much history to keep, such as 90d
         #[arg(long, value_name = "PERIOD")]
@@ -140,15 +169,18 @@ impl Ledger {
                         .map(|(table, rows)| format!("deleted {rows} {}", table.replace('_', " "))),
                 )
             }
-            LedgerAction::Check => {
+            LedgerAction::Check { format } => {
                 let (faults, results) = Store::open_existing(&url)?
                     .read(|ledger| Ok((ledger.check()?, ledger.count_results()?)))?;
-                terminal::print_lines(
-                    faults
-                        .iter()
-                        .cloned()
-                        .chain(faults.is_empty().then(|| format!("sound, with {results} results"))),
-                )?;
+                match format {
+                    Format::Json => {
+                        terminal::print_json(&json!({ "faults": faults, "results": results }))
+                    }
+                    Format::Text if faults.is_empty() => {
+                        terminal::print_lines([format!("sound, with {results} results")])
+                    }
+                    Format::Text => terminal::print_lines(&faults),
+                }?;
                 Ok(if faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
             }
         }

@@ -15,6 +15,7 @@ mod hook;
 mod init;
 mod junit;
 mod ledger;
+mod manual;
 mod record;
 mod replay;
 mod report;
@@ -35,9 +36,27 @@ use testsieve_workspace::Workspace;
 /// Wrong usage, configuration or input.
 const MISTAKE: u8 = 2;
 
+const AFTER_HELP: &str = "\
+Example:
+  testsieve init
+  testsieve build --product gateway -- make PRODUCT=gateway
+  testsieve run --product gateway
+
+Exit codes:
+  0      Done. Also when evidence is missing and the answer is \"run everything\", when `record`
+         books failures, and when results are kept for later
+  1      A test failed or got no coverage, or `verify`, `doctor` or `ledger check` found a fault
+  2      Wrong usage, configuration, input file or token
+  3      `run` could not run all tests, and none failed
+  10     A hook blocks, as configured
+  128+N  Signal N stopped `run` before any test failed
+  `build` ends as its command ends.
+
+Only help and usage errors are coloured, on a terminal, and not if NO_COLOR is set.";
+
 /// Runs only the Robot Framework tests that a firmware change can affect.
 #[derive(Parser)]
-#[command(name = "testsieve", version)]
+#[command(name = "testsieve", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -132,6 +151,7 @@ enum Command {
     #[command(subcommand)]
     History(history::History),
     /// Print the JSON Schema of the configuration
+    #[command(after_help = "Example:\n  testsieve schema > testsieve.schema.json")]
     Schema,
     /// Run the sidecar
     Serve(serve::Serve),
@@ -141,10 +161,33 @@ enum Command {
     Token(ledger::Token),
     /// Back up, restore, move, check or prune a ledger
     Ledger(ledger::Ledger),
+    /// Print a completion script for a shell
+    Completions(manual::Completions),
+    /// Write the manual pages
+    Man(manual::Man),
+}
+
+impl Command {
+    /// Whether it can take long, and neither shows progress of its own nor lets others print.
+    fn works_in_silence(&self) -> bool {
+        matches!(
+            self,
+            Self::Backfill(_)
+                | Self::Collect(_)
+                | Self::Coverage(coverage::Coverage::Import(_))
+                | Self::Doctor(_)
+                | Self::Fetch(_)
+                | Self::History(_)
+                | Self::Ledger(_)
+                | Self::Record(_)
+                | Self::Upload(_)
+        )
+    }
 }
 
 fn main() -> ExitCode {
     let Cli { global, command } = Cli::parse();
+    let spinner = command.works_in_silence().then(terminal::Spinner::start);
     let outcome = match command {
         Command::Init(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
@@ -172,7 +215,10 @@ fn main() -> ExitCode {
         Command::Backfill(command) => command.run(&global),
         Command::Token(command) => command.run(),
         Command::Ledger(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
+    drop(spinner);
     outcome.unwrap_or_else(|error| {
         terminal::warn(format!("{error:#}"));
         ExitCode::from(MISTAKE)

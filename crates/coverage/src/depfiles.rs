@@ -5,10 +5,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::build::Seen;
-use testsieve_core::{classify, path};
+use testsieve_core::path;
 use testsieve_depfile::{Format, Rule};
 
 use crate::ids::Ids;
@@ -62,7 +63,7 @@ pub fn read(
     in_ninja_log: &(impl Fn(&str) -> bool + Sync),
 ) -> Listed {
     let read_some = |depfiles: &[String]| {
-        let resolver = Resolver::new(job.repo.root(), &job.product.path_map);
+        let resolver = Resolver::new(ids, &job.product.path_map);
         let mut reader = Reader {
             job,
             ids,
@@ -97,10 +98,18 @@ pub fn note(files: &mut HashMap<String, Seen>, file: String, seen: Seen) {
     files.entry(file).and_modify(|known| *known = seen.min(*known)).or_insert(seen);
 }
 
+/// A rule's prerequisites, if the compiler ran in this folder.
+#[derive(Clone)]
+struct Reading {
+    base: Base,
+    files: Vec<Option<usize>>,
+    missing: usize,
+}
+
 struct Reader<'a, 'ids> {
     job: &'a Job<'a>,
     ids: &'a Ids<'ids>,
-    resolver: Resolver<'a>,
+    resolver: Resolver<'a, 'ids>,
     /// By index into the resolver's finds.
     used: Vec<bool>,
     guessed: HashSet<String>,
@@ -127,24 +136,25 @@ impl Reader<'_, '_> {
                     let target = self
                         .resolver
                         .resolve(base, rule.targets.first().map_or("", |target| target));
-                    self.take(object, &rule, Format::NinjaLog, target, &[base], None);
+                    let reading = self.reading(base, &rule);
+                    self.take(object, &rule, Format::NinjaLog, target, &[reading], None);
                 }
             }
             return Ok(());
         }
         let (bytes, written) =
             disk::read_with_time(&file, MOST_BYTES).map_err(|error| error.to_string())?;
-        let text = String::from_utf8_lossy(&bytes);
+        let text = bytes.to_str_lossy();
         let parsed = testsieve_depfile::parse(depfile, &text).map_err(|error| error.to_string())?;
         for rule in &parsed.rules {
-            let (target, bases) = self.locate(rule, folder);
-            self.take(depfile.into(), rule, parsed.format, target, &bases, Some(written));
+            let (target, readings) = self.locate(rule, folder);
+            self.take(depfile.into(), rule, parsed.format, target, &readings, Some(written));
         }
         Ok(())
     }
 
     /// The rule's target, and each folder that the compiler may have run in.
-    fn locate(&mut self, rule: &Rule, folder: &Path) -> (Option<usize>, Vec<Base>) {
+    fn locate(&mut self, rule: &Rule, folder: &Path) -> (Option<usize>, Vec<Reading>) {
         let written =
             rule.targets.iter().find(|target| !disk::is_depfile(target)).map(|target| &**target);
         // Where the target and all files are found, the folder is the right one. A bare name is not
@@ -153,9 +163,9 @@ impl Reader<'_, '_> {
         if let (Some(base), Some(target)) = (self.last_base, confirms)
             && let Some(found) = self.resolver.resolve(base, target)
             && self.job.repo.root().join(path::parent(&self.resolver.found[found].name)) == folder
-            && self.missing(base, rule) == 0
+            && let reading @ Reading { missing: 0, .. } = self.reading(base, rule)
         {
-            return (Some(found), vec![base]);
+            return (Some(found), vec![reading]);
         }
         let root = self.job.repo.root();
         let around = folder
@@ -166,14 +176,14 @@ impl Reader<'_, '_> {
         let target = written.and_then(|target| {
             bases.iter().find_map(|base| Some((*base, self.resolver.resolve(*base, target)?)))
         });
-        if let Some((base, found)) =
-            target.filter(|(base, _)| confirms.is_some() && self.missing(*base, rule) == 0)
+        if let Some((base, found)) = target.filter(|_| confirms.is_some())
+            && let reading @ Reading { missing: 0, .. } = self.reading(base, rule)
         {
             self.last_base = Some(base);
-            return (Some(found), vec![base]);
+            return (Some(found), vec![reading]);
         }
         let Some(first) = rule.prerequisites.iter().find(|file| !is_absolute(file)) else {
-            return (target.map(|(_, found)| found), bases[..1].into());
+            return (target.map(|(_, found)| found), vec![self.reading(bases[0], rule)]);
         };
         // Recursive make compiles in the sources' folder, wherever the objects go.
         let source_folders =
@@ -183,20 +193,21 @@ impl Reader<'_, '_> {
                 .map(|file| self.resolver.base(&root.join(&file[..file.len() - first.len()]))),
         );
         bases.retain(|base| self.resolver.resolve(*base, first).is_some());
-        let fewest = bases.iter().map(|base| self.missing(*base, rule)).min();
-        bases.retain(|base| Some(self.missing(*base, rule)) == fewest);
-        let mut with_target = bases.clone();
-        with_target.retain(|base| {
-            confirms.is_some_and(|target| self.resolver.resolve(*base, target).is_some())
-        });
-        let mut bases = [with_target, bases]
-            .into_iter()
-            .find(|bases| !bases.is_empty())
-            .unwrap_or_else(|| vec![self.resolver.base(root)]);
         bases.dedup();
-        let target =
-            target.map(|(_, found)| found).or_else(|| self.resolver.resolve(bases[0], written?));
-        (target, bases)
+        let mut readings: Vec<_> = bases.iter().map(|base| self.reading(*base, rule)).collect();
+        let fewest = readings.iter().map(|reading| reading.missing).min();
+        readings.retain(|reading| Some(reading.missing) == fewest);
+        let mut with_target = readings.clone();
+        with_target.retain(|reading| {
+            confirms.is_some_and(|target| self.resolver.resolve(reading.base, target).is_some())
+        });
+        let at_root = self.resolver.base(root);
+        let readings = [with_target, readings]
+            .into_iter()
+            .find(|readings| !readings.is_empty())
+            .unwrap_or_else(|| vec![self.reading(at_root, rule)]);
+        let in_first = || self.resolver.resolve(readings[0].base, written?);
+        (target.map(|(_, found)| found).or_else(in_first), readings)
     }
 
     /// The parser also offers each line as one path with bare spaces, as some compilers write it.
@@ -206,14 +217,15 @@ impl Reader<'_, '_> {
                 .resolve(base, word)
                 .is_some_and(|found| !self.resolver.found[found].is_folder)
         };
-        written.split_once(' ').is_some_and(|(first, _)| is_file(first))
+        memchr::memchr(b' ', written.as_bytes()).is_some_and(|end| is_file(&written[..end]))
     }
 
-    fn missing(&mut self, base: Base, rule: &Rule) -> usize {
-        rule.prerequisites
-            .iter()
-            .filter(|file| !file.contains(' ') && self.resolver.resolve(base, file).is_none())
-            .count()
+    fn reading(&mut self, base: Base, rule: &Rule) -> Reading {
+        let written = rule.prerequisites.iter();
+        let files: Vec<_> = written.clone().map(|file| self.resolver.resolve(base, file)).collect();
+        let missing =
+            written.zip(&files).filter(|(file, found)| found.is_none() && !file.contains(' '));
+        Reading { base, missing: missing.count(), files }
     }
 
     fn take(
@@ -222,7 +234,7 @@ impl Reader<'_, '_> {
         rule: &Rule,
         format: Format,
         target: Option<usize>,
-        bases: &[Base],
+        readings: &[Reading],
         written: Option<SystemTime>,
     ) {
         let built = target.map(|target| self.resolver.found[target].modified);
@@ -230,18 +242,17 @@ impl Reader<'_, '_> {
         let mut stale = rule.stale
             || built.zip(written).is_some_and(|(built, written)| built > written + LONGEST_COMPILE);
         let mut compiled = Vec::new();
-        for file in &rule.prerequisites {
-            if bases.iter().any(|base| self.is_several_files(*base, file)) {
+        self.used.resize(self.resolver.found.len(), false);
+        for (at, file) in rule.prerequisites.iter().enumerate() {
+            if readings.iter().any(|reading| self.is_several_files(reading.base, file)) {
                 continue;
             }
             let mut exists = false;
-            for base in bases {
-                let Some(index) = self.resolver.resolve(*base, file) else { continue };
+            for index in readings.iter().filter_map(|reading| reading.files[at]) {
                 exists = true;
-                self.used.resize(self.resolver.found.len(), false);
                 self.used[index] = true;
                 let found = &self.resolver.found[index];
-                if classify::is_compiled(&found.name) && !compiled.contains(&found.name) {
+                if found.is_compiled && !compiled.contains(&found.name) {
                     compiled.push(found.name.clone());
                 }
                 if as_of.is_some_and(|as_of| found.modified > as_of)

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use testsieve_core::config::Config;
 use testsieve_core::file_list::LINK_MARK;
 use testsieve_core::{Digest, path};
-use testsieve_git::{Repo, Snapshot};
+use testsieve_git::{Repo, Snapshot, TrackedFile};
 
 use crate::disk;
 
@@ -17,6 +17,7 @@ pub struct Ids<'a> {
     pub snapshot: &'a Snapshot,
     /// The checkout's and the build folders' own paths, longest first.
     locations: Vec<String>,
+    by_path: OnceLock<HashMap<&'a str, &'a TrackedFile>>,
     by_name: OnceLock<HashMap<String, Vec<&'a str>>>,
 }
 
@@ -27,6 +28,7 @@ impl<'a> Ids<'a> {
             config,
             snapshot,
             locations: vec![disk::text_of(repo.root())],
+            by_path: OnceLock::new(),
             by_name: OnceLock::new(),
         }
     }
@@ -42,13 +44,18 @@ impl<'a> Ids<'a> {
         self.repo.root()
     }
 
+    pub(crate) fn tracked(&self, file: &str) -> Option<&'a TrackedFile> {
+        let index = || self.snapshot.files.iter().map(|file| (&*file.path, file)).collect();
+        self.by_path.get_or_init(index).get(file).copied()
+    }
+
     pub fn is_tracked(&self, file: &str) -> bool {
-        self.snapshot.find(file).is_some()
+        self.tracked(file).is_some()
     }
 
     /// Of the file itself; for a symbolic link, of the link.
     pub fn of(&self, file: &str) -> Option<String> {
-        if let Some(tracked) = self.snapshot.find(file) {
+        if let Some(tracked) = self.tracked(file) {
             return Some(tracked.id.clone());
         }
         match std::fs::read_link(self.root().join(file)) {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::build::Seen;
@@ -26,8 +27,8 @@ pub fn follow(ids: &Ids, files: &mut HashMap<String, Seen>, complete: bool) -> B
     let mut probed = BTreeSet::new();
     while !pending.is_empty() {
         let scan = |mut found: Scanned, source: &String| {
-            let content = std::fs::read(ids.root().join(source)).unwrap_or_default();
-            let text = String::from_utf8_lossy(&content);
+            let content = disk::read_with_time(&ids.root().join(source), u64::MAX);
+            let text = content.as_ref().map(|(bytes, _)| bytes.to_str_lossy()).unwrap_or_default();
             found
                 .probed
                 .extend(c_text::probed_headers(&text).map(|name| path::file_name(name).to_owned()));

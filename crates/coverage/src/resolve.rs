@@ -7,8 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
+use testsieve_core::classify;
+use testsieve_core::file_list::LINK_MARK;
 
 use crate::disk;
+use crate::ids::Ids;
 
 /// As in the kernel.
 const MOST_LINKS: usize = 40;
@@ -20,14 +23,15 @@ pub struct Found {
     pub links: Vec<String>,
     pub modified: SystemTime,
     pub is_folder: bool,
+    pub is_compiled: bool,
 }
 
-pub struct Resolver<'a> {
-    root: &'a Path,
+pub struct Resolver<'a, 'ids> {
+    ids: &'a Ids<'ids>,
     path_map: &'a BTreeMap<String, String>,
     pub found: Vec<Found>,
     /// By base, then by path as written. Absolute paths have the empty base.
-    known: Vec<HashMap<String, Option<usize>>>,
+    known: Vec<HashMap<Box<str>, Option<u32>>>,
     bases: Vec<PathBuf>,
     base_ids: HashMap<PathBuf, Base>,
     folders: HashMap<PathBuf, Option<(PathBuf, Vec<String>)>>,
@@ -36,11 +40,11 @@ pub struct Resolver<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Base(usize);
 
-impl<'a> Resolver<'a> {
-    pub fn new(root: &'a Path, path_map: &'a BTreeMap<String, String>) -> Self {
-        let (known, bases) = (vec![HashMap::default()], vec![root.into()]);
+impl<'a, 'ids> Resolver<'a, 'ids> {
+    pub fn new(ids: &'a Ids<'ids>, path_map: &'a BTreeMap<String, String>) -> Self {
+        let (known, bases) = (vec![HashMap::default()], vec![ids.root().into()]);
         Self {
-            root,
+            ids,
             path_map,
             found: Vec::new(),
             known,
@@ -65,7 +69,7 @@ impl<'a> Resolver<'a> {
     pub fn resolve(&mut self, base: Base, written: &str) -> Option<usize> {
         let base = if is_absolute(written) { 0 } else { base.0 };
         if let Some(known) = self.known[base].get(written) {
-            return *known;
+            return known.map(|index| index as usize);
         }
         let folder = self.bases[base].clone();
         let found = match self.mapped(written) {
@@ -78,7 +82,7 @@ impl<'a> Resolver<'a> {
             self.found.push(found);
             self.found.len() - 1
         });
-        self.known[base].insert(written.into(), index);
+        self.known[base].insert(written.into(), index.map(|index| index as u32));
         index
     }
 
@@ -89,18 +93,42 @@ impl<'a> Resolver<'a> {
             let (head, rest) = written.split_at_checked(from.trim_end_matches('/').len())?;
             let matches =
                 head.eq_ignore_ascii_case(from.trim_end_matches('/')) && rest.starts_with('/');
-            matches.then(|| self.root.join(to).join(rest.trim_start_matches('/')))
+            matches.then(|| self.ids.root().join(to).join(rest.trim_start_matches('/')))
         })
     }
 
     fn look(&mut self, path: &Path) -> Option<Found> {
         let mut links = Vec::new();
-        let (real, metadata) = self.follow(path, &mut links, 0)?;
-        Some(Found {
-            name: disk::name_of(self.root, &real),
-            links,
-            modified: metadata.modified().ok()?,
-            is_folder: metadata.is_dir(),
+        let mut name = disk::name_of(self.ids.root(), &self.in_real_folder(path, &mut links, 0)?);
+        // The snapshot has just asked the file system about each tracked file.
+        let plain = self.ids.tracked(&name).filter(|file| !file.id.ends_with(LINK_MARK));
+        let (modified, is_folder) = match plain.and_then(|file| file.stat) {
+            Some(stat) => (stat.modified(), false),
+            None => {
+                links.clear();
+                let (real, metadata) = self.follow(path, &mut links, 0)?;
+                name = disk::name_of(self.ids.root(), &real);
+                (metadata.modified().ok()?, metadata.is_dir())
+            }
+        };
+        Some(Found { is_compiled: classify::is_compiled(&name), name, links, modified, is_folder })
+    }
+
+    fn in_real_folder(
+        &mut self,
+        path: &Path,
+        links: &mut Vec<String>,
+        depth: usize,
+    ) -> Option<PathBuf> {
+        Some(match (path.components().next_back()?, path.parent()) {
+            (Component::Normal(name), Some(parent)) => {
+                self.real_folder(parent, links, depth)?.join(name)
+            }
+            (Component::ParentDir, Some(parent)) => {
+                let folder = self.real_folder(parent, links, depth)?;
+                folder.parent().unwrap_or(&folder).to_owned()
+            }
+            _ => path.to_owned(),
         })
     }
 
@@ -110,21 +138,13 @@ impl<'a> Resolver<'a> {
         links: &mut Vec<String>,
         depth: usize,
     ) -> Option<(PathBuf, fs::Metadata)> {
-        let real = match (path.components().next_back()?, path.parent()) {
-            (Component::Normal(name), Some(parent)) => {
-                self.real_folder(parent, links, depth)?.join(name)
-            }
-            (Component::ParentDir, Some(parent)) => {
-                let folder = self.real_folder(parent, links, depth)?;
-                folder.parent().unwrap_or(&folder).to_owned()
-            }
-            _ => path.to_owned(),
-        };
+        let real = self.in_real_folder(path, links, depth)?;
         let metadata = real.symlink_metadata().ok()?;
         if !metadata.is_symlink() {
             return Some((real, metadata));
         }
-        links.extend(real.starts_with(self.root).then(|| disk::name_of(self.root, &real)));
+        let root = self.ids.root();
+        links.extend(real.starts_with(root).then(|| disk::name_of(root, &real)));
         let target = real.parent()?.join(fs::read_link(&real).ok()?);
         (depth < MOST_LINKS).then(|| self.follow(&target, links, depth + 1))?
     }

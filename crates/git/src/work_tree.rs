@@ -46,6 +46,11 @@ impl Stat {
         Some(Self { times: gix::index::entry::Stat::from_fs(&metadata).ok()? })
     }
 
+    pub fn modified(&self) -> std::time::SystemTime {
+        let since = std::time::Duration::new(self.times.mtime.secs.into(), self.times.mtime.nsecs);
+        std::time::UNIX_EPOCH + since
+    }
+
     pub(crate) fn freshness(
         &self,
         entry: &gix::index::Entry,

@@ -3,6 +3,7 @@
 mod answers;
 mod bench;
 mod demo;
+mod docs;
 mod lint;
 mod packages;
 mod process;
@@ -14,6 +15,8 @@ mod test;
 
 use std::process::ExitCode;
 
+use bench::Size;
+
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
@@ -21,7 +24,10 @@ Tasks:
   demo            Walk through a few commits to the example project
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
   lint            Check the Rust, Python and shell code
+  docs [--check]  Generate the references in docs/, or check that they are current
   bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
+  bench tenfold [FILTER]
+                  Time testsieve on ten times the large inputs
   bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P]
                   Break the example at random, and check that each test that fails was selected";
 
@@ -35,9 +41,13 @@ fn main() -> ExitCode {
         ["demo"] => demo::run(),
         ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
         ["lint"] => lint::run(),
-        ["bench"] => bench::run(""),
+        ["docs"] => docs::write(),
+        ["docs", "--check"] => docs::check(),
+        ["bench"] => bench::run("", &[Size::Small, Size::Large]),
+        ["bench", "tenfold"] => bench::run("", &[Size::Tenfold]),
+        ["bench", "tenfold", filter] => bench::run(filter, &[Size::Tenfold]),
         ["bench", "mutants", options @ ..] => bench::mutants::run(options),
-        ["bench", filter] => bench::run(filter),
+        ["bench", filter] => bench::run(filter, &[Size::Small, Size::Large]),
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);

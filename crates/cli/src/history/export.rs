@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use testsieve_api::Backend;
 use testsieve_core::history::Batch;
 use testsieve_history::{ChangesCsv, results_csv, results_header};
@@ -13,6 +13,9 @@ use testsieve_history::{ChangesCsv, results_csv, results_header};
 use crate::{Global, terminal};
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  testsieve history export > results.csv\n  testsieve history export --output history/"
+)]
 pub struct Export {
     /// Write results.csv and changes.csv to this folder
     #[arg(long, short, value_name = "DIR")]
@@ -20,6 +23,15 @@ pub struct Export {
     /// Only this product's results
     #[arg(long, short)]
     product: Option<String>,
+    /// JSON has the `batches` that `POST /v1/history` takes
+    #[arg(long, default_value = "csv", conflicts_with = "output")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Csv,
+    Json,
 }
 
 impl Export {
@@ -30,12 +42,25 @@ impl Export {
             written.with_context(|| format!("cannot export to {}", folder.display()))?;
             return Ok(ExitCode::SUCCESS);
         }
+        if self.format == Format::Json {
+            return self.print_json(&*backend);
+        }
         // The header waits for the first answer, so that a failure prints nothing.
         let mut header = results_header();
         self.each_batch(&*backend, |batch| {
             terminal::print([std::mem::take(&mut header), results_csv(batch)].concat()).map(drop)
         })?;
         terminal::print(header)
+    }
+
+    /// Batch by batch, since a ledger may be larger than memory.
+    fn print_json(&self, backend: &dyn Backend) -> Result<ExitCode> {
+        let mut opening = Some(r#"{"batches":["#);
+        self.each_batch(backend, |batch| {
+            let json = serde_json::to_string(batch)?;
+            terminal::print([opening.take().unwrap_or(","), &json].concat()).map(drop)
+        })?;
+        terminal::print([opening.unwrap_or_default(), "]}\n"].concat())
     }
 
     /// Half an export would pass for a whole one, so the files get their names last.

@@ -1,4 +1,4 @@
-//! The pre-commit question, with one staged file in a tree of many products.
+//! The pre-commit question, with staged files in a tree of many products.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,17 +14,42 @@ use crate::process::Run;
 use crate::project;
 use crate::sandbox::Sandbox;
 
-const PRODUCTS: usize = 20;
 const CHANGED_PRODUCT: &str = "product_07";
 const HEADERS_PER_SOURCE: usize = 100;
 const TURBO: &str = "turbo@2.11.18";
 
+struct Shape {
+    files: usize,
+    products: usize,
+    /// Folders of 30 characters, between a package and its modules.
+    depth: usize,
+    /// All of one product.
+    changed: usize,
+}
+
 pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let files = bench.by_size(1_000, 50_000);
+    let files = bench.count(1_000, 50_000);
+    Ok(vec![time(bench, &Shape { files, products: 20, depth: 0, changed: 1 })?])
+}
+
+pub fn odd_shapes(bench: &Bench) -> Result<Vec<Comparison>> {
+    let files = bench.count(2_000, 50_000);
+    let usual = Shape { files, products: 20, depth: 0, changed: 1 };
+    let shapes = [
+        Shape { depth: 20, ..usual },
+        Shape { products: 200, ..usual },
+        Shape { products: 8, changed: files / 10, files: files * 3 / 2, ..usual },
+    ];
+    shapes.iter().map(|shape| time(bench, shape)).collect()
+}
+
+fn time(bench: &Bench, shape: &Shape) -> Result<Comparison> {
     let sandbox = bench.sandbox()?;
-    let changed = generate(&sandbox, files)?;
-    sandbox.write(&changed, sandbox.read(&changed)? + "int one_more(void);\n")?;
-    sandbox.run(&format!("git add {changed}"))?;
+    let changed = generate(&sandbox, shape)?;
+    for file in &changed {
+        sandbox.write(file, sandbox.read(file)? + "int one_more(void);\n")?;
+    }
+    sandbox.run("git add --update")?;
 
     let command = sandbox.command("testsieve affected --staged --format json");
     let testsieve = Contender::new("`affected --staged`", command, |answer| {
@@ -37,31 +62,42 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
         "`git diff --cached --name-only`",
         sandbox.command("git diff --cached --name-only"),
         |answer| {
-            ensure!(answer.trim() == changed, "it lists {answer}");
+            ensure!(answer.lines().count() == changed.len(), "it lists {answer}");
             Ok(())
         },
     );
     let turbo =
         turbo(&sandbox).inspect_err(|error| eprintln!("warning: leaving out turbo: {error:#}"));
-    let input = format!("{files} files, {PRODUCTS} products");
-    Ok(vec![compare(&sandbox, &input, testsieve, std::iter::once(git).chain(turbo))?])
+    let Shape { files, products, depth, changed } = shape;
+    let input = format!("{files} files {} deep, {products} products, {changed} changed", depth + 3);
+    let peers = std::iter::once(git).chain(bench.peer(turbo).and_then(Result::ok));
+    compare(&sandbox, &input, testsieve, peers)
 }
 
-/// Each product covers the shared 40% of the files, and its own. Returns a file to change.
-fn generate(sandbox: &Sandbox, files: usize) -> Result<String> {
+/// Each product covers the shared 40% of the files, and its own. Returns the files to change.
+fn generate(sandbox: &Sandbox, shape: &Shape) -> Result<Vec<String>> {
+    let Shape { files, products, .. } = *shape;
+    let nested = "/a_folder_with_a_rather_long_id".repeat(shape.depth);
     let mut rng = inputs::seeded();
-    let shared = sources::write(sandbox, &mut rng, "packages/shared", "h", files * 2 / 5)?;
-    let own_count = (files - shared.len()) / PRODUCTS;
+    let shared =
+        sources::write(sandbox, &mut rng, &format!("packages/shared{nested}"), "h", files * 2 / 5)?;
+    let own_count = (files - shared.len()) / products;
     let source_count =
         own_count.div_ceil(HEADERS_PER_SOURCE) + shared.len().div_ceil(HEADERS_PER_SOURCE);
-    let names: Vec<String> = (0..PRODUCTS).map(|number| format!("product_{number:02}")).collect();
-    let (mut config, mut builds, mut to_change) = (String::new(), Vec::new(), String::new());
+    let names: Vec<String> = (0..products).map(|number| format!("product_{number:02}")).collect();
+    let (mut config, mut builds, mut to_change) = (String::new(), Vec::new(), Vec::new());
     for name in &names {
-        let folder = format!("packages/{name}");
+        let folder = format!("packages/{name}{nested}");
         let compiled = sources::write(sandbox, &mut rng, &folder, "c", source_count)?;
-        let headers = sources::write(sandbox, &mut rng, &folder, "h", own_count - source_count)?;
+        let headers = sources::write(
+            sandbox,
+            &mut rng,
+            &folder,
+            "h",
+            own_count.saturating_sub(source_count),
+        )?;
         if name == CHANGED_PRODUCT {
-            to_change.clone_from(&compiled[0]);
+            to_change = compiled.iter().chain(&headers).take(shape.changed).cloned().collect();
         }
         config += &format!("[products.{name}]\n");
         builds.push((name, compiled, headers));

@@ -21,7 +21,7 @@ out:
 ";
 
 pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let count = bench.by_size(20, 300);
+    let count = bench.count(20, 300);
     let sandbox = bench.sandbox()?;
     let mut rng = inputs::seeded();
     let headers = sources::write(&sandbox, &mut rng, "include", "h", count)?;

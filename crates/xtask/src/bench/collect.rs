@@ -20,7 +20,7 @@ echo '</coverage>'
 "#;
 
 pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let depfiles = bench.by_size(200, 10_000);
+    let depfiles = bench.count(200, 10_000);
     let sandbox = bench.sandbox()?;
     let mut rng = inputs::seeded();
     let compiled = sources::write(&sandbox, &mut rng, "src", "c", depfiles)?;
@@ -44,5 +44,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     let pipeline = Contender::new("find, sed and sort", shell, |xml| {
         sources::check_listed(xml, used.iter().copied())
     });
-    Ok(vec![compare(&sandbox, &format!("{depfiles} dependency files"), testsieve, [pipeline])?])
+    Ok(vec![compare(
+        &sandbox,
+        &format!("{depfiles} dependency files"),
+        testsieve,
+        bench.peer(pipeline),
+    )?])
 }

@@ -1,9 +1,8 @@
-//! Selecting over HTTP beside a large ledger, with one client and with many, and the pages too.
+//! Selecting over HTTP beside a large ledger, with one client and with many, and the other paths too.
 //!
 //! The ledger is filled through the sidecar, with full runs of a few builds on several rigs. Each
 //! rig's passes are kept apart, so a selection reads one pass per unit and rig.
 
-use std::fmt::Write as _;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
@@ -26,7 +25,7 @@ const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 pub struct Target {
     address: String,
-    revision: String,
+    pub revision: String,
     process: u32,
 }
 
@@ -48,10 +47,6 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
             process: sandbox.sidecar_process_id().context("there is no sidecar")?,
         };
         target.fill(runs)?;
-        pages.extend(super::pages::time(
-            &target,
-            &format!("{} results by {granularity}", tests * runs),
-        )?);
         for clients in [1, MANY_CLIENTS] {
             let figures = target.time(clients, tests)?;
             println!(
@@ -59,8 +54,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
                 tests * runs
             );
         }
+        let input = format!("{} results by {granularity}", tests * runs);
+        pages.extend(super::endpoints::time(&target, &sandbox.read("../dep.xml")?, &input)?);
     }
-    println!("\n| Page | Input | Median | Slowest |\n|---|---|--:|--:|\n{}", pages.join("\n"));
+    println!("\n| Request | Input | Median | Slowest |\n|---|---|--:|--:|\n{}", pages.join("\n"));
     Ok(Vec::new())
 }
 
@@ -68,15 +65,12 @@ impl Target {
     fn fill(&self, runs: usize) -> Result<()> {
         let first: Value = serde_json::from_slice(&self.select(0, true)?)?;
         let tests = list(&first, "run")?;
-        let suites = passing_suites(tests)?;
+        let suites = suites::passing_suites(tests)?;
         for run in 0..runs {
             let selection = self.select(run * FRAMES / runs, true)?;
             let id = String::from_utf8_lossy(selection.get(..100).unwrap_or_default());
             let id = id.strip_prefix(r#"{"id":""#).and_then(|rest| rest.split('"').next());
-            let output = format!(
-                r#"<robot generator="Robot 7.1"><suite name="Tests">{suites}<meta name="testsieve-selection">{}</meta></suite></robot>"#,
-                id.context("the selection has no id")?
-            );
+            let output = suites::output(id.context("the selection has no id")?, &suites);
             let reply = self.post(&format!("/v1/results?rig=rig-{}", run % RIGS), &output)?;
             let reply: Value = serde_json::from_slice(&reply)?;
             ensure!(reply["outputs"][0]["clean"] == tests.len(), "not all results count: {reply}");
@@ -158,24 +152,4 @@ impl Target {
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
         Ok(peak.context("/proc has no peak memory")?.trim_end_matches("kB").trim().parse()?)
     }
-}
-
-/// The `<suite>` elements of a run in which all of a selection's `tests` pass.
-fn passing_suites(tests: &[Value]) -> Result<String> {
-    let mut xml = String::new();
-    for suite in tests.chunk_by(|a, b| a["source"] == b["source"]) {
-        let full_name = suite[0]["test"]
-            .as_str()
-            .and_then(|test| test.strip_prefix("Tests.")?.rsplit_once('.'));
-        let (name, _) = full_name.context("a test has no suite")?;
-        write!(xml, r#"<suite name="{name}" source={}>"#, suite[0]["source"])?;
-        for test in suite {
-            let name = test["test"].as_str().and_then(|name| name.rsplit('.').next());
-            let name = name.context("a test has no name")?;
-            write!(xml, r#"<test name="{name}"><kw name="Log"><status status="PASS"/></kw>"#)?;
-            xml += r#"<status status="PASS" elapsed="1.5"/></test>"#;
-        }
-        xml += "</suite>";
-    }
-    Ok(xml)
 }

@@ -6,11 +6,12 @@
 mod affected;
 mod build;
 mod collect;
+mod commands;
+mod endpoints;
 mod http;
 mod inputs;
 mod measure;
 pub mod mutants;
-mod pages;
 mod record;
 mod robot;
 mod run;
@@ -29,6 +30,7 @@ type Job = fn(&Bench) -> Result<Vec<Comparison>>;
 
 const JOBS: &[(&str, Job)] = &[
     ("affected", affected::run),
+    ("shapes", affected::odd_shapes),
     ("collect", collect::run),
     ("select", select::run),
     ("record", record::run),
@@ -36,12 +38,16 @@ const JOBS: &[(&str, Job)] = &[
     ("robot", robot::run),
     ("run", run::run),
     ("build", build::run),
+    ("commands", commands::run),
 ];
+const GROWING_JOBS: &[&str] = &["affected", "collect", "select", "record", "robot", "build"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Size {
+pub enum Size {
     Small,
     Large,
+    /// Ten times the large input, to show how time and memory grow.
+    Tenfold,
 }
 
 /// One job's turn at one size.
@@ -60,10 +66,21 @@ impl Bench<'_> {
     fn by_size<T>(&self, small: T, large: T) -> T {
         if self.size == Size::Small { small } else { large }
     }
+
+    fn count(&self, small: usize, large: usize) -> usize {
+        self.by_size(small, large) * if self.size == Size::Tenfold { 10 } else { 1 }
+    }
+
+    /// Peers would take minutes on the tenfold input.
+    fn peer<T>(&self, peer: T) -> Option<T> {
+        (self.size != Size::Tenfold).then_some(peer)
+    }
 }
 
-pub fn run(filter: &str) -> Result<()> {
-    let jobs: Vec<_> = JOBS.iter().filter(|(name, _)| name.contains(filter)).collect();
+pub fn run(filter: &str, sizes: &[Size]) -> Result<()> {
+    let grows = |name| !sizes.contains(&Size::Tenfold) || GROWING_JOBS.contains(name);
+    let jobs: Vec<_> =
+        JOBS.iter().filter(|(name, _)| name.contains(filter) && grows(name)).collect();
     let names: Vec<&str> = JOBS.iter().map(|(name, _)| *name).collect();
     ensure!(!jobs.is_empty(), "no job matches `{filter}`; there are {}", names.join(", "));
     packages::require(PACKAGES)?;
@@ -71,7 +88,7 @@ pub fn run(filter: &str) -> Result<()> {
 
     let (mut comparisons, mut failures) = (Vec::new(), 0);
     for (name, job) in jobs {
-        for size in [Size::Small, Size::Large] {
+        for &size in sizes {
             eprintln!("Timing {name} ({size:?})");
             let bench = Bench { size, is_named: *name == filter, search_path: &search_path };
             match job(&bench).with_context(|| format!("{name} ({size:?})")) {

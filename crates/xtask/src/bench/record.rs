@@ -11,10 +11,10 @@ from robot.api import ExecutionResult
 print(ExecutionResult('../output.xml', include_keywords=False).statistics.total.passed)";
 
 pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let (tests, megabytes) = bench.by_size((100, 1), (10_000, 100));
+    let (tests, megabytes) = (bench.count(100, 10_000), bench.count(1, 100));
     let sandbox = bench.sandbox()?;
     suites::generate(&sandbox, tests, "suite")?;
-    suites::run_selection(&sandbox, &[])?;
+    suites::run_selection(&sandbox)?;
     let output = inflate(&sandbox.read("../output.xml")?, megabytes * 1_000_000)?;
     sandbox.write("../output.xml", &output)?;
 
@@ -31,7 +31,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     python.arg(READ_WITH_ROBOT);
     let robot = Contender::new("`ExecutionResult` without keywords", python, prints_count(tests));
     let input = format!("{:.0} MB, {tests} tests", output.len() as f64 / 1e6);
-    Ok(vec![compare(&sandbox, &input, testsieve, [robot])?])
+    Ok(vec![compare(&sandbox, &input, testsieve, bench.peer(robot))?])
 }
 
 /// Repeats each test's keywords until the output has about `bytes`. Robot would take minutes to

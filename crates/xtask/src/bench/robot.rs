@@ -11,11 +11,11 @@ const START_ROBOT: &str =
     "robot --quiet --output NONE --log NONE --report NONE --listener ../stop_at_start.py";
 
 pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let tests = bench.by_size(200, 10_000);
+    let tests = bench.count(200, 10_000);
     let selected = tests / 2;
     let sandbox = bench.sandbox()?;
     suites::generate(&sandbox, tests, "test")?;
-    suites::run_selection(&sandbox, &["--exclude odd"])?;
+    suites::pretend_to_pass(&sandbox, |test| test.ends_with(['0', '2', '4', '6', '8']))?;
     sandbox.run(suites::RECORD)?;
     suites::write_argument_file(&sandbox)?;
 
@@ -35,5 +35,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     // On the large input this peer takes minutes.
     let peer = (bench.is_named || bench.size == Size::Small)
         .then(|| start_with("`--test` arguments", "../names.args"));
-    Ok(vec![compare(&sandbox, &format!("{selected} of {tests} tests"), testsieve, peer)?])
+    Ok(vec![compare(
+        &sandbox,
+        &format!("{selected} of {tests} tests"),
+        testsieve,
+        bench.peer(peer).flatten(),
+    )?])
 }

@@ -12,20 +12,29 @@ from robot.api import TestSuiteBuilder
 print(TestSuiteBuilder().build('tests').test_count)";
 
 pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let tests = bench.by_size(200, 10_000);
+    let tests = bench.count(200, 10_000);
     let mut sandbox = bench.sandbox()?;
     suites::generate(&sandbox, tests, "suite")?;
-    let local = fill_ledger_and_time(&sandbox, "`select`", tests)?;
+    let local = fill_ledger_and_time(bench, &sandbox, "`select`", tests)?;
     let ranked = time_ranking(&sandbox, tests)?;
 
     sandbox.start_sidecar()?;
     suites::build(&sandbox)?;
-    Ok(vec![local, ranked, fill_ledger_and_time(&sandbox, "`select` through a sidecar", tests)?])
+    Ok(vec![
+        local,
+        ranked,
+        fill_ledger_and_time(bench, &sandbox, "`select` through a sidecar", tests)?,
+    ])
 }
 
-fn fill_ledger_and_time(sandbox: &Sandbox, name: &str, tests: usize) -> Result<Comparison> {
+fn fill_ledger_and_time(
+    bench: &Bench,
+    sandbox: &Sandbox,
+    name: &str,
+    tests: usize,
+) -> Result<Comparison> {
     suites::check_selection(&sandbox.run(suites::SELECT)?, tests, 0)?;
-    suites::run_selection(sandbox, &[])?;
+    suites::pretend_to_pass(sandbox, |_| true)?;
     sandbox.run(suites::RECORD)?;
 
     let testsieve = Contender::new(name, sandbox.command(suites::SELECT), |json| {
@@ -34,7 +43,7 @@ fn fill_ledger_and_time(sandbox: &Sandbox, name: &str, tests: usize) -> Result<C
     let mut python = sandbox.command("python -c");
     python.arg(PARSE_WITH_ROBOT);
     let robot = Contender::new("`TestSuiteBuilder`", python, prints_count(tests));
-    compare(sandbox, &format!("{tests} tests"), testsieve, [robot])
+    compare(sandbox, &format!("{tests} tests"), testsieve, bench.peer(robot))
 }
 
 fn time_ranking(sandbox: &Sandbox, tests: usize) -> Result<Comparison> {

@@ -1,6 +1,8 @@
 //! A project with many Robot tests and one product, `board`, that is already built.
 
-use anyhow::{Result, ensure};
+use std::fmt::Write;
+
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use serde_json::Value;
 
@@ -22,7 +24,6 @@ out/fw.bin: main.c
 \t$(CC) -o $@ out/main.o
 ";
 
-/// Every other test has the tag `odd`.
 pub fn generate(sandbox: &Sandbox, tests: usize, granularity: &str) -> Result<()> {
     let mut rng = super::seeded();
     for number in 0..RESOURCES {
@@ -49,7 +50,9 @@ pub fn generate(sandbox: &Sandbox, tests: usize, granularity: &str) -> Result<()
 }
 
 pub fn build(sandbox: &Sandbox) -> Result<()> {
-    sandbox.run("testsieve build --product board -- make --always-make").map(drop)
+    sandbox
+        .run("testsieve build --product board --output ../dep.xml -- make --always-make")
+        .map(drop)
 }
 
 pub fn test_name(number: usize) -> String {
@@ -79,10 +82,50 @@ pub fn write_argument_file(sandbox: &Sandbox) -> Result<()> {
 }
 
 /// Really runs a selection, and leaves the results for [`RECORD`].
-pub fn run_selection(sandbox: &Sandbox, robot_options: &[&str]) -> Result<()> {
+pub fn run_selection(sandbox: &Sandbox) -> Result<()> {
     write_argument_file(sandbox)?;
-    let robot = ["robot --quiet --outputdir .. --log NONE --report NONE"];
-    sandbox.run(&[&robot, robot_options, &["-A ../selection.args"]].concat().join(" ")).map(drop)
+    run_argument_file(sandbox)
+}
+
+pub fn run_argument_file(sandbox: &Sandbox) -> Result<()> {
+    sandbox
+        .run("robot --quiet --outputdir .. --log NONE --report NONE -A ../selection.args")
+        .map(drop)
+}
+
+/// Leaves results for [`RECORD`] in which the `chosen` tests pass, without waiting for Robot.
+pub fn pretend_to_pass(sandbox: &Sandbox, chosen: impl Fn(&str) -> bool) -> Result<()> {
+    let selection = sandbox.json(&format!("{SELECT} --all --strategy file-order"))?;
+    let mut tests = list(&selection, "run")?.to_vec();
+    tests.retain(|test| test["test"].as_str().is_some_and(&chosen));
+    let id = selection["id"].as_str().context("the selection has no id")?;
+    sandbox.write("../output.xml", output(id, &passing_suites(&tests)?))
+}
+
+pub fn output(selection: &str, suites: &str) -> String {
+    format!(
+        r#"<robot generator="Robot 7.1"><suite name="Tests">{suites}<meta name="testsieve-selection">{selection}</meta></suite></robot>"#
+    )
+}
+
+/// The `<suite>` elements of a run in which all of a selection's `tests` pass.
+pub fn passing_suites(tests: &[Value]) -> Result<String> {
+    let mut xml = String::new();
+    for suite in tests.chunk_by(|a, b| a["source"] == b["source"]) {
+        let full_name = suite[0]["test"]
+            .as_str()
+            .and_then(|test| test.strip_prefix("Tests.")?.rsplit_once('.'));
+        let (name, _) = full_name.context("a test has no suite")?;
+        write!(xml, r#"<suite name="{name}" source={}>"#, suite[0]["source"])?;
+        for test in suite {
+            let name = test["test"].as_str().and_then(|name| name.rsplit('.').next());
+            let name = name.context("a test has no name")?;
+            write!(xml, r#"<test name="{name}"><kw name="Log"><status status="PASS"/></kw>"#)?;
+            xml += r#"<status status="PASS" elapsed="1.5"/></test>"#;
+        }
+        xml += "</suite>";
+    }
+    Ok(xml)
 }
 
 pub fn check_selection(json: &str, run: usize, skip: usize) -> Result<()> {

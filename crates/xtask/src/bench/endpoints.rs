@@ -1,16 +1,16 @@
-//! Each page of the dashboard, beside a large ledger.
+//! Each page of the dashboard and each other path, beside a large ledger.
 
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::http::Target;
 
 const RUNS: usize = 11;
 
 /// Rows of a Markdown table.
-pub fn time(target: &Target, input: &str) -> Result<Vec<String>> {
+pub fn time(target: &Target, build: &str, input: &str) -> Result<Vec<String>> {
     let report: Value = serde_json::from_slice(&target.send("GET", "/v1/report", "")?)?;
     let id = report["revisions"][0]["sets"][0]["selection"]
         .as_str()
@@ -28,12 +28,38 @@ pub fn time(target: &Target, input: &str) -> Result<Vec<String>> {
         (&test, "Latest results"),
         ("/test?name=7", "Find"),
         (&format!("/compare?before={today}"), "Welch"),
+        ("/v1/report", "revisions"),
+        ("/metrics", "testsieve_"),
+        ("/openapi.json", "paths"),
+        ("/healthz", "ok"),
     ];
-    let row = |(path, expected): (&str, &str)| {
+    let frame = json!({ "revision": target.revision, "variables": { "FRAME": "0" } });
+    let mut of_board = frame.clone();
+    of_board["product"] = "board".into();
+    let posts = [
+        ("/v1/builds", build.to_owned(), "fingerprint"),
+        ("/v1/selections/all", frame.to_string(), "passed_at"),
+        ("/v1/verifications", of_board.to_string(), "passed_at"),
+        (
+            "/v1/coverage",
+            json!({ "product": "board", "commits": [target.revision] }).to_string(),
+            "main.c",
+        ),
+        ("/v1/tests", json!({ "product": "board" }).to_string(), "Handles Case"),
+        ("/v1/history/pages", "{}".into(), "Handles Case"),
+        (
+            "/v1/revocations",
+            json!({ "rig": "rig-0", "since": "1d", "reason": "timing" }).to_string(),
+            "selections",
+        ),
+    ];
+    let gets = pages.map(|(path, expected)| (path, String::new(), expected));
+    let row = |(path, body, expected): (&str, String, &str)| {
+        let method = if body.is_empty() { "GET" } else { "POST" };
         let mut times = Vec::new();
         for _ in 0..RUNS {
             let start = Instant::now();
-            let page = target.send("GET", path, "")?;
+            let page = target.send(method, path, &body)?;
             times.push(start.elapsed().as_secs_f64() * 1000.0);
             let is_short = expected == "Page 1 of"
                 && listed["tests"].as_array().is_some_and(|tests| tests.len() <= 500);
@@ -44,10 +70,10 @@ pub fn time(target: &Target, input: &str) -> Result<Vec<String>> {
         }
         times.sort_by(f64::total_cmp);
         Ok(format!(
-            "| `{path:.16}` | {input} | {:.1} ms | {:.1} ms |",
+            "| `{method} {path:.18}` | {input} | {:.1} ms | {:.1} ms |",
             times[RUNS / 2],
             times[RUNS - 1]
         ))
     };
-    pages.into_iter().map(row).collect()
+    gets.into_iter().chain(posts).map(row).collect()
 }
