@@ -2,7 +2,11 @@
 
 use testsieve_test_support::{Project, Sidecar, names};
 
-use crate::fixture::{NONE, tests_to_run};
+use crate::fixture::NONE;
+
+fn ranked(project: &Project, options: &[&str]) -> Vec<String> {
+    names(&project.select("p", options)["run"], "test")
+}
 
 /// Each test notes its name in `~/journal`, and fails while `~/fail-NAME` exists.
 fn project(config: &str) -> Project {
@@ -74,8 +78,8 @@ fn a_budget_defers_and_what_it_defers_stays_owed() {
     project.testsieve(&["run", "-p", "p", "--budget", "25%"]).ok().says("1 passed, 3 deferred");
     assert_eq!(take_journal(&project), "A");
     project.testsieve(&["verify", "-p", "p"]).exits(1);
-    assert_eq!(short(&tests_to_run(&project, "p", &[])), "BCD");
-    assert_eq!(tests_to_run(&project, "p", &["--budget", "1h"]).len(), 3);
+    assert_eq!(short(&ranked(&project, &[])), "BCD");
+    assert_eq!(ranked(&project, &["--budget", "1h"]).len(), 3);
     project.testsieve(&["select", "-p", "p", "--budget", "soon"]).exits(2).says("is no budget");
 }
 
@@ -176,12 +180,9 @@ fn imported_times_and_names_upset_neither_the_order_nor_a_terminal() {
 #[test]
 fn nothing_waits_without_evidence_or_on_a_branch_that_runs_in_full() {
     let project = project("[full-run]\nbranches = ['release']");
-    assert_eq!(
-        tests_to_run(&project.with_env("BRANCH_NAME", "release"), "p", &["--budget", "0%"]).len(),
-        4
-    );
+    assert_eq!(ranked(&project.with_env("BRANCH_NAME", "release"), &["--budget", "0%"]).len(), 4);
     project.sh("rm fw.bin");
-    assert_eq!(tests_to_run(&project, "p", &["--budget", "0%"]).len(), 4);
+    assert_eq!(ranked(&project, &["--budget", "0%"]).len(), 4);
 }
 
 #[test]
@@ -237,12 +238,9 @@ fn imported_history_teaches_the_strategies_even_after_newer_results() {
     project.testsieve(&["history", "import", "../old"]).ok();
     project.testsieve(&["history", "status", "-p", "p"]).says("flaky  F...F...F.  Tests.Deep.B.B");
     next_build(&project, "Change");
-    assert_eq!(short(&tests_to_run(&project, "p", &["--strategy", "hot"])), "B");
+    assert_eq!(short(&ranked(&project, &["--strategy", "hot"])), "B");
     for strategy in ["ranking", "wang"] {
-        assert!(
-            short(&tests_to_run(&project, "p", &["--strategy", strategy])).starts_with('B'),
-            "{strategy}"
-        );
+        assert!(short(&ranked(&project, &["--strategy", strategy])).starts_with('B'), "{strategy}");
     }
 }
 
