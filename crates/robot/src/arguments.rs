@@ -123,6 +123,8 @@ pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
         && paths.iter().all(|path| literal_glob(path.as_ref()) == *path)
     {
         lines.extend(paths.iter().map(|path| format!("--parseinclude {path}")));
+        // Without any such option, Robot parses everything.
+        lines.extend(paths.is_empty().then(|| "--parseinclude nothing-is-selected.robot".into()));
     }
     lines.push(literal_glob(&plan.repository.join(plan.test_root)));
     lines.join("\n") + "\n"

@@ -24,7 +24,7 @@ const COMMANDS: &[(Line, Option<Line>)] = &[
     (("testsieve init --stdout", "[products."), None),
     (("testsieve doctor --no-build --format json", "findings"), None),
     (("testsieve explain board", "run 0"), None),
-    (("testsieve verify --product board", "clean pass"), None),
+    (("testsieve verify --product board", "Passed at"), None),
     (("testsieve run --product board -d ../results", "skipped with proof"), None),
     (("testsieve report", "board"), None),
     (("testsieve report --format html", "</html>"), None),
