@@ -1,0 +1,1 @@
+//! Full disks, kills, races and broken servers.
