@@ -30,8 +30,9 @@ post() {
 request() (
     set -f
     here=$(json "$(git rev-parse HEAD)")
+    branch=${TESTSIEVE_BRANCH:-${CHANGE_TARGET:-${BRANCH_NAME:-${GERRIT_BRANCH:-${GERRIT_REFNAME:-${GIT_BRANCH-}}}}}}
     printf '{"product":%s,"environment":%s,"branch":%s,' "$(json "$product")" \
-        "$(json "${TESTSIEVE_ENVIRONMENT-}")" "$(json "${CHANGE_TARGET:-${BRANCH_NAME:-${GERRIT_BRANCH:-${GIT_BRANCH-}}}}")"
+        "$(json "${TESTSIEVE_ENVIRONMENT-}")" "$(json "$branch")"
     if [ -z "${REVISIONS-}" ]; then
         printf '"revision":%s}' "$here"
     else
@@ -66,20 +67,23 @@ is_skipped() {
 }
 
 # Robot drops a prefix such as 01__ from a suite's name, and reads [ as a wildcard. A suite with a
-# Name setting cannot be found by its file's name at all.
+# Name setting, in any language, cannot be found by its file's name at all.
 suite_pattern() {
-    if grep -RqiE '^(\| +)?Name[[:space:]]' --include='*.robot' "$1"; then
+    own=${2#*__}
+    if grep -RqiE '^[| ]*Name[[:space:]]|Language:' "$1"; then
         printf '*'
     else
-        printf %s "${2#*__}" | sed 's/\[/[[]/g'
+        printf %s "${own:-$2}" | sed 's/\[/[[]/g; s/\.[Rr][Oo][Bb][Oo][Tt]$/*/'
     fi
 }
 
 owed=0
 skipped=0
 for child in tests/*; do
-    [ -n "$(find -L "$child" -name '*.robot' ! -name '__init__.robot')" ] || continue
-    name=$(basename "$child" .robot)
+    find -L "$child" ! -type d ! -name '__init__.*' |
+        grep -qiE '\.(robot(\.rst|\.md)?|rbt)$' || continue
+    name=$(basename "$child")
+    [ -d "$child" ] || name=${name%.*}
     if is_skipped "$name"; then
         printf 'Skipped: %s\n' "$name"
         skipped=$((skipped + 1))
@@ -90,7 +94,8 @@ for child in tests/*; do
 done
 [ "$owed" -gt 0 ] || [ "$skipped" -eq 0 ] || exit 0
 
-robot --variable "PRODUCT:$product" "$@" --outputdir "$results" tests
+# Tests may log their environment.
+TESTSIEVE_TOKEN='' robot --variable "PRODUCT:$product" "$@" --outputdir "$results" tests
 status=$?
 
 query="product=$(url_encoded "$product")&rig=$(url_encoded "${NODE_NAME-}")&job_url=$(url_encoded "${BUILD_URL-}")"

@@ -20,7 +20,8 @@ else
     set -- --variable "PRODUCT:$product" --variable "FIRMWARE:out/$product/fw.elf" tests
 fi
 
-robot --outputdir "$results" "$@"
+# Tests may log their environment.
+TESTSIEVE_TOKEN='' robot --outputdir "$results" "$@"
 status=$?
 
 testsieve record --product "$product" --rig "${NODE_NAME-}" "$results/output.xml" ||

@@ -91,7 +91,7 @@ fn no_mishap_passes_for_a_pass() {
     jenkins.run("job", &project, &forgetful).ends("FAILURE").says("did not run");
 
     let unrecorded = on_rig(
-        "sh 'testsieve select -p gateway --format robot > out/args; robot -d out -A out/args'",
+        "sh 'testsieve select -p gateway --format robot > out/args; TESTSIEVE_TOKEN= robot -d out -A out/args'",
     );
     jenkins.run("job", &project, &unrecorded).ok().ran_tests(3);
     let crashing =

@@ -26,6 +26,7 @@ pub fn suite(word: &str) -> String {
         "*** Settings ***\nLibrary    OperatingSystem\n\n*** Test Cases ***\nAnswers
     ${{answer}} =    Run    ${{FIRMWARE}}
     Should Start With    ${{answer}}    ${{PRODUCT}}
+    Should Be Empty    %{{TESTSIEVE_TOKEN=}}
     Should Contain    ${{answer}}    {word}\n"
     )
 }

@@ -72,6 +72,22 @@ fn the_curl_script_prunes_sets_whatever_their_names() {
     assert!(!project.root.join("pwned").exists());
 }
 
+#[test]
+fn the_curl_script_finds_every_suite_that_robot_would() {
+    let project = firmware::repository();
+    project.sh("make");
+    for file in ["LOUD.ROBOT", "deep/er/LOUD.Robot", "ends__.robot"] {
+        project.write(&format!("tests/{file}"), firmware::suite("boot"));
+    }
+    project.write(
+        "tests/notes.robot.md",
+        format!("```robotframework\n{}```\n", firmware::suite("boot")),
+    );
+    project.commit("More suites");
+    let skips_boot = r#"{"id":"1","product":"gateway","test_sets":[],"sets":[{"name":"boot","run":0,"skip":1}]}"#;
+    assert_eq!(curl(&project.with_env("TESTSIEVE_SERVER", &mock_sidecar(skips_boot)), 0), 6);
+}
+
 /// Answers every request with this body. Returns its address.
 fn mock_sidecar(body: &'static str) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -10,6 +10,8 @@ arguments=$SIEVE_FOLDER/selection.args
 
 # The last option wins, so the caller's can neither move the output nor hide a failure.
 run_robot() {
+    # Tests log their environment now and then, and Jenkins masks no archived file.
+    unset TESTSIEVE_TOKEN
     robot ${SIEVE_ROBOT-} --statusrc --outputdir "$SIEVE_FOLDER" --output output.xml \
         --notimestampoutputs "$@"
 }
