@@ -54,12 +54,7 @@ impl Affected {
         let base = match self.base.as_deref().map(|base| workspace.repo()?.commit(base)).transpose()
         {
             Ok(base) => base,
-            Err(error) => {
-                return Ok(affected::Affected::everything(
-                    &workspace.config,
-                    &format!("{error:#}"),
-                ));
-            }
+            Err(error) => return Ok(workspace.all_affected(&error)),
         };
         let mut products = workspace.affected(&if self.staged || self.exact {
             Comparison::Staged(base)

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
-use testsieve_api::{RevokeRequest, SelectRequest};
+use testsieve_api::{Error, RevokeRequest, SelectRequest};
 use testsieve_core::selection::Proof;
 
 use crate::Global;
@@ -39,7 +39,14 @@ impl Verify {
         let selection = self
             .terms
             .select(global, &global.workspace()?, request, |backend, request| {
-                backend.verify(request)
+                let answer = backend.verify(request)?;
+                let is_lenient = !answer.deferred.is_empty()
+                    || answer
+                        .skip
+                        .iter()
+                        .any(|test| test.proof.superseded || test.proof.by_coverage);
+                let cause = "the sidecar answered with a selection, and not with an audit";
+                if is_lenient { Err(Error::Unavailable(cause.into())) } else { Ok(answer) }
             })?
             .selection;
         let verified = selection.run.is_empty() && !selection.skip.is_empty();

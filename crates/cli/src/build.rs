@@ -2,15 +2,17 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use testsieve_api::{BuildRequest, Error};
 use testsieve_core::build::Fingerprint;
-use testsieve_core::config::MAIN_COMPONENT;
+use testsieve_core::config::{self, MAIN_COMPONENT};
 use testsieve_coverage::{child, disk};
-use testsieve_workspace::{Built, Target, Workspace, read_record};
+use testsieve_workspace::{
+    Built, Target, Workspace, contained, forget_builds, locate, read_record,
+};
 
 use crate::terminal::{self, warn};
 use crate::{Global, coverage};
@@ -88,7 +90,7 @@ pub struct Build {
 impl Build {
     /// Ends as the command ends, whatever happens to the record.
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let mut workspace = global.workspace();
+        let mut workspace = contained(|| global.workspace());
         let words = match (self.command.is_empty(), &mut workspace) {
             (false, _) => self.command.clone(),
             (true, Err(error)) => bail!("{error:#}"),
@@ -103,8 +105,7 @@ impl Build {
                 })?)
             }
         };
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]);
+        let mut command = child::command(&words);
         if let (true, Ok(workspace)) = (self.command.is_empty(), &workspace) {
             command.current_dir(&workspace.root);
         }
@@ -120,17 +121,13 @@ impl Build {
             Ok(workspace) => {
                 let (status, built) =
                     workspace.build(target, &words, !self.no_watch, || child::run(&mut command));
-                let hand_over =
-                    || built.and_then(|built| self.subject.hand_over(global, workspace, &built));
-                (
-                    status,
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(hand_over))
-                        .unwrap_or(Ok(())),
-                )
+                (status, contained(|| self.subject.hand_over(global, workspace, &built?)))
             }
             Err(error) => {
-                if let Ok((_, _, Ok(repo))) = testsieve_workspace::locate() {
-                    testsieve_workspace::forget_builds(&repo, target.product);
+                if let Ok((_, root, repo)) = contained(locate)
+                    && (repo.is_ok() || root.join(config::FILE_NAME).exists())
+                {
+                    forget_builds(&root, repo.as_ref().ok(), target.product, None);
                 }
                 (child::run(&mut command), Err(anyhow!("{error:#}")))
             }

@@ -162,7 +162,8 @@ impl Traceable<'_> {
             request.took = took.as_micros() as i64;
             let reply = self.backend.trace(&request)?;
             if let [build] = frame.builds.as_slice() {
-                self.workspace.save_hook_reach(&build.facts, reply.reach)?;
+                let saved = self.workspace.save_hook_reach(&build.facts, reply.reach);
+                saved.unwrap_or_else(|error| warn(format!("{error:#}")));
             }
         }
         let traced = units.iter().filter(|unit| traces.of(unit.key).is_some());

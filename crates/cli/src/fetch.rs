@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use testsieve_api::CoverageRequest;
-use testsieve_core::packed::Header;
+use testsieve_coverage::sealed;
 use testsieve_workspace::{Workspace, shared_state_folder};
 
 use crate::Global;
@@ -56,7 +56,7 @@ impl Fetch {
                     behind.is_some() && facts.product == *product,
                     "the sidecar sent a build that was not asked for"
                 );
-                let known = workspace.hook_coverage_header(product, &facts.component);
+                let known = workspace.hook_coverage_header(facts);
                 let is_known = known.as_ref().is_some_and(|known| known.built_at == facts.built_at);
                 let is_up_to_date = known.is_some_and(|known| {
                     age(&known.commit)
@@ -69,18 +69,7 @@ impl Fetch {
                     lines.push(format!("{product}: up to date"));
                     continue;
                 }
-                let header = Header {
-                    commit: facts.commit.clone(),
-                    uncommitted: Vec::new(),
-                    built_at: facts.built_at,
-                    sight: facts.sight,
-                };
-                workspace.save_hook_coverage(
-                    (product, &facts.component),
-                    &header,
-                    &coverage,
-                    &recipe,
-                )?;
+                workspace.save_hook_coverage(facts, Vec::new(), &coverage, &recipe)?;
                 lines.push(format!(
                     "{product}: {}, {} old",
                     count(coverage.len(), "file"),
@@ -88,10 +77,9 @@ impl Fetch {
                 ));
             }
         }
-        testsieve_coverage::disk::replace(
-            &shared_state_folder(repo).join(LAST_FETCH),
-            server.as_bytes(),
-        )?;
+        let file = shared_state_folder(repo).join(LAST_FETCH);
+        sealed::write(&file, &server)
+            .with_context(|| format!("cannot write {}", file.display()))?;
         terminal::print_lines(lines)
     }
 }
@@ -100,13 +88,12 @@ impl Fetch {
 pub fn refresh_in_background(global: &Global, workspace: &Workspace) {
     let start = || -> Option<()> {
         let file = shared_state_folder(workspace.repo().ok()?).join(LAST_FETCH);
-        let server =
-            global.server().map(str::to_owned).or_else(|| std::fs::read_to_string(&file).ok())?;
+        let server = global.server().map(str::to_owned).or_else(|| sealed::read(&file).ok())?;
         let last = file.metadata().and_then(|file| file.modified()).ok();
         last.and_then(|last| last.elapsed().ok())
             .is_none_or(|age| age > REFRESH_EVERY)
             .then_some(())?;
-        testsieve_coverage::disk::replace(&file, server.as_bytes()).ok()?;
+        sealed::write(&file, &server).ok()?;
         let mut fetch = Command::new(std::env::current_exe().ok()?);
         fetch
             .arg("fetch")

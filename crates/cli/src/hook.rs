@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
 use testsieve_core::affected::Affected;
-use testsieve_workspace::{Comparison, Workspace};
+use testsieve_workspace::{Comparison, Workspace, contained};
 
 use crate::terminal::{self, warn};
 use crate::{Global, fetch};
@@ -43,13 +43,13 @@ impl Hook {
                 &std::env::current_exe()?,
             )?),
             Self::Uninstall => terminal::print_lines(testsieve_hook::uninstall(&folder()?)?),
-            Self::Run { hook } => Ok(match std::panic::catch_unwind(|| blocks(global, hook)) {
-                Ok(Ok(true)) => ExitCode::from(testsieve_hook::BLOCKED),
-                Ok(Err(error)) => {
+            Self::Run { hook } => Ok(match contained(|| blocks(global, hook)) {
+                Ok(true) => ExitCode::from(testsieve_hook::BLOCKED),
+                Ok(false) => ExitCode::SUCCESS,
+                Err(error) => {
                     warn(format!("any product may be affected: {error:#}"));
                     ExitCode::SUCCESS
                 }
-                Ok(Ok(false)) | Err(_) => ExitCode::SUCCESS,
             }),
         }
     }
@@ -65,10 +65,7 @@ fn blocks(global: &Global, hook: Name) -> Result<bool> {
                 .into_iter()
                 .map(|(name, comparison)| (name, workspace.affected(&comparison)))
                 .collect(),
-            Err(error) => vec![(
-                String::new(),
-                Affected::everything(&workspace.config, &format!("{error:#}")),
-            )],
+            Err(error) => vec![(String::new(), workspace.all_affected(&error))],
         },
     };
     for (name, products) in &answers {

@@ -10,9 +10,10 @@ use clap::Args;
 use testsieve_api::{Backend, Booked, Error, Output, Provenance, RecordReply, RecordRequest};
 use testsieve_core::history::Slowdown;
 use testsieve_core::time;
+use testsieve_workspace::Workspace;
 
-use crate::Global;
 use crate::terminal::{self, Format, count, warn};
+use crate::{Global, spool};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  testsieve record --product gateway --rig rig-2 output.xml")]
@@ -65,28 +66,11 @@ impl Record {
             job_url: self.job_url,
         };
         let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
-        let sent = global
-            .connect_and_deliver(workspace.as_ref())
-            .and_then(|backend| send(&*backend, request.clone()));
-        let reply = match sent {
+        let reply = match book_or_keep(global, workspace.as_ref(), request)? {
             Ok(reply) => reply,
-            Err(error @ Error::Invalid(_)) => return Err(error.into()),
-            Err(error) => {
-                let file = global
-                    .spool(workspace.as_ref())
-                    .keep_results(&request)
-                    .with_context(|| format!("{error}; the results are not kept either"))?;
-                warn(format!(
-                    "{error}; the results are kept in {} and will be sent with the next command",
-                    file.display()
-                ));
-                // An outage passes by itself. A wrong token does not.
-                return Ok(if matches!(error, Error::Denied(_)) {
-                    ExitCode::from(crate::MISTAKE)
-                } else {
-                    ExitCode::SUCCESS
-                });
-            }
+            // An outage passes by itself. A wrong token does not.
+            Err(Error::Denied(_)) => return Ok(ExitCode::from(crate::MISTAKE)),
+            Err(_) => return Ok(ExitCode::SUCCESS),
         };
         for booked in &reply.outputs {
             booked.history_only.iter().for_each(|cause| {
@@ -102,8 +86,48 @@ impl Record {
     }
 }
 
+/// The inner error has been reported, and the results are kept. The outer one means that they are not.
+pub fn book_or_keep(
+    global: &Global,
+    workspace: Option<&Workspace>,
+    request: RecordRequest,
+) -> Result<Result<RecordReply, Error>> {
+    let spool = global.spool(workspace);
+    // A job may be killed while it waits for the sidecar.
+    let early = global.server().and(workspace).and_then(|_| spool.keep_results(&request).ok());
+    let _held = early.as_deref().and_then(spool::hold);
+    let sent =
+        global.connect_and_deliver(workspace).and_then(|backend| send(&*backend, request.clone()));
+    match sent {
+        Ok(_) | Err(Error::Invalid(_)) => {
+            let _ = early.map(std::fs::remove_file);
+            Ok(Ok(sent?))
+        }
+        Err(error) => {
+            let file = early
+                .map_or_else(|| spool.keep_results(&request), Ok)
+                .inspect_err(|_| spool.note_loss(&request))
+                .with_context(|| {
+                    format!("{error}; the results are not kept either, so record them again")
+                })?;
+            warn(format!(
+                "{error}; the results are kept in {} and will be sent with the next command",
+                file.display()
+            ));
+            Ok(Err(error))
+        }
+    }
+}
+
 pub fn send(backend: &dyn Backend, request: RecordRequest) -> Result<RecordReply, Error> {
-    backend.record(&RecordRequest { sent_at: time::micros(SystemTime::now()), ..request })
+    let request = RecordRequest { sent_at: time::micros(SystemTime::now()), ..request };
+    let reply = backend.record(&request)?;
+    let sent = request.outputs.iter().map(|output| {
+        (&output.name, output.content.suites.iter().map(|suite| suite.tests.len()).sum())
+    });
+    let confirmed = sent.eq(reply.outputs.iter().map(|booked| (&booked.name, booked.tests)));
+    let cause = "the sidecar confirmed other results than it was sent";
+    confirmed.then_some(reply).ok_or_else(|| Error::Unavailable(cause.into()))
 }
 
 pub fn findings(booked: &Booked) -> impl Iterator<Item = String> {

@@ -1,21 +1,20 @@
-//! `select`, and the way from a checkout to a selection that `verify` and `explain` share.
+//! `select`, and the options that other commands share with it.
 
+mod ask;
 mod robot;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+pub use ask::Selected;
 use clap::{Args, ValueEnum};
 pub use robot::Launch;
 use serde::Serialize;
-use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
+use testsieve_api::SelectRequest;
 use testsieve_core::config::Budget;
-use testsieve_core::plan::Plan;
 use testsieve_core::selection::{Selection, split_over_rigs};
-use testsieve_core::suite::Inventory;
 use testsieve_core::time::{self, Period};
-use testsieve_workspace::{RunFacts, Workspace, read_record};
 
 use crate::Global;
 use crate::terminal::{self, count, warn};
@@ -76,110 +75,6 @@ impl Ordering {
 fn variable(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once([':', '=']).filter(|(name, _)| !name.is_empty());
     parts.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME:VALUE")
-}
-
-pub struct Selected {
-    pub selection: Selection,
-    pub plan: Plan,
-    pub inventory: Inventory,
-    /// The files that the fingerprints stand for, each with its id.
-    pub subject: Vec<(String, String)>,
-}
-
-impl Terms {
-    pub fn facts(&self) -> RunFacts {
-        RunFacts {
-            environment: self.environment.clone(),
-            variables: self.variables.iter().cloned().collect(),
-        }
-    }
-
-    /// For a run: it says why everything runs, and a product without tests is a mistake.
-    pub fn select_tests(
-        &self,
-        global: &Global,
-        workspace: &Workspace,
-        request: SelectRequest,
-    ) -> Result<Selected> {
-        let selected =
-            self.select(global, workspace, request, |backend, request| backend.select(request))?;
-        let Selection { product, fallback, .. } = &selected.selection;
-        ensure!(
-            !selected.plan.suites.is_empty(),
-            "{product} has no test to run or skip; check its `test-sets` and tags"
-        );
-        fallback.iter().for_each(|cause| warn(format!("all tests of {product} run: {cause}")));
-        Ok(selected)
-    }
-
-    /// Fails only for the user's mistakes. For any other trouble the answer is to run everything.
-    pub fn select(
-        &self,
-        global: &Global,
-        workspace: &Workspace,
-        request: SelectRequest,
-        ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
-    ) -> Result<Selected> {
-        let name = request.product.clone();
-        let product = workspace.product(&name)?;
-        workspace.config.check_strategy(request.strategy.as_deref()).map_err(anyhow::Error::msg)?;
-        let everything = |plan: Plan, inventory, cause: String| {
-            let id = format!("{OFFLINE_SELECTION}{}", testsieve_service::random_id()?);
-            Ok(Selected {
-                selection: Selection::everything(id, &name, &plan, &self.sets, &cause),
-                plan,
-                inventory,
-                subject: Vec::new(),
-            })
-        };
-        let survey = match workspace.survey() {
-            Ok(survey) => survey,
-            Err(error) => {
-                let (inventory, plan) = workspace.plan_without_git(product);
-                workspace.check_sets(&name, &inventory, &self.sets)?;
-                return everything(plan, inventory, format!("{error:#}"));
-            }
-        };
-        workspace.check_sets(&name, &survey.inventory, &self.sets)?;
-        let (named, unreadable): (Vec<_>, Vec<_>) =
-            self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);
-        let mut evidence =
-            survey.frame(&name, named.into_iter().flatten().collect(), &self.facts())?;
-        if let Some(error) = unreadable.into_iter().find_map(Result::err) {
-            return everything(evidence.plan, survey.inventory, format!("{error:#}"));
-        }
-        let request = SelectRequest {
-            test_sets: Some(self.sets.clone()).filter(|sets| !sets.is_empty()),
-            branch: workspace.branch(),
-            max_age: self.max_age,
-            trust: self.trust.clone(),
-            documents: std::mem::take(&mut evidence.documents),
-            frame: Some(evidence.frame),
-            ..request
-        };
-        match global
-            .connect_and_deliver(Some(workspace))
-            .and_then(|backend| ask(&*backend, &request))
-        {
-            Ok(selection)
-                if selection.product == name
-                    && selection.accounts_for(&evidence.plan, &self.sets) =>
-            {
-                Ok(Selected {
-                    selection,
-                    plan: evidence.plan,
-                    inventory: survey.inventory,
-                    subject: evidence.subject,
-                })
-            }
-            Ok(_) => everything(
-                evidence.plan,
-                survey.inventory,
-                "the sidecar's answer does not list this checkout's tests".into(),
-            ),
-            Err(error) => everything(evidence.plan, survey.inventory, error.to_string()),
-        }
-    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,28 +1,33 @@
 //! Keeps builds and results that could not be delivered. Delivering one twice is harmless.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use testsieve_api::{Backend, BuildRequest, Error, RecordRequest, Result};
-use testsieve_core::time;
-use testsieve_coverage::disk;
+use testsieve_core::time::{self, Micros};
+use testsieve_coverage::sealed;
+use testsieve_workspace::{files_in, hide_from_git};
 
 use crate::record;
 use crate::terminal::warn;
 
 const BUILD: &str = "build";
 pub const RESULTS: &str = "results";
+const REJECTED: &str = "rejected";
 /// Builds are large, and a revision that the sidecar does not know just runs everything.
 const MOST_BUILDS: usize = 100;
 
-pub struct Spool(PathBuf);
+/// Its folders. The first that can be written to is used, and all are read.
+pub struct Spool(Vec<PathBuf>);
 
 impl Spool {
     pub fn new(folder: PathBuf) -> Self {
-        Self(folder)
+        Self(vec![folder])
     }
 
     pub fn keep_results(&self, request: &RecordRequest) -> anyhow::Result<PathBuf> {
@@ -39,58 +44,120 @@ impl Spool {
     }
 
     fn keep(&self, kind: &str, request: &impl Serialize) -> anyhow::Result<PathBuf> {
-        let file = self.0.join(format!(
-            "{}-{}.{kind}",
-            time::micros(SystemTime::now()),
-            std::process::id()
-        ));
-        let write = || {
-            disk::replace(&file, &serde_json::to_vec(request)?)
-                .and_then(|()| fs::File::open(&file)?.sync_all())
-        };
-        write().with_context(|| format!("cannot write {}", file.display()))?;
-        Ok(file)
+        let name = new_name(kind);
+        let mut causes = Vec::new();
+        for folder in &self.0 {
+            let file = folder.join(&name);
+            let written = sealed::write(&file, request)
+                .and_then(|()| File::options().append(true).open(&file)?.sync_all());
+            match written {
+                Ok(()) => {
+                    let _ = hide_from_git(folder);
+                    return Ok(file);
+                }
+                Err(error) => causes.push(format!("cannot write {}: {error}", file.display())),
+            }
+        }
+        Err(anyhow!(causes.swap_remove(0)))
+    }
+
+    /// For results that could be neither sent nor kept. A full disk still takes an empty file.
+    pub fn note_loss(&self, request: &RecordRequest) {
+        let suites = request.outputs.iter().flat_map(|output| &output.content.suites);
+        if suites.flat_map(|suite| &suite.tests).any(|test| test.outcome.shows_failure()) {
+            let name = format!("{}.{REJECTED}", new_name(RESULTS));
+            let create = |folder: &PathBuf| {
+                fs::create_dir_all(folder).and_then(|()| File::create(folder.join(&name))).ok()
+            };
+            self.0.iter().find_map(create);
+        }
     }
 
     /// Oldest first.
     pub fn waiting(&self, kind: &str) -> Vec<PathBuf> {
-        let files = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut files: Vec<PathBuf> = files
-            .filter(|file| file.extension().is_some_and(|extension| extension == kind))
-            .collect();
-        files.sort();
-        files
+        self.list(kind).unwrap_or_default()
+    }
+
+    fn list(&self, kind: &str) -> anyhow::Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for folder in &self.0 {
+            let own = files_in(folder, kind);
+            files.extend(own.with_context(|| format!("cannot read {}", folder.display()))?);
+        }
+        files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+        Ok(files)
+    }
+
+    /// The latest results that were set aside or lost, with their time. They may hold failures.
+    pub fn last_lost(&self) -> Option<(Micros, PathBuf)> {
+        let of_results =
+            |file: &PathBuf| file.with_extension("").extension() == Some(RESULTS.as_ref());
+        let kept_at = |file: &Path| {
+            let named =
+                file.file_name()?.to_str()?.split_once('-').and_then(|(at, _)| at.parse().ok());
+            named.or_else(|| Some(time::micros(file.metadata().ok()?.modified().ok()?)))
+        };
+        let files = self.waiting(REJECTED).into_iter().filter(of_results);
+        files.filter_map(|file| Some((kept_at(&file)?, file))).max()
     }
 
     pub fn deliver(&self, backend: &dyn Backend) -> Result<()> {
-        let unreadable = |error: serde_json::Error| Error::Invalid(error.to_string());
-        self.deliver_each(RESULTS, |json| {
-            let request: RecordRequest = serde_json::from_slice(json).map_err(unreadable)?;
+        self.deliver_each(RESULTS, |request| {
             record::send(backend, RecordRequest { unattended: true, ..request }).map(drop)
         })?;
-        self.deliver_each(BUILD, |json| {
-            backend.add_build(&serde_json::from_slice(json).map_err(unreadable)?).map(drop)
-        })
+        self.deliver_each(BUILD, |request| backend.add_build(&request).map(drop))
     }
 
-    fn deliver_each(&self, kind: &str, send: impl Fn(&[u8]) -> Result<()>) -> Result<()> {
-        for file in self.waiting(kind) {
-            let json = match fs::read(&file) {
+    fn deliver_each<Request: DeserializeOwned>(
+        &self,
+        kind: &str,
+        send: impl Fn(Request) -> Result<()>,
+    ) -> Result<()> {
+        for file in self.list(kind)?.into_iter().filter(|file| !is_held(file)) {
+            let sent = match sealed::read(&file) {
                 // Another process has delivered it.
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
-                json => json.with_context(|| format!("cannot read {}", file.display()))?,
-            };
-            match send(&json) {
-                Ok(()) => drop(fs::remove_file(&file)),
-                Err(Error::Invalid(cause)) => {
-                    let aside = file.with_added_extension("rejected");
-                    let _ = fs::rename(&file, &aside);
-                    warn(format!("set {} aside: {cause}", aside.display()));
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                Err(error) if error.kind() == ErrorKind::InvalidData => {
+                    Err(Error::Invalid(error.to_string()))
                 }
+                request => {
+                    send(request.with_context(|| format!("cannot read {}", file.display()))?)
+                }
+            };
+            match sent {
+                Ok(()) => drop(fs::remove_file(&file)),
+                Err(Error::Invalid(cause)) => set_aside(&file, &cause)?,
                 Err(Error::Denied(_)) if kind == BUILD => break,
                 Err(error) => return Err(error),
             }
         }
         Ok(())
     }
+}
+
+fn new_name(kind: &str) -> String {
+    format!("{}-{}.{kind}", time::micros(SystemTime::now()), std::process::id())
+}
+
+/// While the result lives, other commands leave the file to this one. A kill releases it.
+pub fn hold(file: &Path) -> Option<File> {
+    File::open(file).ok().filter(|file| file.try_lock().is_ok())
+}
+
+fn is_held(file: &Path) -> bool {
+    File::open(file)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn set_aside(file: &Path, cause: &str) -> anyhow::Result<()> {
+    let aside = file.with_added_extension(REJECTED);
+    match fs::rename(file, &aside) {
+        Ok(()) => warn(format!("set {} aside: {cause}", aside.display())),
+        Err(error) => anyhow::ensure!(
+            error.kind() == ErrorKind::NotFound,
+            "cannot deliver {}: {cause}",
+            file.display()
+        ),
+    }
+    Ok(())
 }

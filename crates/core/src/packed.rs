@@ -2,15 +2,19 @@
 //! time to parse them. It is a cache: a damaged or older one is simply no coverage.
 //!
 //! After the magic come three tables: the header as JSON, the files, and their bare names. A table
-//! is a count, that many end offsets, and the text of its rows.
+//! is a count, an end offset and a checksum for each row, and the text of its rows. Checking the whole
+//! file would take longer than the hook may, so each row is checked when it is read.
+
+use std::cell::Cell;
+use std::hash::BuildHasher;
 
 use serde::{Deserialize, Serialize};
 
-use crate::build::{Coverage, Covers, OUTSIDE_FILE, PROBED_HEADER, Seen, Sight};
+use crate::build::{BuildFacts, Coverage, Covers, OUTSIDE_FILE, PROBED_HEADER, Seen, Sight};
 use crate::time::Micros;
 use crate::{Change, FileList, path};
 
-const MAGIC: &[u8] = b"testsieve packed coverage 1\n";
+const MAGIC: &[u8] = b"testsieve packed coverage 2\n";
 const SEEN: [Seen; 4] = [Seen::Compiler, Seen::Opened, Seen::Named, Seen::Perhaps];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +24,17 @@ pub struct Header {
     pub uncommitted: Vec<Change>,
     pub built_at: Micros,
     pub sight: Sight,
+}
+
+impl Header {
+    pub fn new(build: &BuildFacts, uncommitted: Vec<Change>) -> Self {
+        Self {
+            commit: build.commit.clone(),
+            uncommitted,
+            built_at: build.built_at,
+            sight: build.sight,
+        }
+    }
 }
 
 pub fn pack(header: &Header, coverage: &Coverage, recipe: &FileList) -> Vec<u8> {
@@ -47,38 +62,51 @@ pub fn pack(header: &Header, coverage: &Coverage, recipe: &FileList) -> Vec<u8> 
     bytes
 }
 
+fn checksum(index: usize, row: &[u8]) -> [u8; 4] {
+    (foldhash::quality::FixedState::with_seed(index as u64).hash_one(row) as u32).to_le_bytes()
+}
+
 fn write_table(bytes: &mut Vec<u8>, rows: impl ExactSizeIterator<Item = impl AsRef<str>>) {
     bytes.extend((rows.len() as u32).to_le_bytes());
     let mut text: Vec<u8> = Vec::new();
-    for row in rows {
+    for (index, row) in rows.enumerate() {
         text.extend(row.as_ref().as_bytes());
         bytes.extend((text.len() as u32).to_le_bytes());
+        bytes.extend(checksum(index, row.as_ref().as_bytes()));
     }
     bytes.extend(text);
 }
 
-#[derive(Clone, Copy)]
 struct Table<'a> {
-    ends: &'a [[u8; 4]],
+    /// Each row's end and checksum.
+    entries: &'a [[[u8; 4]; 2]],
     text: &'a [u8],
+    met_damage: Cell<bool>,
+}
+
+fn number(bytes: [u8; 4]) -> usize {
+    u32::from_le_bytes(bytes) as usize
 }
 
 impl<'a> Table<'a> {
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
-        let number = |bytes: &[u8; 4]| u32::from_le_bytes(*bytes) as usize;
-        let count = number(bytes.split_off(..4)?.first_chunk()?);
-        let ends = bytes.split_off(..count.checked_mul(4)?)?.as_chunks().0;
-        Some(Self { ends, text: bytes.split_off(..ends.last().map_or(0, number))? })
+        let count = number(*bytes.split_off(..4)?.first_chunk()?);
+        let entries = bytes.split_off(..count.checked_mul(8)?)?.as_chunks().0.as_chunks().0;
+        let text = bytes.split_off(..entries.last().map_or(0, |[end, _]| number(*end)))?;
+        Some(Self { entries, text, met_damage: Cell::new(false) })
     }
 
-    fn row(self, index: usize) -> Option<&'a [u8]> {
-        let end = |index: usize| self.ends.get(index).map(|end| u32::from_le_bytes(*end) as usize);
-        self.text.get(index.checked_sub(1).map_or(Some(0), end)?..end(index)?)
+    fn row(&self, index: usize) -> Option<&'a [u8]> {
+        let [end, sum] = *self.entries.get(index)?;
+        let start = index.checked_sub(1).map_or(0, |before| number(self.entries[before][0]));
+        let row = self.text.get(start..number(end)).filter(|row| checksum(index, row) == sum);
+        self.met_damage.update(|met| met || row.is_none());
+        row
     }
 
     /// The rows that start with `prefix`.
-    fn starting_with(self, prefix: String) -> impl Iterator<Item = &'a str> {
-        let (mut low, mut high) = (0, self.ends.len());
+    fn starting_with(&self, prefix: String) -> impl Iterator<Item = &'a str> {
+        let (mut low, mut high) = (0, self.entries.len());
         while low < high {
             let middle = low.midpoint(high);
             if self.row(middle).unwrap_or_default() < prefix.as_bytes() {
@@ -108,7 +136,12 @@ impl<'a> Packed<'a> {
         rest.is_empty().then_some(Self { header, files, names })
     }
 
-    fn rows(&self, prefix: String) -> impl Iterator<Item = (&'a str, Seen, &'a str)> + use<'a> {
+    /// Whether some answer so far rested on a damaged row, and so may be wrong.
+    pub fn met_damage(&self) -> bool {
+        self.files.met_damage.get() || self.names.met_damage.get()
+    }
+
+    fn rows(&self, prefix: String) -> impl Iterator<Item = (&'a str, Seen, &'a str)> {
         self.files.starting_with(prefix).filter_map(|row| {
             let (path, rest) = row.split_once('\0')?;
             let (seen, id) = rest.split_once('\0')?;

@@ -287,27 +287,38 @@ impl Selection {
         self.test_sets.sort_by_key(place);
     }
 
-    /// Whether this names each test of `sets` once, as an answer from a sound sidecar does.
+    /// Whether this names each test of `sets` once, and under one of its own sets, as an answer from
+    /// a sound sidecar does.
     pub fn accounts_for(&self, plan: &Plan, sets: &[String]) -> bool {
         let in_scope: Vec<bool> =
             plan.sets.iter().map(|set| sets.is_empty() || sets.contains(&set.name)).collect();
-        let mut planned: Vec<(&str, usize)> = Vec::new();
+        let mut planned = Vec::new();
         for suite in &plan.suites {
             let tests = suite
                 .tests
                 .iter()
                 .enumerate()
                 .filter(|(_, test)| test.sets.iter().any(|set| in_scope[*set as usize]));
-            planned.extend(tests.map(|(position, _)| (suite.path.as_str(), position)));
+            planned.extend(tests.map(|(position, test)| ((suite.path.as_str(), position), test)));
         }
-        let running =
-            self.run.iter().chain(&self.deferred).map(|test| (&*test.source, test.position));
-        let mut listed: Vec<_> =
-            running.chain(self.skip.iter().map(|test| (&*test.source, test.position))).collect();
-        planned.sort_unstable();
-        listed.sort_unstable();
-        planned == listed
-            && self.run.iter().all(|test| self.test_sets.iter().any(|set| **set == *test.set))
+        let owed = self.run.iter().chain(&self.deferred);
+        let owed = owed.map(|test| ((&*test.source, test.position), &test.test, &*test.set));
+        let skipped =
+            self.skip.iter().map(|test| ((&*test.source, test.position), &test.test, &*test.set));
+        let mut listed: Vec<_> = owed.chain(skipped).collect();
+        planned.sort_unstable_by_key(|(place, _)| *place);
+        listed.sort_unstable_by_key(|(place, ..)| *place);
+        let agree = planned.iter().zip(&listed).all(|((planned, test), (listed, name, set))| {
+            planned == listed
+                && name.ends_with(&test.name)
+                && test.sets.iter().any(|own| plan.sets[*own as usize].name == *set)
+        });
+        let summarised = self.sets.iter().filter(|set| set.run > 0).map(|set| &set.name);
+        let running: foldhash::HashSet<&str> =
+            summarised.filter(|set| self.test_sets.contains(set)).map(String::as_str).collect();
+        planned.len() == listed.len()
+            && agree
+            && self.run.iter().all(|test| running.contains(&*test.set))
     }
 }
 

@@ -9,9 +9,37 @@ pub fn shell(script: &str) -> Vec<OsString> {
     shell.into_iter().chain([script]).map(Into::into).collect()
 }
 
+/// `words` are a program and its arguments.
+pub fn command(words: &[OsString]) -> Command {
+    let mut command = Command::new(&words[0]);
+    // cmd does not understand the quoting that other programs get.
+    #[cfg(windows)]
+    if words.len() == 3 && words[..2] == shell("")[..2] {
+        std::os::windows::process::CommandExt::raw_arg(command.arg(&words[1]), &words[2]);
+        return command;
+    }
+    command.args(&words[1..]);
+    command
+}
+
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
     // Spawned before any handler is set, it inherits ignored signals, as under nohup.
-    wait(command.spawn()?)
+    let child = command.spawn();
+    survive_file_size_limit();
+    wait(child?)
+}
+
+/// Makes a write past `ulimit -f` fail like one to a full disk, instead of ending the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+}
+
+pub(crate) fn has_file_size_limit() -> bool {
+    #[cfg(unix)]
+    return rustix::process::getrlimit(rustix::process::Resource::Fsize).current.is_some();
+    #[cfg(not(unix))]
+    false
 }
 
 #[cfg(unix)]
@@ -30,7 +58,8 @@ fn wait(mut child: Child) -> io::Result<ExitStatus> {
         SignalsInfo::<WithOrigin>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])
     {
         let running = Arc::clone(&running);
-        std::thread::spawn(move || {
+        // With no thread to spare, the command's status still counts.
+        let _ = std::thread::Builder::new().spawn(move || {
             for origin in &mut signals {
                 if !running.load(Ordering::SeqCst) {
                     let _ = signal_hook::low_level::emulate_default_handler(origin.signal);

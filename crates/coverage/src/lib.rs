@@ -13,6 +13,7 @@ mod observe;
 mod recipe;
 mod resolve;
 mod run;
+pub mod sealed;
 mod watch;
 pub mod xml;
 

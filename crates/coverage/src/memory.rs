@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
 use testsieve_core::build::Seen;
 
-use crate::disk;
+use crate::sealed;
 
 /// Outputs of older builds than these count as made by an unknown one.
 const MOST_BUILDS: usize = 1000;
@@ -39,12 +39,12 @@ pub struct EarlierBuild {
 impl Memory {
     /// Without a readable memory, the wrapper knows less and is more cautious.
     pub fn load(file: &Path) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(file).ok()?).ok()
+        sealed::read(file).ok()
     }
 
     pub fn save(mut self, file: &Path) -> std::io::Result<()> {
         self.builds.drain(..self.builds.len().saturating_sub(MOST_BUILDS));
-        disk::replace(file, &serde_json::to_vec(&self)?)
+        sealed::write(file, &self)
     }
 
     pub fn build_at(&self, time: SystemTime) -> Option<&EarlierBuild> {

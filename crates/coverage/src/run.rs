@@ -6,14 +6,14 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use foldhash::HashMap;
 use tempfile::NamedTempFile;
 use testsieve_git::{Freshness, Stat, WorkTree};
 
 use crate::memory::Memory;
 use crate::watch::Watch;
-use crate::{Job, disk};
+use crate::{Job, child, disk};
 
 pub struct Started {
     clock: NamedTempFile,
@@ -37,6 +37,8 @@ pub struct Finished {
 /// index. Refreshing the index first, as `git status` would, spares it that.
 pub fn refresh_index_if_useful(job: &Job, tree: &WorkTree) -> bool {
     let useful = std::env::var_os("GIT_OPTIONAL_LOCKS").is_none_or(|allowed| allowed != "0")
+        // That limit kills git, and the lock that it leaves stops every commit.
+        && !child::has_file_size_limit()
         && tree.index.would_settle_now()
         && Memory::load(&job.memory_file).is_none_or(|memory| memory.ran_git);
     let mut git = Command::new("git");
@@ -48,8 +50,9 @@ impl Started {
     pub fn new(job: &Job, tree: &WorkTree, command: &[OsString], watch: bool) -> Result<Self> {
         let root = job.repo.root();
         let state = job.memory_file.parent().unwrap_or(root);
-        fs::create_dir_all(state)?;
-        let clock = NamedTempFile::new_in(state)?;
+        let clock = fs::create_dir_all(state)
+            .and_then(|()| NamedTempFile::new_in(state))
+            .with_context(|| format!("cannot write in {}", state.display()))?;
         let created = disk::changed_at(&clock.as_file().metadata()?);
         let tops = tops(job, command);
         let start_watch = || {

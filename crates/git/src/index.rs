@@ -22,6 +22,11 @@ impl Repo {
         let file =
             gix::index::File::at_or_default(self.index_path(), self.hash, true, Default::default());
         let mut index = Index(file.context("cannot read the index")?);
+        // Taken as empty, a lost index would hide every tracked file.
+        if index.0.entries().is_empty() && !self.index_path().exists() {
+            let committed = self.delta(None, self.head()?)?;
+            anyhow::ensure!(committed.is_empty(), "the index is missing; `git reset` restores it");
+        }
         if index.0.is_sparse() {
             self.expand_sparse(&mut index.0)?;
         }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::{NamedTempFile, TempPath};
 
 pub const HOOKS: [&str; 2] = ["pre-commit", "pre-push"];
 const SCRIPT: &str = include_str!("../../../hooks/pre-commit");
@@ -27,14 +28,18 @@ fn earlier(hook: &Path) -> PathBuf {
 /// Returns a line for each hook. `program` is tried before the path, which graphical clients lack.
 pub fn install(folder: &Path, program: &Path) -> Result<Vec<String>> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    // A second installation at the same time would take the first one's script for an earlier hook.
+    let _turn = fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
     let quoted = format!("'{}'", program.to_string_lossy().replace('\'', r"'\''"));
     let script = SCRIPT.replacen("testsieve=testsieve", &format!("testsieve={quoted}"), 1);
     let install_one = |name: &str| {
         let hook = folder.join(name);
+        // Written first: on a full disk, the hook that is there must stay in its place.
+        let new = write_script(folder, &script)?;
         // The pre-commit framework takes the hook's place, and goes on running ours from here.
         let adopted = hook.with_added_extension("legacy");
         if is_installed(&adopted) {
-            write_script(&adopted, &script)?;
+            new.persist(&adopted)?;
             return Ok(format!("{} is run by the pre-commit framework", adopted.display()));
         }
         if hook.symlink_metadata().is_ok() && !is_installed(&hook) {
@@ -54,7 +59,7 @@ pub fn install(folder: &Path, program: &Path) -> Result<Vec<String>> {
                 folder.join(LINKS).join(name),
             )?;
         }
-        write_script(&hook, &script)?;
+        new.persist(&hook)?;
         let kept =
             if earlier(&hook).exists() { "; the hook that was there runs first" } else { "" };
         Ok(format!("installed {}{kept}", hook.display()))
@@ -65,13 +70,12 @@ pub fn install(folder: &Path, program: &Path) -> Result<Vec<String>> {
         .collect()
 }
 
-fn write_script(hook: &Path, script: &str) -> Result<()> {
-    // Writing through a link would change the file that it points to.
-    let _ = fs::remove_file(hook);
-    fs::write(hook, script)?;
+fn write_script(folder: &Path, script: &str) -> Result<TempPath> {
+    let file = NamedTempFile::new_in(folder)?.into_temp_path();
+    fs::write(&file, script)?;
     #[cfg(unix)]
-    fs::set_permissions(hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    Ok(())
+    fs::set_permissions(&file, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    Ok(file)
 }
 
 pub fn uninstall(folder: &Path) -> Result<Vec<String>> {

@@ -5,17 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use anyhow::Result;
-use foldhash::HashMap;
 use testsieve_core::Change;
 use testsieve_core::affected::{Affected, Files, KnownBuild, Question};
 use testsieve_core::file_list::{self, LINK_MARK, SUBMODULE_MARK};
-use testsieve_core::packed::Header;
 use testsieve_core::suite::Inventory;
 use testsieve_coverage::disk;
 use testsieve_git::{Index, ObjectId, Repo, WorkTree};
 use testsieve_robot::Source;
 
-use crate::{HookCoverage, Workspace};
+use crate::since::Since;
+use crate::{HookCoverage, Workspace, contained};
 
 #[derive(Debug, Clone)]
 pub enum Comparison {
@@ -102,8 +101,13 @@ impl Source for Sides<'_> {
 impl Workspace {
     /// Never fails: if the question cannot be asked, every product is affected, and says why.
     pub fn affected(&self, comparison: &Comparison) -> Vec<Affected> {
-        self.try_affected(comparison)
-            .unwrap_or_else(|error| Affected::everything(&self.config, &format!("{error:#}")))
+        contained(|| self.try_affected(comparison))
+            .unwrap_or_else(|error| self.all_affected(&error))
+    }
+
+    pub fn all_affected(&self, cause: &anyhow::Error) -> Vec<Affected> {
+        let inventory = contained(|| Ok(self.inventory_without_git())).unwrap_or_default();
+        Affected::everything(&self.config, &inventory, &format!("{cause:#}"))
     }
 
     fn try_affected(&self, comparison: &Comparison) -> Result<Vec<Affected>> {
@@ -191,31 +195,18 @@ impl Workspace {
             .config
             .products
             .keys()
-            .map(|name| (name.as_str(), self.hook_coverage(name)))
-            .collect();
+            .map(|name| Ok((name.as_str(), self.hook_coverage(name)?)))
+            .collect::<Result<_>>()?;
         let packed: Vec<_> = stored
             .iter()
             .flat_map(|(name, stored)| {
                 stored.iter().filter_map(|stored| Some((*name, stored.packed()?)))
             })
             .collect();
-        let mut between: HashMap<Option<String>, _> = HashMap::default();
-        let mut age_of = |header: &Header| {
-            let (committed, behind) = between
-                .entry(header.commit.clone())
-                .or_insert_with(|| commits_since(repo, header.commit.as_deref(), base))
-                .clone();
-            (
-                committed.map(|committed| {
-                    file_list::chain(
-                        header.uncommitted.iter().cloned().map(Change::reversed),
-                        committed,
-                    )
-                }),
-                behind,
-            )
-        };
-        let ages: Vec<_> = packed.iter().map(|(_, coverage)| age_of(&coverage.header)).collect();
+        let mut since = Since::new(repo, base);
+        let age_of = |header| (since.changes(header), since.commits(header));
+        let ages: Vec<_> =
+            packed.iter().map(|(_, coverage)| &coverage.header).map(age_of).collect();
         let mut builds: BTreeMap<&str, Vec<KnownBuild>> = BTreeMap::new();
         for ((name, coverage), (since, commits_behind)) in packed.into_iter().zip(&ages) {
             builds.entry(name).or_default().push(KnownBuild {
@@ -235,22 +226,9 @@ impl Workspace {
             builds: &builds,
             files: &sides,
         };
-        Ok(question.answer())
-    }
-}
-
-/// What changed from the commit that was built to `base`, and in how many commits.
-fn commits_since(
-    repo: &Repo,
-    built: Option<&str>,
-    base: Option<ObjectId>,
-) -> (Option<Vec<Change>>, Option<usize>) {
-    match built.map(str::parse::<ObjectId>).transpose() {
-        Ok(built) if built == base => (Some(Vec::new()), Some(0)),
-        Ok(built) => (
-            repo.delta(built, base).ok(),
-            built.zip(base).and_then(|(built, base)| repo.commits_between(built, base)),
-        ),
-        Err(_) => (None, None),
+        let answer = question.answer();
+        let damaged =
+            builds.iter().find(|(_, own)| own.iter().any(|build| build.coverage.met_damage()));
+        damaged.map_or(Ok(answer), |(product, _)| Err(self.discard_damaged(product)))
     }
 }

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use testsieve_core::affected::Pickup;
-use testsieve_core::build::{BuildFacts, BuildRecord, Covers, Fingerprint};
+use testsieve_core::build::{BuildRecord, Covers, Fingerprint};
 use testsieve_core::frame::Frame;
+use testsieve_core::packed::{self, Header, Packed};
 use testsieve_core::plan::Plan;
-use testsieve_core::{Change, Digest, Documents, classify, file_list, path, time};
+use testsieve_core::{Digest, Documents, classify, file_list, path, time};
 use testsieve_coverage::{disk, recheck_artifacts};
 
+use crate::since::Since;
 use crate::{Survey, robot_version};
 
 /// What a run is given, beside the checkout and the builds.
@@ -169,41 +171,39 @@ impl Survey<'_> {
             !same && !config.stamp_files.matches(&file.path) && !left_out()
         };
         let changed = checked.into_iter().find(differs).map(|file| file.path.clone());
-        let changed = changed
-            .or_else(|| (is_last && !by_image).then(|| self.new_source_for(&record.facts))?);
+        let changed =
+            changed.or_else(|| (is_last && !by_image).then(|| self.new_source_for(record))?);
         Ok(changed.map(|file| format!("{file} changed after the build; build again")))
     }
 
     /// A file that has appeared since, which a build outside the wrapper may have taken in.
-    fn new_source_for(&self, facts: &BuildFacts) -> Option<String> {
-        let (repo, stored) =
-            (self.workspace.repo().ok()?, self.workspace.hook_coverage(&facts.product));
-        let coverage = stored
-            .iter()
-            .filter_map(|stored| stored.packed())
-            .find(|coverage| coverage.header.built_at == facts.built_at)?;
-        let built = coverage.header.commit.as_deref().and_then(|commit| commit.parse().ok());
-        let committed = file_list::chain(
-            coverage.header.uncommitted.iter().cloned().map(Change::reversed),
-            repo.delta(built, self.head).ok()?,
-        );
-        let since = file_list::chain(committed, self.uncommitted.clone()?);
-        let mut added: Vec<String> = since
-            .into_iter()
-            .filter(|change| change.old.is_none())
-            .map(|change| change.path)
-            .collect();
-
-        let root = &self.workspace.root;
+    fn new_source_for(&self, record: &BuildRecord) -> Option<String> {
+        let (workspace, BuildRecord { facts, coverage, recipe, .. }) = (self.workspace, record);
+        // The cache may be gone, or hold another worktree's build. Then more files look new.
+        let cached = workspace.hook_coverage_header(facts);
+        let header = cached
+            .filter(|header| header.built_at == facts.built_at)
+            .unwrap_or_else(|| Header::new(facts, Vec::new()));
+        let root = &workspace.root;
         let is_later = |file: &str| {
             root.join(file)
                 .metadata()
                 .is_ok_and(|file| time::micros(disk::changed_at(&file)) > facts.built_at)
         };
+        let paths: Vec<&str> = self.snapshot.files.iter().map(|file| file.path.as_str()).collect();
+        let committed = Since::new(workspace.repo().ok()?, self.head).changes(&header);
+        let mut added: Vec<String> = match committed.zip(self.uncommitted.clone()) {
+            Some((committed, uncommitted)) => {
+                let since = file_list::chain(committed, uncommitted).into_iter();
+                since.filter(|change| change.old.is_none()).map(|change| change.path).collect()
+            }
+            None => paths.iter().filter(|file| is_later(file)).map(ToString::to_string).collect(),
+        };
+
         let folders: BTreeSet<&str> = coverage
-            .files_below("")
-            .filter(|(file, _)| self.snapshot.find(file).is_some())
-            .map(|(file, _)| path::parent(file))
+            .iter()
+            .filter(|file| self.snapshot.find(&file.path).is_some())
+            .map(|file| path::parent(&file.path))
             .collect();
         let beside = folders
             .into_iter()
@@ -217,8 +217,9 @@ impl Survey<'_> {
         added.retain(|file| classify::is_source(file) && coverage.seen(file).is_none());
         added.first()?;
 
-        let paths: Vec<&str> = self.snapshot.files.iter().map(|file| file.path.as_str()).collect();
-        let pickup = Pickup::new(&coverage, &paths, added.iter().map(String::as_str));
+        let packed = packed::pack(&header, coverage, recipe);
+        let packed = Packed::read(&packed)?;
+        let pickup = Pickup::new(&packed, &paths, added.iter().map(String::as_str));
         added.iter().find(|file| pickup.could_pick_up(file)).cloned()
     }
 }

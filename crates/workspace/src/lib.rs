@@ -3,20 +3,27 @@
 
 mod affected;
 mod frame;
+mod hook_cache;
+mod overlap;
+mod records;
 mod robot_version;
 mod scratch;
+mod since;
 mod state;
 mod survey;
 mod wrapper;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 pub use affected::Comparison;
 use anyhow::{Context, Result, anyhow};
 pub use frame::{Evidence, RunFacts};
+pub use hook_cache::HookCoverage;
+pub use records::{forget_builds, read_record};
 pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};
-pub use state::{HookCoverage, forget_builds, read_record, shared_state_folder};
+pub use state::{files_in, hide_from_git, shared_state_folder, spare_state_folder};
 pub use survey::{BUILT, Survey};
 use testsieve_core::config::{self, Config, Product};
 use testsieve_coverage::disk;
@@ -40,6 +47,11 @@ pub struct Workspace {
 #[derive(Debug, thiserror::Error)]
 #[error("there is no {} in {}; `testsieve init` writes one", config::FILE_NAME, .0.display())]
 pub struct NoConfiguration(pub PathBuf);
+
+/// Not even a bug, or a library's panic at a damaged file, may stop a build, a commit or the tests.
+pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")))
+}
 
 /// The repository around the current folder, or the best guess at its root.
 pub fn locate() -> Result<(PathBuf, PathBuf, Result<Repo, String>)> {

@@ -47,7 +47,7 @@ impl Scratch {
             let source = original.repo()?.common_dir().to_string_lossy();
             std::fs::create_dir_all(folder)?;
             run_git(
-                &mut isolated("git", folder),
+                &mut isolated(Command::new("git"), folder),
                 &[
                     "clone",
                     "--quiet",
@@ -79,7 +79,7 @@ impl Scratch {
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {
-        let mut git = isolated("git", &self.workspace.root);
+        let mut git = isolated(Command::new("git"), &self.workspace.root);
         let settings = [
             "core.hooksPath=/dev/null",
             "user.name=testsieve",
@@ -145,15 +145,14 @@ impl Scratch {
             std::thread::sleep(Duration::from_secs(1).saturating_sub(time.elapsed()));
         }
         let (words, log) = (child::shell(script), File::create(self.log_file())?);
-        let mut command = isolated(&words[0], &self.workspace.root);
-        command.args(&words[1..]).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        let mut command = isolated(child::command(&words), &self.workspace.root);
+        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let target = Target { product, component: &configured.components()[0] };
         self.workspace.build(target, &words, true, || command.status()).1
     }
 }
 
-fn isolated(program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
-    let mut command = Command::new(program);
+fn isolated(mut command: Command, folder: &Path) -> Command {
     command.current_dir(folder).env("PWD", folder);
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);

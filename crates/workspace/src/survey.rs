@@ -88,7 +88,7 @@ pub(crate) fn read_folder(root: &Path, folder: &str) -> (Vec<String>, Vec<String
 
 impl Workspace {
     pub fn survey(&self) -> Result<Survey<'_>> {
-        self.survey_of(&WorkTree::open(self.repo()?)?)
+        crate::contained(|| self.survey_of(&WorkTree::open(self.repo()?)?))
     }
 
     pub(crate) fn survey_of(&self, tree: &WorkTree) -> Result<Survey<'_>> {
@@ -119,10 +119,7 @@ impl Workspace {
 
     /// The tests as far as they can be listed without git. Nothing can be proved of them.
     pub fn plan_without_git(&self, product: &Product) -> (Inventory, Plan) {
-        let inventory = self.inventory_on_disk(
-            self.files_under_test_root().iter().map(String::as_str).collect(),
-            None,
-        );
+        let inventory = self.inventory_without_git();
         let plan = Plan::new(
             &self.config,
             product,
@@ -131,6 +128,13 @@ impl Workspace {
             BTreeMap::new(),
         );
         (inventory, plan)
+    }
+
+    pub(crate) fn inventory_without_git(&self) -> Inventory {
+        self.inventory_on_disk(
+            self.files_under_test_root().iter().map(String::as_str).collect(),
+            None,
+        )
     }
 
     fn inventory_on_disk(&self, mut paths: Vec<&str>, snapshot: Option<&Snapshot>) -> Inventory {

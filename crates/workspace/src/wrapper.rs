@@ -2,21 +2,20 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Seen, Sight};
 use testsieve_core::config::{self, Patterns, check_name};
-use testsieve_core::packed::Header;
 use testsieve_core::{Digest, classify, path, time};
 use testsieve_coverage::{
     Job, Observation, Started, Subject, disk, observe, refresh_index_if_useful, xml,
 };
 use testsieve_git::WorkTree;
 
-use crate::{Survey, Workspace, state};
+use crate::overlap::Presence;
+use crate::{Survey, Workspace, contained, forget_builds};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Target<'a> {
@@ -30,23 +29,11 @@ pub struct Built {
     pub warnings: Vec<String>,
 }
 
-impl Target<'_> {
-    /// Makes sure that no earlier record can pass for the coming build's.
-    fn forget(self, repo: &testsieve_git::Repo) -> Result<()> {
-        let file = state::record_file(repo, self.product, self.component);
-        let unfinished = !file.exists()
-            || std::fs::remove_file(&file).is_ok()
-            || std::fs::write(&file, "").is_ok();
-        unfinished.then_some(()).with_context(|| format!("cannot remove {}", file.display()))
-    }
-}
-
-/// Not even a bug in testsieve may stop a build.
-fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")))
-}
-
 impl Workspace {
+    fn forget(&self, target: Target) {
+        forget_builds(&self.root, self.repo().ok(), target.product, Some(target.component));
+    }
+
     fn job<'a>(&'a self, target: Target<'a>) -> Result<Job<'a>> {
         let (product, repo) = (self.product(target.product)?, self.repo()?);
         check_name(target.component).map_err(|cause| anyhow!(cause))?;
@@ -58,7 +45,7 @@ impl Workspace {
             target.component,
             target.product
         );
-        let memory_file = state::memory_file(repo, target.product, target.component);
+        let memory_file = target.file(repo, "json");
         Ok(Job {
             repo,
             config: &self.config,
@@ -78,20 +65,29 @@ impl Workspace {
         run: impl FnOnce() -> io::Result<ExitStatus>,
     ) -> (io::Result<ExitStatus>, Result<Built>) {
         let prepared = contained(|| {
-            target.forget(self.repo()?)?;
+            self.forget(target);
             let job = self.job(target)?;
+            let presence = Presence::announce(&target.file(job.repo, "lock"));
             let mut tree = WorkTree::open(job.repo)?;
             if watch && refresh_index_if_useful(&job, &tree) {
                 tree = WorkTree::open(job.repo)?;
             }
-            Ok((Started::new(&job, &tree, command, watch)?, job, tree))
+            Ok((Started::new(&job, &tree, command, watch)?, job, tree, presence))
         });
         let status = run();
         let built = contained(|| {
-            let (started, job, tree) = prepared?;
+            let (started, job, tree, presence) = prepared?;
             let finished = started.finish(&job)?;
             let survey = self.survey_of(&tree)?;
             let mut observation = observe(&job, &survey.snapshot, &Subject::Wrapped(&finished))?;
+            // An image speaks for itself. Without one, nobody can say whose flags made which object.
+            if matches!(presence.and_then(Presence::was_alone), Ok(false))
+                && job.product.artifacts.is_empty()
+            {
+                let _ = std::fs::remove_file(&job.memory_file);
+                let cause = format!("another build of {} ran at the same time", target.product);
+                observation.fingerprint = Fingerprint::Unknown(cause);
+            }
             if !status.as_ref().is_ok_and(ExitStatus::success) {
                 observation.fingerprint = Fingerprint::Unknown("the last build failed".into());
                 observation.warnings.clear();
@@ -177,20 +173,15 @@ impl Survey<'_> {
         let record = self.record(target, observation)?;
         let facts = &record.facts;
         let for_hook = || {
-            let header = Header {
-                commit: facts.commit.clone(),
-                uncommitted: self.uncommitted.clone().unwrap_or_default(),
-                built_at: facts.built_at,
-                sight: facts.sight,
-            };
+            let uncommitted = self.uncommitted.clone().unwrap_or_default();
             let is_usable = facts.sight != Sight::Nothing
                 && facts.fingerprint.digest().is_ok()
                 && !record.coverage.is_empty();
             is_usable
                 .then(|| {
                     workspace.save_hook_coverage(
-                        (target.product, target.component),
-                        &header,
+                        facts,
+                        uncommitted,
                         &record.coverage,
                         &record.recipe,
                     )
@@ -198,11 +189,11 @@ impl Survey<'_> {
                 .transpose()
         };
         let (xml, saved) = rayon::join(|| xml::write(&record), for_hook);
-        let file = state::record_file(workspace.repo()?, target.product, target.component);
+        let file = target.file(workspace.repo()?, "xml");
         let written = disk::replace(&file, xml.as_bytes())
             .with_context(|| format!("cannot write {}", file.display()));
         if written.is_err() {
-            target.forget(workspace.repo()?)?;
+            workspace.forget(target);
         }
         warnings.extend(
             [saved.err(), written.err()].into_iter().flatten().map(|error| format!("{error:#}")),

@@ -81,8 +81,10 @@ impl Run {
         );
         ensure!(!content.dry_run, "a dry run executes nothing");
         if !settings.has_twin() {
-            record::send(
-                &*traceable.backend,
+            // Without the ledger the coverage cannot be booked either, but a failure must not be lost.
+            record::book_or_keep(
+                global,
+                Some(&workspace),
                 RecordRequest {
                     provenance: Provenance {
                         product: self.target.product.clone(),
@@ -93,7 +95,8 @@ impl Run {
                     sent_at: 0,
                     unattended: false,
                 },
-            )?;
+            )?
+            .context("the coverage is not booked")?;
         }
 
         let traced = traceable.read_with(|tools| testsieve_trace::read_run(raw.path(), tools))?;
@@ -158,6 +161,8 @@ impl Run {
         let words = workspace.config.run.robot();
         let mut robot = Command::new(&words[0]);
         robot.args(&words[1..]).current_dir(&workspace.root).args(["--console", "dotted"]);
+        // Tests log their environment now and then.
+        robot.env_remove("TESTSIEVE_TOKEN");
         if self.output_dir.is_none() {
             robot.args(["--log", "NONE", "--report", "NONE"]);
         }
@@ -170,9 +175,8 @@ impl Run {
 }
 
 fn build_twin(workspace: &Workspace, script: &str) -> Result<()> {
-    let words = child::shell(script);
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).current_dir(&workspace.root).stdout(std::io::stderr());
+    let mut command = child::command(&child::shell(script));
+    command.current_dir(&workspace.root).stdout(std::io::stderr());
     let status = child::run(&mut command).context("cannot build the twin")?;
     ensure!(status.success(), "the twin's build ended with {status}");
     Ok(())

@@ -8,7 +8,6 @@ use anyhow::Result;
 use testsieve_api::{Backend, BuildRequest, CoverageRequest};
 use testsieve_core::build::BuildRecord;
 use testsieve_core::config::{Config, Patterns};
-use testsieve_core::packed::Header;
 use testsieve_core::{Digest, Fields};
 use testsieve_git::ObjectId;
 use testsieve_service::{Caller, Service, Session, Store};
@@ -70,15 +69,9 @@ impl<'a> Builds<'a> {
         let facts = &mut record.facts;
         (facts.commit, facts.dirty, facts.asks_full_run) = (Some(commit.to_string()), false, false);
         if facts.fingerprint.digest().is_ok() && !record.coverage.is_empty() {
-            let header = Header {
-                commit: facts.commit.clone(),
-                uncommitted: Vec::new(),
-                built_at: facts.built_at,
-                sight: facts.sight,
-            };
             self.scratch.workspace.save_hook_coverage(
-                (product, &facts.component),
-                &header,
+                facts,
+                Vec::new(),
                 &record.coverage,
                 &record.recipe,
             )?;

@@ -108,6 +108,7 @@ impl Replayer<'_> {
         let listed = |product: &&String| {
             workspace
                 .hook_coverage(product)
+                .unwrap_or_default()
                 .iter()
                 .filter_map(|stored| stored.packed())
                 .any(|coverage| is_in_depfiles(&coverage, changes))

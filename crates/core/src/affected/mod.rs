@@ -75,7 +75,8 @@ pub struct Affected {
 
 impl Affected {
     /// The answer when the question cannot be asked.
-    pub fn everything(config: &Config, cause: &str) -> Vec<Self> {
+    pub fn everything(config: &Config, inventory: &Inventory, cause: &str) -> Vec<Self> {
+        let sets = TestSets::new(config, inventory).suites;
         let flag = |(name, product): (&String, &Product)| Self {
             name: name.clone(),
             affected: true,
@@ -83,7 +84,7 @@ impl Affected {
             test_sets: product
                 .test_sets
                 .clone()
-                .unwrap_or_else(|| config.test_sets.keys().cloned().collect()),
+                .unwrap_or_else(|| sets.keys().map(ToString::to_string).collect()),
             all_sets: true,
             changed_sets: Vec::new(),
             coverage_commits_behind: None,

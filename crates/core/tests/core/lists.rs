@@ -35,7 +35,7 @@ fn a_delta_is_the_paths_whose_content_differs() {
 }
 
 #[test]
-fn a_packed_coverage_answers_like_the_list_and_a_cut_one_not_at_all() {
+fn a_packed_coverage_answers_like_the_list_or_owns_up_to_damage() {
     let header =
         Header { commit: None, uncommitted: Vec::new(), built_at: 0, sight: Sight::Watched };
     for seed in 0..200 {
@@ -54,6 +54,17 @@ fn a_packed_coverage_answers_like_the_list_and_a_cut_one_not_at_all() {
                 coverage.iter().any(|file| testsieve_core::path::file_name(&file.path) == asked)
             );
         }
+        assert!(!packed.met_damage());
         assert!(Packed::read(&bytes[..rng.usize(..bytes.len())]).is_none());
+        for _ in 0..20 {
+            let mut damaged = bytes.clone();
+            damaged[rng.usize(..bytes.len())] ^= rng.u8(1..);
+            let Some(damaged) = Packed::read(&damaged) else { continue };
+            let asked = path(&mut rng);
+            let same = damaged.files_below(&asked).eq(packed.files_below(&asked))
+                && (damaged.seen(&asked), damaged.id(&asked), damaged.knows_name(&asked))
+                    == (packed.seen(&asked), packed.id(&asked), packed.knows_name(&asked));
+            assert!(damaged.header == header && (same || damaged.met_damage()), "seed {seed}");
+        }
     }
 }

@@ -1,0 +1,90 @@
+//! The last coverage of each product, as the hook reads it. All worktrees share it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use testsieve_core::build::{BuildFacts, Coverage};
+use testsieve_core::packed::{self, Header, Packed};
+use testsieve_core::time::Micros;
+use testsieve_core::trace::Reach;
+use testsieve_core::{Change, FileList};
+use testsieve_coverage::{disk, sealed};
+
+use crate::Workspace;
+use crate::state::{file_name, files_in, shared_state_folder};
+
+const REACH: &str = "reach.json";
+
+/// One component's packed coverage, mapped into memory.
+pub struct HookCoverage(memmap2::Mmap);
+
+impl HookCoverage {
+    fn open(file: &Path) -> Option<Self> {
+        // SAFETY: these files are only ever replaced by renaming, never written in place.
+        #[expect(unsafe_code, reason = "reading every coverage would take most of the hook's time")]
+        unsafe { memmap2::Mmap::map(&fs::File::open(file).ok()?) }.ok().map(Self)
+    }
+
+    pub fn packed(&self) -> Option<Packed<'_>> {
+        Packed::read(&self.0)
+    }
+}
+
+impl Workspace {
+    fn hook_folder(&self, product: &str) -> Result<PathBuf> {
+        Ok(shared_state_folder(self.repo()?).join("coverage").join(file_name(product)))
+    }
+
+    fn hook_file(&self, build: &BuildFacts) -> Result<PathBuf> {
+        Ok(self.hook_folder(&build.product)?.join(file_name(&build.component) + ".packed"))
+    }
+
+    /// One for each component.
+    pub fn hook_coverage(&self, product: &str) -> Result<Vec<HookCoverage>> {
+        let files = files_in(&self.hook_folder(product)?, "packed")
+            .with_context(|| format!("cannot read the coverage of {product}"))?;
+        let sound = |file: &PathBuf| {
+            HookCoverage::open(file).filter(|coverage| coverage.packed().is_some())
+        };
+        files.iter().map(sound).collect::<Option<_>>().ok_or_else(|| self.discard_damaged(product))
+    }
+
+    /// Makes way for the next build or fetch. One component alone would pass for the whole product,
+    /// so all go.
+    pub(crate) fn discard_damaged(&self, product: &str) -> anyhow::Error {
+        let _ = self.hook_folder(product).map(fs::remove_dir_all);
+        anyhow!("the cached coverage of {product} is damaged; build it, or run `testsieve fetch`")
+    }
+
+    /// Of the coverage that is cached for the product and component of `build`.
+    pub fn hook_coverage_header(&self, build: &BuildFacts) -> Option<Header> {
+        Some(HookCoverage::open(&self.hook_file(build).ok()?)?.packed()?.header)
+    }
+
+    /// `uncommitted` leads from the build's commit to the files that were built.
+    pub fn save_hook_coverage(
+        &self,
+        build: &BuildFacts,
+        uncommitted: Vec<Change>,
+        coverage: &Coverage,
+        recipe: &FileList,
+    ) -> Result<()> {
+        let file = self.hook_file(build)?;
+        disk::replace(&file, &packed::pack(&Header::new(build, uncommitted), coverage, recipe))
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// Only if it is of the build of that time.
+    pub(crate) fn hook_reach(&self, product: &str, built_at: Micros) -> Option<Reach> {
+        let file = self.hook_folder(product).ok()?.join(REACH);
+        let (own_time, reach): (Micros, Reach) = sealed::read(&file).ok()?;
+        (own_time == built_at).then_some(reach)
+    }
+
+    pub fn save_hook_reach(&self, build: &BuildFacts, reach: Reach) -> Result<()> {
+        let file = self.hook_folder(&build.product)?.join(REACH);
+        sealed::write(&file, &(build.built_at, reach))
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+}
