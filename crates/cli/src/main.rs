@@ -29,7 +29,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use testsieve_core::time::Period;
 use testsieve_workspace::Workspace;
 
@@ -185,8 +185,28 @@ impl Command {
     }
 }
 
+/// Most CI systems leave a variable without a value set. That must not stop a build or a commit.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| std::env::var_os(name).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|arg| {
+            if arg.get_env().map(ToOwned::to_owned).is_some_and(is_empty) {
+                arg.env(None)
+            } else {
+                arg
+            }
+        })
+        .mut_subcommands(without_empty_variables)
+}
+
 fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
+    let matches = without_empty_variables(Cli::command()).get_matches();
+    let Cli { global, command } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // A build's command has to inherit the signal as it was, so `build` does this later.
+    if !matches!(command, Command::Build(_)) {
+        testsieve_coverage::child::survive_file_size_limit();
+    }
     let spinner = command.works_in_silence().then(terminal::Spinner::start);
     let outcome = match command {
         Command::Init(command) => command.run(&global),
