@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use testsieve_api::{Backend, Client, Result};
 use testsieve_core::Digest;
 use testsieve_service::{Caller, Service, Store};
-use testsieve_workspace::{Workspace, shared_state_folder};
+use testsieve_workspace::{Workspace, shared_state_folder, spare_state_folder};
 
 use crate::Global;
 use crate::spool::Spool;
@@ -75,14 +75,16 @@ impl Global {
         let chosen = std::env::var_os("TESTSIEVE_SPOOL")
             .filter(|folder| !folder.is_empty() && self.server().is_some())
             .map(PathBuf::from);
-        let folder = chosen.unwrap_or_else(|| {
-            state_folder(workspace)
-                .map_or_else(|_| ".testsieve-spool".into(), |state| state.join("spool"))
-        });
+        let root = workspace.map_or_else(
+            || testsieve_workspace::locate().map(|(_, root, _)| root).unwrap_or_default(),
+            |workspace| workspace.root.clone(),
+        );
+        let states = state_folder(workspace).into_iter().chain([spare_state_folder(&root)]);
         let address =
             self.server().map(|server| server.trim_start_matches("http://").trim_end_matches('/'));
-        Spool::new(folder.join(
-            address.map_or("local".into(), |address| Digest::of(address.as_bytes()).to_string()),
-        ))
+        let name =
+            address.map_or("local".into(), |address| Digest::of(address.as_bytes()).to_string());
+        let folders = chosen.into_iter().chain(states.map(|state| state.join("spool")));
+        Spool::new(folders.map(|folder| folder.join(&name)))
     }
 }

@@ -26,8 +26,8 @@ const MOST_BUILDS: usize = 100;
 pub struct Spool(Vec<PathBuf>);
 
 impl Spool {
-    pub fn new(folder: PathBuf) -> Self {
-        Self(vec![folder])
+    pub fn new(folders: impl Iterator<Item = PathBuf>) -> Self {
+        Self(folders.collect())
     }
 
     pub fn keep_results(&self, request: &RecordRequest) -> anyhow::Result<PathBuf> {
