@@ -14,12 +14,13 @@ use testsieve_core::selection::Selection;
 use crate::*;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-const MOST_REPLY_BYTES: u64 = 1 << 30;
+const MOST_REPLY_BYTES: u64 = 256 << 20;
 
 pub struct Client {
     http: reqwest::blocking::Client,
     base: Url,
     token: Option<String>,
+    timeout: Duration,
 }
 
 impl Client {
@@ -37,7 +38,7 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT.min(timeout))
             .timeout(timeout)
             .redirect(reqwest::redirect::Policy::none());
-        Ok(Self { http: http.build().map_err(anyhow::Error::from)?, base, token })
+        Ok(Self { http: http.build().map_err(anyhow::Error::from)?, base, token, timeout })
     }
 
     /// Without any user name or password, for messages.
@@ -77,7 +78,8 @@ impl Client {
     fn send<Reply: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Reply> {
         let sidecar = format!("the sidecar at {}", self.address());
         let request = self.token.iter().fold(request, RequestBuilder::bearer_auth);
-        let response = request.send().map_err(|error| {
+        // The client's own limit is for each read, which a trickling answer never reaches.
+        let response = request.timeout(self.timeout).send().map_err(|error| {
             let cause = if error.is_timeout() {
                 "it timed out".into()
             } else {
