@@ -1,6 +1,6 @@
 //! The user's set-up, tear-down and health commands.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use testsieve_core::config::Step;
@@ -67,8 +67,8 @@ impl Session<'_> {
         let (log, words) = (file.with_extension("step.txt"), child::shell(&step.run));
         let variables =
             run.variables.iter().chain(worker.iter().flat_map(|worker| &worker.variables));
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(run.root).env("TESTSIEVE_OUTPUT_DIR", run.output_dir);
+        let mut command = child::command(&words);
+        command.current_dir(run.root).env("TESTSIEVE_OUTPUT_DIR", run.output_dir);
         command.envs(variables.filter(|(name, _)| !name.is_empty() && !name.contains('=')));
         let own_mark = format!("{}{number}-", run.mark());
         let (started, limit) = (Instant::now(), Duration::from_micros(step.timeout.0 as u64));

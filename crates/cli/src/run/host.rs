@@ -1,9 +1,9 @@
 //! What the runner needs from the command line: argument files, the ledger and the terminal.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -16,6 +16,9 @@ use testsieve_workspace::Workspace;
 
 use crate::select::{Launch, Selected};
 use crate::{Global, record, terminal};
+
+/// Without it, a sidecar that hangs would hold up the end of the run once for each suite.
+const PAUSE_AFTER_OUTAGE: Duration = Duration::from_secs(60);
 
 pub struct Recording<'a> {
     pub global: &'a Global,
@@ -55,21 +58,25 @@ pub fn with_host<T>(
         bar: bar.clone(),
         results,
     };
-    let spool = recording.global.spool(Some(recording.workspace));
+    let spool = &recording.global.spool(Some(recording.workspace));
     let mut warned = HashSet::new();
-    let mut book = |(output, rig): (Output, String)| {
+    let keep = |(output, rig): (Output, String)| {
         let job_url = recording.job_url.unwrap_or_default().into();
         let provenance =
             Provenance { product: selection.product.clone(), selection: None, rig, job_url };
         let request =
             RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
         // Kept first: Jenkins may kill the run before the sidecar answers.
-        let kept = spool.keep_results(&request);
-        let sent = (!signals.demand_stop() || recording.global.server().is_none()).then(|| {
+        (spool.keep_results(&request), request)
+    };
+    let mut next_try = Instant::now();
+    let mut book = |(kept, request): (Result<PathBuf>, RecordRequest)| {
+        let can_wait = signals.demand_stop() || (kept.is_ok() && Instant::now() < next_try);
+        let sent = (!can_wait || recording.global.server().is_none()).then(|| {
             recording
                 .global
                 .connect(Some(recording.workspace))
-                .and_then(|backend| record::send(&*backend, request))
+                .and_then(|backend| record::send(&*backend, request.clone()))
         });
         let warnings = match (sent, kept) {
             (Some(Ok(reply)), kept) => {
@@ -82,10 +89,14 @@ pub fn with_host<T>(
                 history.chain(reply.outputs.iter().flat_map(record::findings)).collect()
             }
             (Some(Err(error)), Ok(_)) => {
+                next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
                 vec![format!("{error}; results are kept, and will be sent with the next command")]
             }
             (None, Ok(_)) => Vec::new(),
-            (_, Err(error)) => vec![format!("results could be neither sent nor kept: {error:#}")],
+            (_, Err(error)) => {
+                spool.note_loss(&request);
+                vec![format!("results could be neither sent nor kept: {error:#}")]
+            }
         };
         for warning in
             warnings.into_iter().filter(|warning: &String| warned.insert(warning.clone()))
@@ -94,7 +105,11 @@ pub fn with_host<T>(
         }
     };
     let outcome = std::thread::scope(|scope| {
-        scope.spawn(move || received.into_iter().for_each(&mut book));
+        let (to_book, kept) = mpsc::channel();
+        scope.spawn(move || {
+            received.into_iter().try_for_each(|result| to_book.send(keep(result)).ok())
+        });
+        scope.spawn(move || kept.into_iter().for_each(&mut book));
         let terminal = terminal;
         run(&terminal)
     });
