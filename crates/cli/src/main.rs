@@ -46,7 +46,7 @@ Exit codes:
   0      Done. Also when evidence is missing and the answer is \"run everything\", when `record`
          books failures, and when results are kept for later
   1      A test failed or got no coverage, or `verify`, `doctor` or `ledger check` found a fault
-  2      Wrong usage, configuration, input file or token
+  2      Wrong usage, configuration, input file or token, or output that cannot be written
   3      `run` could not run all tests, and none failed
   10     A hook blocks, as configured
   128+N  Signal N stopped `run` before any test failed
