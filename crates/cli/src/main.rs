@@ -8,6 +8,7 @@ mod build;
 mod coverage;
 mod delta;
 mod doctor;
+mod eiffel;
 mod explain;
 mod fetch;
 mod history;
@@ -21,6 +22,7 @@ mod report;
 mod run;
 mod select;
 mod serve;
+mod snapshots;
 mod spool;
 mod terminal;
 
@@ -131,6 +133,12 @@ enum Command {
     /// Import, export and study past results
     #[command(subcommand)]
     History(history::History),
+    /// Learn from Eiffel events, and trace changes through them
+    #[command(subcommand)]
+    Eiffel(eiffel::Eiffel),
+    /// Plan and make the images that test machines start from
+    #[command(subcommand)]
+    Snapshots(snapshots::Snapshots),
     /// Print the JSON Schema of the configuration
     Schema,
     /// Run the sidecar
@@ -167,6 +175,8 @@ fn main() -> ExitCode {
         Command::Explain(command) => command.run(&global),
         Command::Replay(command) => command.run(&global),
         Command::History(command) => command.run(&global),
+        Command::Eiffel(command) => command.run(&global),
+        Command::Snapshots(command) => command.run(&global),
         Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
         Command::Serve(command) => command.run(),
         Command::Backfill(command) => command.run(&global),

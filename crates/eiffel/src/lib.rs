@@ -1,0 +1,1 @@
+//! Eiffel events, in and out.

@@ -1,0 +1,1 @@
+//! Which machine images are worth making.
