@@ -2,6 +2,7 @@
 
 mod folder;
 mod host;
+mod images;
 mod verdict;
 
 use std::num::NonZeroUsize;
@@ -99,11 +100,15 @@ impl Run {
             tasks.iter_mut().for_each(|task| task.shared_setup = Some(String::new()));
         }
 
+        let images = images::Images::for_tasks(&workspace, &tasks);
+        variables = images.variables(&tasks).chain(variables).collect();
+
         let signals = Signals::catch().context("cannot catch signals")?;
         let recording =
             host::Recording { global, workspace: &workspace, job_url: self.job_url.as_deref() };
+        let given = (&terms.variables[..], &images);
         let mut outcome =
-            host::with_host(&recording, &selected, &terms.variables, &profile, &signals, |host| {
+            host::with_host(&recording, &selected, given, &profile, &signals, |host| {
                 let run = testsieve_runner::Run {
                     root: &workspace.root,
                     output_dir: &folder.output,

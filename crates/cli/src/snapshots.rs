@@ -1,10 +1,40 @@
-//! `testsieve snapshots`.
+//! `snapshots`: plans, makes and hands out the images of test machines.
+
+mod apply;
+mod plan;
+mod site;
+mod start;
+mod workshop;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+pub use site::starts;
+
+use crate::Global;
+
+/// One of the user's commands failed.
+const FAILED: u8 = 1;
 
 #[derive(clap::Subcommand)]
-pub enum Snapshots {}
+pub enum Snapshots {
+    /// Say which snapshots are worth making, and which images are not worth keeping
+    Plan(plan::PlanCommand),
+    /// Make the snapshots that the plan names
+    Apply(apply::Apply),
+    /// Make a machine from its best image, and install what that lacks
+    Start(start::StartCommand),
+    /// Delete snapshots, and those that were made from them
+    Remove(apply::Remove),
+}
 
 impl Snapshots {
-    pub fn run(self, _: &crate::Global) -> anyhow::Result<std::process::ExitCode> {
-        match self {}
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        match self {
+            Self::Plan(command) => command.run(global),
+            Self::Apply(command) => command.run(global),
+            Self::Start(command) => command.run(global),
+            Self::Remove(command) => command.run(global),
+        }
     }
 }

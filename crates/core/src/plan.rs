@@ -177,8 +177,9 @@ impl Plan {
             }
         };
         let suites = inventory.suites.iter().zip(&sets_of_suite).map(plan_suite);
-        let suites =
+        let suites: Vec<_> =
             suites.filter(|suite| suite.tests.iter().any(|test| !test.sets.is_empty())).collect();
+        crate::run::add_machines_to_inputs(config, &mut sets, &suites);
         Self {
             root: config.test_root().into(),
             max_age: config.max_age.0,

@@ -6,6 +6,7 @@ mod launcher;
 mod merge;
 mod process;
 pub mod report;
+mod shell;
 mod signals;
 mod steps;
 mod worker;
@@ -16,7 +17,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
+pub use process::{inherited_mark, kill_marked};
 use serde::Serialize;
+pub use shell::{Ended, Shell};
 pub use signals::Signals;
 use testsieve_api::Output;
 use testsieve_core::config::Profile;
@@ -59,7 +62,7 @@ pub struct Run<'a> {
     pub workers: &'a [Worker],
     pub profile: &'a Profile,
     pub options: &'a RobotOptions,
-    /// The product's and the user's. Steps find them in their environment.
+    /// The product's, the user's and the machines'. Steps find them in their environment.
     pub variables: &'a BTreeMap<String, String>,
     pub keep_order: bool,
     pub signals: &'a Signals,

@@ -83,6 +83,11 @@ impl Drop for Process {
     }
 }
 
+/// That of the run that started this process. What is marked with it ends with that run.
+pub fn inherited_mark() -> String {
+    std::env::var(MARK).unwrap_or_default()
+}
+
 /// Robot's Process library starts each program in a session of its own, so only the environment
 /// still tells whose it is.
 #[cfg(target_os = "linux")]

@@ -1,14 +1,11 @@
 //! The user's set-up, tear-down and health commands.
 
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::ffi::OsStr;
 
 use testsieve_core::config::Step;
 use testsieve_core::run::Worker;
-use testsieve_coverage::child;
 
-use crate::process::{self, Process};
-use crate::{Session, Span, SpanKind};
+use crate::{Session, Shell, Span, SpanKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -64,31 +61,14 @@ impl Session<'_> {
 
     fn run_step(&self, step: &Step, worker: Option<&Worker>) -> Result<(), String> {
         let (run, (number, file)) = (self.run, self.next_file());
-        let (log, words) = (file.with_extension("step.txt"), child::shell(&step.run));
         let variables =
             run.variables.iter().chain(worker.iter().flat_map(|worker| &worker.variables));
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(run.root).env("TESTSIEVE_OUTPUT_DIR", run.output_dir);
-        command.envs(variables.filter(|(name, _)| !name.is_empty() && !name.contains('=')));
-        let own_mark = format!("{}{number}-", run.mark());
-        let (started, limit) = (Instant::now(), Duration::from_micros(step.timeout.0 as u64));
-        let status =
-            Process::start(&mut command, &own_mark, Stdio::null(), &log).and_then(|process| {
-                process.wait_while(|| {
-                    self.heed_stop();
-                    started.elapsed() < limit && !run.signals.demand_stop()
-                })
-            });
-        let cause = match status {
-            Ok(Some(status)) if status.success() => return Ok(()),
-            Ok(Some(status)) => format!("ended with {status}"),
-            Ok(None) if run.signals.demand_stop() => return Ok(()),
-            Ok(None) => {
-                process::kill_marked(&own_mark);
-                format!("took longer than {}", String::from(step.timeout))
-            }
-            Err(error) => format!("could not start: {error}"),
-        };
-        Err(format!("{cause}{}", process::last_words(&log)))
+        let variables = variables
+            .filter(|(name, _)| !name.is_empty() && !name.contains('='))
+            .map(|(name, value)| (name.as_str(), OsStr::new(value)));
+        let folder = ("TESTSIEVE_OUTPUT_DIR", run.output_dir.as_os_str());
+        let (log, mark) = (file.with_extension("step.txt"), format!("{}{number}-", run.mark()));
+        let shell = Shell { root: run.root, mark: &mark, log: &log, signals: run.signals };
+        shell.run(step, [folder].into_iter().chain(variables), || _ = self.heed_stop()).map(drop)
     }
 }

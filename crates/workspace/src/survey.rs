@@ -356,7 +356,7 @@ impl Survey<'_> {
     }
 
     /// Tracked files, and untracked ones where a pattern says in which folder to look.
-    fn matching(&self, patterns: &Patterns) -> BTreeSet<String> {
+    pub fn matching(&self, patterns: &Patterns) -> BTreeSet<String> {
         let tracked = self
             .snapshot
             .files

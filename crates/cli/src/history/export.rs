@@ -68,6 +68,8 @@ impl Export {
             !batch.results.is_empty()
                 && self.product.as_ref().is_none_or(|product| batch.product == *product)
         };
-        super::each_page(backend, |page| page.iter().filter(is_wanted).try_for_each(&mut take))
+        super::each_page(backend, Default::default(), |page| {
+            page.iter().filter(is_wanted).try_for_each(&mut take)
+        })
     }
 }

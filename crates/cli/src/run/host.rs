@@ -14,6 +14,7 @@ use testsieve_core::time::spoken;
 use testsieve_runner::{Host, Progress, Signals};
 use testsieve_workspace::Workspace;
 
+use super::images::Images;
 use crate::select::{Launch, Selected};
 use crate::{Global, record, terminal};
 
@@ -25,6 +26,7 @@ pub struct Recording<'a> {
 
 struct Terminal<'a> {
     launch: Launch<'a>,
+    images: &'a Images,
     parses_by_file: bool,
     total: usize,
     bar: ProgressBar,
@@ -35,7 +37,7 @@ struct Terminal<'a> {
 pub fn with_host<T>(
     recording: &Recording,
     selected: &Selected,
-    variables: &[(String, String)],
+    (variables, images): (&[(String, String)], &Images),
     profile: &Profile,
     signals: &Signals,
     run: impl FnOnce(&dyn Host) -> Result<T>,
@@ -47,6 +49,7 @@ pub fn with_host<T>(
     let (results, received) = mpsc::channel::<(Output, String)>();
     let terminal = Terminal {
         launch: Launch::new(recording.workspace, selected, variables)?,
+        images,
         parses_by_file: testsieve_workspace::robot_can_parse_by_file(
             &profile.robot(),
             &recording.workspace.root,
@@ -104,7 +107,9 @@ pub fn with_host<T>(
 
 impl Host for Terminal<'_> {
     fn arguments(&self, tasks: &[&Task], worker: &Worker, folder: &Path) -> Result<String> {
-        self.launch.for_tasks(tasks, &worker.variables, self.parses_by_file, folder)
+        let mut variables = worker.variables.clone();
+        variables.extend(self.images.variables(tasks.iter().copied()));
+        self.launch.for_tasks(tasks, &variables, self.parses_by_file, folder)
     }
 
     fn record(&self, output: Output, worker: &Worker) {

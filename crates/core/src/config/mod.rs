@@ -1,6 +1,7 @@
 //! `testsieve.toml`. The doc comments here become the descriptions in its JSON Schema.
 
 mod coverage;
+mod machines;
 mod parse;
 mod patterns;
 mod run;
@@ -10,6 +11,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub use coverage::FunctionCoverage;
+pub use machines::{
+    Catalog, Component, Contents, Instances, SnapshotFile, Snapshots, Workload, variable_suffix,
+};
 pub use parse::{ConfigError, check_name, suggest};
 pub use patterns::{Expression, Pattern, Patterns, RepoPath};
 pub use run::{Profile, Quarantine, Retry, Rig, Step};
@@ -95,6 +99,24 @@ pub struct Config {
     pub rigs: BTreeMap<String, Rig>,
     #[serde(default)]
     pub quarantine: Vec<Quarantine>,
+    /// Of making a snapshot, beside what is installed on it, in seconds. Default: as measured.
+    pub snapshot_cost: Option<f64>,
+    /// Of keeping one image that is not empty.
+    #[serde(default)]
+    pub storage_cost: f64,
+    /// The most snapshots that a plan makes and keeps.
+    pub max_snapshots: Option<i64>,
+    /// What is installed on test machines.
+    #[serde(default)]
+    pub components: BTreeMap<String, Component>,
+    /// The machine images that exist without testsieve, each with the components that it holds.
+    #[serde(default)]
+    pub images: Contents,
+    /// The kinds of test machine, each with the components that it needs.
+    #[serde(default)]
+    pub machines: Contents,
+    #[serde(default)]
+    pub snapshots: Snapshots,
     /// Where this file lies in the repository, if it does.
     #[serde(skip)]
     pub own_path: Option<String>,
@@ -190,6 +212,8 @@ pub struct TestSet {
     pub always: bool,
     /// Resources that its suites hold while they run, so that no other suite uses them then.
     pub exclusive: Vec<String>,
+    /// How many instances of each of `[machines]` one run of this set starts.
+    pub machines: Instances,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

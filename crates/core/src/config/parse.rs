@@ -1,8 +1,9 @@
 //! Reads the configuration, with errors that give the line and a suggestion.
 
+use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use super::Config;
+use super::{Config, SnapshotFile};
 use crate::path;
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
@@ -14,16 +15,37 @@ pub struct ConfigError {
 }
 
 /// A mistake, and the keys that lead to it.
-type Mistake = (Vec<String>, String);
+pub(super) type Mistake = (Vec<String>, String);
+
+pub(super) fn at(keys: &[&str]) -> impl FnOnce(String) -> Mistake + use<> {
+    let keys: Vec<String> = keys.iter().map(ToString::to_string).collect();
+    move |message| (keys, message)
+}
+
+fn parse<T: DeserializeOwned>(
+    file: &str,
+    text: &str,
+    check: fn(&T) -> Result<(), Mistake>,
+) -> Result<T, ConfigError> {
+    let parsed = toml::from_str(text).map_err(|error| ConfigError {
+        file: file.into(),
+        line: line_at(text, error.span().map_or(0, |span| span.start)),
+        message: with_suggestion(error.message().trim()),
+    })?;
+    check(&parsed).map_err(|(keys, message)| ConfigError::at(file, text, &keys, message))?;
+    Ok(parsed)
+}
+
+impl SnapshotFile {
+    pub fn parse(file: &str, text: &str) -> Result<Self, ConfigError> {
+        parse(file, text, Self::check)
+    }
+}
 
 impl Config {
     pub fn parse(file: &str, text: &str) -> Result<Self, ConfigError> {
-        let config: Self = toml::from_str(text).map_err(|error| ConfigError {
-            file: file.into(),
-            line: line_at(text, error.span().map_or(0, |span| span.start)),
-            message: with_suggestion(error.message().trim()),
-        })?;
-        config.check().map_err(|(keys, message)| ConfigError::at(file, text, &keys, message))?;
+        let mut config = parse(file, text, Self::check)?;
+        config.add_component_inputs();
         Ok(config)
     }
 
@@ -32,10 +54,6 @@ impl Config {
     }
 
     fn check(&self) -> Result<(), Mistake> {
-        let at = |keys: &[&str]| {
-            let keys: Vec<String> = keys.iter().map(ToString::to_string).collect();
-            move |message: String| (keys, message)
-        };
         if self.products.is_empty() {
             return Err(at(&[])(
                 "no product is configured; add a table such as [products.gateway]".into(),
@@ -86,7 +104,7 @@ impl Config {
         for (index, rule) in self.test_code.iter().enumerate() {
             rule.check().map_err(at(&["test-code", &index.to_string(), "needs"]))?;
         }
-        Ok(())
+        self.check_machines()
     }
 }
 

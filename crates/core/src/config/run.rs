@@ -77,7 +77,7 @@ pub struct Step {
     pub timeout: Period,
 }
 
-fn default_timeout() -> Period {
+pub(super) fn default_timeout() -> Period {
     Period(600_000_000)
 }
 

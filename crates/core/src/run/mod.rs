@@ -2,12 +2,14 @@
 //! means.
 
 mod jobs;
+mod machines;
 mod options;
 mod outcome;
 mod pool;
 mod tasks;
 
 pub use jobs::Job;
+pub(crate) use machines::add_machines_to_inputs;
 pub use options::RobotOptions;
 pub use outcome::{Class, State, TestOutcome, Try};
 pub use pool::{Ending, Finished, Next, Pool, Rules, UNREPORTED};

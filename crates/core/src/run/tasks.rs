@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use jiff::civil::Date;
 
+use super::machines::machines_of;
 use crate::config::{Config, Profile, Quarantine};
 use crate::history::Status;
 use crate::plan::Plan;
@@ -34,6 +35,8 @@ pub struct Task {
     pub needs: BTreeSet<String>,
     /// The outermost init file with a setup or teardown, which each start of Robot repeats.
     pub shared_setup: Option<String>,
+    /// The test machines whose images it is told.
+    pub machines: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -76,6 +79,7 @@ pub fn tasks(
                 suite: index,
                 path: suite.path.clone(),
                 shared_setup,
+                machines: machines_of(config, &plan.sets, suite),
                 ..Task::default()
             });
             tasks.len() - 1

@@ -1,0 +1,113 @@
+//! The configured machines, with the file that remembers their snapshots.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use testsieve_core::config::Component;
+use testsieve_core::{FileList, path};
+use testsieve_coverage::{Ids, disk};
+use testsieve_snapshots::{Demand, Problem, Recipes, Registry, Start};
+use testsieve_workspace::{Survey, Workspace};
+
+use crate::backend::state_folder;
+use crate::terminal::warn;
+
+const REGISTRY: &str = "snapshots.json";
+
+pub struct Site<'a> {
+    pub workspace: &'a Workspace,
+    pub folder: PathBuf,
+}
+
+impl<'a> Site<'a> {
+    pub fn of(workspace: &'a Workspace) -> Result<Self> {
+        ensure!(
+            !workspace.config.machines.is_empty(),
+            "the configuration has no [machines]; add them, or give `snapshots plan` a file"
+        );
+        let named = std::env::var_os("TESTSIEVE_SNAPSHOTS").filter(|folder| !folder.is_empty());
+        let folder = match named.or(workspace.config.snapshots.state.clone().map(Into::into)) {
+            Some(folder) => workspace.root.join(folder),
+            None => state_folder(Some(workspace))?.join("snapshots"),
+        };
+        Ok(Self { workspace, folder })
+    }
+
+    pub fn read(&self) -> Result<Registry> {
+        let file = self.folder.join(REGISTRY);
+        match fs::read(&file) {
+            Ok(json) => Registry::parse(&json).map_err(|cause| anyhow!(cause)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Registry::default()),
+            Err(error) => Err(error.into()),
+        }
+        .with_context(|| format!("cannot read {}", file.display()))
+    }
+
+    pub fn change(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
+        let lock = self.lock_file("change.lock")?;
+        lock.lock().with_context(|| format!("cannot lock {}", self.folder.display()))?;
+        let (mut registry, file) = (self.read()?, self.folder.join(REGISTRY));
+        change(&mut registry);
+        disk::replace(&file, &registry.to_json()?)
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// Whoever holds it may make and delete snapshots, and knows that no leftover is in use.
+    pub fn take_turn(&self) -> Result<File> {
+        let lock = self.lock_file("apply.lock")?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            warn("waiting for another command that makes or deletes snapshots");
+        }
+        lock.lock().with_context(|| format!("cannot lock {}", self.folder.display()))?;
+        Ok(lock)
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
+        fs::create_dir_all(&self.folder)
+            .and_then(|()| File::create(self.folder.join(name)))
+            .with_context(|| format!("cannot write in {}", self.folder.display()))
+    }
+
+    pub fn recipes(&self) -> Result<Recipes> {
+        let survey = self.workspace.survey()?;
+        let ids = survey.ids()?;
+        let recipe = |(name, component): (&String, &Component)| {
+            let mut id = testsieve_core::Fields::default();
+            id.digest(component.id()).digest(files_of(component, &survey, &ids).digest());
+            (name.clone(), id.finish())
+        };
+        Ok(self.workspace.config.components.iter().map(recipe).collect())
+    }
+
+    /// With the snapshots that are up to date.
+    pub fn starts(&self) -> Result<BTreeMap<String, Start>> {
+        let (config, registry) = (&self.workspace.config, self.read()?);
+        let recipes = if registry.snapshots.is_empty() { Recipes::new() } else { self.recipes()? };
+        let (current, _) = registry.sort(config, &recipes);
+        Ok(Problem::new(config.catalog(), &Demand::default(), &registry, &current).starts())
+    }
+}
+
+/// How each machine starts. Where snapshots are in doubt, that is from a listed image.
+pub fn starts(workspace: &Workspace) -> BTreeMap<String, Start> {
+    Site::of(workspace).and_then(|site| site.starts()).unwrap_or_else(|error| {
+        warn(format!("no snapshot is used: {error:#}"));
+        let catalog = workspace.config.catalog();
+        Problem::new(catalog, &Demand::default(), &Registry::default(), &[]).starts()
+    })
+}
+
+/// Its `inputs`, and the tracked files that its command names.
+fn files_of(component: &Component, survey: &Survey, ids: &Ids) -> FileList {
+    let named = Vec::from_iter(component.named_paths());
+    let tracked = survey.snapshot.files.iter().map(|file| &file.path);
+    let in_command = tracked.filter(|file| named.iter().any(|path| path::is_within(file, path)));
+    let with_id = |file: String| {
+        let id = ids.following_links(&file).or_else(|| ids.of(&file)).unwrap_or_default();
+        testsieve_core::File::new(file, id, ())
+    };
+    survey.matching(&component.inputs).into_iter().chain(in_command.cloned()).map(with_id).collect()
+}

@@ -1,0 +1,123 @@
+//! Runs the user's commands on machines and images, and times them.
+
+use std::fs;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow, bail};
+use testsieve_core::config::{Config, Step};
+use testsieve_runner::{Ended, Shell, Signals};
+
+use super::FAILED;
+use super::site::Site;
+use crate::terminal::{say, warn};
+
+pub struct Workshop<'a> {
+    pub site: &'a Site<'a>,
+    signals: Signals,
+}
+
+/// The machine that commands work on.
+pub struct Instance<'a> {
+    pub name: &'a str,
+    /// For the processes that they start.
+    pub mark: String,
+}
+
+/// One of the commands of `[snapshots]`.
+pub fn command(config: &Config, key: &str, text: &Option<String>) -> Result<Step> {
+    let text = text.as_deref().filter(|text| !text.trim().is_empty());
+    let text = text.with_context(|| format!("[snapshots] has no `{key}` command; add one"))?;
+    Ok(config.machine_step(text, None))
+}
+
+/// Each component with its command.
+pub fn installs<'a>(config: &Config, components: &'a [String]) -> Result<Vec<(&'a str, Step)>> {
+    let step = |name: &'a String| {
+        let component = &config.components[name];
+        let text = (component.install.as_deref())
+            .with_context(|| format!("the component `{name}` has no `install` command; add one"))?;
+        Ok((name.as_str(), config.machine_step(text, component.timeout)))
+    };
+    components.iter().map(step).collect()
+}
+
+impl<'a> Workshop<'a> {
+    pub fn open(site: &'a Site) -> Result<Self> {
+        Ok(Self { site, signals: Signals::catch().context("cannot catch signals")? })
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.signals.first().is_some()
+    }
+
+    pub fn is_killed(&self) -> bool {
+        self.signals.demand_stop()
+    }
+
+    /// Returns the seconds that the clone took.
+    pub fn set_up(
+        &self,
+        instance: &Instance,
+        (clone, image): (&Step, &str),
+        installs: &[(&str, Step)],
+    ) -> Result<f64> {
+        let seconds =
+            self.advance(instance, &format!("cloning {image}"), clone, ("IMAGE", image))?;
+        for (component, step) in installs {
+            let doing = format!("installing {component}");
+            let seconds = self.advance(instance, &doing, step, ("COMPONENT", component))?;
+            // The machine is sound, even if its times cannot be kept.
+            let noted = self.site.change(|registry| registry.note_install(component, seconds));
+            noted.unwrap_or_else(|error| warn(format!("{error:#}")));
+        }
+        Ok(seconds)
+    }
+
+    /// Returns its seconds. A command that saw a signal may have done only a part, whatever its
+    /// exit code.
+    pub fn advance(
+        &self,
+        instance: &Instance,
+        doing: &str,
+        step: &Step,
+        variable: (&str, &str),
+    ) -> Result<f64> {
+        let started = Instant::now();
+        if !self.is_stopped() {
+            self.run(instance, doing, step, &[("INSTANCE", instance.name), variable])?;
+        }
+        if self.is_stopped() {
+            bail!("stopped by a signal");
+        }
+        Ok(started.elapsed().as_secs_f64())
+    }
+
+    /// The log is kept only if the command fails.
+    pub fn run(
+        &self,
+        instance: &Instance,
+        doing: &str,
+        step: &Step,
+        variables: &[(&str, &str)],
+    ) -> Result<()> {
+        say(format!("{}: {doing}", instance.name));
+        let log = tempfile::Builder::new().prefix("testsieve-").suffix(".txt").tempfile();
+        let log = log.and_then(|log| Ok(log.keep()?.1)).context("cannot make a log")?;
+        let (root, signals) = (&self.site.workspace.root, &self.signals);
+        let shell = Shell { root, mark: &instance.mark, log: &log, signals };
+        let ended = shell.run(step, variables.iter().copied(), || ()).map_err(|cause| {
+            anyhow!("{doing} {cause}\nthe output of `{}` is in {}", step.run.trim(), log.display())
+        })?;
+        let _ = fs::remove_file(log);
+        if ended == Ended::Done { Ok(()) } else { bail!("stopped by a signal") }
+    }
+
+    pub fn exit_code(&self, has_succeeded: bool) -> ExitCode {
+        match self.signals.first() {
+            Some(signal) => ExitCode::from(128 + signal),
+            None if has_succeeded => ExitCode::SUCCESS,
+            None => ExitCode::from(FAILED),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Plans against an exhaustive search, and what the registry remembers.
+
+mod exhaustive;
