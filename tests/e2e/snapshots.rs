@@ -30,7 +30,7 @@ machines = { front = 18, back = 10 }
 [test-sets.store]
 machines = { back = 1 }
 [components]
-AS = { cost = 2, install = "sh rigs/install.sh 0 11" }
+AS = { cost = 2, install = "sh $PWD/rigs/install.sh 0 11" }
 DB = { cost = 5, install = "sh rigs/install.sh 1 22" }
 db = { cost = 3, install = "sh rigs/install.sh 2 33", needs = ["DB"], inputs = ["rigs/rows.txt"] }
 [images]

@@ -95,6 +95,7 @@ fn a_snapshot_that_is_not_worth_its_storage_is_named_and_pruned() {
     let name = apply(&project, "");
     project.replace("testsieve.toml", "snapshot-cost", "storage-cost = 500\nsnapshot-cost");
     assert_eq!(answer(&project, "apply -p p")["drop"], json!(["database", name]));
+    assert_eq!(answer(&project, "apply --prune")["drop"], json!([]));
     assert_eq!(files(&project).len(), 1);
     assert_eq!(answer(&project, "apply -p p --prune")["drop"], json!(["database"]));
     assert_eq!(files(&project), [""; 0]);
@@ -191,12 +192,20 @@ fn a_cost_that_is_left_out_is_measured() {
 }
 
 #[test]
-fn a_missing_command_is_named_before_anything_runs() {
+fn a_mistake_is_named_before_anything_runs() {
     let project = lab();
     project.replace("testsieve.toml", "install = \"sh rigs/install.sh 2 33\", ", "");
     project.try_sh("testsieve snapshots apply -p p").exits(2).says("`db` has no `install` command");
     project.replace("testsieve.toml", "discard =", "# discard =");
     project.try_sh("testsieve snapshots apply -p p").exits(2).says("no `discard` command");
     project.try_sh("testsieve snapshots start frnt f").exits(2).says("did you mean `front`?");
+    for (old, new, message) in [
+        ("[machines]", "[machines]\nFront = []", "`Front` and `front` are one name to Robot"),
+        ("bare =", "testsieve-bare =", "rename `testsieve-bare`"),
+        ("{ back = 1 }", "{ bakc = 1 }", "testsieve.toml:9: unknown machine `bakc`"),
+    ] {
+        project.replace("testsieve.toml", old, new);
+        project.try_sh("testsieve snapshots apply -p p").exits(2).says(message);
+    }
     assert_eq!(take(&project, "journal"), "");
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use testsieve_core::config::{Config, Step, suggest};
+use testsieve_core::config::{Config, SNAPSHOT_PREFIX, Step, suggest};
 use testsieve_runner::kill_marked;
 use testsieve_snapshots::{Leftover, NewSnapshot, Recipes};
 
@@ -78,9 +78,10 @@ impl Apply {
                 return Ok(maker.workshop.exit_code(false));
             }
             // Never a name that a running machine may be using.
-            answer
-                .plan
-                .rename(number, format!("testsieve-{:.12}", testsieve_service::random_id()?));
+            answer.plan.rename(
+                number,
+                format!("{SNAPSHOT_PREFIX}{:.12}", testsieve_service::random_id()?),
+            );
             let new = &answer.plan.snapshots[number];
             if let Err(error) = maker.make(new, &recipes) {
                 warn(format!("{} is not made: {error:#}", new.name));

@@ -1,6 +1,6 @@
 //! `snapshots plan`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
@@ -109,7 +109,9 @@ impl Planning {
         };
         registry.assumptions(config).into_iter().for_each(warn);
         let (current, stale) = registry.sort(config, recipes);
-        let plan = self.solve(&Problem::new(config.catalog(), &demand, &registry, &current));
+        let mut plan = self.solve(&Problem::new(config.catalog(), &demand, &registry, &current));
+        // A new ledger or a quiet commit says nothing against any image.
+        plan.drop.retain(|_| !demand.is_empty());
         let stale = stale.into_iter().map(|(made, cause)| (made.name.clone(), cause)).collect();
         Ok(Answer { plan, stale })
     }
@@ -132,7 +134,7 @@ impl Planning {
 
     fn selected_demand(&self, global: &Global, site: &Site) -> Result<Demand> {
         let mut demand = Demand::default();
-        for product in std::collections::BTreeSet::from_iter(&self.products) {
+        for product in BTreeSet::from_iter(&self.products) {
             let request =
                 SelectRequest { product: product.clone(), preview: true, ..Default::default() };
             let selected = self.terms.select_tests(global, site.workspace, request)?;

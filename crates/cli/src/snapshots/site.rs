@@ -102,12 +102,15 @@ pub fn starts(workspace: &Workspace) -> BTreeMap<String, Start> {
 
 /// Its `inputs`, and the tracked files that its command names.
 fn files_of(component: &Component, survey: &Survey, ids: &Ids) -> FileList {
-    let named = Vec::from_iter(component.named_paths());
-    let tracked = survey.snapshot.files.iter().map(|file| &file.path);
-    let in_command = tracked.filter(|file| named.iter().any(|path| path::is_within(file, path)));
+    let words = Vec::from_iter(component.words());
+    let tracked = survey.snapshot.files.iter().map(|file| file.path.as_str());
+    let from_root = tracked.filter(|file| words.iter().any(|word| path::is_within(file, word)));
+    // As in `$WORKSPACE/rigs/load.sh`.
+    let tails = words.iter().flat_map(|word| path::tails(word));
+    let named = from_root.chain(tails.filter(|tail| ids.is_tracked(tail))).map(str::to_owned);
     let with_id = |file: String| {
         let id = ids.following_links(&file).or_else(|| ids.of(&file)).unwrap_or_default();
         testsieve_core::File::new(file, id, ())
     };
-    survey.matching(&component.inputs).into_iter().chain(in_command.cloned()).map(with_id).collect()
+    survey.matching(&component.inputs).into_iter().chain(named).map(with_id).collect()
 }

@@ -11,6 +11,9 @@ use super::{Config, Patterns, Step};
 use crate::time::{DAY, Period};
 use crate::{Digest, Fields, File};
 
+/// Starts the name of each snapshot that testsieve makes, and may delete.
+pub const SNAPSHOT_PREFIX: &str = "testsieve-";
+
 /// Lists of components, by the name of an image or a machine.
 pub type Contents = BTreeMap<String, Vec<String>>;
 /// How many instances of each machine one run starts.
@@ -50,7 +53,7 @@ pub struct Snapshots {
     pub timeout: Period,
     /// A plan expects as many runs as the ledger has in this last period. Default: `7d`.
     pub period: Period,
-    /// The folder that remembers the snapshots. Default: in the git directory.
+    /// The folder that remembers the snapshots, absolute or from the repository root. Default: in the git directory.
     pub state: Option<String>,
 }
 
@@ -179,15 +182,13 @@ impl Component {
         id.digest(of_names(self.needs.iter().map(String::as_str))).finish()
     }
 
-    /// The words of `install` that look like a file or folder in the repository.
-    pub fn named_paths(&self) -> impl Iterator<Item = &str> {
+    /// The words of `install`, as paths. Any of them may name a file or folder.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
         let parts_words =
             |letter: char| letter.is_whitespace() || "\"'`;&|<>()=:,".contains(letter);
         let words = self.install.as_deref().unwrap_or_default().split(parts_words);
-        let paths = words.filter(|word| word.contains(['/', '.'])).map(|word| {
-            let word = word.trim_start_matches("$PWD/").trim_start_matches("./");
-            word.trim_end_matches(['/', '.', '*'])
-        });
+        let paths =
+            words.map(|word| word.trim_start_matches("./").trim_end_matches(['/', '.', '*']));
         paths.filter(|path| !path.is_empty())
     }
 }

@@ -16,6 +16,7 @@ fn random_pools_end_and_account_for_every_test() {
         let random = &mut fastrand::Rng::with_seed(seed);
         let tasks: Vec<Task> = (0..random.usize(1..12))
             .map(|suite| Task {
+                machines: Default::default(),
                 suite,
                 path: suite.to_string(),
                 tests: vec![TaskTest::default()],

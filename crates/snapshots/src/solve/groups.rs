@@ -17,6 +17,7 @@ pub struct Group {
     pub cost: f64,
 }
 
+#[derive(Clone)]
 pub struct Prices {
     /// By image and machine: what the machine pays towards a snapshot of that image.
     pub of_machines: Vec<Vec<f64>>,
@@ -58,6 +59,19 @@ struct Walk<'a> {
     below: f64,
     steps_left: usize,
     found: Vec<(f64, Group)>,
+}
+
+impl Prices {
+    pub fn excess_of(&self, group: &Group) -> f64 {
+        let prices = &self.of_machines[group.snapshot.from];
+        group.cost + self.of_a_place - group.machines.ones().map(|one| prices[one]).sum::<f64>()
+    }
+
+    pub fn move_towards(&mut self, other: &Self, part: f64) {
+        let own = self.of_machines.iter_mut().flatten().chain([&mut self.of_a_place]);
+        let others = other.of_machines.iter().flatten().chain([&other.of_a_place]);
+        own.zip(others).for_each(|(own, other)| *own += part * (other - *own));
+    }
 }
 
 impl Search {

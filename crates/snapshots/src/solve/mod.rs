@@ -12,7 +12,7 @@ mod program;
 
 use std::time::Instant;
 
-use groups::{Group, Search};
+use groups::{Group, Prices, Search};
 use program::{Program, Relaxed};
 
 use crate::Problem;
@@ -20,6 +20,9 @@ use crate::choice::Choice;
 
 /// From each image, in each round of pricing.
 const GROUPS_IN_A_ROUND: usize = 4;
+const MOST_IN_A_ROUND: usize = 20;
+/// How far the steady prices move towards a round's own, in each attempt before those are used.
+const PULLS: [f64; 3] = [0.1, 0.25, 0.5];
 const FIRST_STEPS: usize = 300;
 const FIRST_SHORTLIST: usize = 100;
 
@@ -63,7 +66,7 @@ impl Solver<'_> {
         if self.best.cost() <= self.problem.snapshot_cost + self.problem.storage_cost {
             return true;
         }
-        let relaxed = self.relax(share(deadline, 0.7));
+        let relaxed = self.relax(share(deadline, 0.8));
         if relaxed.as_ref().is_some_and(|relaxed| self.gap(relaxed) <= 0.0) {
             return true;
         }
@@ -80,26 +83,46 @@ impl Solver<'_> {
 
     /// Adds groups until the relaxation is that of the program with all groups.
     fn relax(&mut self, deadline: Instant) -> Option<Relaxed> {
-        let mut steps = FIRST_STEPS;
+        let (mut steps, mut steady) = (FIRST_STEPS, None::<Prices>);
         loop {
             let relaxed = Program::relax(self.problem, &self.groups, self.best.cost(), deadline)?;
             self.round(&relaxed);
             let below = -self.best.tolerance() / self.problem.machines.len() as f64;
-            loop {
+            // Prices swing from round to round, and their average leads to the last groups sooner.
+            let steady = steady.get_or_insert_with(|| relaxed.prices.clone());
+            for attempt in 0.. {
+                let pull = PULLS.get(attempt).copied();
+                steady.move_towards(&relaxed.prices, pull.unwrap_or(0.0));
                 let search = Search { below, most: GROUPS_IN_A_ROUND, steps, deadline };
-                let (mut found, is_complete) = search.run(self.problem, &relaxed.prices);
-                found.retain(|(_, group)| !self.groups.contains(group));
-                if !found.is_empty() {
-                    found.truncate(GROUPS_IN_A_ROUND * self.problem.machines.len());
-                    self.groups.extend(found.into_iter().map(|(_, group)| group));
+                let prices = if pull.is_some() { &*steady } else { &relaxed.prices };
+                let (found, is_complete) = search.run(self.problem, prices);
+                let found = found.into_iter().map(|(_, group)| group);
+                if self.add(found.filter(|group| relaxed.prices.excess_of(group) < below)) {
                     break;
                 }
-                if is_complete || Instant::now() >= deadline {
-                    return is_complete.then_some(relaxed);
+                if Instant::now() >= deadline {
+                    return None;
                 }
-                steps = steps.saturating_mul(8);
+                match pull {
+                    None if is_complete => return Some(relaxed),
+                    None => steps = steps.saturating_mul(8),
+                    Some(_) => {}
+                }
             }
         }
+    }
+
+    /// Returns whether any of them is new.
+    fn add(&mut self, groups: impl Iterator<Item = Group>) -> bool {
+        let unknown = groups.filter(|group| !self.groups.contains(group));
+        let unknown = Vec::from_iter(unknown.take(MOST_IN_A_ROUND));
+        // The time may be up before the next relaxation.
+        if let Some(first) = unknown.first() {
+            let new = [&self.best.new[..], std::slice::from_ref(&first.snapshot)].concat();
+            self.best.improve(Choice::among(self.problem, &self.best.existing(), &new));
+        }
+        self.groups.extend_from_slice(&unknown);
+        !unknown.is_empty()
     }
 
     /// Tries the groups that the relaxation uses, the most used first.

@@ -234,7 +234,7 @@ fn assert_close(found: f64, expected: f64, seed: u64, case: &Case) {
     );
 }
 
-/// Returns how many plans have several snapshots.
+/// Returns how many plans have several snapshots. `SEEDS` asks for a longer search.
 fn compare(is_literal: bool) -> usize {
     let seeds = std::env::var("SEEDS").map_or(400, |seeds| seeds.parse().unwrap());
     let has_several = |seed: &u64| {

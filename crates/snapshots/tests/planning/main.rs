@@ -1,3 +1,4 @@
-//! Plans against an exhaustive search, and what the registry remembers.
+//! Plans against an exhaustive search, and against optima that are known.
 
+mod colouring;
 mod exhaustive;

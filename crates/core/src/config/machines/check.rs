@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Catalog, Instances, SnapshotFile, variable_suffix};
+use super::{Catalog, Instances, SNAPSHOT_PREFIX, SnapshotFile, variable_suffix};
 use crate::config::parse::{Mistake, at};
 use crate::config::{Config, check_name, suggest};
 
@@ -36,6 +36,10 @@ impl Config {
         self.catalog().check()?;
         for (name, set) in &self.test_sets {
             self.catalog().check_instances(["test-sets", name], &set.machines)?;
+        }
+        if let Some(name) = self.images.keys().find(|name| name.starts_with(SNAPSHOT_PREFIX)) {
+            let message = format!("only snapshots start with `{SNAPSHOT_PREFIX}`; rename `{name}`");
+            return Err(at(&["images", name])(message));
         }
         // Tests get lists of components as words, and a variable for each machine.
         if let Some(name) = self.components.keys().find(|name| name.contains(char::is_whitespace)) {
