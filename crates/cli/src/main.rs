@@ -47,7 +47,8 @@ Example:
 Exit codes:
   0      Done. Also when evidence is missing and the answer is \"run everything\", when `record`
          books failures, and when results are kept for later
-  1      A test failed or got no coverage, or `verify`, `doctor` or `ledger check` found a fault
+  1      A test failed or got no coverage, a command of `snapshots` failed, or `verify`,
+         `doctor` or `ledger check` found a fault
   2      Wrong usage, configuration, input file or token
   3      `run` could not run all tests, and none failed
   10     A hook blocks, as configured

@@ -16,10 +16,10 @@ pub struct Metafile {
     #[serde(deserialize_with = "one_pattern")]
     #[schemars(with = "String")]
     pub path: Patterns,
-    /// A regular expression whose group `product` names the product of a line.
+    /// A regular expression with a group named `product`: `'^(?<product>\w+)\.'`.
     pub line: Option<Expression>,
-    /// For XML, JSON, TOML and YAML: the dotted key of a product's entry, such as
-    /// `boards.{product}` or `boards.board[name={product}]`.
+    /// For `.json`, `.toml`, `.yaml` and `.yml`, and otherwise XML: the dotted way to an entry. `*`
+    /// is any name.
     #[schemars(with = "Option<String>")]
     pub key: Option<KeyPath>,
 }

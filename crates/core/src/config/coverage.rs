@@ -11,19 +11,19 @@ use super::{Patterns, Scalar};
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct FunctionCoverage {
-    /// The artifact that coverage describes. Default: the only ELF executable among the artifacts.
+    /// The artifact that coverage describes. Default: the only ELF executable.
     pub image: Patterns,
-    /// A shell command that builds the instrumented twin. Without this and `variables`, the
-    /// artifact itself is instrumented.
+    /// A shell command that builds the instrumented twin.
     pub build: Option<String>,
-    /// Robot variables that point the tests at the twin.
+    /// Robot variables that point the tests at the twin. Without these and `build`, the artifact
+    /// itself is instrumented.
     pub variables: BTreeMap<String, Scalar>,
-    /// A shell command that moves the target's coverage into `$TESTSIEVE_COVERAGE_DIR`, and resets
-    /// its counters. Default: programs write their own when they exit.
+    /// A shell command that moves the target's counters into `$TESTSIEVE_COVERAGE_DIR` and resets
+    /// them. Default: programs write their own when they exit.
     pub dump: Option<String>,
     /// The command that reads `.gcda` files. Default: `gcov`.
     pub gcov: Option<String>,
-    /// The instrumented programs, which `llvm-cov` needs to read `.profraw` files.
+    /// The instrumented programs, for reading `.profraw` files.
     pub programs: Patterns,
 }
 

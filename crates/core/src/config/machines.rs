@@ -31,7 +31,7 @@ pub struct Component {
     pub conflicts: Vec<String>,
     /// A shell command that installs it on `$INSTANCE`.
     pub install: Option<String>,
-    /// The files that `install` reads.
+    /// The files that `install` reads. They count for the sets that use it, and for its snapshots.
     pub inputs: Patterns,
     /// For `install`. Default: that of `[snapshots]`.
     pub timeout: Option<Period>,
@@ -49,11 +49,12 @@ pub struct Snapshots {
     pub discard: Option<String>,
     /// A shell command that removes `$IMAGE`, if it exists.
     pub delete: Option<String>,
-    /// For each command. Default: `10m`.
+    /// For each command. Default: `"10m"`.
     pub timeout: Period,
-    /// A plan expects as many runs as the ledger has in this last period. Default: `7d`.
+    /// A plan expects as many runs as the ledger has in this last period. Default: `"7d"`.
     pub period: Period,
-    /// The folder that remembers the snapshots, absolute or from the repository root. Default: in the git directory.
+    /// The folder that remembers the snapshots and set-up times, absolute or from the repository
+    /// root. Default: in the git directory.
     pub state: Option<String>,
 }
 

@@ -53,23 +53,28 @@ pub const DEFAULT_IGNORE: &[&str] = &[
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
-    /// Files that count for nothing when nothing else claims them. Replaces the default, which is
-    /// documentation and licence files.
+    /// Files that count for nothing when no build, test or rule claims them. Your list replaces the
+    /// default, which is `docs/**`, `doc/**`, `*.md`, `*.rst`, `*.adoc`, `README`, `README.txt`,
+    /// `CHANGELOG` (also `ChangeLog`, `changelog`, and with `.txt`, `.yaml` or `.yml`), `AUTHORS`,
+    /// `LICENSE*`, `LICENCE*`, `COPYING*`, `NOTICE`.
     #[serde(default = "default_ignore")]
     pub ignore: Patterns,
-    /// How long a pass stays proof. Default: `7d`.
+    /// How long a pass stays proof: `"36h"`, `"2w"`. Default: `"7d"`.
     #[serde(default = "default_max_age")]
     pub max_age: Period,
     /// ELF symbols that differ in every build. Their bytes are masked.
     #[serde(default)]
     pub stamp_symbols: Vec<String>,
-    /// Files that differ in every build. They are left out of fingerprints.
+    /// Files that differ in every build. They count for nothing.
     #[serde(default)]
     pub stamp_files: Patterns,
+    /// Where the suites are, and how they are treated.
     #[serde(default)]
     pub tests: Tests,
+    /// When the git hooks block.
     #[serde(default)]
     pub hook: Hook,
+    /// When everything runs.
     #[serde(default)]
     pub full_run: FullRun,
     /// Named groups of suites. A child of the test root that no set covers is a set of its own.
@@ -84,7 +89,7 @@ pub struct Config {
     /// Test code that belongs to a source module.
     #[serde(default)]
     pub test_code: Vec<TestCodeRule>,
-    /// The strategy of a selection that names none. Default: `ranking`.
+    /// The strategy of a selection that names none. Default: `"ranking"`.
     pub strategy: Option<String>,
     /// Named ways to order the tests that are owed, and to defer some.
     #[serde(default)]
@@ -98,11 +103,12 @@ pub struct Config {
     /// The rigs that `run` can use.
     #[serde(default)]
     pub rigs: BTreeMap<String, Rig>,
+    /// Tests that run, but whose failures do not fail the run.
     #[serde(default)]
     pub quarantine: Vec<Quarantine>,
-    /// Of making a snapshot, beside what is installed on it, in seconds. Default: as measured.
+    /// Of making a snapshot, beside what it installs, in seconds. Default: as measured.
     pub snapshot_cost: Option<f64>,
-    /// Of keeping one image that is not empty.
+    /// Of keeping one image that is not empty. Default: 0.
     #[serde(default)]
     pub storage_cost: f64,
     /// The most snapshots that a plan makes and keeps.
@@ -116,6 +122,7 @@ pub struct Config {
     /// The kinds of test machine, each with the components that it needs.
     #[serde(default)]
     pub machines: Contents,
+    /// The commands that make machine images.
     #[serde(default)]
     pub snapshots: Snapshots,
     /// Where this file lies in the repository, if it does.
@@ -135,10 +142,13 @@ fn default_max_age() -> Period {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Tests {
-    /// The folder that `robot` is given. Default: `tests`.
+    /// What `robot` is started on. Default: `"tests"`, or the folder that holds the sets' paths.
     pub root: Option<RepoPath>,
+    /// `"test"` declares all tests independent. The tag `testsieve:atomic` does so for one.
+    /// Default: `"suite"`.
     pub granularity: Granularity,
-    /// Whether a test that is skipped at run time counts as passed.
+    /// Whether a test that is skipped at run time counts as passed. A skip by `--skip`, or one that
+    /// covers a failure, never does. Default: `false`.
     pub reuse_skips: bool,
     /// Folders for Robot's `--pythonpath`.
     pub python_path: Vec<RepoPath>,
@@ -157,11 +167,14 @@ pub enum Granularity {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct FullRun {
-    /// Shadow mode: always run everything, and store what would have been skipped.
+    /// Always run everything, as in the first weeks. Default: `false`.
     pub shadow: bool,
-    /// Globs for branch names, such as `release/*`.
+    /// On these branches: `["release/*"]`. The branch is the first that is set of
+    /// `TESTSIEVE_BRANCH`, `CHANGE_TARGET`, `BRANCH_NAME`, `GERRIT_BRANCH`, `GERRIT_REFNAME` and
+    /// `GIT_BRANCH`, or else git's.
     pub branches: Patterns,
-    /// A line in a commit message that asks for a full run. Default: `Testsieve: all`.
+    /// When the message of HEAD, or of a parent of a merge, has this line. In another repository's
+    /// commit, it voids the passes from before that build. Default: `"Testsieve: all"`.
     pub trailer: String,
 }
 
@@ -183,6 +196,8 @@ impl FullRun {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Hook {
+    /// `"unclaimed"` stops a commit or push that changes an unclaimed file; `"affected"` one that
+    /// affects any product. Default: `"never"`.
     pub block: Block,
 }
 
@@ -200,8 +215,8 @@ pub enum Block {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TestSet {
-    /// Folders, suite files or globs. Default: the child of the test root with the set's name, or
-    /// the whole root for a set that has `include` tags.
+    /// Folders, suites or globs. Default: the root's child of this name; with `include`, the whole
+    /// root.
     pub paths: Patterns,
     /// Robot tag patterns, of which a test must match one.
     pub include: Vec<String>,
@@ -209,51 +224,54 @@ pub struct TestSet {
     pub exclude: Vec<String>,
     /// Further files that count for this set.
     pub inputs: Patterns,
-    /// Never skip this set.
+    /// Never skip it.
     pub always: bool,
-    /// Resources that its suites hold while they run, so that no other suite uses them then.
+    /// Resources that its suites hold, so that `run` lets no other suite use them meanwhile.
     pub exclusive: Vec<String>,
-    /// How many instances of each of `[machines]` one run of this set starts.
+    /// How many instances of each test machine one run of it starts: `{ front = 3 }`.
     pub machines: Instances,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Product {
-    /// A shell command, run at the repository root.
+    /// A shell command, run at the root by `build` without a command, `replay`, `doctor` and
+    /// `affected --exact`.
     pub build: Option<String>,
-    /// The build's dependency files, or Ninja's build folder. Found automatically when left out.
+    /// The build's dependency files, or the folders that hold them. Found automatically when left
+    /// out.
     pub depfiles: Patterns,
-    /// Everything that goes on the target. With these, the product's fingerprint is its image.
+    /// Everything that goes on the target. With these, the fingerprint is the image. **A file that
+    /// is flashed but not listed is never compared.**
     pub artifacts: Patterns,
-    /// Files whose SHA-256 is recorded but that are no part of the fingerprint, such as the signed
-    /// image.
+    /// Files whose SHA-256 is recorded for audits, but that are no part of the fingerprint.
     pub signed_artifacts: Patterns,
-    /// Further files that count for this product.
+    /// Further files that count for this product. Untracked ones count too, where the pattern names
+    /// their folder.
     pub inputs: Patterns,
-    /// The sets that test this product. Default: all.
+    /// The sets that test it. Default: all.
     pub test_sets: Option<Vec<String>>,
     /// Robot tag patterns, of which a test must match one.
     pub include: Vec<String>,
     /// Robot tag patterns that leave a test out.
     pub exclude: Vec<String>,
-    /// Robot variables. `PRODUCT` is always set.
+    /// Robot variables. `PRODUCT` is always set. A file that a value names is an input, unless it
+    /// is an artifact or its `.bin` or `.hex` namesake.
     pub variables: BTreeMap<String, Scalar>,
-    /// The builds that make up the product. Default: one, named `main`.
+    /// The builds that make it up, when they come from several repositories. Default: one, `main`.
     pub components: Vec<String>,
-    /// Folders as the compiler saw them, such as inside a container, and where they are from the
-    /// repository root.
+    /// Folders as the compiler saw them, and where they are here: `{ "/work/fw" = "." }`.
     pub path_map: BTreeMap<String, String>,
+    /// Turns on selection by function.
     pub coverage: Option<FunctionCoverage>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TestCodeRule {
-    /// A regular expression for the paths of the test code.
+    /// A regular expression: `'^checks/(?<module>[^/]+)/'`.
     pub path: Expression,
-    /// A glob, with `{name}` for each named group of `path`. The file counts for products whose
-    /// coverage matches it. Default: for all.
+    /// A glob with its groups filled in: `"src/{module}/**"`. Default: every product.
     pub needs: Option<String>,
 }
 

@@ -27,9 +27,10 @@ pub struct Profile {
     pub budget: Option<Budget>,
     /// Robot variables, as `--variable`.
     pub variables: Option<BTreeMap<String, Scalar>>,
-    /// The command that starts Robot, word by word. Default: `["robot"]`.
+    /// The command that starts Robot, word by word. `coverage run` uses that of `[run]`. Default:
+    /// `["robot"]`.
     pub robot: Option<Vec<String>>,
-    /// The command that merges the outputs. Default: the `rebot` that goes with `robot`.
+    /// The command that merges the outputs. Default: `robot`'s, with that word replaced.
     pub rebot: Option<Vec<String>>,
     /// Further options for Robot.
     pub arguments: Option<Vec<String>>,
@@ -37,8 +38,10 @@ pub struct Profile {
     pub rigs: Option<Vec<String>>,
     /// In place of `rigs`: so many workers on this machine.
     pub workers: Option<NonZeroUsize>,
-    /// Give each rig's suites to one Robot process, for tests that share global state.
+    /// One Robot process for all of a rig's suites, for tests that share global state.
     pub one_process: Option<bool>,
+    /// `"never"`, `"on-failure"`, `"always"` or `"flaky"`. Default: on failure if `retries` is set,
+    /// and else never.
     pub retry: Option<Retry>,
     /// How often a suite may run again. Default: 1 if `retry` is set, and else 0.
     pub retries: Option<usize>,
@@ -85,7 +88,8 @@ pub(super) fn default_timeout() -> Period {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Rig {
-    /// Robot variables, such as its serial port. They are no part of any fingerprint.
+    /// Robot variables, such as its serial port. They are no part of any fingerprint, and cannot
+    /// override those of a product or profile.
     pub variables: BTreeMap<String, Scalar>,
     /// The products that it can test. Default: all.
     pub products: Option<Vec<String>>,
@@ -97,9 +101,9 @@ pub struct Rig {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Quarantine {
-    /// A test's name or full name, with `*` and `?`.
+    /// A name or full name, matched as by Robot's `--test`.
     pub test: String,
-    /// The last day, in UTC.
+    /// The last day, in UTC: `2027-02-01`.
     pub until: Day,
     /// Shown with each failure.
     #[serde(default)]

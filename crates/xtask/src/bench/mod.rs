@@ -16,6 +16,7 @@ mod record;
 mod robot;
 mod run;
 mod select;
+mod snapshots;
 mod table;
 
 use anyhow::{Context, Result, ensure};
@@ -38,6 +39,7 @@ const JOBS: &[(&str, Job)] = &[
     ("robot", robot::run),
     ("run", run::run),
     ("build", build::run),
+    ("snapshots", snapshots::run),
     ("commands", commands::run),
 ];
 const GROWING_JOBS: &[&str] = &["affected", "collect", "select", "record", "robot", "build"];
