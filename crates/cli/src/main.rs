@@ -8,6 +8,7 @@ mod build;
 mod coverage;
 mod delta;
 mod doctor;
+mod eiffel;
 mod explain;
 mod fetch;
 mod history;
@@ -22,6 +23,7 @@ mod report;
 mod run;
 mod select;
 mod serve;
+mod snapshots;
 mod spool;
 mod terminal;
 
@@ -45,7 +47,8 @@ Example:
 Exit codes:
   0      Done. Also when evidence is missing and the answer is \"run everything\", when `record`
          books failures, and when results are kept for later
-  1      A test failed or got no coverage, or `verify`, `doctor` or `ledger check` found a fault
+  1      A test failed or got no coverage, a command of `snapshots` failed, or `verify`,
+         `doctor` or `ledger check` found a fault
   2      Wrong usage, configuration, input file or token, or output that cannot be written
   3      `run` could not run all tests, and none failed
   10     A hook blocks, as configured
@@ -150,6 +153,12 @@ enum Command {
     /// Import, export and study past results
     #[command(subcommand)]
     History(history::History),
+    /// Learn from Eiffel events, and trace changes through them
+    #[command(subcommand)]
+    Eiffel(eiffel::Eiffel),
+    /// Plan and make the images that test machines start from
+    #[command(subcommand)]
+    Snapshots(snapshots::Snapshots),
     /// Print the JSON Schema of the configuration
     #[command(after_help = "Example:\n  testsieve schema > testsieve.schema.json")]
     Schema,
@@ -230,6 +239,8 @@ fn main() -> ExitCode {
         Command::Explain(command) => command.run(&global),
         Command::Replay(command) => command.run(&global),
         Command::History(command) => command.run(&global),
+        Command::Eiffel(command) => command.run(&global),
+        Command::Snapshots(command) => command.run(&global),
         Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
         Command::Serve(command) => command.run(),
         Command::Backfill(command) => command.run(&global),

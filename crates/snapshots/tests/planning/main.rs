@@ -1,0 +1,4 @@
+//! Plans against an exhaustive search, and against optima that are known.
+
+mod colouring;
+mod exhaustive;
