@@ -207,4 +207,16 @@ impl Backend for Client {
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
         self.get("v1/report/comparison", query)
     }
+
+    fn add_events(&self, request: &EventsRequest) -> Result<EventsReply> {
+        self.post("v1/eiffel/batches", request)
+    }
+
+    fn lineage(&self, query: &LineageQuery) -> Result<testsieve_eiffel::Trace> {
+        self.get("v1/eiffel/trace", query)
+    }
+
+    fn events_status(&self) -> Result<EventsStatus> {
+        self.get("v1/eiffel/status", &EventsStatusQuery {})
+    }
 }

@@ -1,10 +1,12 @@
 //! What the command line and the service say to each other, in one process or over HTTP.
 
 mod client;
+mod events;
 mod messages;
 mod reports;
 
 pub use client::{Client, http_client};
+pub use events::*;
 pub use messages::*;
 pub use reports::*;
 use testsieve_core::Digest;
@@ -50,4 +52,7 @@ pub trait Backend {
     fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport>;
     fn test_report(&self, query: &TestQuery) -> Result<TestReport>;
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison>;
+    fn add_events(&self, request: &EventsRequest) -> Result<EventsReply>;
+    fn lineage(&self, query: &LineageQuery) -> Result<testsieve_eiffel::Trace>;
+    fn events_status(&self) -> Result<EventsStatus>;
 }

@@ -57,8 +57,11 @@ impl Global {
                 Duration::from_micros(self.timeout.0 as u64),
             )?),
             None => Box::new(
-                Arc::new(Service::new(Store::open(&ledger_in(&state_folder(workspace)?))?))
-                    .session(Caller::anonymous()),
+                Arc::new(
+                    Service::new(Store::open(&ledger_in(&state_folder(workspace)?))?)
+                        .publishing_in(crate::eiffel::local_domain()),
+                )
+                .session(Caller::anonymous()),
             ),
         })
     }

@@ -1,10 +1,71 @@
-//! `testsieve eiffel`.
+//! `eiffel`: events in and out, and what they tell.
 
-#[derive(clap::Subcommand)]
-pub enum Eiffel {}
+#[cfg(feature = "amqp")]
+mod bus;
+#[cfg(not(feature = "amqp"))]
+#[path = "eiffel/no_bus.rs"]
+mod bus;
+mod import;
+mod options;
+mod outbox;
+mod status;
+mod trace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use options::{BrokerOptions, IntakeOptions, QueueOptions};
+pub use options::{ServeOptions, local_domain};
+use testsieve_api::Backend;
+
+use crate::Global;
+
+#[derive(Subcommand)]
+pub enum Eiffel {
+    /// Take in events from files. Their results teach the ranking, and never let a test be skipped
+    Import(import::Import),
+    /// Take in events from RabbitMQ, until stopped
+    Listen(Listen),
+    /// Publish the events that wait in a local ledger's outbox
+    Send(outbox::Send),
+    /// Show which tests ran on a change, or which changes are in an artifact
+    Trace(trace::Trace),
+    /// Count the events, and list the messages that were set aside
+    Status(status::Status),
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  TESTSIEVE_EIFFEL_BROKER=amqps://user:password@broker testsieve eiffel listen --eiffel-exchange eiffel"
+)]
+pub struct Listen {
+    #[command(flatten)]
+    broker: BrokerOptions,
+    #[command(flatten)]
+    queue: QueueOptions,
+    #[command(flatten)]
+    intake: IntakeOptions,
+}
 
 impl Eiffel {
-    pub fn run(self, _: &crate::Global) -> anyhow::Result<std::process::ExitCode> {
-        match self {}
+    pub fn run(self, global: &Global) -> Result<ExitCode> {
+        match self {
+            Self::Import(command) => command.run(global),
+            Self::Listen(command) => bus::listen(global, &command),
+            Self::Send(command) => command.run(global),
+            Self::Trace(command) => command.run(global),
+            Self::Status(command) => command.run(global),
+        }
     }
+}
+
+/// Events need no configuration.
+fn connect(global: &Global) -> Result<Box<dyn Backend>> {
+    Ok(global.connect(global.workspace_if_any()?.as_ref())?)
+}
+
+/// Others wrote it, so it must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }

@@ -11,6 +11,7 @@ use testsieve_core::time::Period;
 use testsieve_sidecar::{Options, WatchedFolder};
 
 use crate::backend;
+use crate::eiffel::ServeOptions;
 use crate::ledger::Database;
 
 #[derive(Args)]
@@ -30,6 +31,8 @@ pub struct Serve {
     /// How long a client may stall, and how long a shutdown waits for open requests
     #[arg(long, value_name = "PERIOD", default_value = "10s")]
     patience: Period,
+    #[command(flatten)]
+    eiffel: ServeOptions,
 }
 
 fn watched_folder(text: &str) -> Result<WatchedFolder, String> {
@@ -49,8 +52,9 @@ impl Serve {
             token: backend::token(),
             watch: self.watch,
             patience: Duration::from_micros(self.patience.0 as u64),
+            companions: self.eiffel.companions()?,
         };
-        testsieve_sidecar::serve(self.database.open()?, options)?;
+        testsieve_sidecar::serve(self.eiffel.configure(self.database.open()?)?, options)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -41,10 +41,24 @@ impl Service {
         batch: &Batch,
         recorder: &str,
     ) -> anyhow::Result<bool> {
-        let (digest, now) = (Digest::of(&serde_json::to_vec(batch)?), self.now());
-        if !ledger.outputs_with_digest(digest)?.is_empty() {
-            return Ok(false);
+        let digest = Digest::of(&serde_json::to_vec(batch)?);
+        let is_new = ledger.outputs_with_digest(digest)?.is_empty();
+        if is_new {
+            self.book_history(ledger, digest, batch, &batch.product, recorder)?;
         }
+        Ok(is_new)
+    }
+
+    /// Returns its output. Its failures count for the product `doubted`, or if that is empty for all.
+    pub(crate) fn book_history(
+        &self,
+        ledger: &mut Ledger,
+        digest: Digest,
+        batch: &Batch,
+        doubted: &str,
+        recorder: &str,
+    ) -> anyhow::Result<i64> {
+        let now = self.now();
         let row = OutputRow {
             id: ledger.next_output_id()?,
             digest,
@@ -77,16 +91,22 @@ impl Service {
         let time = if batch.time == 0 { 0 } else { batch.time.min(now).max(1) };
         let batch = &Batch { time, ..batch.clone() };
         learn::learn(ledger, row.id, batch, now)?;
-        self.doubt_passes(ledger, batch, now)?;
-        Ok(true)
+        self.doubt_passes(ledger, batch, doubted, now)?;
+        Ok(row.id)
     }
 
     /// An imported failure proves nothing either, but a pass from before it is in doubt.
-    fn doubt_passes(&self, ledger: &mut Ledger, batch: &Batch, now: Micros) -> anyhow::Result<()> {
+    fn doubt_passes(
+        &self,
+        ledger: &mut Ledger,
+        batch: &Batch,
+        doubted: &str,
+        now: Micros,
+    ) -> anyhow::Result<()> {
         let failed = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
         let failed: BTreeSet<&str> = failed.map(|result| result.test.as_str()).collect();
         let failed_at = if batch.time == 0 { now } else { batch.time };
-        let products = match batch.product.as_str() {
+        let products = match doubted {
             _ if failed.is_empty() => Vec::new(),
             "" => ledger.products()?,
             product => vec![product.to_owned()],

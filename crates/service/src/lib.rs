@@ -3,15 +3,18 @@
 
 mod accounts;
 mod admin;
+mod announce;
 mod builds;
 mod by_function;
 mod by_revision;
 mod documents;
+mod events;
 mod explain;
 mod history;
 mod judge;
 mod learn;
 mod lessons;
+mod outbox;
 mod ranking;
 mod record;
 mod refit;
@@ -28,12 +31,17 @@ use testsieve_api::*;
 use testsieve_core::comparison::Comparison;
 use testsieve_core::selection::Selection;
 use testsieve_core::time::{self, Micros};
+use testsieve_eiffel::{Intake, Trace};
 pub use testsieve_store::{Durability, Passes, Store};
 
 pub struct Service {
     store: Store,
     cache: Cache,
     clock: Box<dyn Fn() -> Micros + Send + Sync>,
+    /// The Eiffel domain, which may be empty. `None`: nothing is put in the outbox.
+    publishes_in: Option<String>,
+    /// For events that come as they are, and not through the command line.
+    intake: Intake,
 }
 
 /// Who is asking.
@@ -53,6 +61,11 @@ impl Caller {
     pub fn watcher() -> Self {
         Self { name: "(watch)".into(), writes: true }
     }
+
+    /// Takes in events from the broker.
+    pub fn listener() -> Self {
+        Self { name: "(eiffel)".into(), writes: true }
+    }
 }
 
 /// The service, as one caller uses it.
@@ -67,7 +80,21 @@ impl Service {
     }
 
     pub fn with_clock(store: Store, clock: impl Fn() -> Micros + Send + Sync + 'static) -> Self {
-        Self { store, cache: Cache::default(), clock: Box::new(clock) }
+        Self {
+            store,
+            cache: Cache::default(),
+            clock: Box::new(clock),
+            publishes_in: None,
+            intake: Intake::default(),
+        }
+    }
+
+    pub fn publishing_in(self, domain: Option<String>) -> Self {
+        Self { publishes_in: domain, ..self }
+    }
+
+    pub fn with_intake(self, intake: Intake) -> Self {
+        Self { intake, ..self }
     }
 
     pub fn store(&self) -> &Store {
@@ -89,6 +116,12 @@ impl Session {
             .writes
             .then_some(())
             .ok_or_else(|| Error::Denied(format!("the token `{}` is read-only", self.caller.name)))
+    }
+
+    /// Takes in events that no command line has added its notes to.
+    pub fn receive_events(&self, request: EventsRequest) -> Result<EventsReply> {
+        self.may_write()?;
+        request.deliver(self, &self.service.intake)
     }
 
     /// One selection for each product that the ledger knows.
@@ -162,6 +195,19 @@ impl Backend for Session {
 
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
         self.service.comparison(query)
+    }
+
+    fn add_events(&self, request: &EventsRequest) -> Result<EventsReply> {
+        self.may_write()?;
+        self.service.add_events(request, &self.caller.name)
+    }
+
+    fn lineage(&self, query: &LineageQuery) -> Result<Trace> {
+        self.service.lineage(query)
+    }
+
+    fn events_status(&self) -> Result<EventsStatus> {
+        self.service.events_status()
     }
 }
 

@@ -164,6 +164,7 @@ impl Service {
         if !content.dry_run {
             ledger.note_recent_results(&row, &results)?;
             accounts::note_output(ledger, &row, content, answered.as_ref())?;
+            self.announce_results(ledger, &row, output, answered.as_ref())?;
         }
         if !content.dry_run && !output.rig_fault {
             booked.slower = lessons::learn_from(ledger, &row, content, answered.as_ref())?;

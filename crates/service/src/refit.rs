@@ -25,6 +25,8 @@ const MOST_RESULTS_FOR_THE_RECOMMENDER: i64 = 200_000;
 const RESULTS_AT_ONCE: usize = 50_000;
 /// The history has to grow by this part before the next fit.
 const GROWTH_DIVISOR: i64 = 10;
+/// Results that come one by one, as events do, alternate between the builds under test.
+const BUILDS_AT_ONCE: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -64,6 +66,8 @@ struct Replay {
     tracks: Option<HashMap<(String, String), Track>>,
     /// The batches of a build whose end has not been read yet.
     open: Vec<Batch>,
+    /// The last builds, latest last. Habits must see each as a whole, and more of them may follow.
+    unsettled: Vec<Vec<Batch>>,
     recent: Vec<Batch>,
 }
 
@@ -94,8 +98,19 @@ impl Replay {
 
     fn close_build(&mut self) {
         let build = std::mem::take(&mut self.open);
-        if !build.is_empty() {
-            self.learner.learn(&build);
+        if build.is_empty() {
+            return;
+        }
+        self.learner.learn(&build);
+        let earlier = self.unsettled.iter().position(|own| own[0].build == build[0].build);
+        let mut whole = earlier.map(|at| self.unsettled.remove(at)).unwrap_or_default();
+        whole.extend(build);
+        self.unsettled.push(whole);
+        self.settle(BUILDS_AT_ONCE);
+    }
+
+    fn settle(&mut self, left_open: usize) {
+        for build in self.unsettled.drain(..self.unsettled.len().saturating_sub(left_open)) {
             self.habits.observe(&build);
         }
     }
@@ -125,12 +140,14 @@ impl Service {
         let mut replay = Replay { place, tracks, ..Replay::default() };
         while self.store.read(|ledger| replay.read(ledger, recent_from))? {}
         replay.close_build();
+        replay.settle(0);
         replay.learner.refit();
         let recommender = Recommender::fit(&std::mem::take(&mut replay.recent));
         self.store.write(Durability::Process, |ledger| {
             if replay.tracks.is_some() {
                 while replay.read(ledger, recent_from)? {}
                 replay.close_build();
+                replay.settle(0);
                 let tracks = replay.tracks.iter().flatten();
                 let tracks = tracks
                     .map(|((product, test), track)| ((product.as_str(), test.as_str()), track));

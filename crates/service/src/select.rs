@@ -123,6 +123,7 @@ impl Service {
             ledger.count_deferrals((&row.product, &row.environment), &left_out, now)?;
             row.totals = ledger.count_once(&totals, now)?;
             accounts::note_selection(ledger, &row, &selection, &pending)?;
+            self.announce_selection(ledger, &row, &selection)?;
             ledger
                 .add_selection(&row, verdicts.proved.keys().copied().filter(|_| !verdicts.full_run))
         })?;

@@ -2,9 +2,11 @@
 
 mod archived;
 mod body;
+mod companion;
 mod connections;
 mod dashboard;
 mod endpoint;
+mod events;
 mod guard;
 mod log;
 mod metrics;
@@ -23,6 +25,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 pub use archived::Archived;
+use companion::Companions;
+pub use companion::{Companion, Host};
 use serde_json::json;
 use testsieve_service::Service;
 pub use watch::WatchedFolder;
@@ -34,6 +38,7 @@ pub struct Options {
     pub watch: Vec<WatchedFolder>,
     /// How long a client may stall, and how long a shutdown waits.
     pub patience: Duration,
+    pub companions: Vec<Companion>,
 }
 
 struct Sidecar {
@@ -87,9 +92,11 @@ pub fn serve(service: Service, options: Options) -> Result<()> {
         eprintln!("listening on http://{}", listener.local_addr()?);
         refit::start(&sidecar);
         watch::start(&sidecar, options.watch);
+        let companions = Companions::start(&sidecar, options.companions);
         connections::serve(&sidecar, listener, routes::router(&sidecar), stop).await;
-        Ok(())
+        Ok(companions)
     });
+    let served = served.map(|companions| companions.stop(options.patience));
     // A transaction that is cut short here was not acknowledged, and rolls back.
     runtime.shutdown_timeout(Duration::from_secs(1));
     sidecar.log.info("stopped", json!({}));

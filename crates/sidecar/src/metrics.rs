@@ -10,6 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use testsieve_api::{Report, Savings};
+use testsieve_service::Service;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -43,8 +44,8 @@ impl Metrics {
         self.watched_files.get_or_create(&vec![("outcome", outcome.into())]).inc();
     }
 
-    /// `report` is `None` if the ledger cannot be read.
-    pub fn encode(&self, report: Option<&Report>) -> String {
+    pub fn encode(&self, service: &Service) -> String {
+        let report = service.savings().ok();
         let mut registry = Registry::with_prefix("testsieve");
         registry.register("http_requests", "Requests", self.requests.clone());
         registry.register(
@@ -60,12 +61,27 @@ impl Metrics {
         let up: Gauge = Gauge::default();
         up.set(report.is_some().into());
         registry.register("ledger_up", "Whether the ledger can be read", up);
-        if let Some(report) = report {
+        if let Some(report) = &report {
             register_totals(&mut registry, report);
+            register_eiffel(&mut registry, service);
         }
         let mut encoded = String::new();
         text::encode(&mut encoded, &registry).expect("writing to a string cannot fail");
         encoded
+    }
+}
+
+fn register_eiffel(registry: &mut Registry, service: &Service) {
+    let counts =
+        service.store().read(|ledger| Ok([ledger.count_outbox()?, ledger.count_set_aside()?]));
+    let names = [
+        ("eiffel_outbox", "Selections and outputs that wait to be published"),
+        ("eiffel_set_aside", "Messages that were no sound events"),
+    ];
+    for ((name, help), count) in names.into_iter().zip(counts.into_iter().flatten()) {
+        let gauge: Gauge = Gauge::default();
+        gauge.set(count);
+        registry.register(name, help, gauge);
     }
 }
 

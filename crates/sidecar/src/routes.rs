@@ -17,7 +17,7 @@ use testsieve_service::Session;
 use crate::body::{Body, MOST_STREAMED_BYTES};
 use crate::endpoint::{Endpoint, JSON, Posted, to_json};
 use crate::problem::Refusal;
-use crate::{Sidecar, dashboard, guard, log, metrics, openapi, sign_in};
+use crate::{Sidecar, dashboard, events, guard, log, metrics, openapi, sign_in};
 
 fn table() -> Vec<Endpoint> {
     let own = [
@@ -40,14 +40,14 @@ fn table() -> Vec<Endpoint> {
             "/metrics",
             "Metrics for Prometheus",
             metrics::CONTENT_TYPE,
-            |sidecar| Ok(sidecar.metrics.encode(sidecar.service.savings().ok().as_ref()).into()),
+            |sidecar| Ok(sidecar.metrics.encode(&sidecar.service).into()),
         ),
         Endpoint::get::<Value>("/openapi.json", "This document", JSON, |_| {
             to_json(&openapi::document(&table()))
         }),
         Endpoint::public("/healthz", "Whether the ledger can be reached", get(health)),
     ];
-    own.into_iter().chain(dashboard::endpoints()).collect()
+    own.into_iter().chain(events::endpoints()).chain(dashboard::endpoints()).collect()
 }
 
 pub fn router(sidecar: &Arc<Sidecar>) -> Router {

@@ -2,9 +2,11 @@
 
 mod builds;
 mod deferrals;
+mod events;
 mod history;
 mod maintenance;
 mod migrate;
+mod outbox;
 mod outputs;
 mod overviews;
 mod results;
@@ -24,6 +26,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 pub use history::Place;
 pub use maintenance::Passes;
+pub use outbox::OutboxRow;
 pub use outputs::{EscapeRow, OutputRow, ResultRow};
 pub use results::PastResult;
 pub use retention::Pruned;

@@ -39,6 +39,12 @@ const TABLES: &[&str] = &[
     "overviews",
     "turnarounds",
     "recent_results",
+    "eiffel_events",
+    "eiffel_links",
+    "eiffel_uses",
+    "eiffel_set_aside",
+    "eiffel_outbox",
+    "eiffel_notices",
 ];
 /// Rows held in memory while copying.
 const COPY_BYTES: usize = 4 << 20;
@@ -98,7 +104,7 @@ impl Ledger<'_> {
         self.0.all(sql, &[], |row| row.get(0))
     }
 
-    fn count(&mut self, table: &str) -> Result<i64> {
+    pub(crate) fn count(&mut self, table: &str) -> Result<i64> {
         Ok(self
             .0
             .first(&format!("SELECT count(*) FROM {table}"), &[], |row| row.get(0))?
@@ -116,7 +122,7 @@ impl Ledger<'_> {
             faults = self.0.all("PRAGMA integrity_check", &[], |row| row.get::<String>(0))?;
             faults.retain(|line| line != "ok");
         }
-        for table in ["passes", "results", "escapes"] {
+        for table in ["passes", "results", "escapes", "eiffel_uses"] {
             let orphans = self.count(&format!("(SELECT DISTINCT output FROM {table}) AS t WHERE NOT EXISTS (SELECT 1 FROM outputs o WHERE o.id = t.output)"))?;
             faults.extend(
                 (orphans > 0)

@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0004_tracks.sql"),
     include_str!("../migrations/0005_history.sql"),
     include_str!("../migrations/0006_reports.sql"),
+    include_str!("../migrations/0007_eiffel.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

@@ -60,6 +60,7 @@ impl Ledger<'_> {
             let sql = format!("DELETE FROM {table} WHERE {condition}");
             pruned.push((table, self.0.change(&sql, &values![before])?));
         }
+        pruned.extend(self.prune_events(before)?);
         pruned.push(("documents", self.prune_documents(before)?));
         Ok(pruned)
     }

@@ -229,6 +229,26 @@ impl Connection {
         Ok(all)
     }
 
+    /// For a query that ends with `IN`, and any number of keys.
+    pub fn all_in<T>(
+        &mut self,
+        sql: &str,
+        keys: &[&str],
+        convert: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for keys in keys.chunks(BATCH_ROWS) {
+            // Few shapes of statement are enough, if the first key fills the gaps.
+            let width =
+                [1, 16].into_iter().find(|width| *width >= keys.len()).unwrap_or(BATCH_ROWS);
+            let places: Vec<String> = (1..=width).map(|place| format!("${place}")).collect();
+            let filled = keys.iter().chain(std::iter::repeat(&keys[0])).take(width);
+            let values: Vec<Value> = filled.map(|key| Value::from(*key)).collect();
+            all.extend(self.all(&format!("{sql} ({})", places.join(",")), &values, &convert)?);
+        }
+        Ok(all)
+    }
+
     pub fn first<T>(
         &mut self,
         sql: &str,

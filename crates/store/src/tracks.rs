@@ -49,6 +49,12 @@ impl Ledger<'_> {
         )
     }
 
+    /// The next rebuild restores it, if the product still has results of the test.
+    pub fn forget_track(&mut self, product: &str, test: &str) -> Result<()> {
+        self.0
+            .execute("DELETE FROM tracks WHERE product = $1 AND test = $2", &values![product, test])
+    }
+
     /// Each with its product, its name and its track.
     pub fn flakiest(&mut self, most: i64) -> Result<Vec<(String, String, String)>> {
         let sql = "SELECT product, test, track FROM tracks WHERE flakiness > 0 ORDER BY flakiness DESC, product, test LIMIT $1";

@@ -13,8 +13,17 @@ use crate::time::{DAY, Period};
 
 pub const DEFAULT_STRATEGY: &str = "ranking";
 pub const FILE_ORDER: &str = "file-order";
-pub const BUILT_IN_STRATEGIES: &[&str] =
-    &[DEFAULT_STRATEGY, FILE_ORDER, "cheapest", "elbaum", "elbaum-order", "yoo", "wang"];
+pub const BUILT_IN_STRATEGIES: &[&str] = &[
+    DEFAULT_STRATEGY,
+    FILE_ORDER,
+    "cheapest",
+    "elbaum",
+    "elbaum-order",
+    "yoo",
+    "wang",
+    "fails-with-changes",
+    "not-run-here",
+];
 
 /// Orders the tests that are owed. It never makes one run that has proof.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +91,7 @@ impl Strategy {
     /// A configured one, or else a built-in one.
     pub fn named(name: &str, configured: &BTreeMap<String, Self>) -> Result<Self, String> {
         let by = |order| Self { order, ..Self::default() };
+        let first = |rule| Self { first: vec![rule], ..Self::default() };
         let windows = || Self {
             first: vec![
                 Rule { failed_within: Some(Period(DAY)), ..Rule::default() },
@@ -98,6 +108,12 @@ impl Strategy {
             "elbaum-order" => windows(),
             "yoo" => by(Order::Yoo),
             "wang" => by(Order::Wang),
+            "fails-with-changes" => {
+                first(Rule { fails_with_changes: Some(0.1), ..Rule::default() })
+            }
+            "not-run-here" => {
+                first(Rule { not_run_here_for: Some(Period(7 * DAY)), ..Rule::default() })
+            }
             _ => {
                 let known = configured.keys().map(String::as_str);
                 let known = known.chain(BUILT_IN_STRATEGIES.iter().copied());

@@ -1,0 +1,138 @@
+//! Eiffel events, and the outputs that were made from them.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use testsieve_core::Digest;
+use testsieve_core::time::Micros;
+use testsieve_eiffel::{Archive, Booking, Event, Link, SetAside};
+
+use crate::sql::{MOST_KEY_BYTES, values};
+use crate::{Ledger, Pruned, word};
+
+impl Archive for Ledger<'_> {
+    fn events(&mut self, ids: &[&str]) -> Result<Vec<Event>> {
+        let sql = "SELECT json FROM eiffel_events WHERE id IN";
+        self.0.all_in(sql, ids, |row| Ok(serde_json::from_str(row.text(0)?)?))
+    }
+
+    fn sources(&mut self, link: Link, targets: &[&str]) -> Result<Vec<String>> {
+        let sql =
+            format!("SELECT source FROM eiffel_links WHERE link = '{}' AND target IN", word(link)?);
+        self.0.all_in(&sql, targets, |row| row.get(0))
+    }
+
+    fn keyed(&mut self, first: &str, last: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM eiffel_events WHERE name <> '' AND name >= $1 AND name <= $2";
+        self.0.all(sql, &values![first, last], |row| row.get(0))
+    }
+}
+
+impl Ledger<'_> {
+    /// Adds or replaces them. No two may have the same id.
+    pub fn save_events(&mut self, events: &[Event], now: Micros) -> Result<()> {
+        let texts: Vec<String> =
+            events.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
+        let rows = events.iter().zip(&texts).map(|(event, json)| {
+            let key = event.key().filter(|key| key.len() <= MOST_KEY_BYTES);
+            values![&event.id, key.unwrap_or_default(), now, json]
+        });
+        self.0.insert(
+            "eiffel_events",
+            rows,
+            "ON CONFLICT (id) DO UPDATE SET json = excluded.json",
+        )?;
+        let mut links = BTreeSet::new();
+        for event in events {
+            for (link, target) in &event.links {
+                links.insert((target, word(link)?, &event.id));
+            }
+        }
+        let rows = links.iter().map(|(target, link, source)| values![*target, link, *source]);
+        self.0.insert("eiffel_links", rows, "ON CONFLICT DO NOTHING")
+    }
+
+    pub fn add_uses(&mut self, output: i64, booking: &Booking) -> Result<()> {
+        let results = booking.finished.iter().map(|event| values![output, event, 1_i64]);
+        let others = booking.uses.iter().map(|event| values![output, event, 0_i64]);
+        self.0.insert("eiffel_uses", results.chain(others), "ON CONFLICT DO NOTHING")
+    }
+
+    pub fn outputs_using(&mut self, events: &[&str]) -> Result<BTreeSet<i64>> {
+        let sql = "SELECT DISTINCT output FROM eiffel_uses WHERE event IN";
+        Ok(self.0.all_in(sql, events, |row| row.get(0))?.into_iter().collect())
+    }
+
+    /// The ids of the events that are its results.
+    pub fn events_of_output(&mut self, output: i64) -> Result<Vec<String>> {
+        let sql = "SELECT event FROM eiffel_uses WHERE output = $1 AND is_result = 1";
+        self.0.all(sql, &values![output], |row| row.get(0))
+    }
+
+    /// Only for an output that was made from events, which nothing can rely on.
+    pub fn withdraw_output(&mut self, output: i64) -> Result<()> {
+        for table in ["eiffel_uses", "results", "batches"] {
+            self.0.execute(&format!("DELETE FROM {table} WHERE output = $1"), &values![output])?;
+        }
+        self.0.execute("DELETE FROM outputs WHERE id = $1", &values![output])
+    }
+
+    pub fn set_aside(&mut self, malformed: &SetAside, now: Micros) -> Result<()> {
+        let SetAside { place, reason, message } = malformed;
+        let row = values![Digest::of(message.as_bytes()), now, place, reason, message];
+        self.0.insert("eiffel_set_aside", [row], "ON CONFLICT DO NOTHING")
+    }
+
+    pub fn latest_set_aside(&mut self, most: i64) -> Result<Vec<SetAside>> {
+        let sql = "SELECT place, reason, message FROM eiffel_set_aside ORDER BY received_at DESC, place LIMIT $1";
+        self.0.all(sql, &values![most], |row| {
+            Ok(SetAside { place: row.get(0)?, reason: row.get(1)?, message: row.get(2)? })
+        })
+    }
+
+    pub fn count_events(&mut self) -> Result<i64> {
+        self.count("eiffel_events")
+    }
+
+    pub fn count_set_aside(&mut self) -> Result<i64> {
+        self.count("eiffel_set_aside")
+    }
+
+    pub fn count_results_of_events(&mut self) -> Result<i64> {
+        self.count("eiffel_uses WHERE is_result = 1")
+    }
+
+    /// The events that are linked to and have not come.
+    pub fn count_missing_events(&mut self) -> Result<i64> {
+        self.count(
+            "(SELECT DISTINCT target FROM eiffel_links WHERE link <> 'recipe') AS l
+             WHERE NOT EXISTS (SELECT 1 FROM eiffel_events e WHERE e.id = l.target)",
+        )
+    }
+
+    /// An old event stays while an output, or an event that stays, is made of it.
+    pub(crate) fn prune_events(&mut self, before: Micros) -> Result<Pruned> {
+        const UNUSED: &str = "DELETE FROM eiffel_events WHERE received_at < $1
+            AND NOT EXISTS (SELECT 1 FROM eiffel_uses u WHERE u.event = eiffel_events.id)
+            AND NOT EXISTS (SELECT 1 FROM eiffel_links l WHERE l.target = eiffel_events.id AND l.link <> 'previous')";
+        const LOOSE: &str = "DELETE FROM eiffel_links
+            WHERE NOT EXISTS (SELECT 1 FROM eiffel_events e WHERE e.id = eiffel_links.source)";
+        let uses = self
+            .0
+            .change("DELETE FROM eiffel_uses WHERE output NOT IN (SELECT id FROM outputs)", &[])?;
+        let set_aside = self
+            .0
+            .change("DELETE FROM eiffel_set_aside WHERE received_at < $1", &values![before])?;
+        let (mut events, mut links) = (0, 0);
+        while let deleted @ 1.. = self.0.change(UNUSED, &values![before])? {
+            events += deleted;
+            links += self.0.change(LOOSE, &[])?;
+        }
+        Ok(vec![
+            ("eiffel_events", events),
+            ("eiffel_links", links),
+            ("eiffel_uses", uses),
+            ("eiffel_set_aside", set_aside),
+        ])
+    }
+}
