@@ -64,8 +64,3 @@ impl Eiffel {
 fn connect(global: &Global) -> Result<Box<dyn Backend>> {
     Ok(global.connect(global.workspace_if_any()?.as_ref())?)
 }
-
-/// Others wrote it, so it must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}

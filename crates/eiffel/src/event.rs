@@ -10,6 +10,7 @@ use testsieve_core::history::Verdict;
 use testsieve_core::time::Micros;
 
 const MOST_KEPT_BYTES: usize = 64 << 10;
+const MOST_NAME_BYTES: usize = 2000;
 /// As for a selection's own list of changes.
 pub(crate) const MOST_FILES: usize = 2000;
 
@@ -134,8 +135,11 @@ impl Event {
         (merged == Self { notes, ..copy.clone() }).then_some(merged)
     }
 
-    /// Ids become keys of the ledger.
+    /// Ids and names become keys of the ledger. One that it refused would block the queue.
     pub fn check(&self) -> Result<(), String> {
+        if self.name.len() > MOST_NAME_BYTES || self.name.contains('\0') {
+            return Err(format!("its name has a NUL, or more than {MOST_NAME_BYTES} bytes"));
+        }
         check_name(&self.id).map_err(|_| "`meta.id` is no event id".to_owned())?;
         let sound = self.links.iter().all(|(_, target)| check_name(target).is_ok());
         sound.then_some(()).ok_or_else(|| "the `target` of a link is no event id".into())

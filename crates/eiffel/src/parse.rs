@@ -7,7 +7,6 @@ use crate::emit::OUTPUT_KEY;
 use crate::{Event, Kind, Link};
 
 const MOST_EVENT_BYTES: usize = 8 << 20;
-const MOST_NAME_BYTES: usize = 2000;
 
 pub fn event(json: &[u8]) -> Result<Event, String> {
     if json.len() > MOST_EVENT_BYTES {
@@ -32,9 +31,6 @@ pub fn event(json: &[u8]) -> Result<Event, String> {
     let needs_a_trigger = kind.is_of_a_test() && event.name.is_empty();
     if needs_a_trigger && event.target(Link::Execution).is_none() {
         return Err("it has no TEST_CASE_EXECUTION link".into());
-    }
-    if event.name.len() > MOST_NAME_BYTES {
-        return Err(format!("its name or id is longer than {MOST_NAME_BYTES} bytes"));
     }
     event.check().map(|()| event)
 }

@@ -10,6 +10,9 @@ use testsieve_rank::predict::{Memory, SHARED};
 use testsieve_rank::track::{Occasion, Track};
 use testsieve_store::{Ledger, TrackRow};
 
+/// Fewer are looked up by name; for more, reading a whole range is faster.
+const FEW_TESTS: usize = 256;
+
 /// Of some tests of one product.
 #[derive(Default)]
 pub struct Known<'a> {
@@ -29,7 +32,7 @@ impl<'a> Known<'a> {
         let prefix: String = shared.map(|(own, _)| own).collect();
         let mut known = Self::default();
         for scope in [product, SHARED] {
-            ledger.each_track(scope, &prefix, |test, track, memory| {
+            let take = |test: &str, track: &str, memory: &str| {
                 let wanted = tests.get(test);
                 if wanted.is_some() || test.is_empty() {
                     known.memory.load(scope, test, memory);
@@ -37,7 +40,12 @@ impl<'a> Known<'a> {
                 if let Some(test) = wanted.filter(|_| !track.is_empty()) {
                     known.tracks.insert(test, Track::from_text(track));
                 }
-            })?;
+            };
+            if tests.len() < FEW_TESTS {
+                ledger.each_track_of(scope, tests.iter().copied(), take)?;
+            } else {
+                ledger.each_track(scope, &prefix, take)?;
+            }
         }
         Ok(known)
     }

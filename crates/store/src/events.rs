@@ -7,19 +7,18 @@ use testsieve_core::Digest;
 use testsieve_core::time::Micros;
 use testsieve_eiffel::{Archive, Booking, Event, Link, SetAside};
 
-use crate::sql::{MOST_KEY_BYTES, values};
+use crate::sql::values;
 use crate::{Ledger, Pruned, word};
 
 impl Archive for Ledger<'_> {
     fn events(&mut self, ids: &[&str]) -> Result<Vec<Event>> {
         let sql = "SELECT json FROM eiffel_events WHERE id IN";
-        self.0.all_in(sql, ids, |row| Ok(serde_json::from_str(row.text(0)?)?))
+        self.0.all_in(sql, &[], ids, |row| Ok(serde_json::from_str(row.text(0)?)?))
     }
 
     fn sources(&mut self, link: Link, targets: &[&str]) -> Result<Vec<String>> {
-        let sql =
-            format!("SELECT source FROM eiffel_links WHERE link = '{}' AND target IN", word(link)?);
-        self.0.all_in(&sql, targets, |row| row.get(0))
+        let sql = "SELECT source FROM eiffel_links WHERE link = $1 AND target IN";
+        self.0.all_in(sql, &values![&word(link)?], targets, |row| row.get(0))
     }
 
     fn keyed(&mut self, first: &str, last: &str) -> Result<Vec<String>> {
@@ -33,10 +32,10 @@ impl Ledger<'_> {
     pub fn save_events(&mut self, events: &[Event], now: Micros) -> Result<()> {
         let texts: Vec<String> =
             events.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
-        let rows = events.iter().zip(&texts).map(|(event, json)| {
-            let key = event.key().filter(|key| key.len() <= MOST_KEY_BYTES);
-            values![&event.id, key.unwrap_or_default(), now, json]
-        });
+        let rows = events
+            .iter()
+            .zip(&texts)
+            .map(|(event, json)| values![&event.id, event.key().unwrap_or_default(), now, json]);
         self.0.insert(
             "eiffel_events",
             rows,
@@ -60,7 +59,7 @@ impl Ledger<'_> {
 
     pub fn outputs_using(&mut self, events: &[&str]) -> Result<BTreeSet<i64>> {
         let sql = "SELECT DISTINCT output FROM eiffel_uses WHERE event IN";
-        Ok(self.0.all_in(sql, events, |row| row.get(0))?.into_iter().collect())
+        Ok(self.0.all_in(sql, &[], events, |row| row.get(0))?.into_iter().collect())
     }
 
     /// The ids of the events that are its results.

@@ -13,6 +13,8 @@ use testsieve_core::Digest;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// Rows in one INSERT, which is one round trip.
 const BATCH_ROWS: usize = 200;
+/// In one `IN`.
+const KEYS_AT_ONCE: usize = 256;
 /// How long a PostgreSQL server may be silent, or keep the write lock for a sidecar that is.
 const SILENCE: Duration = Duration::from_secs(60);
 /// PostgreSQL refuses a longer key, and with it the failure that the key is part of.
@@ -136,7 +138,7 @@ impl Connection {
     pub fn sqlite(file: &Path) -> Result<Self> {
         let connection = rusqlite::Connection::open(file)?;
         connection.busy_timeout(LOCK_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(128);
         Ok(Self::Sqlite(connection))
     }
 
@@ -230,22 +232,35 @@ impl Connection {
     }
 
     /// For a query that ends with `IN`, and any number of keys.
+    pub fn each_in(
+        &mut self,
+        sql: &str,
+        values: &[Value],
+        keys: &[&str],
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        for keys in keys.chunks(KEYS_AT_ONCE) {
+            // Few shapes of statement are enough, if the first key fills the gaps.
+            let width = keys.len().next_power_of_two();
+            let filled = keys.iter().chain(std::iter::repeat(&keys[0])).take(width);
+            let all: Vec<Value> =
+                values.iter().cloned().chain(filled.map(|key| Value::from(*key))).collect();
+            let places: Vec<String> =
+                (values.len()..all.len()).map(|place| format!("${}", place + 1)).collect();
+            self.each(&format!("{sql} ({})", places.join(",")), &all, &mut visit)?;
+        }
+        Ok(())
+    }
+
     pub fn all_in<T>(
         &mut self,
         sql: &str,
+        values: &[Value],
         keys: &[&str],
         convert: impl Fn(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        for keys in keys.chunks(BATCH_ROWS) {
-            // Few shapes of statement are enough, if the first key fills the gaps.
-            let width =
-                [1, 16].into_iter().find(|width| *width >= keys.len()).unwrap_or(BATCH_ROWS);
-            let places: Vec<String> = (1..=width).map(|place| format!("${place}")).collect();
-            let filled = keys.iter().chain(std::iter::repeat(&keys[0])).take(width);
-            let values: Vec<Value> = filled.map(|key| Value::from(*key)).collect();
-            all.extend(self.all(&format!("{sql} ({})", places.join(",")), &values, &convert)?);
-        }
+        self.each_in(sql, values, keys, |row| convert(row).map(|item| all.push(item)))?;
         Ok(all)
     }
 

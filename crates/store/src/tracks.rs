@@ -36,6 +36,21 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// The same for the scope's own row and those of these tests.
+    pub fn each_track_of<'t>(
+        &mut self,
+        scope: &str,
+        tests: impl Iterator<Item = &'t str>,
+        mut visit: impl FnMut(&str, &str, &str),
+    ) -> Result<()> {
+        let sql = "SELECT test, track, memory FROM tracks WHERE product = $1 AND test IN";
+        let keys: Vec<&str> = tests.chain([""]).collect();
+        self.0.each_in(sql, &values![scope], &keys, |row| {
+            visit(row.text(0)?, row.text(1)?, row.text(2)?);
+            Ok(())
+        })
+    }
+
     /// By scope and test.
     pub fn save_tracks(&mut self, rows: &BTreeMap<(&str, &str), TrackRow>) -> Result<()> {
         let storable = rows

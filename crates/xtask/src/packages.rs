@@ -10,6 +10,19 @@ use crate::process::{Run, find_program};
 /// A Debian package, and a program or an absolute path that shows it is installed.
 pub type Package = (&'static str, &'static str);
 
+/// Runs its arguments under Debian's policy that keeps packages from starting their services. The
+/// tests start private servers. A policy that the machine has already is left to decide.
+const WITHOUT_SERVICES: &str = r#"
+policy=/usr/sbin/policy-rc.d
+if [ ! -e $policy ]; then
+    trap 'rm -f $policy' EXIT
+    trap 'exit 1' HUP INT TERM
+    printf '#!/bin/sh\nexit 101\n' > $policy
+    chmod 755 $policy
+fi
+"$@"
+"#;
+
 pub fn require(packages: &[Package]) -> Result<()> {
     let missing = packages.iter().filter(|(_, program)| find_program(program).is_none());
     let names: Vec<&str> = missing.map(|(name, _)| *name).collect();
@@ -27,7 +40,8 @@ pub fn install(names: &[&str]) -> Result<()> {
     };
     let apt_get = || {
         let mut command = Command::new(as_root[0]);
-        command.args(&as_root[1..]).args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+        command.args(&as_root[1..]).arg("DEBIAN_FRONTEND=noninteractive");
+        command.args(["sh", "-ec", WITHOUT_SERVICES, "sh", "apt-get", "-qq"]);
         command
     };
     eprintln!("Installing {listed}");

@@ -38,11 +38,13 @@ const PACKAGES: &[Package] = &[
     ("poppler-utils", "pdftotext"),
     ("postgresql", "pg_lsclusters"),
     ("qemu-user", "qemu-aarch64"),
+    ("rabbitmq-server", "/usr/lib/rabbitmq/bin/rabbitmq-server"),
     ("shellcheck", "shellcheck"),
 ];
 
 /// Installed beside the newest Robot Framework.
-const PYTHON_EXTRAS: &[&str] = &["robotframework-datadriver", "pyyaml", "pre-commit"];
+const PYTHON_EXTRAS: &[&str] =
+    &["robotframework-datadriver", "pyyaml", "pre-commit", "eiffellib[rabbitmq]==3.0.0"];
 
 pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     packages::require(PACKAGES)?;

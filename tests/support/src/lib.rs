@@ -1,11 +1,13 @@
 //! Scratch projects and sidecars for the end-to-end tests. Nothing of the user's environment or git
 //! configuration reaches them.
 
+pub mod postgres;
 mod project;
 mod ran;
 mod sidecar;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 pub use project::Project;
 pub use ran::{Ran, names};
@@ -27,4 +29,32 @@ pub fn robot_folders() -> Vec<PathBuf> {
     let pythons = std::env::var_os("TESTSIEVE_TEST_PYTHONS")
         .expect("Robot Framework is missing: run `cargo xtask test`");
     std::env::split_paths(&pythons).map(|python| python.parent().unwrap().into()).collect()
+}
+
+/// Makes a test on SQLite and one on PostgreSQL of each function that takes a database's URL.
+#[macro_export]
+macro_rules! on_both_databases {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn sqlite() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$test(folder.path().join("ledger.sqlite").to_str().unwrap());
+            }
+
+            #[test]
+            fn postgres() {
+                super::$test(&$crate::postgres::new_database());
+            }
+        }
+    )*};
+}
+
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "it did not happen in time");
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }

@@ -33,12 +33,13 @@ impl Status {
         let mut lines =
             terminal::table(counts.map(|(name, count)| [name.into(), count.to_string()]));
         lines.extend(
-            status.latest_set_aside.iter().map(|malformed| format!("  {}", describe(malformed))),
+            status.latest_set_aside.iter().map(|malformed| format!("    {}", describe(malformed))),
         );
         terminal::print_lines(lines)
     }
 }
 
+/// The place may hold a routing key, which anybody can write.
 pub fn describe(malformed: &SetAside) -> String {
-    super::printable(&format!("{}: {}", malformed.place, malformed.reason))
+    format!("{}: {}", malformed.place.replace(char::is_control, " "), malformed.reason)
 }

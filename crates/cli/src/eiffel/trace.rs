@@ -7,7 +7,6 @@ use clap::Args;
 use testsieve_api::LineageQuery;
 use testsieve_eiffel::{TracedChange, TracedTest};
 
-use super::printable;
 use crate::Global;
 use crate::terminal::{self, Format, count};
 
@@ -44,8 +43,7 @@ impl Trace {
 
 fn section<const COLUMNS: usize>(noun: &str, rows: Vec<[String; COLUMNS]>) -> Vec<String> {
     let mut lines = vec![count(rows.len(), noun)];
-    let rows = rows.into_iter().map(|row| row.map(|cell| printable(&cell)));
-    lines.extend(terminal::table(rows).iter().map(|row| format!("  {}", row.trim_end())));
+    lines.extend(terminal::table(rows));
     lines
 }
 

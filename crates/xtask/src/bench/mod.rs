@@ -6,6 +6,7 @@
 mod affected;
 mod build;
 mod collect;
+mod eiffel;
 mod http;
 mod inputs;
 mod measure;
@@ -32,6 +33,7 @@ const JOBS: &[(&str, Job)] = &[
     ("collect", collect::run),
     ("select", select::run),
     ("record", record::run),
+    ("eiffel", eiffel::run),
     ("http", http::run),
     ("robot", robot::run),
     ("run", run::run),

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use testsieve_test_support::Ran;
+use crate::Ran;
 
 const NOBODY: u32 = 65534;
 const KEEPER: &str = r#"
