@@ -45,7 +45,9 @@ def send(file: str) -> None:
     line = channel()
     line.tx_select()
     for body in Path(file).read_text().splitlines():
-        line.basic_publish(EXCHANGE, "eiffel._.raw._._", body, pika.BasicProperties(delivery_mode=2))
+        line.basic_publish(
+            EXCHANGE, "eiffel._.raw._._", body, pika.BasicProperties(delivery_mode=2)
+        )
     line.tx_commit()
 
 

@@ -108,7 +108,7 @@ impl IntakeOptions {
                 .with_context(|| format!("--clone {} is no git clone", folder.display()))
         };
         let mut clones: Vec<Repo> = self.clones.iter().map(open).collect::<Result<_>>()?;
-        clones.extend(testsieve_workspace::locate()?.2);
+        clones.extend(testsieve_workspace::locate().into_iter().flat_map(|(.., repo)| repo));
         let files_of = move |commit: &str| clones.iter().find_map(|clone| files_of(clone, commit));
         Ok(Intake {
             product: self.product.clone(),

@@ -41,5 +41,5 @@ impl Status {
 
 /// The place may hold a routing key, which anybody can write.
 pub fn describe(malformed: &SetAside) -> String {
-    format!("{}: {}", malformed.place.replace(char::is_control, " "), malformed.reason)
+    format!("{}: {}", testsieve_report::printable(&malformed.place), malformed.reason)
 }
