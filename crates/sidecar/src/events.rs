@@ -54,6 +54,9 @@ impl Posted for EiffelEvents {
         let (mut events, set_aside) =
             testsieve_eiffel::read_file("the request body", &body.whole()?)
                 .map_err(Refusal::malformed)?;
+        if events.is_empty() {
+            return Err(Refusal::malformed("the request body holds no event"));
+        }
         let intake = testsieve_eiffel::Intake { product, ..Default::default() };
         events.iter_mut().for_each(|event| intake.annotate(event));
         Ok(Self(EventsRequest { events, set_aside }))
