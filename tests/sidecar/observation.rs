@@ -72,7 +72,11 @@ fn the_openapi_document_is_whole_and_the_manual_lists_its_paths() {
     for (path, methods) in document["paths"].as_object().unwrap() {
         let method = methods.as_object().unwrap().keys().next().unwrap().to_uppercase();
         let status = Request::new(address(&sidecar), &method, path, "").send().status;
-        let of_get = if path.ends_with("/selection") { 422 } else { 200 };
+        let of_get = match path.as_str() {
+            "/selection" | "/v1/report/selection" => 422,
+            "/v1/eiffel/trace" => 400,
+            _ => 200,
+        };
         assert_eq!(status, if method == "GET" { of_get } else { 400 }, "{path}");
         assert!(manual.contains(&format!("`{method} {path}`")), "docs/http.md lacks {path}");
     }

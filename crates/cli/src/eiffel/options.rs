@@ -17,7 +17,6 @@ const PUBLISH: &str = "TESTSIEVE_EIFFEL_PUBLISH";
 const DOMAIN: &str = "TESTSIEVE_EIFFEL_DOMAIN";
 
 #[derive(Args)]
-#[cfg_attr(not(feature = "amqp"), expect(dead_code))]
 pub struct BrokerOptions {
     /// RabbitMQ, as amqp:// or amqps://user:password@host/vhost. Prefer the variable: others can
     /// read a command line
@@ -39,7 +38,6 @@ pub struct BrokerOptions {
 }
 
 #[derive(Args, Clone)]
-#[cfg_attr(not(feature = "amqp"), expect(dead_code))]
 pub struct QueueOptions {
     /// The durable queue to read, made if need be. Each ledger needs its own
     #[arg(long = "eiffel-queue", env = "TESTSIEVE_EIFFEL_QUEUE", value_name = "NAME", default_value = "testsieve", value_parser = name)]
