@@ -36,6 +36,21 @@ impl Ledger<'_> {
         Ok(())
     }
 
+    /// The same for the scope's own row and those of these tests.
+    pub fn each_track_of<'t>(
+        &mut self,
+        scope: &str,
+        tests: impl Iterator<Item = &'t str>,
+        mut visit: impl FnMut(&str, &str, &str),
+    ) -> Result<()> {
+        let sql = "SELECT test, track, memory FROM tracks WHERE product = $1 AND test IN";
+        let keys: Vec<&str> = tests.chain([""]).collect();
+        self.0.each_in(sql, &values![scope], &keys, |row| {
+            visit(row.text(0)?, row.text(1)?, row.text(2)?);
+            Ok(())
+        })
+    }
+
     /// By scope and test.
     pub fn save_tracks(&mut self, rows: &BTreeMap<(&str, &str), TrackRow>) -> Result<()> {
         let storable = rows
@@ -47,6 +62,12 @@ impl Ledger<'_> {
             "ON CONFLICT (product, test) DO UPDATE SET track = coalesce(nullif(excluded.track, ''), tracks.track),
              memory = coalesce(nullif(excluded.memory, ''), tracks.memory), flakiness = excluded.flakiness",
         )
+    }
+
+    /// The next rebuild restores it, if the product still has results of the test.
+    pub fn forget_track(&mut self, product: &str, test: &str) -> Result<()> {
+        self.0
+            .execute("DELETE FROM tracks WHERE product = $1 AND test = $2", &values![product, test])
     }
 
     /// Each with its product, its name and its track.

@@ -8,6 +8,7 @@ mod build;
 mod collect;
 mod commands;
 mod endpoints;
+mod eiffel;
 mod http;
 mod inputs;
 mod measure;
@@ -35,6 +36,7 @@ const JOBS: &[(&str, Job)] = &[
     ("collect", collect::run),
     ("select", select::run),
     ("record", record::run),
+    ("eiffel", eiffel::run),
     ("http", http::run),
     ("robot", robot::run),
     ("run", run::run),
