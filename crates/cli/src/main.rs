@@ -185,6 +185,7 @@ impl Command {
                 | Self::Collect(_)
                 | Self::Coverage(coverage::Coverage::Import(_))
                 | Self::Doctor(_)
+                | Self::Eiffel(eiffel::Eiffel::Import(_))
                 | Self::Fetch(_)
                 | Self::History(_)
                 | Self::Ledger(_)

@@ -90,14 +90,14 @@ impl Record {
 pub fn book_or_keep(
     global: &Global,
     workspace: Option<&Workspace>,
-    request: RecordRequest,
+    mut request: RecordRequest,
 ) -> Result<Result<RecordReply, Error>> {
     let spool = global.spool(workspace);
     // A job may be killed while it waits for the sidecar.
     let early = global.server().and(workspace).and_then(|_| spool.keep_results(&request).ok());
     let _held = early.as_deref().and_then(spool::hold);
     let sent =
-        global.connect_and_deliver(workspace).and_then(|backend| send(&*backend, request.clone()));
+        global.connect_and_deliver(workspace).and_then(|backend| send(&*backend, &mut request));
     match sent {
         Ok(_) | Err(Error::Invalid(_)) => {
             let _ = early.map(std::fs::remove_file);
@@ -119,9 +119,9 @@ pub fn book_or_keep(
     }
 }
 
-pub fn send(backend: &dyn Backend, request: RecordRequest) -> Result<RecordReply, Error> {
-    let request = RecordRequest { sent_at: time::micros(SystemTime::now()), ..request };
-    let reply = backend.record(&request)?;
+pub fn send(backend: &dyn Backend, request: &mut RecordRequest) -> Result<RecordReply, Error> {
+    request.sent_at = time::micros(SystemTime::now());
+    let reply = backend.record(request)?;
     let sent = request.outputs.iter().map(|output| {
         (&output.name, output.content.suites.iter().map(|suite| suite.tests.len()).sum())
     });

@@ -103,7 +103,7 @@ impl Spool {
 
     pub fn deliver(&self, backend: &dyn Backend) -> Result<()> {
         self.deliver_each(RESULTS, |request| {
-            record::send(backend, RecordRequest { unattended: true, ..request }).map(drop)
+            record::send(backend, &mut RecordRequest { unattended: true, ..request }).map(drop)
         })?;
         self.deliver_each(BUILD, |request| backend.add_build(&request).map(drop))
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use testsieve_core::config::Step;
@@ -34,9 +34,8 @@ impl Shell<'_> {
         environment: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
         meanwhile: impl Fn(),
     ) -> Result<Ended, String> {
-        let words = child::shell(&step.run);
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(self.root).envs(environment);
+        let mut command = child::command(&child::shell(&step.run));
+        command.current_dir(self.root).envs(environment);
         let (started, limit) = (Instant::now(), Duration::from_micros(step.timeout.0 as u64));
         let status =
             Process::start(&mut command, self.mark, Stdio::null(), self.log).and_then(|process| {

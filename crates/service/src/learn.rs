@@ -10,8 +10,8 @@ use testsieve_rank::predict::{Memory, SHARED};
 use testsieve_rank::track::{Occasion, Track};
 use testsieve_store::{Ledger, TrackRow};
 
-/// Fewer are looked up by name; for more, reading a whole range is faster.
-const FEW_TESTS: usize = 256;
+/// So many are looked up by name; for more, reading a whole range is faster.
+const FEW_TESTS: usize = 255;
 
 /// Of some tests of one product.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl<'a> Known<'a> {
                     known.tracks.insert(test, Track::from_text(track));
                 }
             };
-            if tests.len() < FEW_TESTS {
+            if tests.len() <= FEW_TESTS {
                 ledger.each_track_of(scope, tests.iter().copied(), take)?;
             } else {
                 ledger.each_track(scope, &prefix, take)?;
@@ -60,24 +60,25 @@ pub fn learn(
     now: Micros,
 ) -> Result<Vec<Slowdown>> {
     ledger.add_batch(output, batch, now)?;
-    let mut known =
-        Known::load(ledger, &batch.product, batch.results.iter().map(|result| &*result.test))?;
-    let occasion = Occasion::of(batch, now);
-    if occasion.time() < now
-        && known.tracks.values().any(|track| track.last_run() > Some(occasion.time()))
-    {
-        return crate::refit::ask_for_rebuild(ledger).map(|()| Vec::new());
+    let (occasion, mut slower) = (Occasion::of(batch, now), Vec::new());
+    // Part by part, so that memory does not grow with what is known of every test.
+    for results in batch.results.chunks(FEW_TESTS) {
+        let mut known = Known::load(ledger, &batch.product, results.iter().map(|it| &*it.test))?;
+        if occasion.time() < now
+            && known.tracks.values().any(|track| track.last_run() > Some(occasion.time()))
+        {
+            return crate::refit::ask_for_rebuild(ledger).map(|()| Vec::new());
+        }
+        known.memory.observe_part(batch, results);
+        for result in results {
+            let track = known.tracks.entry(&result.test).or_default();
+            let was_slower = track.slowdown(&result.test).is_some();
+            track.add(occasion, result);
+            slower.extend(track.slowdown(&result.test).filter(|_| !was_slower));
+        }
+        let tracks = known.tracks.iter().map(|(test, track)| ((&*batch.product, *test), track));
+        save(ledger, &known.memory, tracks)?;
     }
-    known.memory.observe(batch);
-    let mut slower = Vec::new();
-    for result in &batch.results {
-        let track = known.tracks.entry(&result.test).or_default();
-        let was_slower = track.slowdown(&result.test).is_some();
-        track.add(occasion, result);
-        slower.extend(track.slowdown(&result.test).filter(|_| !was_slower));
-    }
-    let tracks = known.tracks.iter().map(|(test, track)| ((&*batch.product, *test), track));
-    save(ledger, &known.memory, tracks)?;
     Ok(slower)
 }
 

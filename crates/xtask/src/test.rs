@@ -38,6 +38,7 @@ const PACKAGES: &[Package] = &[
     ("poppler-utils", "pdftotext"),
     ("postgresql", "pg_lsclusters"),
     ("qemu-user", "qemu-aarch64"),
+    ("qemu-utils", "qemu-img"),
     ("rabbitmq-server", "/usr/lib/rabbitmq/bin/rabbitmq-server"),
     ("shellcheck", "shellcheck"),
 ];

@@ -79,7 +79,7 @@ pub fn with_host<T>(
             recording
                 .global
                 .connect(Some(recording.workspace))
-                .and_then(|backend| record::send(&*backend, request.clone()))
+                .and_then(|backend| record::send(&*backend, &mut request.clone()))
         });
         let warnings = match (sent, kept) {
             (Some(Ok(reply)), kept) => {

@@ -45,7 +45,7 @@ impl Learner {
         let runs: Vec<_> = runs.map(|run| (run, ChangedWords::of(&run[0].changes))).collect();
         let sample = self.sample(&runs);
         for (batches, words) in &runs {
-            batches.iter().for_each(|batch| self.memory.observe_with(batch, words));
+            batches.iter().for_each(|batch| self.memory.observe_with(batch, &batch.results, words));
         }
         if sample.examples.is_empty() {
             return;
@@ -80,7 +80,9 @@ impl Learner {
             let question = Question { product, time: *time, changes, tests: &[] };
             let context = self.memory.context(&question, words);
             // A ranking is asked about first attempts, so retries are no examples.
-            for result in verdicts(batch).filter(|result| seen.insert((product, &result.test))) {
+            for result in
+                verdicts(&batch.results).filter(|result| seen.insert((product, &result.test)))
+            {
                 let kind = match (result.outcome, context.before(&result.test)) {
                     (Verdict::Fail, _) => &mut failures,
                     (_, Before::Failed) => &mut recoveries,

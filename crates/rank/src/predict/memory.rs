@@ -90,8 +90,8 @@ fn entry<'a, T: Default>(map: &'a mut HashMap<String, T>, key: &str) -> &'a mut 
 }
 
 /// The results that teach something. The empty name is the key of a scope's totals.
-pub(super) fn verdicts(batch: &Batch) -> impl Iterator<Item = &Observed> {
-    batch.results.iter().filter(|result| result.outcome != Verdict::Skip && !result.test.is_empty())
+pub(super) fn verdicts(results: &[Observed]) -> impl Iterator<Item = &Observed> {
+    results.iter().filter(|result| result.outcome != Verdict::Skip && !result.test.is_empty())
 }
 
 /// What is known of each test. Its size follows the number of tests, not of results.
@@ -108,18 +108,28 @@ pub struct Memory {
 impl Memory {
     /// A retry counts as one more run of the test, within the same build.
     pub fn observe(&mut self, batch: &Batch) {
-        self.observe_with(batch, &ChangedWords::of(&batch.changes));
+        self.observe_part(batch, &batch.results);
     }
 
-    pub(super) fn observe_with(&mut self, batch: &Batch, words: &ChangedWords) {
-        if verdicts(batch).next().is_none() {
+    /// Observing a batch's parts in their order is the same as observing it whole.
+    pub fn observe_part(&mut self, batch: &Batch, results: &[Observed]) {
+        self.observe_with(batch, results, &ChangedWords::of(&batch.changes));
+    }
+
+    pub(super) fn observe_with(
+        &mut self,
+        batch: &Batch,
+        results: &[Observed],
+        words: &ChangedWords,
+    ) {
+        if verdicts(results).next().is_none() {
             return;
         }
         let product = entry(&mut self.products, &batch.product);
         let (totals, shared_totals) = (product.totals.change(), self.shared.totals.change());
         let build = totals.enter(&batch.build, words.mention(&batch.product));
         let shared_build = shared_totals.enter(&batch.build, Default::default());
-        for result in verdicts(batch) {
+        for result in verdicts(results) {
             let test = entry(&mut product.tests, &result.test).change();
             let failed = result.outcome == Verdict::Fail;
             // A verdict given by hand has no duration, and must not displace a measured one.
