@@ -2,6 +2,7 @@
 
 mod file;
 mod making;
+mod reading;
 mod running;
 
 use serde_json::Value;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
-use testsieve_core::config::Config;
+use testsieve_core::config::{Config, SNAPSHOT_PREFIX};
 
 use crate::NewSnapshot;
 
@@ -57,7 +57,11 @@ struct Versioned<T> {
 
 impl Registry {
     pub fn parse(json: &[u8]) -> Result<Self, String> {
-        let damaged = |error: serde_json::Error| format!("it is damaged: {error}");
+        let damaged = |error: serde_json::Error| {
+            format!(
+                "it is damaged: {error}; restore it, or delete it and all images named `{SNAPSHOT_PREFIX}*`"
+            )
+        };
         let head: Versioned<serde_json::Value> = serde_json::from_slice(json).map_err(damaged)?;
         match head.version {
             VERSION => serde_json::from_value(head.content).map_err(damaged),

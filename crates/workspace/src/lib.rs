@@ -3,6 +3,7 @@
 
 mod affected;
 mod frame;
+mod machines;
 mod robot_version;
 mod scratch;
 mod state;
@@ -75,12 +76,10 @@ impl Workspace {
             (root, repo) = (around.root().into(), Ok(around));
         }
         let name = disk::name_of(&root, &file);
-        let read = || {
-            Ok::<_, anyhow::Error>(String::from_utf8(
-                disk::read_with_time(&file, MOST_CONFIG_BYTES)?.0,
-            )?)
-        };
-        let config_text = read().with_context(|| format!("cannot read {name} as UTF-8 text"))?;
+        let (bytes, _) = disk::read_with_time(&file, MOST_CONFIG_BYTES)
+            .with_context(|| format!("cannot read {name}"))?;
+        let config_text = String::from_utf8(bytes)
+            .with_context(|| format!("cannot read {name} as UTF-8 text"))?;
         let mut config = Config::parse(&name, &config_text)?;
         config.own_path = Some(name).filter(|name| !disk::is_outside(name));
         Ok(Self { config, root, cwd, config_file: file, config_text, repo })

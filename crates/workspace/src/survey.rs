@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use testsieve_core::build::{Coverage, Covers};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::{Classifier, Leftovers};
-use testsieve_core::config::{ConfigError, Patterns, Product, suggest};
+use testsieve_core::config::{ConfigError, Patterns, Product, Reads, suggest};
 use testsieve_core::plan::Plan;
 use testsieve_core::priorities::Priorities;
 use testsieve_core::sets::TestSets;
@@ -268,9 +268,15 @@ impl Survey<'_> {
         };
         let plan = || {
             let sets = config.test_sets.iter().filter(|(set, _)| product.uses_set(set));
-            let set_inputs = sets
-                .map(|(name, set)| (name.as_str(), listed(self.matching(&set.inputs)).collect()))
-                .collect();
+            let set_inputs = sets.map(|(name, set)| {
+                let mut own = self.matching(&set.inputs);
+                let reads = Reads::of_set(config, name);
+                let of_machines =
+                    reads.map(|it| self.machine_files(&it, id_of)).unwrap_or_default();
+                of_machines.iter().for_each(|file| _ = own.remove(&file.path));
+                (name.as_str(), listed(own).chain(of_machines.iter().cloned()).collect())
+            });
+            let set_inputs = set_inputs.collect();
             let folded = |name: &String| name.to_lowercase().replace([' ', '_'], "");
             let own: HashSet<String> = product.robot_variables(name).keys().map(folded).collect();
             let inventory = match variables.keys().any(|name| own.contains(&folded(name))) {

@@ -86,12 +86,18 @@ fn a_mistake_is_named_with_its_line() {
         ("bare = []", "bare = ['os']", ":9: unknown component `os`"),
         ("bare = []\ndatabase = [\"DB\"]", "", "there is no image that `back` can start from"),
         ("front = [\"AS\"]", "front = ['as']", ":13: unknown component `as`; did you mean `AS`?"),
+        ("[images]", "storage-cost = 1\n[images]", ":8: `storage-cost` belongs to no table"),
+        ("runs = 6", "runs = 6\nmax-snapshots = 1", "put it above the tables"),
+        ("runs = 6", "runs = 'six'", "expected a number"),
+        ("front = 3", "front = 1.5", "expected a whole number"),
         ("runs = 6", "runs = -6", ":17: `runs` of `T1` is negative"),
         ("front = 3", "frnt = 3", ":22: unknown machine `frnt`; did you mean `front`?"),
         ("front = 3", "front = -3", ":22: the number of `front` in `T2` is negative"),
     ] {
         plan(&example(0).replacen(old, new, 1), &[]).exits(2).says("machines.toml:").says(message);
     }
+    let missing = Project::empty().testsieve(&["snapshots", "plan", "lost.toml"]).exits(2);
+    missing.says("cannot read lost.toml: ");
     let many: String = (0..201).map(|number| format!("machines.m{number} = []\n")).collect();
     plan(&many, &[]).exits(2).says("there are 201 machines; the limit is 200");
 }

@@ -94,12 +94,46 @@ fn a_snapshot_that_is_not_worth_its_storage_is_named_and_pruned() {
     let project = lab();
     let name = apply(&project, "");
     project.replace("testsieve.toml", "snapshot-cost", "storage-cost = 500\nsnapshot-cost");
-    assert_eq!(answer(&project, "apply -p p")["drop"], json!(["database", name]));
     assert_eq!(answer(&project, "apply --prune")["drop"], json!([]));
+    // One selection says nothing of what other sets need.
+    assert_eq!(answer(&project, "apply -p p --set store --prune")["drop"], json!([]));
+    project.sh("testsieve run -p p");
+    assert_eq!(answer(&project, "apply --prune --time-limit 0s")["optimal"], false);
+    assert_eq!(answer(&project, "apply")["drop"], json!(["database", name]));
     assert_eq!(files(&project).len(), 1);
-    assert_eq!(answer(&project, "apply -p p --prune")["drop"], json!(["database"]));
+    assert_eq!(answer(&project, "apply --prune")["drop"], json!(["database"]));
     assert_eq!(files(&project), [""; 0]);
     assert_eq!(content(&project, "database.qcow2"), [0, 22, 0, 0]);
+}
+
+#[test]
+fn a_plan_that_ran_out_of_time_uses_the_snapshots_that_exist() {
+    let project = lab();
+    project.replace("testsieve.toml", "snapshot-cost", "max-snapshots = 3\nsnapshot-cost");
+    let name = apply(&project, "");
+    project.sh("testsieve run -p p");
+    let hasty = answer(&project, "apply --prune --time-limit 0s");
+    assert_eq!(hasty["machines"]["front"]["image"], name);
+    assert_eq!(image_in_use(&project), name);
+}
+
+#[test]
+fn a_command_fails_with_its_first_failing_line() {
+    let project = lab();
+    project.replace("testsieve.toml", "sh rigs/install.sh 2", "false\\nsh rigs/install.sh 2");
+    project.try_sh("testsieve snapshots apply -p p").exits(1).says("installing db ended");
+    assert_eq!(files(&project), [""; 0]);
+}
+
+#[test]
+fn a_lost_image_is_named_with_the_way_out() {
+    let project = lab();
+    let name = apply(&project, "");
+    project.sh(r#"rm "$VMS"/testsieve-*"#);
+    let way_out = format!("testsieve snapshots remove {name}");
+    project.try_sh("testsieve snapshots start back b").exits(1).says(&way_out);
+    project.sh(&way_out);
+    assert_eq!(image_in_use(&project), "database");
 }
 
 #[test]
@@ -171,7 +205,8 @@ fn jobs_share_a_folder_that_outlives_their_workspaces() {
 #[test]
 fn a_damaged_or_newer_file_is_left_alone() {
     let project = lab();
-    for (text, message) in [("{\"version\": 1, \"snap", "damaged"), ("{\"version\": 2}", "upgrade")]
+    for (text, message) in
+        [("{\"version\": 1, \"snap", "or delete it"), ("{\"version\": 2}", "upgrade")]
     {
         project.write(STATE, text);
         project.try_sh("testsieve snapshots apply -p p").exits(2).says(message);
@@ -194,7 +229,9 @@ fn a_cost_that_is_left_out_is_measured() {
 #[test]
 fn a_mistake_is_named_before_anything_runs() {
     let project = lab();
-    project.replace("testsieve.toml", "install = \"sh rigs/install.sh 2 33\", ", "");
+    project.replace("testsieve.toml", "sh rigs/install.sh 2 33", " ");
+    project.try_sh("testsieve snapshots apply -p p").exits(2).says("`install` of `db` is empty");
+    project.replace("testsieve.toml", "install = \" \", ", "");
     project.try_sh("testsieve snapshots apply -p p").exits(2).says("`db` has no `install` command");
     project.replace("testsieve.toml", "discard =", "# discard =");
     project.try_sh("testsieve snapshots apply -p p").exits(2).says("no `discard` command");
@@ -203,6 +240,7 @@ fn a_mistake_is_named_before_anything_runs() {
         ("[machines]", "[machines]\nFront = []", "`Front` and `front` are one name to Robot"),
         ("bare =", "testsieve-bare =", "rename `testsieve-bare`"),
         ("{ back = 1 }", "{ bakc = 1 }", "testsieve.toml:9: unknown machine `bakc`"),
+        ("[images]", "[images]\nstorage-cost = 1", "put it above the tables"),
     ] {
         project.replace("testsieve.toml", old, new);
         project.try_sh("testsieve snapshots apply -p p").exits(2).says(message);

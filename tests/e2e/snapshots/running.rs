@@ -22,6 +22,15 @@ fn each_set_gets_the_images_of_its_machines() {
 }
 
 #[test]
+fn an_argument_file_tells_the_images_too() {
+    let project = lab();
+    let name = apply(&project, "");
+    project.sh("testsieve select -p p --set store --format robot > ~/arguments
+        robot --outputdir ~/out -A ~/arguments");
+    assert_eq!(take(&project, "Tests.Store"), format!("-;-;{name};;"));
+}
+
+#[test]
 fn a_pass_is_no_proof_for_other_machines() {
     let project = lab();
     project.test("p");

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use testsieve_core::file_list::SUBMODULE_MARK;
 use testsieve_core::reconcile::has_telling_names;
-use testsieve_core::run::Task;
+use testsieve_core::run::{Task, machines_of};
 use testsieve_coverage::disk;
 use testsieve_robot::{Guard, Keep, Others, RunPlan};
 use testsieve_workspace::{BUILT, Workspace, shared_state_folder};
@@ -72,7 +72,7 @@ impl<'a> Launch<'a> {
             selection.id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
         self.with_plan(
             |_| true,
-            &BTreeMap::new(),
+            &self.images(),
             Others::Run,
             |plan| {
                 let script = testsieve_robot::helper_script(plan);
@@ -88,6 +88,20 @@ impl<'a> Launch<'a> {
                 )
             },
         )
+    }
+
+    /// The variables that tell the images of all selected suites' machines.
+    fn images(&self) -> BTreeMap<String, String> {
+        let (config, Selected { selection, plan, .. }) = (&self.workspace.config, self.selected);
+        let running: HashSet<&str> = selection.run.iter().map(|test| &*test.source).collect();
+        let suites = plan.suites.iter().filter(|suite| running.contains(suite.path.as_str()));
+        let machines: BTreeSet<String> =
+            suites.flat_map(|suite| machines_of(config, &plan.sets, suite)).collect();
+        if machines.is_empty() {
+            return BTreeMap::new();
+        }
+        let starts = crate::snapshots::starts(self.workspace);
+        machines.iter().flat_map(|machine| starts[machine].variables(machine)).collect()
     }
 
     /// The argument file for some suites on one rig. Its helper goes into `folder`.

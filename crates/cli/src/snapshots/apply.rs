@@ -23,7 +23,7 @@ const MOST_ATTEMPTS: u32 = 3;
 #[derive(Args)]
 #[command(after_help = "Example:\n  testsieve snapshots apply --prune")]
 pub struct Apply {
-    /// Then delete the snapshots that are out of date or not worth keeping
+    /// Then delete the snapshots that are out of date and, without --product, those not worth keeping
     #[arg(long)]
     prune: bool,
     #[command(flatten)]
@@ -65,7 +65,7 @@ impl Apply {
         let workspace = global.workspace()?;
         let (site, config) = (Site::of(&workspace)?, &workspace.config);
         let (commands, _turn) = (Commands::of(config)?, site.take_turn()?);
-        let recipes = site.recipes()?;
+        let recipes = site.checked_recipes()?;
         let mut answer = self.planning.answer(global, &site, &recipes)?;
         for new in &answer.plan.snapshots {
             installs(config, &new.adds)?;
@@ -142,7 +142,7 @@ impl Maker<'_> {
         for component in &new.adds {
             ensure!(
                 now[component] == recipes[component],
-                "a file of {component} changed meanwhile"
+                "a file of {component} changed meanwhile; if its command writes it, list it in `stamp-files`"
             );
         }
         site.change(|registry| {

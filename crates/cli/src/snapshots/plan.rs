@@ -72,7 +72,7 @@ impl PlanCommand {
             None => {
                 let workspace = global.workspace()?;
                 let site = Site::of(&workspace)?;
-                self.planning.answer(global, &site, &site.recipes()?)?
+                self.planning.answer(global, &site, &site.checked_recipes()?)?
             }
         };
         self.planning.print(&answer, false)
@@ -81,10 +81,10 @@ impl PlanCommand {
 
 fn read(file: &Path) -> Result<SnapshotFile> {
     let name = file.to_string_lossy();
-    let text = disk::read_with_time(file, MOST_FILE_BYTES)
-        .map_err(anyhow::Error::from)
-        .and_then(|(bytes, _)| Ok(String::from_utf8(bytes)?))
-        .with_context(|| format!("cannot read {name} as UTF-8 text"))?;
+    let (bytes, _) = disk::read_with_time(file, MOST_FILE_BYTES)
+        .with_context(|| format!("cannot read {name}"))?;
+    let text =
+        String::from_utf8(bytes).with_context(|| format!("cannot read {name} as UTF-8 text"))?;
     let parsed = SnapshotFile::parse(&name, &text);
     if let Err(error) = &parsed {
         ensure!(!file.ends_with(FILE_NAME), "{error}\nto plan for the configuration, name no file");
@@ -94,9 +94,11 @@ fn read(file: &Path) -> Result<SnapshotFile> {
 
 impl Planning {
     fn solve(&self, problem: &Problem) -> Plan {
-        let plan = problem.plan(Duration::from_micros(self.time_limit.0 as u64));
+        let mut plan = problem.plan(Duration::from_micros(self.time_limit.0 as u64));
         if !plan.optimal {
             warn("this is the best plan found, but not proven optimal; raise --time-limit");
+            // A better plan may need any of them.
+            plan.drop.clear();
         }
         plan
     }
@@ -110,8 +112,8 @@ impl Planning {
         registry.assumptions(config).into_iter().for_each(warn);
         let (current, stale) = registry.sort(config, recipes);
         let mut plan = self.solve(&Problem::new(config.catalog(), &demand, &registry, &current));
-        // A new ledger or a quiet commit says nothing against any image.
-        plan.drop.retain(|_| !demand.is_empty());
+        // A new ledger, or one selection, says nothing against any image.
+        plan.drop.retain(|_| self.products.is_empty() && !demand.is_empty());
         let stale = stale.into_iter().map(|(made, cause)| (made.name.clone(), cause)).collect();
         Ok(Answer { plan, stale })
     }

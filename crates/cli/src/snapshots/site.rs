@@ -6,9 +6,8 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use testsieve_core::config::Component;
-use testsieve_core::{FileList, path};
-use testsieve_coverage::{Ids, disk};
+use testsieve_core::config::{Component, Patterns, Reads};
+use testsieve_coverage::disk;
 use testsieve_snapshots::{Demand, Problem, Recipes, Registry, Start};
 use testsieve_workspace::{Survey, Workspace};
 
@@ -72,14 +71,24 @@ impl<'a> Site<'a> {
     }
 
     pub fn recipes(&self) -> Result<Recipes> {
+        recipes(&self.workspace.survey()?)
+    }
+
+    /// Also warns of `inputs` that match nothing.
+    pub fn checked_recipes(&self) -> Result<Recipes> {
         let survey = self.workspace.survey()?;
-        let ids = survey.ids()?;
-        let recipe = |(name, component): (&String, &Component)| {
-            let mut id = testsieve_core::Fields::default();
-            id.digest(component.id()).digest(files_of(component, &survey, &ids).digest());
-            (name.clone(), id.finish())
-        };
-        Ok(self.workspace.config.components.iter().map(recipe).collect())
+        for (name, component) in &self.workspace.config.components {
+            for pattern in component.inputs.iter() {
+                if survey.matching(&Patterns::from_iter([pattern.clone()])).is_empty() {
+                    warn(format!(
+                        "`{}` in `inputs` of the component {name} matches nothing; \
+                         paths start at the repository root",
+                        pattern.as_str()
+                    ));
+                }
+            }
+        }
+        recipes(&survey)
     }
 
     /// With the snapshots that are up to date.
@@ -100,17 +109,13 @@ pub fn starts(workspace: &Workspace) -> BTreeMap<String, Start> {
     })
 }
 
-/// Its `inputs`, and the tracked files that its command names.
-fn files_of(component: &Component, survey: &Survey, ids: &Ids) -> FileList {
-    let words = Vec::from_iter(component.words());
-    let tracked = survey.snapshot.files.iter().map(|file| file.path.as_str());
-    let from_root = tracked.filter(|file| words.iter().any(|word| path::is_within(file, word)));
-    // As in `$WORKSPACE/rigs/load.sh`.
-    let tails = words.iter().flat_map(|word| path::tails(word));
-    let named = from_root.chain(tails.filter(|tail| ids.is_tracked(tail))).map(str::to_owned);
-    let with_id = |file: String| {
-        let id = ids.following_links(&file).or_else(|| ids.of(&file)).unwrap_or_default();
-        testsieve_core::File::new(file, id, ())
+fn recipes(survey: &Survey) -> Result<Recipes> {
+    let (config, ids) = (&survey.workspace.config, survey.ids()?);
+    let id_of = |file: &str| ids.following_links(file).or_else(|| ids.of(file)).unwrap_or_default();
+    let recipe = |(name, component): (&String, &Component)| {
+        let files = survey.machine_files(&Reads::of_components(config, &[name.as_str()]), id_of);
+        let mut id = testsieve_core::Fields::default();
+        (name.clone(), id.digest(component.id()).digest(files.digest()).finish())
     };
-    survey.matching(&component.inputs).into_iter().chain(named).map(with_id).collect()
+    Ok(config.components.iter().map(recipe).collect())
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail};
-use testsieve_core::config::{Config, Step};
+use testsieve_core::config::{Config, SNAPSHOT_PREFIX, Step};
 use testsieve_runner::{Ended, Shell, Signals};
 
 use super::FAILED;
@@ -62,8 +62,13 @@ impl<'a> Workshop<'a> {
         (clone, image): (&Step, &str),
         installs: &[(&str, Step)],
     ) -> Result<f64> {
-        let seconds =
-            self.advance(instance, &format!("cloning {image}"), clone, ("IMAGE", image))?;
+        let cloned = self.advance(instance, &format!("cloning {image}"), clone, ("IMAGE", image));
+        let seconds = cloned.map_err(|error| {
+            if self.is_stopped() || !image.starts_with(SNAPSHOT_PREFIX) {
+                return error;
+            }
+            anyhow!("{error:#}\nif the image is lost, run `testsieve snapshots remove {image}`")
+        })?;
         for (component, step) in installs {
             let doing = format!("installing {component}");
             let seconds = self.advance(instance, &doing, step, ("COMPONENT", component))?;
@@ -106,7 +111,10 @@ impl<'a> Workshop<'a> {
         let log = log.and_then(|log| Ok(log.keep()?.1)).context("cannot make a log")?;
         let (root, signals) = (&self.site.workspace.root, &self.signals);
         let shell = Shell { root, mark: &instance.mark, log: &log, signals };
-        let ended = shell.run(step, variables.iter().copied(), || ()).map_err(|cause| {
+        // Otherwise only the last line would decide whether a machine is complete.
+        let prefix = if cfg!(unix) { "set -e; " } else { "" };
+        let strict = Step { run: format!("{prefix}{}", step.run), timeout: step.timeout };
+        let ended = shell.run(&strict, variables.iter().copied(), || ()).map_err(|cause| {
             anyhow!("{doing} {cause}\nthe output of `{}` is in {}", step.run.trim(), log.display())
         })?;
         let _ = fs::remove_file(log);

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::build::{Covers, Seen, Sight};
 use crate::classify::{self, Classifier, Leftover};
-use crate::config::{Config, Product};
+use crate::config::{Config, Product, Reads};
 use crate::packed::Packed;
 use crate::sets::TestSets;
 use crate::suite::Inventory;
@@ -123,6 +123,8 @@ struct Changed<'a> {
     /// The firmest use by any product's build.
     claim: Option<Seen>,
     is_test_file: bool,
+    /// The sets whose machines are made from it.
+    installed_for: Vec<&'a str>,
     comments_only: OnceCell<bool>,
 }
 
@@ -139,6 +141,9 @@ impl<F: Files> Question<'_, F> {
                 *claimed_by_tests.entry(path).or_default() |= !self.inventory.hinted.contains(file);
             }
         }
+        let of_machines = Vec::from_iter(self.config.test_sets.keys().filter_map(|set| {
+            Some((set.as_str(), Reads::of_set(self.config, set)?.named_among(self.files.paths())))
+        }));
         let changed = self.changes.iter().map(|change| {
             let by_tests = claimed_by_tests.get(change.path.as_str());
             let (is_test_file, used_by_tests) = (by_tests.is_some(), by_tests == Some(&true));
@@ -147,7 +152,10 @@ impl<F: Files> Question<'_, F> {
             let builds =
                 self.builds.values().flatten().filter(|_| leftover == Some(Leftover::Unclaimed));
             let claim = builds.filter_map(|build| build.coverage.use_of(&change.path)).min();
-            Changed { change, leftover, claim, is_test_file, comments_only: OnceCell::new() }
+            let readers = of_machines.iter().filter(|(_, files)| files.contains(&*change.path));
+            let installed_for = readers.map(|(set, _)| *set).collect();
+            let comments_only = OnceCell::new();
+            Changed { change, leftover, claim, is_test_file, installed_for, comments_only }
         });
         let changed: Vec<Changed> = changed.collect();
         let products = self.config.products.iter();
@@ -226,6 +234,7 @@ impl<F: Files> Question<'_, F> {
             let has_unreadable = suites.iter().any(unreadable);
             let touches = |file: &&Changed| {
                 (has_unreadable && file.is_test_file)
+                    || file.installed_for.contains(&set)
                     || sets.configured(set).is_some_and(|set| set.inputs.matches(&file.change.path))
             };
             let before = reasons.len();

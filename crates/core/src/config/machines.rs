@@ -1,13 +1,15 @@
 //! Test machines, their components and their images, in `testsieve.toml` or in a file of their own.
 
 mod check;
+mod reads;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use reads::Reads;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Config, Patterns, Step};
+use super::{Config, Patterns, Step, TestSet};
 use crate::time::{DAY, Period};
 use crate::{Digest, Fields, File};
 
@@ -31,7 +33,7 @@ pub struct Component {
     pub conflicts: Vec<String>,
     /// A shell command that installs it on `$INSTANCE`.
     pub install: Option<String>,
-    /// The files that `install` reads. They count for the sets that use it, and for its snapshots.
+    /// The files that `install` reads without naming them. They count for the sets that use it, and for its snapshots.
     pub inputs: Patterns,
     /// For `install`. Default: that of `[snapshots]`.
     pub timeout: Option<Period>,
@@ -138,8 +140,7 @@ impl Config {
             let needs = of_names(catalog.needs_of(machine));
             File::new(format!("[machines.{machine}] × {instances}"), needs, ())
         });
-        let used = catalog.with_needs(set.machines.keys().flat_map(|name| &self.machines[name]));
-        let components = used.into_iter().map(|name| {
+        let components = self.components_of(set).into_iter().map(|name| {
             let mut id = Fields::default();
             id.digest(self.components[name].id()).digest(of_names(catalog.rivals([name])));
             File::new(format!("[components.{name}]"), id.finish(), ())
@@ -158,11 +159,14 @@ impl Config {
         id.finish()
     }
 
-    /// A set depends on the files that its machines are installed from.
+    fn components_of(&self, set: &TestSet) -> Vec<&str> {
+        self.catalog().with_needs(set.machines.keys().flat_map(|machine| &self.machines[machine]))
+    }
+
+    /// A set claims the `inputs` of its components.
     pub(super) fn add_component_inputs(&mut self) {
-        let of_set = |set: &super::TestSet| {
-            let listed = set.machines.keys().flat_map(|machine| &self.machines[machine]);
-            let used = self.catalog().with_needs(listed).into_iter();
+        let of_set = |set: &TestSet| {
+            let used = self.components_of(set).into_iter();
             let inputs = used.flat_map(|name| self.components[name].inputs.iter());
             set.inputs.iter().chain(inputs).cloned().collect()
         };
@@ -181,16 +185,6 @@ impl Component {
         let mut id = Fields::default();
         id.text(self.install.as_deref().unwrap_or_default());
         id.digest(of_names(self.needs.iter().map(String::as_str))).finish()
-    }
-
-    /// The words of `install`, as paths. Any of them may name a file or folder.
-    pub fn words(&self) -> impl Iterator<Item = &str> {
-        let parts_words =
-            |letter: char| letter.is_whitespace() || "\"'`;&|<>()=:,".contains(letter);
-        let words = self.install.as_deref().unwrap_or_default().split(parts_words);
-        let paths =
-            words.map(|word| word.trim_start_matches("./").trim_end_matches(['/', '.', '*']));
-        paths.filter(|path| !path.is_empty())
     }
 }
 

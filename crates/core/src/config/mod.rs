@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 
 pub use coverage::FunctionCoverage;
 pub use machines::{
-    Catalog, Component, Contents, Instances, SNAPSHOT_PREFIX, SnapshotFile, Snapshots, Workload,
-    variable_suffix,
+    Catalog, Component, Contents, Instances, Reads, SNAPSHOT_PREFIX, SnapshotFile, Snapshots,
+    Workload, variable_suffix,
 };
 pub use parse::{ConfigError, check_name, suggest};
 pub use patterns::{Expression, Pattern, Patterns, RepoPath};

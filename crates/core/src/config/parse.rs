@@ -27,10 +27,13 @@ fn parse<T: DeserializeOwned>(
     text: &str,
     check: fn(&T) -> Result<(), Mistake>,
 ) -> Result<T, ConfigError> {
-    let parsed = toml::from_str(text).map_err(|error| ConfigError {
-        file: file.into(),
-        line: line_at(text, error.span().map_or(0, |span| span.start)),
-        message: with_suggestion(error.message().trim()),
+    let parsed = toml::from_str(text).map_err(|error| {
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        let message = match misplaced_key::<T>(text, line) {
+            Some(key) => format!("`{key}` belongs to no table; put it above the tables"),
+            None => with_suggestion(error.message().trim()),
+        };
+        ConfigError { file: file.into(), line, message }
     })?;
     check(&parsed).map_err(|(keys, message)| ConfigError::at(file, text, &keys, message))?;
     Ok(parsed)
@@ -140,6 +143,18 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
+/// The key on this line, if its setting would be right at the top of the file.
+fn misplaced_key<T: DeserializeOwned>(text: &str, line: usize) -> Option<&str> {
+    const MOST_LINES: usize = 100;
+    DeTable::parse(text).ok()?;
+    let lines = Vec::from_iter(text.lines().skip(line - 1).take(MOST_LINES));
+    let (key, value) = lines.first()?.split_once('=')?;
+    let mut settings = (1..=lines.len()).map(|count| lines[..count].join("\n"));
+    let setting = settings.find(|setting| DeTable::parse(setting).is_ok())?;
+    let is_table = key.contains('[') || value.trim_start().starts_with('{');
+    (!is_table && toml::from_str::<T>(&setting).is_ok()).then_some(key.trim())
+}
+
 /// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
 fn with_suggestion(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
@@ -150,7 +165,14 @@ fn with_suggestion(message: &str) -> String {
         (["unknown", "variant"], Some(value)) => {
             format!("unknown value `{value}`; {}", suggest(value, quoted))
         }
-        _ => message.to_owned(),
+        _ => match message.rsplit_once("expected ") {
+            Some((start, "f32" | "f64")) => format!("{start}expected a number"),
+            Some((start, "i32" | "i64")) => format!("{start}expected a whole number"),
+            Some((start, "u16" | "u32" | "u64" | "usize")) => {
+                format!("{start}expected a whole number, 0 or more")
+            }
+            _ => message.to_owned(),
+        },
     }
 }
 

@@ -10,6 +10,7 @@ mod tasks;
 
 pub use jobs::Job;
 pub(crate) use machines::add_machines_to_inputs;
+pub use machines::machines_of;
 pub use options::RobotOptions;
 pub use outcome::{Class, State, TestOutcome, Try};
 pub use pool::{Ending, Finished, Next, Pool, Rules, UNREPORTED};

@@ -59,6 +59,10 @@ pub fn idle_patterns(
     files: &[&str],
     exists: impl Fn(&Pattern) -> bool,
 ) -> Vec<Finding> {
+    let is_idle = |pattern: &Pattern| {
+        let alone = Patterns::from_iter([pattern.clone()]);
+        !files.iter().any(|file| alone.matches(file)) && !exists(pattern)
+    };
     let of_products =
         config.products.iter().map(|(name, it)| (format!("`inputs` of {name}"), &it.inputs));
     let of_sets = config
@@ -68,12 +72,17 @@ pub fn idle_patterns(
     let of_paths =
         config.test_sets.iter().map(|(name, it)| (format!("`paths` of the set {name}"), &it.paths));
     let of_metafiles = config.metafiles.iter().map(|it| ("[[metafiles]]".to_owned(), &it.path));
-    let mut idle = Vec::new();
+    let of_components = (config.components.iter())
+        .map(|(name, it)| (format!("`inputs` of the component {name}"), &it.inputs));
+    let (mut idle, mut of_machines) = (Vec::new(), Vec::new());
+    for (place, patterns) in of_components {
+        let unmatched = patterns.iter().filter(|pattern| is_idle(pattern));
+        idle.extend(unmatched.map(|pattern| format!("`{}` in {place}", pattern.as_str())));
+        of_machines.extend(patterns.iter());
+    }
     for (place, patterns) in of_products.chain(of_sets).chain(of_paths).chain(of_metafiles) {
-        let unmatched = patterns.iter().filter(|&pattern| {
-            let alone = Patterns::from_iter([pattern.clone()]);
-            !files.iter().any(|file| alone.matches(file)) && !exists(pattern)
-        });
+        // Sets hold the patterns of their components too.
+        let unmatched = patterns.iter().filter(|it| !of_machines.contains(it) && is_idle(it));
         idle.extend(unmatched.map(|pattern| format!("`{}` in {place}", pattern.as_str())));
     }
     let rules = config.test_code.iter().map(|rule| &rule.path.0);

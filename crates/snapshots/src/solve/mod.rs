@@ -39,9 +39,7 @@ struct Solver<'a> {
 }
 
 pub fn solve(problem: &Problem, deadline: Instant) -> Solved {
-    let listed = (0..problem.images.len()).filter(|image| problem.images[*image].parent.is_none());
-    let best = Choice::among(problem, &Vec::from_iter(listed), &[])
-        .expect("each machine was checked to fit a listed image");
+    let best = first_choice(problem);
     let mut solver = Solver { problem, best, groups: Vec::new() };
     let is_settled = (0..problem.images.len()).all(|image| problem.is_free(image))
         || solver.choose(&[], share(deadline, 0.3));
@@ -52,6 +50,21 @@ pub fn solve(problem: &Problem, deadline: Instant) -> Solved {
         without_snapshots,
         is_optimal: is_optimal && is_settled,
     }
+}
+
+/// A good use of the images that exist, found without regard to the time limit.
+fn first_choice(problem: &Problem) -> Choice {
+    let all = Vec::from_iter(0..problem.images.len());
+    let (listed, made): (Vec<usize>, Vec<usize>) =
+        all.iter().partition(|image| problem.images[**image].parent.is_none());
+    let mut best = Choice::among(problem, &listed, &[])
+        .expect("each machine was checked to fit a listed image");
+    best.improve(Choice::among(problem, &all, &[]));
+    // All together may break the cap.
+    for image in made {
+        best.improve(Choice::among(problem, &[best.existing(), vec![image]].concat(), &[]));
+    }
+    best
 }
 
 /// The end of this part of the time that is left.

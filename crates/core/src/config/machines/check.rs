@@ -41,6 +41,13 @@ impl Config {
             let message = format!("only snapshots start with `{SNAPSHOT_PREFIX}`; rename `{name}`");
             return Err(at(&["images", name])(message));
         }
+        for (name, component) in &self.components {
+            if component.install.as_ref().is_some_and(|command| command.trim().is_empty()) {
+                let message =
+                    format!("`install` of `{name}` is empty; give a command, or `true` for none");
+                return Err(at(&["components", name, "install"])(message));
+            }
+        }
         // Tests get lists of components as words, and a variable for each machine.
         if let Some(name) = self.components.keys().find(|name| name.contains(char::is_whitespace)) {
             return Err(at(&["components", name])(format!("write `{name}` without spaces")));
