@@ -155,6 +155,7 @@ enum Command {
     History(history::History),
     /// Learn from Eiffel events, and trace changes through them
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  testsieve eiffel import events.json")]
     Eiffel(eiffel::Eiffel),
     /// Plan and make the images that test machines start from
     #[command(subcommand)]

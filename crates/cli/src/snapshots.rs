@@ -17,6 +17,7 @@ use crate::Global;
 const FAILED: u8 = 1;
 
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  testsieve snapshots plan machines.toml")]
 pub enum Snapshots {
     /// Say which snapshots are worth making, and which images are not worth keeping
     Plan(plan::PlanCommand),

@@ -35,10 +35,11 @@ pub struct Strategy {
     pub last: Vec<Rule>,
     /// Defer every test that `first` does not match.
     pub only: bool,
+    /// Among equals: `"ranking"`, the default, `"file-order"`, `"cheapest"`, `"yoo"` or `"wang"`.
     pub order: Order,
-    /// Reorder only within runs of so many suites, taken in file order.
+    /// Reorder only within runs of so many suites or atomic tests, taken in file order.
     pub window: Option<NonZeroUsize>,
-    /// As `--budget`.
+    /// As `--budget`, which overrides it.
     pub budget: Option<Budget>,
     /// After so many deferrals in a row, a test goes before all others. Default: 5.
     pub max_deferrals: Option<NonZeroUsize>,
@@ -61,13 +62,13 @@ pub enum Order {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Rule {
-    /// Names or full names, with `*` and `?`.
+    /// It has one of these names or full names, as by Robot's `--test`.
     pub tests: Vec<String>,
-    /// Robot tag patterns.
+    /// It matches one of these Robot tag patterns.
     pub tags: Vec<String>,
-    /// It has no result on this product.
+    /// It has no result on this product. `false` gives the opposite.
     pub new: Option<bool>,
-    /// It is new, or its own code changed.
+    /// It is new, or its own code changed. `false` gives the opposite.
     pub changed: Option<bool>,
     /// It failed in one of its last so many runs.
     pub failed_in_last: Option<NonZeroUsize>,
@@ -75,15 +76,17 @@ pub struct Rule {
     pub failed_within: Option<Period>,
     /// It has not run for longer than this, or never.
     pub not_run_for: Option<Period>,
-    /// The same, in this environment.
+    /// It has not run in this environment for longer than this, or never.
     pub not_run_here_for: Option<Period>,
-    /// It has a tag like this, such as `REQ-*`, that a commit since the last tested one names.
+    /// It has a tag like this, such as `REQ-*`, that a commit message names, since the product's
+    /// last tested revision and at most 50 first parents back.
     pub requirement: Option<String>,
     /// It is expected to take less than this.
     pub cheaper_than: Option<Period>,
     /// At least this share of its failures, from 0 to 1, were the only failure of their build.
     pub fails_alone: Option<f64>,
-    /// It tends to fail when these files change: its heat, from 0 to 1, is at least this.
+    /// It has at least this heat, from 0 to 1, for the files that changed since the product's last
+    /// tested build.
     pub fails_with_changes: Option<f64>,
 }
 
