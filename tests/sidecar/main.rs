@@ -8,6 +8,7 @@ mod client;
 mod dashboard;
 mod durability;
 mod firmware;
+mod formats;
 mod http;
 mod ledger;
 mod limits;

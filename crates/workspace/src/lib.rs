@@ -2,6 +2,7 @@
 //! affects.
 
 mod affected;
+mod checkout;
 mod frame;
 mod hook_cache;
 mod machines;
@@ -19,13 +20,14 @@ use std::path::{Path, PathBuf};
 
 pub use affected::Comparison;
 use anyhow::{Context, Result, anyhow};
+pub use checkout::BUILT;
 pub use frame::{Evidence, RunFacts};
 pub use hook_cache::HookCoverage;
 pub use records::{forget_builds, read_record};
 pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};
 pub use state::{files_in, hide_from_git, shared_state_folder, spare_state_folder};
-pub use survey::{BUILT, Survey};
+pub use survey::Survey;
 use testsieve_core::config::{self, Config, Product};
 use testsieve_coverage::disk;
 use testsieve_git::Repo;

@@ -1,32 +1,22 @@
-//! One look at the work tree: its files, its Robot suites, and what they add to each product.
+//! One look at the work tree: its files and its Robot suites.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use testsieve_core::build::{Coverage, Covers};
-use testsieve_core::checkout::Checkout;
-use testsieve_core::classify::{Classifier, Leftovers};
-use testsieve_core::config::{ConfigError, Patterns, Product, Reads, suggest};
+use testsieve_core::config::{ConfigError, Patterns, Product, suggest};
 use testsieve_core::plan::Plan;
-use testsieve_core::priorities::Priorities;
 use testsieve_core::sets::TestSets;
 use testsieve_core::suite::Inventory;
-use testsieve_core::{Change, Digest, File, FileList, file_list, path};
+use testsieve_core::{Change, file_list, path};
 use testsieve_coverage::{Ids, disk};
 use testsieve_git::{ObjectId, Snapshot, WorkTree};
 use testsieve_robot::{Options, Source};
 
 use crate::Workspace;
 
-/// The id of a file that the product's own fingerprint speaks for.
-pub const BUILT: &str = "built";
-/// How far back a later frame can be recognised as a descendant.
-const HISTORY_LENGTH: usize = 50;
 /// Where the test root is the whole repository, other untracked files are mostly build outputs.
 const TEST_FILES: &[&str] =
     &["robot", "resource", "rbt", "rst", "md", "py", "csv", "xls", "xlsx", "json", "yaml", "yml"];
@@ -245,124 +235,6 @@ impl Survey<'_> {
             .map(|(head, repo)| repo.messages(head))
             .unwrap_or_default();
         messages.iter().any(|message| self.workspace.config.full_run.is_asked_for(message))
-    }
-
-    /// `coverages` are those of the product's builds from this repository.
-    pub fn checkout(&self, name: &str, coverages: &[&Coverage]) -> Result<Checkout> {
-        self.checkout_for_run(name, coverages, &BTreeMap::new())
-    }
-
-    /// `variables` are the run's own, which may take the place of the product's.
-    pub fn checkout_for_run(
-        &self,
-        name: &str,
-        coverages: &[&Coverage],
-        variables: &BTreeMap<String, String>,
-    ) -> Result<Checkout> {
-        let (workspace, ids) = (self.workspace, self.ids()?);
-        let (config, product) = (&workspace.config, workspace.product(name)?);
-        let classifier = Classifier::new(config);
-        // The product's own fingerprint speaks for its artifacts, without their stamps.
-        let id_of = |file: &str| match product.is_image(file) || config.stamp_files.matches(file) {
-            true => BUILT.to_owned(),
-            false => ids.following_links(file).unwrap_or_else(|| ids.of(file).unwrap_or_default()),
-        };
-        let listed = |files: BTreeSet<String>| {
-            files.into_iter().map(|file| File { id: id_of(&file), path: file, role: () })
-        };
-        let plan = || {
-            let sets = config.test_sets.iter().filter(|(set, _)| product.uses_set(set));
-            let set_inputs = sets.map(|(name, set)| {
-                let mut own = self.matching(&set.inputs);
-                let reads = Reads::of_set(config, name);
-                let of_machines =
-                    reads.map(|it| self.machine_files(&it, id_of)).unwrap_or_default();
-                of_machines.iter().for_each(|file| _ = own.remove(&file.path));
-                (name.as_str(), listed(own).chain(of_machines.iter().cloned()).collect())
-            });
-            let set_inputs = set_inputs.collect();
-            let folded = |name: &String| name.to_lowercase().replace([' ', '_'], "");
-            let own: HashSet<String> = product.robot_variables(name).keys().map(folded).collect();
-            let inventory = match variables.keys().any(|name| own.contains(&folded(name))) {
-                true => Cow::Owned(self.inventory.for_any_values()),
-                false => self.inventory.for_product(name),
-            };
-            let ids = self.inventory.files.par_iter().map(|file| id_of(file)).collect();
-            let commits = self.head.into_iter().zip(workspace.repo()).flat_map(|(head, repo)| {
-                repo.first_parents(head)
-                    .map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
-            });
-            let priorities = Priorities::new(config, &inventory, commits.take(HISTORY_LENGTH));
-            Plan { priorities, ..Plan::new(config, product, &inventory, ids, set_inputs) }
-        };
-        let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
-
-        let mut files = self.matching(&product.inputs);
-        // Without artifacts, the sources speak for all that the build made, such as a host tool.
-        let is_input = |file: &&str| {
-            self.snapshot.find(file).is_some()
-                || (!product.artifacts.is_empty()
-                    && !product.is_image(file)
-                    && !disk::is_outside(file)
-                    && workspace.root.join(file).is_file())
-        };
-        files.extend(product.named_files().filter(is_input).map(str::to_owned));
-        let mut answers: HashMap<String, bool> = HashMap::default();
-        let mut covers = |needs: &Patterns| {
-            let matches = || {
-                coverages.iter().all(|coverage| coverage.is_empty())
-                    || coverages.iter().any(|coverage| coverage.matches(needs))
-            };
-            *answers
-                .entry(needs.iter().map(|pattern| pattern.as_str()).collect())
-                .or_insert_with(matches)
-        };
-        let of_rules = self.snapshot.files.iter().filter(|file| {
-            !config.test_code.is_empty()
-                && classifier.rule_for(product, &file.path, &mut covers).is_some()
-        });
-        files.extend(of_rules.map(|file| file.path.clone()));
-        let mut inputs: Vec<File> = listed(files).collect();
-        let mut entries: BTreeMap<String, String> = BTreeMap::new();
-        for (rule, file) in config
-            .metafiles
-            .iter()
-            .flat_map(|rule| self.matching(&rule.path).into_iter().map(move |file| (rule, file)))
-        {
-            let view = std::fs::read(workspace.root.join(&file)).map_or_else(
-                |_| id_of(&file),
-                |content| rule.view(config, name, &file, &content).to_string(),
-            );
-            entries.entry(file).or_default().push_str(&view);
-        }
-        inputs.extend(entries.into_iter().map(|(file, views)| File::new(file, views, ())));
-        let variables = product.robot_variables(name).into_iter();
-        inputs.extend(variables.map(|(name, value)| {
-            File::new(format!("${{{name}}}"), Digest::of(value.as_bytes()), ())
-        }));
-
-        let commits = self
-            .head
-            .filter(|_| self.is_clean())
-            .into_iter()
-            .zip(workspace.repo())
-            .flat_map(|(head, repo)| repo.first_parents(head));
-        let history = commits.take(HISTORY_LENGTH).map(|commit| commit.to_string()).collect();
-        Ok(Checkout { inputs: FileList::from(inputs), leftovers, plan, history })
-    }
-
-    fn leftovers(&self, classifier: &Classifier) -> Leftovers {
-        let used_by_tests: HashSet<&str> = self.inventory.claimed().collect();
-        let own =
-            self.snapshot.files.par_iter().with_min_len(1024).filter(|file| !file.in_submodule);
-        let leftovers = own.filter_map(|file| {
-            Some(File::new(
-                &file.path,
-                &file.id,
-                classifier.leftover(&file.path, used_by_tests.contains(&*file.path))?,
-            ))
-        });
-        leftovers.collect::<Vec<_>>().into()
     }
 
     /// Tracked files, and untracked ones where a pattern says in which folder to look.

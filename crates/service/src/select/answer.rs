@@ -1,0 +1,258 @@
+//! From the verdicts on a frame to a selection: proofs, reasons and order.
+
+use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use testsieve_api::Result;
+use testsieve_core::frame::Frame;
+use testsieve_core::plan::{Plan, Unit};
+use testsieve_core::rule::Verdict;
+use testsieve_core::selection::{Decision, Proof, Selection};
+use testsieve_core::{Digest, Reason, Why};
+use testsieve_store::Totals;
+
+use crate::documents::LoadedPlan;
+use crate::explain::Explainer;
+use crate::judge::{Judge, Judgement};
+use crate::{by_revision, ranking};
+
+use super::StoredVerdicts;
+use super::totals::totals_by_set;
+
+/// What a pass has to do with the frame that it lets a test skip.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Basis {
+    ThisImage,
+    Coverage,
+    LaterFrame,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub selection: Selection,
+    pub frame: Option<Frame>,
+    pub frame_key: Option<Digest>,
+    pub verdicts: StoredVerdicts,
+    /// The indices of the units that are to run, or are deferred.
+    pub pending: Vec<usize>,
+    /// The deferred units of the sets in which nothing runs.
+    pub left_out: BTreeSet<Digest>,
+    /// By test set, each with a digest of that set's answer.
+    pub totals: Vec<(Digest, Totals)>,
+}
+
+/// The inner error is the asker's mistake.
+pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
+    let request = judge.request;
+    let frames = match &request.frame {
+        Some(frame) => Ok(vec![frame.clone()]),
+        None => by_revision::frames(judge)?,
+    };
+    let mut frames = match frames {
+        Ok(frames) => frames,
+        Err(cause) => return unknown_revision(judge, cause).map(Ok),
+    };
+    let frame = frames.remove(0);
+    let mut judgement = judge.judge(&frame)?;
+    let mut frame_key = judgement.key.clone().ok();
+    for other in &frames {
+        let other = judge.judge(other)?;
+        // Nobody can tell which of two different builds a result will come from.
+        frame_key = frame_key.filter(|key| {
+            other.key.as_ref().ok() == Some(key) && other.loaded.plan == judgement.loaded.plan
+        });
+        owe_what_is_owed(&mut judgement, &other);
+    }
+    let later = if request.skip_superseded && !judge.audit && judgement.key.is_ok() {
+        superseding_output(judge, &frame, &judgement)?
+    } else {
+        None
+    };
+
+    let loaded = judgement.loaded.clone();
+    let plan = &loaded.plan;
+    let demanded = (frame.asks_full_run.then(|| "the commit asks for it".into()))
+        .or_else(|| plan.forces_full_run(request.branch.as_deref()));
+    let full_run: Option<Arc<[Reason]>> = (request.all.then(|| "asked for".into()))
+        .or(demanded.clone())
+        .filter(|_| !judge.audit)
+        .map(|cause: String| [Why::All.because(cause)].into());
+    let suites = judge.ledger.suites(&frame.product, &frame.environment)?;
+    let mut explainer = Explainer::new(&frame, &loaded, &suites);
+    let mut proofs: HashMap<(i64, Basis), Arc<Proof>> = HashMap::default();
+    let mut verdicts = StoredVerdicts { full_run: full_run.is_some(), ..StoredVerdicts::default() };
+    let mut decided: Vec<(&Unit, Decision)> = Vec::new();
+    let in_scope = |unit: &Unit| {
+        request.test_sets.as_ref().is_none_or(|sets| sets.contains(&plan.sets[unit.set].name))
+    };
+    for (index, (unit, verdict)) in loaded
+        .units
+        .iter()
+        .zip(judgement.verdicts)
+        .enumerate()
+        .filter(|(_, (unit, _))| in_scope(unit))
+    {
+        let proved = match (
+            verdict,
+            later.as_ref().and_then(|later| later.get(&plan.suites[unit.suite].path)),
+        ) {
+            (Verdict::Skip(pass), _) => Ok((pass.output, Basis::ThisImage)),
+            (Verdict::Carried(pass), _) => Ok((pass.output, Basis::Coverage)),
+            (Verdict::Untested, Some(output)) => Ok((*output, Basis::LaterFrame)),
+            (Verdict::Untested, None) => Err(match judgement.by_function.remove(&index) {
+                Some(notes) => with_notes(notes, &explainer.why_untested(judge, unit)),
+                None => explainer.why_untested(judge, unit),
+            }),
+            (Verdict::Run(reasons), _) => Err(reasons.into()),
+        };
+        let decision = match proved {
+            Ok(key @ (output, basis)) => {
+                if let Entry::Vacant(place) = proofs.entry(key) {
+                    let (superseded, by_coverage) =
+                        (basis == Basis::LaterFrame, basis == Basis::Coverage);
+                    place.insert(Proof { superseded, by_coverage, ..judge.proof(output)? }.into());
+                }
+                verdicts.proved.entry(output).or_default().push(index);
+                full_run.clone().map_or_else(
+                    || Decision::Skip(proofs[&key].clone()),
+                    |reasons| Decision::Shadow(reasons, proofs[&key].clone()),
+                )
+            }
+            Err(reasons) => {
+                match verdicts.run.last_mut() {
+                    Some((same, units)) if *same == reasons => units.push(index),
+                    _ => verdicts.run.push((reasons.clone(), vec![index])),
+                }
+                Decision::Run(reasons)
+            }
+        };
+        decided.push((unit, decision));
+    }
+
+    let suite_seconds: Vec<Option<f64>> =
+        plan.suites.iter().map(|suite| Some(suites.get(&suite.path)?.seconds_per_test)).collect();
+    let (name, mut strategy) = match plan.priorities.strategy(request.strategy.as_deref()) {
+        Ok(found) => found,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    // Without evidence, or where the project demands a full run, nothing may wait.
+    let may_defer = judgement.key.is_ok() && demanded.is_none();
+    let own_budget = strategy.budget.filter(|_| !request.all);
+    strategy.only &= may_defer && (!request.all || request.strategy.is_some());
+    let budget = request.budget.or(own_budget).filter(|_| may_defer);
+    let mut outlooks = ranking::Outlooks::default();
+    if !judge.audit {
+        let terms = ranking::Terms { strategy: &strategy, budget, suite_seconds: &suite_seconds };
+        (outlooks, verdicts.circumstances) =
+            ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
+    }
+    let indices =
+        loaded.units.iter().enumerate().filter(|(_, unit)| in_scope(unit)).map(|(index, _)| index);
+    let owed = indices.zip(&decided).filter(|(_, (_, it))| !matches!(it, Decision::Skip(_)));
+    let pending = owed.map(|(index, _)| index).collect();
+    let left_out = left_out(plan, &decided);
+    let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
+    let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
+    let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
+    selection.strategy = if judge.audit { String::new() } else { name.into() };
+    selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
+    if request.frame.is_none() {
+        selection.keep_unknown_sets(
+            request.test_sets.as_deref().unwrap_or_default(),
+            "the sidecar knows no tests in this set",
+        );
+    }
+    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, pending, left_out, totals }))
+}
+
+fn left_out(plan: &Plan, decided: &[(&Unit, Decision)]) -> BTreeSet<Digest> {
+    let running =
+        decided.iter().filter(|(_, it)| matches!(it, Decision::Run(_) | Decision::Shadow(..)));
+    let busy: BTreeSet<usize> = running.map(|(unit, _)| unit.set).collect();
+    let deferred = decided.iter().filter(|(_, it)| matches!(it, Decision::Defer(_)));
+    let units = deferred.map(|(unit, _)| unit).filter(|unit| !busy.contains(&unit.set));
+    units.map(|unit| plan.waiting_name(unit)).collect()
+}
+
+/// What coverage says stands first if it names code, and else only where the product changed.
+fn with_notes(notes: Vec<Reason>, changes: &Arc<[Reason]>) -> Arc<[Reason]> {
+    let has = |reasons: &[Reason], kinds: &[Why]| reasons.iter().any(|it| kinds.contains(&it.kind));
+    let others = changes.iter().filter(|reason| reason.kind != Why::ProductChanged).cloned();
+    if has(&notes, &[Why::FunctionChanged, Why::DataChanged]) {
+        notes.into_iter().chain(others).collect()
+    } else if has(changes, &[Why::ProductChanged]) {
+        changes.iter().cloned().chain(notes).collect()
+    } else {
+        changes.clone()
+    }
+}
+
+/// Every set stays in: those asked about, or else those of the latest builds.
+fn unknown_revision(judge: &mut Judge, cause: String) -> anyhow::Result<Answer> {
+    let request = judge.request;
+    let mut sets = request.test_sets.clone().unwrap_or_default();
+    for build in if request.test_sets.is_none() {
+        judge.ledger.latest_builds(&request.product)?
+    } else {
+        Vec::new()
+    } {
+        sets.extend(
+            judge
+                .load::<LoadedPlan>(build.checkout.plan)?
+                .plan
+                .sets
+                .iter()
+                .map(|set| set.name.clone()),
+        );
+    }
+    let mut selection = Selection { product: request.product.clone(), ..Selection::default() };
+    selection.keep_unknown_sets(&sets, &cause);
+    selection.fallback = Some(cause);
+    Ok(Answer { selection, ..Answer::default() })
+}
+
+/// A set stays in while any build of the revision owes it.
+fn owe_what_is_owed(judgement: &mut Judgement, other: &Judgement) {
+    let owing = other
+        .loaded
+        .units
+        .iter()
+        .zip(&other.verdicts)
+        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(_) | Verdict::Carried(_)));
+    let owed: BTreeSet<&str> =
+        owing.map(|(unit, _)| other.loaded.plan.sets[unit.set].name.as_str()).collect();
+    for (unit, verdict) in judgement.loaded.units.iter().zip(&mut judgement.verdicts) {
+        if matches!(verdict, Verdict::Skip(_) | Verdict::Carried(_))
+            && owed.contains(judgement.loaded.plan.sets[unit.set].name.as_str())
+        {
+            *verdict = Verdict::Run(vec![
+                Why::UnknownBuild.because("another build of this revision has not passed"),
+            ]);
+        }
+    }
+}
+
+/// If a later frame has passed whole: for each of its suites, the output that says so.
+fn superseding_output(
+    judge: &mut Judge,
+    frame: &Frame,
+    judgement: &Judgement,
+) -> anyhow::Result<Option<HashMap<String, i64>>> {
+    let since = judge.now.saturating_sub(judge.max_age(&judgement.loaded));
+    for later in by_revision::descendants(judge, frame, since)? {
+        let audit = std::mem::replace(&mut judge.audit, true);
+        let later = judge.judge(&later);
+        judge.audit = audit;
+        let Judgement { loaded, verdicts, .. } = later?;
+        let passed = |(unit, verdict): (&Unit, Verdict)| match verdict {
+            Verdict::Skip(pass) => Some((loaded.plan.suites[unit.suite].path.clone(), pass.output)),
+            _ => None,
+        };
+        if let Some(outputs) = loaded.units.iter().zip(verdicts).map(passed).collect() {
+            return Ok(Some(outputs));
+        }
+    }
+    Ok(None)
+}
