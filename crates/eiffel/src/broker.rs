@@ -51,10 +51,14 @@ pub struct Publisher {
 
 impl Broker {
     pub fn new(url: &str, exchange: &str) -> Result<Self> {
-        // The parser's own message may quote a part of the password, and so would a host or a
-        // virtual host that was cut from a password with a slash.
-        let after_host = url.splitn(4, '/').nth(3).unwrap_or_default();
-        let parsed = url.parse::<AMQPUri>().ok().filter(|_| !after_host.contains('@'));
+        // The parser's own message may quote a part of the password, and so would a host, a port or
+        // a virtual host that was cut from the password at a special character.
+        let is_whole = url.split_once("://").is_some_and(|(_, rest)| {
+            !rest
+                .split_once(['/', '?', '#'])
+                .is_some_and(|(_, after_host)| after_host.contains('@'))
+        });
+        let parsed = url.parse::<AMQPUri>().ok().filter(|_| is_whole);
         let mut uri = parsed.context(
             "the broker's address is not a URL such as amqps://user:password@host/vhost; write special characters as %XX",
         )?;
@@ -209,4 +213,25 @@ fn within_patience<T>(runtime: &Runtime, work: impl Future<Output = Result<T>>) 
 fn short(name: &str) -> Result<ShortString> {
     ShortString::try_new(name)
         .map_err(|_| anyhow!("`{name:.40}…` is longer than the 255 bytes that AMQP allows"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Broker;
+
+    #[test]
+    fn no_part_of_a_password_is_taken_for_the_address() {
+        for url in [
+            "amqp://user:123/secret@host",
+            "amqp://user:123#secret@host",
+            "amqp://user:123?secret@host",
+            "amqp:/user:secret@host",
+            "user:secret@host",
+        ] {
+            let error = format!("{:#}", Broker::new(url, "x").err().expect(url));
+            assert!(error.contains("%XX") && !error.contains("secret"), "{error}");
+        }
+        let broker = Broker::new("amqps://user:123%23secret@host/a?heartbeat=5", "x").unwrap();
+        assert_eq!(broker.name(), "the exchange x at host:5671");
+    }
 }
