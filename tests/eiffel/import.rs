@@ -1,5 +1,7 @@
 //! Files and request bodies, sound or not.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use testsieve_test_support::{Project, Sidecar, on_both_databases};
 
@@ -53,7 +55,8 @@ fn a_malformed_event_is_set_aside_and_blocks_nothing() {
         .says("10 events and 2 results imported; 0 known already, 1 of other types, 4 set aside")
         .says("events:1: it is not JSON")
         .says("events:12: it has no TEST_CASE_EXECUTION link")
-        .says("another event has this id");
+        .says("another event has this id")
+        .says("1 event left out for having the id of a different event");
     project.testsieve(&["eiffel", "status"]).ok().says("events:13: the verdict \"MAYBE\" is not");
     assert!(!export(&project).contains("Other"));
 }
@@ -71,6 +74,8 @@ fn a_file_of_no_events_is_refused_with_its_cause() {
         project.write("events", content);
         project.testsieve(&["eiffel", "import", "events"]).exits(2).says(cause);
     }
+    project.write("events", "[]");
+    project.testsieve(&["eiffel", "import", "events"]).ok().says("events holds no event");
     assert_eq!(ask(&project, &["status"])["events"], 0);
 }
 
@@ -95,7 +100,8 @@ fn old_versions_manual_tests_and_dangling_links_give_results() {
     flow.run("Timed out", &artifact, Some("nowhere"), "PASSED");
     flow.data()["outcome"]["conclusion"] = "TIMED_OUT".into();
     flow.finish("of no trigger", "FAILED");
-    assert_eq!(import(&project, &flow.events, &[])["results"], 3);
+    let reply = import(&project, &flow.events, &[]);
+    assert_eq!([&reply["results"], &reply["without_trigger"]], [3, 1]);
     assert_eq!(ask(&project, &["status"])["missing"], 4);
     let history = export(&project);
     for row in [
@@ -105,6 +111,53 @@ fn old_versions_manual_tests_and_dangling_links_give_results() {
         ",valve,Timed out,skip",
     ] {
         assert!(history.contains(row), "no {row} in {history}");
+    }
+}
+
+#[test]
+fn a_failure_and_its_fix_are_of_two_builds_whatever_their_names() {
+    let (project, mut flow) = (Project::empty(), Flow::days_ago(1));
+    for verdict in ["FAILED", "PASSED"] {
+        let unversioned = flow.add("CompositionDefined", json!({ "name": "p" }), &[]);
+        let (_, snapshot) = flow.artifact("1-SNAPSHOT", &[]);
+        flow.run("A", &unversioned, None, verdict);
+        flow.run("A", &snapshot, None, verdict);
+        let of_nothing = flow.add("TestCaseTriggered", json!({ "testCase": { "id": "A" } }), &[]);
+        flow.finish(&of_nothing, verdict);
+    }
+    import(&project, &flow.events, &[]);
+    let history = export(&project);
+    let builds: BTreeSet<_> = history.lines().skip(1).map(|row| row.split(',').next()).collect();
+    assert_eq!(builds.len(), 6, "{history}");
+}
+
+#[test]
+fn the_ledger_grows_in_step_with_the_events() {
+    let each_holds_the_last = |flow: &mut Flow, builds: usize| {
+        let mut last = String::from("none");
+        for build in 0..builds {
+            last = flow.artifact(&build.to_string(), &[("ELEMENT", &last)]).1;
+            flow.run("A", &last, None, "PASSED");
+        }
+    };
+    let many_parts_and_rigs = |flow: &mut Flow, size: usize| {
+        let parts: Vec<_> = (0..size).map(|part| flow.change(&format!("{part:07}"), &[])).collect();
+        let links: Vec<_> = parts.iter().map(|part| ("ELEMENT", part.as_str())).collect();
+        let (_, artifact) = flow.artifact("1", &links);
+        for rig in 0..size {
+            let environment = flow.environment(&rig.to_string());
+            flow.run("A", &artifact, Some(&environment), "PASSED");
+        }
+    };
+    for shape in [each_holds_the_last as fn(&mut Flow, usize), many_parts_and_rigs] {
+        let [small, large] = [50, 200].map(|size| {
+            let (project, mut flow) = (Project::empty(), Flow::days_ago(1));
+            shape(&mut flow, size);
+            import(&project, &flow.events, &[]);
+            project.sh("testsieve ledger backup copy");
+            std::fs::metadata(project.root.join("copy")).unwrap().len()
+        });
+        assert!(large < 5 * small, "{small} bytes, then {large}");
     }
 }
 

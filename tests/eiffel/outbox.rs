@@ -67,6 +67,11 @@ fn a_selection_and_its_results_become_valid_events() {
     other.testsieve(&["history", "export"]).says(",p,Tests.B.B,fail,");
     let item = format!("p@{head}");
     assert!(names(&ask(&other, &["trace", &item])["tests"], "environment").contains(&"lab".into()));
+    // The output itself then takes the place of its events.
+    other.write("testsieve.toml", project.read("testsieve.toml"));
+    other.testsieve(&["record", "-p", "p", &project.root.join(&output).to_string_lossy()]).ok();
+    assert_eq!(ask(&other, &["status"])["results"], 0);
+    assert_eq!(other.sh("testsieve history export").stdout.matches("Tests.B.B").count(), 1);
 
     project.sh("testsieve ledger prune --keep 0s; testsieve ledger backup ../copy.sqlite");
     assert_eq!(waiting(&project.with_env("TESTSIEVE_DATABASE", "../copy.sqlite")), events);

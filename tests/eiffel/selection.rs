@@ -41,6 +41,21 @@ fn a_pass_proves_nothing_and_a_failure_puts_a_pass_in_doubt() {
 }
 
 #[test]
+fn a_failure_reaches_a_suite_that_the_latest_build_did_not_have() {
+    let project = project();
+    project.write("tests/d.robot", "*** Test Cases ***\nD\n  No Operation\n");
+    let head = project.commit("Add a suite");
+    project.test("p");
+    assert_eq!(to_run(&project, &[]), [""; 0]);
+    project.sh("git checkout -q HEAD~");
+    project.build("p");
+    project.select("p", &[]);
+    import(&project, &Flow::days_ago(0).tested(&head, &[("Tests.D.D", "FAILED")]).events, &[]);
+    project.sh("git checkout -q -");
+    assert_eq!(to_run(&project, &[]), ["Tests.D.D"]);
+}
+
+#[test]
 fn tests_that_tend_to_fail_with_these_files_go_first() {
     let project = only("fails-with-changes = 0.5");
     project.replace(

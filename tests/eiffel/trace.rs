@@ -64,6 +64,25 @@ fn the_changes_in_an_artifact() {
 }
 
 #[test]
+fn a_proposed_change_holds_its_base_and_a_reused_artifact_stands_for_its_new_composition() {
+    let (project, mut flow) = (Project::empty(), Flow::days_ago(1));
+    let base = flow.change("aaaaaaa", &[]);
+    let identifier = json!({ "gitIdentifier": { "commitId": "bbbbbbb" } });
+    let proposed = flow.add("SourceChangeCreated", identifier, &[("BASE", &base)]);
+    let (_, artifact) = flow.artifact("1", &[("ELEMENT", &proposed)]);
+    let of_the_manual = flow.change("ccccccc", &[]);
+    let later =
+        flow.add("CompositionDefined", json!({ "name": "p" }), &[("ELEMENT", &of_the_manual)]);
+    let links = [("REUSED_ARTIFACT", &*artifact), ("COMPOSITION", &*later)];
+    flow.add("ArtifactReused", json!({}), &links);
+    flow.run("A", &artifact, None, "PASSED");
+    import(&project, &flow.events, &[]);
+    let changes = &ask(&project, &["trace", "pkg:generic/p@1"])["changes"];
+    assert_eq!(names(changes, "commit"), ["bbbbbbb", "aaaaaaa"]);
+    assert_eq!(names(&ask(&project, &["trace", "ccccccc"])["tests"], "test"), ["A"]);
+}
+
+#[test]
 fn links_in_a_circle_come_to_an_end() {
     let (project, mut flow) = (Project::empty(), Flow::days_ago(1));
     let id = |index: usize| format!("00000001-0000-4000-8000-{index:012x}");

@@ -28,7 +28,11 @@ pub struct EventsReply {
     pub other: usize,
     /// Added to the history.
     pub results: usize,
+    /// Results that are not in the history yet, for the event that names their test has not come.
+    pub without_trigger: usize,
     pub set_aside: Vec<SetAside>,
+    /// How many of those set aside have the id of a different event.
+    pub clashes: usize,
     /// For the command line: source changes that have results, and whose files are not known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
@@ -83,6 +87,8 @@ impl EventsRequest {
             total.duplicates += reply.duplicates;
             total.other += reply.other;
             total.results += reply.results;
+            total.without_trigger += reply.without_trigger;
+            total.clashes += reply.clashes;
             total.set_aside.extend(reply.set_aside);
             total.without_files.extend(reply.without_files);
         }

@@ -22,6 +22,8 @@ pub enum Kind {
     Composition,
     Artifact,
     Deployment,
+    /// An artifact stands for a later composition too.
+    Reuse,
     Environment,
     Recipes,
     Triggered,
@@ -50,11 +52,14 @@ pub enum Link {
     /// To the item under test.
     Item,
     Environment,
-    /// From a deployment, an artifact or a composition to what it is made of.
+    /// From a deployment, a reuse, an artifact or a composition to what it is made of.
     Part,
     /// From a submitted change to the created one.
     Change,
+    /// To an earlier version, or from a created change to its base.
     Previous,
+    /// From a reuse to its artifact.
+    Reused,
     /// From a collection to the id of one of its recipes, which is no event.
     Recipe,
 }

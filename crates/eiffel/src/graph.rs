@@ -79,12 +79,13 @@ impl<'a> Graph<'a> {
         self.all(sources.iter().map(String::as_str))
     }
 
-    /// `starts`, and all that they are made of.
+    /// `starts`, and what they are made of.
     pub(crate) fn parts<'i>(
         &mut self,
         starts: impl IntoIterator<Item = &'i str>,
+        most_steps: usize,
     ) -> Result<Reached> {
-        self.follow(starts, Link::Part, &Reached::new(), usize::MAX)
+        self.follow(starts, Link::Part, &Reached::new(), most_steps)
     }
 
     /// `starts`, and what such links lead to in at most so many steps, short of `known`.

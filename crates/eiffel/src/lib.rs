@@ -18,5 +18,5 @@ pub use file::{read_file, read_message};
 pub use graph::{Archive, Execution, Graph};
 pub use intake::{EnvironmentRule, Intake};
 pub use notice::{Ending, Notice, Ran, Subject};
-pub use results::Booking;
+pub use results::{Booking, Item};
 pub use trace::{Trace, TracedChange, TracedTest};

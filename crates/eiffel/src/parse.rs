@@ -42,6 +42,7 @@ fn kind(name: &str) -> Kind {
         "EiffelCompositionDefinedEvent" => Kind::Composition,
         "EiffelArtifactCreatedEvent" => Kind::Artifact,
         "EiffelArtifactDeployedEvent" => Kind::Deployment,
+        "EiffelArtifactReusedEvent" => Kind::Reuse,
         "EiffelEnvironmentDefinedEvent" => Kind::Environment,
         "EiffelTestExecutionRecipeCollectionCreatedEvent" => Kind::Recipes,
         "EiffelTestCaseTriggeredEvent" => Kind::Triggered,
@@ -64,8 +65,10 @@ fn links(kind: Kind, list: &Value) -> Result<Vec<(Link, String)>, String> {
             (Kind::Triggered | Kind::Started, "IUT") => Link::Item,
             (Kind::Started, "ENVIRONMENT") => Link::Environment,
             (Kind::Deployment, "ARTIFACT")
-            | (Kind::Artifact, "COMPOSITION")
+            | (Kind::Artifact | Kind::Reuse, "COMPOSITION")
             | (Kind::Composition, "ELEMENT" | "ELEMENTS") => Link::Part,
+            (Kind::Reuse, "REUSEDARTIFACT") => Link::Reused,
+            (Kind::ChangeCreated, "BASE") => Link::Previous,
             (Kind::ChangeSubmitted, "CHANGE") => Link::Change,
             (Kind::ChangeSubmitted | Kind::Composition | Kind::Artifact, "PREVIOUSVERSION") => {
                 Link::Previous
@@ -127,7 +130,7 @@ fn read_data(event: &mut Event, whole: &Value) -> Result<(), String> {
             event.output =
                 entry(&data["customData"], OUTPUT_KEY).and_then(|digest| digest.parse().ok());
         }
-        Kind::Deployment | Kind::Canceled | Kind::Other => {}
+        Kind::Deployment | Kind::Reuse | Kind::Canceled | Kind::Other => {}
     }
     Ok(())
 }

@@ -18,6 +18,8 @@ use crate::{Event, Execution, Graph, Kind, Link};
 const HOUR: Micros = 3_600_000_000;
 /// Between two builds.
 const MOST_COMMITS: usize = 100;
+/// Links down from an item. Where each build contains the last, each would else cost all before it.
+const MOST_NESTING: usize = 20;
 const MOST_SECONDS: f64 = 1e8;
 
 /// A batch, and the events that it was made from.
@@ -26,10 +28,10 @@ pub struct Booking {
     pub batch: Batch,
     /// For each result, the id of its event.
     pub finished: Vec<String>,
-    /// The other events, come or not, with whose arrival or notes the batch would change.
+    /// What else the batch would change with: the events of its starts, environments and item, come
+    /// or not, and the digest of the Robot output that its events tell of.
     pub uses: BTreeSet<String>,
-    /// Its source changes whose files no clone has told yet.
-    pub without_files: Vec<Rc<Event>>,
+    pub item: Rc<Item>,
 }
 
 impl Booking {
@@ -43,12 +45,16 @@ impl Booking {
 
 /// What is known of an item under test.
 #[derive(Default)]
-struct Item {
+pub struct Item {
+    /// Empty if the trigger names none.
+    pub id: String,
+    /// The events, come or not, with whose arrival or notes it would change.
+    pub basis: BTreeSet<String>,
+    /// Its source changes whose files no clone has told yet.
+    pub without_files: Vec<Rc<Event>>,
     build: String,
     product: String,
     files: Vec<String>,
-    uses: BTreeSet<String>,
-    without_files: Vec<Rc<Event>>,
 }
 
 impl Graph<'_> {
@@ -57,12 +63,12 @@ impl Graph<'_> {
         let mut finished: Vec<_> =
             executions.iter().filter_map(|run| Some((run, run.finished()?))).collect();
         finished.sort_by_key(|(_, end)| (end.time, &end.id));
-        let mut items: BTreeMap<Option<&str>, Item> = BTreeMap::new();
+        let mut items: BTreeMap<Option<&str>, Rc<Item>> = BTreeMap::new();
         let mut bookings: BTreeMap<_, Booking> = BTreeMap::new();
         for (run, end) in finished {
             let item_id = run.trigger.target(Link::Item);
             if let std::collections::btree_map::Entry::Vacant(place) = items.entry(item_id) {
-                place.insert(self.describe(item_id)?);
+                place.insert(self.describe(item_id)?.into());
             }
             let item = &items[&item_id];
             let named =
@@ -70,23 +76,26 @@ impl Graph<'_> {
             let product = named.into_iter().flatten().find(|name| check_name(name).is_ok());
             let product = product.cloned().unwrap_or_default();
             let (environment, rig) = self.place_of(run)?;
-            let key = (end.time / HOUR, item_id, product.clone(), environment.clone(), rig.clone());
-            let booking = bookings.entry(key).or_insert_with(|| {
-                // Without an item, a pass and a failure are not known to be of one build.
-                let build = if item_id.is_some() { &item.build } else { &end.id }.clone();
-                Booking {
-                    batch: Batch {
-                        build,
-                        product,
-                        environment,
-                        rig,
-                        changes: item.files.clone(),
-                        ..Batch::default()
-                    },
-                    finished: Vec::new(),
-                    uses: item.uses.clone(),
-                    without_files: item.without_files.clone(),
-                }
+            // Without an item, a pass and a failure are not known to be of one build.
+            let build = if item_id.is_some() { &item.build } else { &run.trigger.id };
+            let place = (product.clone(), environment.clone(), rig.clone());
+            let key = (end.time / HOUR, item_id.unwrap_or(&run.trigger.id), place, end.output);
+            let booking = bookings.entry(key).or_insert_with(|| Booking {
+                batch: Batch {
+                    build: build.clone(),
+                    product,
+                    environment,
+                    rig,
+                    changes: item.files.clone(),
+                    ..Batch::default()
+                },
+                finished: Vec::new(),
+                uses: item_id
+                    .map(String::from)
+                    .into_iter()
+                    .chain(end.output.map(|digest| digest.to_string()))
+                    .collect(),
+                item: item.clone(),
             });
             let took =
                 run.started.as_ref().map_or(0, |started| end.time.saturating_sub(started.time));
@@ -110,13 +119,13 @@ impl Graph<'_> {
 
     /// Its changes are those that its previous version lacks, or all if it names none.
     fn describe(&mut self, id: Option<&str>) -> Result<Item> {
-        let (own, item) = (self.parts(id)?, self.item(id)?.unwrap_or_default());
+        let (own, item) = (self.parts(id, MOST_NESTING)?, self.item(id)?.unwrap_or_default());
         let mut heads = vec![item.clone()];
         if item.kind == Kind::Artifact && item.target(Link::Previous).is_none() {
             heads = self.all(item.targets(Link::Part))?;
         }
         heads.retain(|head| !head.kind.is_change());
-        let before = self.parts(targets(&heads, Link::Previous))?;
+        let before = self.parts(targets(&heads, Link::Previous), MOST_NESTING)?;
         let steps = if changes(&before).next().is_some() { MOST_COMMITS } else { 0 };
         let new = self.follow(
             changes(&own).map(|change| change.id.as_str()),
@@ -126,14 +135,15 @@ impl Graph<'_> {
         )?;
 
         let mut described = Item {
-            build: if item.name.is_empty() { id.unwrap_or_default() } else { &item.name }.into(),
+            id: id.unwrap_or_default().into(),
+            build: build_name(&item, id.unwrap_or_default()),
             product: package_name(&item.name).unwrap_or_default().into(),
-            uses: [&own, &before, &new].into_iter().flat_map(Reached::keys).cloned().collect(),
+            basis: [&own, &before, &new].into_iter().flat_map(Reached::keys).cloned().collect(),
             ..Item::default()
         };
         let mut files = BTreeSet::new();
         for change in changes(&new) {
-            described.uses.extend(change.targets(Link::Change).map(String::from));
+            described.basis.extend(change.targets(Link::Change).map(String::from));
             let forms = self.forms_of(change)?;
             match forms.iter().find_map(|form| form.notes.files.as_ref()) {
                 Some(own) => files.extend(own.iter().cloned()),
@@ -155,6 +165,17 @@ impl Graph<'_> {
 
 pub(crate) fn changes(reached: &Reached) -> impl Iterator<Item = &Rc<Event>> {
     reached.values().flatten().filter(|event| event.kind.is_change())
+}
+
+/// A failure and its fix under one name would look like a flaky test.
+fn build_name(item: &Event, id: &str) -> String {
+    let version = item.name.rsplit_once('@').map(|(_, version)| version.to_lowercase());
+    let is_fixed = |version: String| !version.contains("snapshot") && !version.contains("latest");
+    match &item.name {
+        name if name.is_empty() => id.into(),
+        name if item.kind.is_change() || version.is_some_and(is_fixed) => name.clone(),
+        name => format!("{name} ({id})"),
+    }
 }
 
 /// The `name` of `pkg:type/namespace/name@version?qualifiers#path`.

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testsieve_core::history::Verdict;
 use testsieve_core::time;
 
-use crate::graph::{Reached, ids};
+use crate::graph::{Reached, ids, targets};
 use crate::intake::is_commit;
 use crate::results::changes;
 use crate::{Event, Execution, Graph, Kind, Link};
@@ -71,7 +71,7 @@ impl Graph<'_> {
             return Ok(None);
         }
         let mut trace = Trace::default();
-        let own = self.parts(ids(&subjects))?;
+        let own = self.parts(ids(&subjects), usize::MAX)?;
         let mut all = own.clone();
         if !subjects.iter().all(|subject| subject.kind.is_change()) {
             let elements = changes(&own).map(|change| change.id.as_str());
@@ -100,8 +100,9 @@ impl Graph<'_> {
         runs.sort_by_key(|(run, _)| latest(run).time);
         let recipes = runs.iter().map(|(run, _)| run.trigger.recipe.as_str());
         let collections = self.sources(Link::Recipe, recipes.filter(|id| !id.is_empty()))?;
+        let asked = collections.iter().flat_map(|collection| &collection.asked).collect();
         for (run, later) in &runs {
-            trace.tests.push(self.traced_test(run, *later, &collections)?);
+            trace.tests.push(self.traced_test(run, *later, &asked)?);
         }
         Ok(Some(trace))
     }
@@ -135,13 +136,15 @@ impl Graph<'_> {
                 break;
             }
             line = self.sources(Link::Previous, ids(&line))?;
-            line.retain(|change| change.kind.is_change() && !visited.contains(&change.id));
+            line.retain(|change| {
+                change.kind == Kind::ChangeSubmitted && !visited.contains(&change.id)
+            });
         }
         runs.extend(self.runs_on(others, &mut visited)?.into_iter().map(|run| (run, false)));
         Ok(runs)
     }
 
-    /// On `items`, or on anything that is made of them.
+    /// On `items`, or on anything that is made of them or reused for them.
     fn runs_on(
         &mut self,
         mut items: Vec<Rc<Event>>,
@@ -151,7 +154,9 @@ impl Graph<'_> {
         while !items.is_empty() {
             items.retain(|item| visited.insert(item.id.clone()));
             triggers.extend(self.sources(Link::Item, ids(&items))?);
+            let reused = self.all(targets(&items, Link::Reused))?;
             items = self.sources(Link::Part, ids(&items))?;
+            items.extend(reused);
         }
         self.executions(ids(&triggers))
     }
@@ -160,7 +165,7 @@ impl Graph<'_> {
         &mut self,
         run: &Execution,
         later: bool,
-        collections: &[Rc<Event>],
+        asked_by_recipe: &HashMap<&String, &String>,
     ) -> Result<TracedTest> {
         let (trigger, latest) = (&run.trigger, latest(run));
         let outcome = match (latest.kind, latest.verdict) {
@@ -171,8 +176,7 @@ impl Graph<'_> {
             (Kind::Started, _) => "started",
             _ => "triggered",
         };
-        let by_recipe =
-            || collections.iter().find_map(|collection| collection.asked.get(&trigger.recipe));
+        let by_recipe = || asked_by_recipe.get(&trigger.recipe).copied();
         Ok(TracedTest {
             test: trigger.name.clone(),
             outcome: outcome.into(),

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use testsieve_api::{Error, EventsReply, EventsRequest, EventsStatus, LineageQuery, Result};
+use testsieve_core::Digest;
 use testsieve_eiffel::{Archive, Booking, Event, Execution, Graph, Kind, SetAside, Trace};
 use testsieve_store::{Durability, Ledger};
 
+use crate::doubts::Doubts;
 use crate::{Service, refit};
 
 const SET_ASIDE_SHOWN: i64 = 20;
@@ -38,14 +40,14 @@ impl Service {
         recorder: &str,
         reply: &mut EventsReply,
     ) -> anyhow::Result<()> {
-        let (runs, mut stale) = runs_to_book(ledger, &changed)?;
+        let (runs, mut stale) = runs_to_book(ledger, &changed, reply)?;
         let bookings = Graph::new(ledger, changed).bookings(&runs)?;
         let mut products_before: HashMap<String, String> = HashMap::default();
         for (output, events) in &stale {
             let product = ledger.output(*output)?.map(|row| row.product).unwrap_or_default();
             products_before.extend(events.iter().map(|event| (event.clone(), product.clone())));
         }
-        let (products, mut without_files) = (ledger.products()?, BTreeMap::new());
+        let (products, mut doubts) = (ledger.products()?, Doubts::default());
         for booking @ Booking { batch, finished, .. } in &bookings {
             let digest = booking.digest()?;
             let output = match ledger.outputs_with_digest(digest)?.first() {
@@ -54,7 +56,8 @@ impl Service {
                     // Other systems may have another name for one of the ledger's products.
                     let doubted =
                         if products.contains(&batch.product) { &batch.product } else { "" };
-                    self.book_history(ledger, digest, batch, doubted, recorder)?
+                    doubts.add(doubted, batch, self.now());
+                    self.book_history(ledger, digest, batch, recorder)?
                 }
             };
             stale.remove(&output);
@@ -68,13 +71,19 @@ impl Service {
                     Some(_) => {}
                 }
             }
-            without_files.extend(booking.without_files.iter().map(|change| (&change.id, change)));
+        }
+        self.doubt_passes(ledger, &doubts)?;
+        let items: BTreeMap<_, _> =
+            bookings.iter().map(|booking| (&booking.item.id, &booking.item)).collect();
+        let mut without_files = BTreeMap::new();
+        for item in items.values() {
+            ledger.add_basis(item)?;
+            without_files.extend(item.without_files.iter().map(|change| (&change.id, change)));
         }
         reply.without_files =
             without_files.into_values().map(|change| Event::clone(change)).collect();
         // Only now, so that their ids are not given out again.
-        stale.keys().try_for_each(|output| ledger.withdraw_output(*output))?;
-        if stale.is_empty() { Ok(()) } else { refit::ask_for_rebuild(ledger) }
+        withdraw(ledger, stale.into_keys().collect())
     }
 
     pub(crate) fn lineage(&self, query: &LineageQuery) -> Result<Trace> {
@@ -99,6 +108,17 @@ impl Service {
             })
         })?)
     }
+}
+
+/// Another ledger may have published the results of a Robot output before it is recorded here.
+pub fn withdraw_echoes(ledger: &mut Ledger, output: Digest) -> anyhow::Result<()> {
+    let echoes = ledger.outputs_using(&[&output.to_string()])?;
+    withdraw(ledger, echoes)
+}
+
+fn withdraw(ledger: &mut Ledger, outputs: BTreeSet<i64>) -> anyhow::Result<()> {
+    outputs.iter().try_for_each(|output| ledger.withdraw_output(*output))?;
+    if outputs.is_empty() { Ok(()) } else { refit::ask_for_rebuild(ledger) }
 }
 
 /// The events that are new, or have new notes.
@@ -126,6 +146,7 @@ fn news(
                 }
             }
             None => {
+                reply.clashes += 1;
                 let (place, reason) = (format!("event {}", event.id), "another event has this id");
                 reply.set_aside.push(SetAside::new(
                     place,
@@ -146,6 +167,7 @@ type Booked = BTreeMap<i64, Vec<String>>;
 fn runs_to_book(
     ledger: &mut Ledger,
     changed: &[Event],
+    reply: &mut EventsReply,
 ) -> anyhow::Result<(Vec<Execution>, Booked)> {
     let end_of = |run: &Execution| run.finished().map(|end| end.id.clone());
     let (of_tests, others): (Vec<_>, Vec<_>) =
@@ -154,6 +176,8 @@ fn runs_to_book(
     let mut runs =
         Graph::new(ledger, at_hand).executions(of_tests.iter().map(|event| &*event.id))?;
     let touched: HashSet<String> = runs.iter().filter_map(end_of).collect();
+    let ends = of_tests.iter().filter(|event| event.kind == Kind::Finished);
+    reply.without_trigger = ends.filter(|end| !touched.contains(&end.id)).count();
     let causes: Vec<&str> =
         touched.iter().chain(others.iter().map(|event| &event.id)).map(String::as_str).collect();
     let mut booked = Booked::new();

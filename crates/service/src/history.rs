@@ -1,7 +1,5 @@
 //! Takes in past results, and hands out all that the ledger has.
 
-use std::collections::BTreeSet;
-
 use testsieve_api::{
     Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result, TestStatus, Tests,
     TestsQuery,
@@ -11,11 +9,10 @@ use testsieve_core::config::check_name;
 use testsieve_core::history::{Batch, Verdict};
 use testsieve_core::proof::Origin;
 use testsieve_core::suite::Outcome;
-use testsieve_core::time::Micros;
 use testsieve_rank::track::Track;
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow};
 
-use crate::documents::LoadedPlan;
+use crate::doubts::Doubts;
 use crate::{Service, learn};
 
 const RESULTS_ON_A_PAGE: usize = 100_000;
@@ -24,38 +21,28 @@ impl Service {
     pub(crate) fn import(&self, request: &ImportRequest, recorder: &str) -> Result<ImportReply> {
         request.batches.iter().try_for_each(check).map_err(Error::Invalid)?;
         Ok(self.store.write(Durability::Machine, |ledger| {
-            let mut reply = ImportReply::default();
+            let (mut reply, mut doubts) = (ImportReply::default(), Doubts::default());
             for batch in &request.batches {
-                let is_new = self.import_batch(ledger, batch, recorder)?;
-                *if is_new { &mut reply.results } else { &mut reply.duplicates } +=
-                    batch.results.len();
+                let digest = Digest::of(&serde_json::to_vec(batch)?);
+                if ledger.outputs_with_digest(digest)?.is_empty() {
+                    self.book_history(ledger, digest, batch, recorder)?;
+                    doubts.add(&batch.product, batch, self.now());
+                    reply.results += batch.results.len();
+                } else {
+                    reply.duplicates += batch.results.len();
+                }
             }
+            self.doubt_passes(ledger, &doubts)?;
             Ok(reply)
         })?)
     }
 
-    /// Returns whether it is new.
-    pub(crate) fn import_batch(
-        &self,
-        ledger: &mut Ledger,
-        batch: &Batch,
-        recorder: &str,
-    ) -> anyhow::Result<bool> {
-        let digest = Digest::of(&serde_json::to_vec(batch)?);
-        let is_new = ledger.outputs_with_digest(digest)?.is_empty();
-        if is_new {
-            self.book_history(ledger, digest, batch, &batch.product, recorder)?;
-        }
-        Ok(is_new)
-    }
-
-    /// Returns its output. Its failures count for the product `doubted`, or if that is empty for all.
+    /// Returns its output. Its failures are still to be put among the [`Doubts`].
     pub(crate) fn book_history(
         &self,
         ledger: &mut Ledger,
         digest: Digest,
         batch: &Batch,
-        doubted: &str,
         recorder: &str,
     ) -> anyhow::Result<i64> {
         let now = self.now();
@@ -91,45 +78,7 @@ impl Service {
         let time = if batch.time == 0 { 0 } else { batch.time.min(now).max(1) };
         let batch = &Batch { time, ..batch.clone() };
         learn::learn(ledger, row.id, batch, now)?;
-        self.doubt_passes(ledger, batch, doubted, now)?;
         Ok(row.id)
-    }
-
-    /// An imported failure proves nothing either, but a pass from before it is in doubt.
-    fn doubt_passes(
-        &self,
-        ledger: &mut Ledger,
-        batch: &Batch,
-        doubted: &str,
-        now: Micros,
-    ) -> anyhow::Result<()> {
-        let failed = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
-        let failed: BTreeSet<&str> = failed.map(|result| result.test.as_str()).collect();
-        let failed_at = if batch.time == 0 { now } else { batch.time };
-        let products = match doubted {
-            _ if failed.is_empty() => Vec::new(),
-            "" => ledger.products()?,
-            product => vec![product.to_owned()],
-        };
-        for product in products {
-            for build in ledger.latest_builds(&product)? {
-                let loaded = self.load::<LoadedPlan>(ledger, build.checkout.plan)?;
-                let suites = loaded.plan.suites.iter().filter(|suite| {
-                    let start = format!("{}.", suite.name);
-                    failed
-                        .range(start.as_str()..)
-                        .next()
-                        .is_some_and(|test| test.starts_with(&start))
-                        || suite.tests.iter().any(|test| failed.contains(test.name.as_str()))
-                });
-                ledger.add_loose_failures(
-                    &product,
-                    &suites.map(|suite| &*suite.path).collect(),
-                    failed_at,
-                )?;
-            }
-        }
-        Ok(())
     }
 
     pub(crate) fn tests(&self, query: &TestsQuery) -> Result<Tests> {

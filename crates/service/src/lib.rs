@@ -8,6 +8,7 @@ mod builds;
 mod by_function;
 mod by_revision;
 mod documents;
+mod doubts;
 mod events;
 mod explain;
 mod history;

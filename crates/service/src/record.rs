@@ -161,6 +161,7 @@ impl Service {
             },
         };
         ledger.add_output(&row, &results)?;
+        crate::events::withdraw_echoes(ledger, row.digest)?;
         if !content.dry_run {
             ledger.note_recent_results(&row, &results)?;
             accounts::note_output(ledger, &row, content, answered.as_ref())?;

@@ -17,6 +17,7 @@ CREATE TABLE eiffel_links (
 ) /* clustered */;
 
 -- The events, come or not, that an output was made from. When one arrives, it is made again.
+-- The digest of a Robot output that the events tell of stands here too.
 CREATE TABLE eiffel_uses (
     output BIGINT NOT NULL,
     event TEXT NOT NULL,
@@ -25,6 +26,13 @@ CREATE TABLE eiffel_uses (
     PRIMARY KEY (output, event, is_result)
 ) /* clustered */;
 CREATE INDEX eiffel_uses_by_event ON eiffel_uses (event);
+
+-- The events that tell of an item under test. All outputs that use the item share them.
+CREATE TABLE eiffel_bases (
+    event TEXT NOT NULL,
+    item TEXT NOT NULL,
+    PRIMARY KEY (event, item)
+) /* clustered */;
 
 -- Messages that are no sound events.
 CREATE TABLE eiffel_set_aside (

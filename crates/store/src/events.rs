@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use testsieve_core::Digest;
 use testsieve_core::time::Micros;
-use testsieve_eiffel::{Archive, Booking, Event, Link, SetAside};
+use testsieve_eiffel::{Archive, Booking, Event, Item, Link, SetAside};
 
 use crate::sql::values;
 use crate::{Ledger, Pruned, word};
@@ -57,9 +57,19 @@ impl Ledger<'_> {
         self.0.insert("eiffel_uses", results.chain(others), "ON CONFLICT DO NOTHING")
     }
 
+    pub fn add_basis(&mut self, item: &Item) -> Result<()> {
+        let rows = item.basis.iter().map(|event| values![event, &item.id]);
+        self.0.insert("eiffel_bases", rows, "ON CONFLICT DO NOTHING")
+    }
+
+    /// Themselves, or through their items.
     pub fn outputs_using(&mut self, events: &[&str]) -> Result<BTreeSet<i64>> {
+        let sql = "SELECT DISTINCT item FROM eiffel_bases WHERE event IN";
+        let items: Vec<String> = self.0.all_in(sql, &[], events, |row| row.get(0))?;
+        let used: Vec<&str> =
+            items.iter().map(String::as_str).chain(events.iter().copied()).collect();
         let sql = "SELECT DISTINCT output FROM eiffel_uses WHERE event IN";
-        Ok(self.0.all_in(sql, &[], events, |row| row.get(0))?.into_iter().collect())
+        Ok(self.0.all_in(sql, &[], &used, |row| row.get(0))?.into_iter().collect())
     }
 
     /// The ids of the events that are its results.
@@ -113,12 +123,17 @@ impl Ledger<'_> {
     pub(crate) fn prune_events(&mut self, before: Micros) -> Result<Pruned> {
         const UNUSED: &str = "DELETE FROM eiffel_events WHERE received_at < $1
             AND NOT EXISTS (SELECT 1 FROM eiffel_uses u WHERE u.event = eiffel_events.id)
+            AND NOT EXISTS (SELECT 1 FROM eiffel_bases b WHERE b.event = eiffel_events.id)
             AND NOT EXISTS (SELECT 1 FROM eiffel_links l WHERE l.target = eiffel_events.id AND l.link <> 'previous')";
         const LOOSE: &str = "DELETE FROM eiffel_links
             WHERE NOT EXISTS (SELECT 1 FROM eiffel_events e WHERE e.id = eiffel_links.source)";
         let uses = self
             .0
             .change("DELETE FROM eiffel_uses WHERE output NOT IN (SELECT id FROM outputs)", &[])?;
+        let bases = self.0.change(
+            "DELETE FROM eiffel_bases WHERE NOT EXISTS (SELECT 1 FROM eiffel_uses u WHERE u.event = eiffel_bases.item)",
+            &[],
+        )?;
         let set_aside = self
             .0
             .change("DELETE FROM eiffel_set_aside WHERE received_at < $1", &values![before])?;
@@ -131,6 +146,7 @@ impl Ledger<'_> {
             ("eiffel_events", events),
             ("eiffel_links", links),
             ("eiffel_uses", uses),
+            ("eiffel_bases", bases),
             ("eiffel_set_aside", set_aside),
         ])
     }

@@ -42,6 +42,7 @@ const TABLES: &[&str] = &[
     "eiffel_events",
     "eiffel_links",
     "eiffel_uses",
+    "eiffel_bases",
     "eiffel_set_aside",
     "eiffel_outbox",
     "eiffel_notices",

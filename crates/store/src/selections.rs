@@ -107,6 +107,11 @@ impl Ledger<'_> {
         self.0.first("SELECT * FROM selections WHERE id = $1", &values![id], selection)
     }
 
+    pub fn last_selection(&mut self, product: &str) -> Result<Option<SelectionRow>> {
+        let sql = "SELECT * FROM selections WHERE product = $1 AND frame_key <> '' ORDER BY selected_at DESC LIMIT 1";
+        self.0.first(sql, &values![product], selection)
+    }
+
     /// When the last selection up to `until` was made; zero if there is none.
     pub fn last_selected_at(&mut self, until: Micros) -> Result<Micros> {
         let sql = "SELECT coalesce(max(selected_at), 0) FROM selections WHERE selected_at <= $1";

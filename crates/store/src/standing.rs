@@ -118,6 +118,17 @@ impl Ledger<'_> {
         Ok(rows.into_iter().collect())
     }
 
+    /// The products that have results for a selection.
+    pub fn tested_products(&mut self) -> Result<Vec<String>> {
+        self.0.all("SELECT DISTINCT product FROM suites", &[], |row| row.get(0))
+    }
+
+    /// Each path with the selection of its last pass in some environment, latest first.
+    pub fn passed_suites(&mut self, product: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT path, selection FROM suites WHERE product = $1 AND selection <> '' ORDER BY passed_at DESC";
+        self.0.all(sql, &values![product], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn update_suites(
         &mut self,
         product: &str,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result};
 use clap::Args;
-use testsieve_api::EventsRequest;
+use testsieve_api::{EventsReply, EventsRequest};
 
 use super::options::IntakeOptions;
 use super::status::describe;
@@ -35,6 +35,9 @@ impl Import {
             let bytes = read(file).with_context(|| format!("cannot read {name}"))?;
             let (events, set_aside) =
                 testsieve_eiffel::read_file(&name, &bytes).map_err(Error::msg)?;
+            if events.is_empty() {
+                terminal::warn(format!("{name} holds no event"));
+            }
             request.events.extend(events);
             request.set_aside.extend(set_aside);
         }
@@ -42,9 +45,7 @@ impl Import {
         let delivered = request.deliver(&*super::connect(global)?, &intake);
         let reply = delivered.context("the import stopped; it is safe to import again")?;
         history::refit_if_due(global, global.workspace_if_any()?.as_ref());
-        for malformed in reply.set_aside.iter().take(WARNINGS_SHOWN) {
-            terminal::warn(format!("set aside {}", describe(malformed)));
-        }
+        warn_of_gaps(&reply);
         match self.format {
             Format::Json => terminal::print_json(&reply),
             Format::Text => terminal::print_lines([format!(
@@ -56,6 +57,29 @@ impl Import {
                 reply.set_aside.len()
             )]),
         }
+    }
+}
+
+fn warn_of_gaps(reply: &EventsReply) {
+    for malformed in reply.set_aside.iter().take(WARNINGS_SHOWN) {
+        terminal::warn(format!("set aside {}", describe(malformed)));
+    }
+    if let more @ 1.. = reply.set_aside.len().saturating_sub(WARNINGS_SHOWN) {
+        terminal::warn(format!("set aside {more} more"));
+    }
+    if reply.clashes > 0 {
+        terminal::warn(format!(
+            "{} left out for having the id of a different event. Links to such an id lead to the first event, \
+             so results may be missing, or booked on the wrong test or build. Have the senders use unique ids, \
+             or give each its own ledger",
+            count(reply.clashes, "event")
+        ));
+    }
+    if reply.without_trigger > 0 {
+        terminal::warn(format!(
+            "{} came without a TestCaseTriggered event, and will count only once that is imported",
+            count(reply.without_trigger, "result")
+        ));
     }
 }
 

@@ -41,5 +41,5 @@ impl Status {
 
 /// The place may hold a routing key, which anybody can write.
 pub fn describe(malformed: &SetAside) -> String {
-    format!("{}: {}", testsieve_report::printable(&malformed.place), malformed.reason)
+    testsieve_report::printable(&format!("{}: {}", malformed.place, malformed.reason))
 }
