@@ -15,6 +15,9 @@ fn a_full_run_finds_what_selection_would_have_skipped() {
         .ok()
         .says("4 tests, 2 failed")
         .says("escape: Tests.One.Suite.Second");
+    project.with_env("FIRST", &output).sh(
+        "sed 's/<robot /<robot attempt=\"2\" /' \"$FIRST\" > ../retry.xml; testsieve record -p a ../retry.xml",
+    );
     let report = project.testsieve(&["report", "--format", "json"]).ok().json();
     assert_eq!(names(&report["escapes"], "test"), ["Tests.One.Suite.Second"]);
     assert_eq!(project.owed_sets("a"), BOTH_SETS);

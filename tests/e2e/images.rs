@@ -3,7 +3,7 @@
 
 use testsieve_test_support::Project;
 
-use crate::fixture::{NONE, attributes, fingerprint, small, wrap};
+use crate::fixture::{NONE, attributes, fingerprint, small, tests_to_run, wrap};
 
 const PRODUCTS: [&str; 4] = ["gateway", "sensor", "tracker", "valve"];
 
@@ -156,4 +156,19 @@ fn a_missing_artifact_makes_the_fingerprint_unknown() {
     let project = small(true);
     project.replace("testsieve.toml", "'out/a/fw'", "'out/a/fw', 'out/a/*.dtb'");
     project.build("a").says("all tests of a will run: the artifact out/a/*.dtb is missing");
+}
+
+#[test]
+fn a_test_that_reads_the_whole_image_runs_when_only_a_stamp_changed() {
+    let project = Project::copy_of("docs/example");
+    project.write(
+        "tests/smoke/stamp.robot",
+        "*** Test Cases ***\nReads\n    [Tags]    testsieve:whole-image\n    No Operation\n",
+    );
+    project.commit("Read the stamp");
+    project.build("valve");
+    project.test("valve");
+    assert_eq!(project.owed_sets("valve"), NONE);
+    project.build("valve");
+    assert_eq!(tests_to_run(&project, "valve", &[]), ["Tests.Smoke.Stamp.Reads"]);
 }

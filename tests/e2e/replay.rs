@@ -46,3 +46,17 @@ fn replay_counts_each_rule_and_goes_on_where_it_stopped() {
     assert_eq!(builds_of_a(), 14, "only the failed build is tried again");
     project.sh("test ! -e out");
 }
+
+#[test]
+fn a_range_that_is_longer_than_the_history_starts_at_its_first_commit() {
+    let project = Project::with_files(&[
+        ("testsieve.toml", "[products.p]\nbuild = 'cp main.c fw.bin'\nartifacts = ['fw.bin']\n"),
+        ("main.c", "int one;\n"),
+        ("tests/a.robot", "*** Test Cases ***\nA\n    No Operation\n"),
+    ]);
+    project.append("main.c", "int two;\n");
+    project.commit("Two");
+    let replay = |range| project.testsieve(&["replay", range, "--format", "json"]);
+    assert_eq!(replay("HEAD~20").ok().says("oldest commit").json()["commits"], 1);
+    replay("HAED~20").exits(2);
+}

@@ -94,7 +94,7 @@ pub fn describe_proof(proof: &Proof) -> Vec<String> {
             .revisions
             .iter()
             .filter(|(_, own)| **own != proof.revision)
-            .map(|(component, own)| (format!("revision of {component}"), revision(own))),
+            .map(|(component, own)| (format!("component {component} built at"), revision(own))),
     );
     facts.extend(
         [("rig", &proof.rig), ("job", &proof.job_url), ("recorded by", &proof.recorded_by)]

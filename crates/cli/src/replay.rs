@@ -110,8 +110,16 @@ impl Replay {
     /// Oldest first, starting with the base.
     fn commits(&self, repo: &Repo) -> Result<Vec<ObjectId>> {
         let (base, tip) = self.range.split_once("..").unwrap_or((&self.range, ""));
-        let (base, tip) =
-            (repo.commit(base)?, repo.commit(if tip.is_empty() { "HEAD" } else { tip })?);
+        // A young or shallow repository may have fewer commits than `HEAD~20` goes back.
+        let oldest = || {
+            let (from, _) =
+                base.rsplit_once('~').filter(|(_, steps)| steps.parse::<u32>().is_ok())?;
+            let oldest = repo.first_parents(repo.commit(from).ok()?).last()?;
+            terminal::warn(format!("there is no `{base}`; starting at the oldest commit"));
+            Some(oldest)
+        };
+        let base = repo.commit(base).or_else(|error| oldest().ok_or(error))?;
+        let tip = repo.commit(if tip.is_empty() { "HEAD" } else { tip })?;
         let length =
             repo.first_parents(tip).position(|commit| commit == base).with_context(|| {
                 format!("the start of {} is no first parent of its end", self.range)

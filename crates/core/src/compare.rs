@@ -93,7 +93,10 @@ pub fn build_changes(
     now: (&Build, &Coverage, &FileList),
 ) -> Vec<Reason> {
     let (mut tracked, mut generated) = (Vec::new(), Vec::new());
-    for difference in then.1.delta(now.1) {
+    let mut delta = then.1.delta(now.1);
+    // A file can join or leave the coverage without having changed.
+    delta.sort_by_key(|difference| difference.old.is_none() || difference.new.is_none());
+    for difference in delta {
         // Git's reads come and go between builds, and an image does not move with them.
         let is_firm = |file: &&File<Use>| file.role.seen != Seen::Perhaps;
         let by_image = matches!(now.0.facts.fingerprint, Fingerprint::Image(_));

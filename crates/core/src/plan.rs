@@ -232,11 +232,15 @@ impl Plan {
     /// Whether function coverage may speak for the unit.
     pub fn may_trace(&self, unit: &Unit) -> bool {
         let suite = &self.suites[unit.suite];
-        let mut tests = unit.tests.iter().map(|test| &suite.tests[*test]);
         suite.doubt.is_none()
             && !self.sets[unit.set].always
-            && tests.clone().any(|test| !test.skipped)
-            && tests.all(|test| !test.whole_image)
+            && unit.tests.iter().any(|test| !suite.tests[*test].skipped)
+            && !self.reads_whole_image(unit)
+    }
+
+    /// Whether it can notice any byte of the artifacts, stamps included.
+    pub fn reads_whole_image(&self, unit: &Unit) -> bool {
+        unit.tests.iter().any(|test| self.suites[unit.suite].tests[*test].whole_image)
     }
 
     /// Names a unit that waits for a place in a budget, whatever its code is.

@@ -63,7 +63,7 @@ impl Demands<'_> {
         if !self.same_robot(origin, then, now) {
             return Some(Why::RobotChanged.because(&origin.robot_version));
         }
-        if self.exact && (hashes(now).is_empty() || hashes(then) != hashes(now)) {
+        if self.exact && (hashes(now).is_empty() || !has_same_bytes(then, now)) {
             return Some(Why::OtherImage.reason());
         }
         let asking = now
@@ -84,6 +84,10 @@ impl Demands<'_> {
             _ => self.latest_robot_version.is_none_or(|latest| latest == origin.robot_version),
         }
     }
+}
+
+pub fn has_same_bytes(then: &Frame, now: &Frame) -> bool {
+    hashes(then) == hashes(now)
 }
 
 fn hashes(frame: &Frame) -> Vec<&str> {

@@ -77,7 +77,7 @@ pub fn decide(
     units: &[Unit],
     standing: &Standing,
     terms: Terms,
-    mut objections: impl FnMut(&Pass) -> Vec<Reason>,
+    mut objections: impl FnMut(&Unit, &Pass) -> Vec<Reason>,
 ) -> Vec<Verdict> {
     let mut passes: HashMap<Digest, Vec<&Pass>> = HashMap::default();
     for pass in &standing.passes {
@@ -114,7 +114,7 @@ pub fn decide(
                 _ if !(0..terms.max_age).contains(&(terms.now - pass.passed_at)) => {
                     vec![Why::Expired.because(iso(pass.passed_at))]
                 }
-                _ => objections(pass),
+                _ => objections(unit, pass),
             };
             if obstacle.is_empty() {
                 return Verdict::Skip(pass.clone());

@@ -164,7 +164,7 @@ pub fn carry_over(
     for key in traced_frames.into_iter().chain([frame.family()]) {
         standing.absorb(judge.ledger.standing(&frame.product, key, since)?);
     }
-    let carried = rule::decide(&loaded.plan, &units, &standing, terms, |pass| {
+    let carried = rule::decide(&loaded.plan, &units, &standing, terms, |_, pass| {
         let objections = judge.objections(pass.output, frame);
         if !objections.is_empty() {
             return objections;

@@ -11,7 +11,8 @@ use testsieve_core::checkout::CheckoutRef;
 use testsieve_core::classify::Leftovers;
 use testsieve_core::compare::{self, Side};
 use testsieve_core::frame::Frame;
-use testsieve_core::proof::{Demands, Revocation};
+use testsieve_core::plan::Unit;
+use testsieve_core::proof::{Demands, Revocation, has_same_bytes};
 use testsieve_core::rule::{self, Pass, Terms, Verdict};
 use testsieve_core::selection::Proof;
 use testsieve_core::time::{self, Micros};
@@ -98,7 +99,15 @@ impl<'a, 'l> Judge<'a, 'l> {
                 self.objections = Objections { latest_robot_version, ..Objections::default() };
                 // A pass may have been selected, on another sidecar, a moment after this request began.
                 let terms = Terms { now: self.service.now(), max_age, audit: self.audit };
-                let objections = |pass: &Pass| self.objections(pass.output, frame);
+                let objections = |unit: &Unit, pass: &Pass| {
+                    let mut objections = self.objections(pass.output, frame);
+                    if objections.is_empty() && loaded.plan.reads_whole_image(unit) {
+                        let then = self.frame_of_output(pass.output);
+                        let is_same = then.is_ok_and(|then| has_same_bytes(&then, frame));
+                        objections.extend((!is_same).then(|| Why::OtherImage.reason()));
+                    }
+                    objections
+                };
                 let mut verdicts =
                     rule::decide(&loaded.plan, &loaded.units, &standing, terms, objections);
                 // An audit asks for a pass on this very image.

@@ -35,7 +35,7 @@ pub async fn authenticate(
     let caller = caller.ok_or_else(|| {
         Refusal::new(
             StatusCode::UNAUTHORIZED,
-            "a valid token is needed; set TESTSIEVE_TOKEN, or send `Authorization: Bearer TOKEN`",
+            "the token is missing or unknown; set TESTSIEVE_TOKEN to a valid token, or send `Authorization: Bearer TOKEN`",
         )
     })?;
     if caller.name.is_empty() && is_from_a_foreign_page(headers) {

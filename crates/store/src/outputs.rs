@@ -141,13 +141,17 @@ impl Ledger<'_> {
         )
     }
 
-    /// Newest first.
+    /// Newest first. A test that fails again on retry is still one escape.
     pub fn escapes(&mut self) -> Result<Vec<EscapeRow>> {
         let sql = "SELECT o.*, e.test, s.revision FROM escapes e JOIN outputs o ON o.id = e.output
                    JOIN selections s ON s.id = o.selection ORDER BY o.id DESC, e.test";
-        self.0.all(sql, &[], |row| {
+        let mut escapes = self.0.all(sql, &[], |row| {
             Ok(EscapeRow { output: output(row)?, test: row.get(11)?, revision: row.get(12)? })
-        })
+        })?;
+        let mut seen = std::collections::HashSet::new();
+        escapes
+            .retain(|escape| seen.insert((escape.output.selection.clone(), escape.test.clone())));
+        Ok(escapes)
     }
 
     pub fn add_revocation(&mut self, revocation: &Revocation, revoker: &str) -> Result<()> {

@@ -68,7 +68,7 @@ fn of_test(passed: bool, own: Seen, around: &Seen) -> Result<Execution, String> 
     let around = around.as_ref().map_err(String::clone)?;
     let mut execution = own
         .filter(|own| !own.executed.is_clear())
-        .ok_or("no instrumented code was seen to run during it")?;
+        .ok_or("no instrumented code was seen to run during it; if none should, tag it testsieve:whole-image")?;
     if let Some(around) = around {
         execution.then(around);
     }

@@ -18,6 +18,8 @@ pub fn narrow(
 ) -> Result<()> {
     if git(&workspace.root, &["diff", "--quiet"]).is_err() {
         warn("--exact looks only at staged changes; `git add` the others to include them");
+    } else if base.is_none() && git(&workspace.root, &["diff", "--cached", "--quiet"]).is_ok() {
+        warn("--exact looks only at staged changes, and nothing is staged");
     }
     let mut flagged: Vec<&mut Affected> = products
         .iter_mut()

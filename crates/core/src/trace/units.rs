@@ -82,10 +82,13 @@ pub fn traces_of<'a>(
                 let next = footprints.len() as u32;
                 keys.insert(unit.key, *footprints.entry(footprint).or_insert(next));
             }
-            Err(cause) => untraced
-                .entry(cause.into())
-                .or_default()
-                .extend(tests().map(|at| suite.full_name(*at))),
+            Err(cause) => {
+                // The tests that are at fault stand before those that only share their suite.
+                let mut tests: Vec<_> = tests().zip(&reported).collect();
+                tests.sort_by_key(|(_, own)| own.is_some_and(|own| own.iter().all(Result::is_ok)));
+                let names = tests.into_iter().map(|(at, _)| suite.full_name(*at));
+                untraced.entry(cause.into()).or_default().extend(names);
+            }
         }
     }
     let mut footprints: Vec<_> = footprints.into_iter().collect();
