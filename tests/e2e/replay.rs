@@ -1,4 +1,5 @@
 use serde_json::json;
+use testsieve_test_support::Project;
 
 use crate::fixture::*;
 
