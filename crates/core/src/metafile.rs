@@ -1,5 +1,6 @@
 //! Files that hold one entry per product. A product sees the file less the entries of the others.
 
+mod formats;
 mod tree;
 
 use schemars::JsonSchema;
@@ -7,7 +8,7 @@ use serde::Deserialize;
 
 use crate::config::{Config, Expression, Pattern, Patterns};
 use crate::{Digest, Fields};
-use tree::{KeyPath, Node};
+use tree::KeyPath;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,7 +50,7 @@ impl Metafile {
         let view = match (text, &self.line, &self.key) {
             (Some(text), Some(line), _) => Some(lines_without(text, line, is_another)),
             (Some(text), _, Some(key)) => {
-                Node::parse(path, text).map(|tree| tree.digest_without(key, &is_another))
+                formats::parse(path, text).map(|tree| tree.digest_without(key, &is_another))
             }
             _ => None,
         };

@@ -1,22 +1,20 @@
 //! XML, JSON, TOML and YAML as one kind of tree, in which a key path finds a product's entry.
 
 use serde::Deserialize;
-use serde_json::Value;
-use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::{Digest, Fields, path};
+use crate::{Digest, Fields};
 
 const PRODUCT: &str = "{product}";
-/// Parsers recurse, and YAML aliases multiply; a file beyond these limits counts whole.
-const MOST_DEPTH: usize = 64;
-const MOST_ALIAS_GROWTH: f64 = 1e4;
+const LONGEST_NAME: usize = 256;
 
 /// The items of a list, like repeated XML elements, are siblings of one name. Attributes are
 /// children.
 pub struct Node {
-    name: String,
-    value: String,
-    children: Vec<Node>,
+    pub name: String,
+    pub value: String,
+    /// Tells a list of one item from that item, and an element from an attribute.
+    pub is_item: bool,
+    pub children: Vec<Node>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -55,7 +53,7 @@ impl KeyPath {
         };
         let mut names = node.children.iter().filter(|child| child.name == *named_by);
         let only = names.next().filter(|_| names.next().is_none() && fits(&self.entry, node))?;
-        Some(only.value.trim_matches('"'))
+        Some(only.unquoted())
     }
 }
 
@@ -64,62 +62,35 @@ fn fits(step: &str, node: &Node) -> bool {
 }
 
 impl Node {
-    pub fn parse(file: &str, text: &str) -> Option<Self> {
-        let value = match path::extension(file).to_lowercase().as_str() {
-            "json" => serde_json::from_str(text).ok()?,
-            "toml" => serde_json::to_value(toml::from_str::<toml::Table>(text).ok()?).ok()?,
-            "yaml" | "yml" if alias_growth(text) <= MOST_ALIAS_GROWTH => {
-                let mut documents = YamlLoader::load_from_str(text).ok()?;
-                let only = documents.pop().filter(|_| documents.is_empty())?;
-                yaml_as_json(&only, 0)?
-            }
-            _ => {
-                let document = roxmltree::Document::parse(text).ok()?;
-                let children = vec![Self::from_xml(document.root_element(), 0)?];
-                return Some(Self { name: String::new(), value: String::new(), children });
-            }
-        };
-        Some(Self::from_json("", &value))
+    pub fn leaf(name: &str, value: &str) -> Self {
+        Self { name: name.into(), value: value.into(), is_item: false, children: Vec::new() }
     }
 
-    fn from_json(name: &str, value: &Value) -> Self {
-        let members = |(name, value): (&String, &Value)| match value {
-            Value::Array(items) if !items.is_empty() => {
-                items.iter().map(|item| Self::from_json(name, item)).collect()
-            }
-            _ => vec![Self::from_json(name, value)],
-        };
-        let (value, children) = match value {
-            Value::Object(map) => ("{}".into(), map.iter().flat_map(members).collect()),
-            Value::Array(items) => {
-                ("[]".into(), items.iter().map(|item| Self::from_json("", item)).collect())
-            }
-            scalar => (scalar.to_string(), Vec::new()),
-        };
-        Self { name: name.into(), value, children }
+    pub fn quoted(text: &str) -> Self {
+        Self::leaf("", &format!("\"{text}\""))
     }
 
-    fn from_xml(element: roxmltree::Node, depth: usize) -> Option<Self> {
-        let leaf = |name: &str, value: &str| Self {
-            name: name.into(),
-            value: value.into(),
-            children: Vec::new(),
-        };
-        let text: String = element
-            .children()
-            .filter(|child| child.is_text())
-            .filter_map(|child| child.text())
-            .collect();
-        let mut node = leaf(element.tag_name().name(), text.trim());
-        node.children.extend(
-            element.attributes().map(|attribute| leaf(attribute.name(), attribute.value())),
-        );
-        node.children
-            .extend(element.tag_name().namespace().map(|namespace| leaf("xmlns", namespace)));
-        for child in element.children().filter(roxmltree::Node::is_element) {
-            node.children.push(Self::from_xml(child, deeper(depth)?)?);
+    pub fn unquoted(&self) -> &str {
+        let inside = self.value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        inside.unwrap_or(&self.value)
+    }
+
+    pub fn list(children: Vec<Self>) -> Self {
+        Self { children, ..Self::leaf("", "[]") }
+    }
+
+    pub fn map(members: Vec<(String, Self)>) -> Self {
+        let mut map = Self::leaf("", "{}");
+        for (name, member) in members {
+            // Each item gets a copy of the name.
+            if member.value == "[]" && !member.children.is_empty() && name.len() <= LONGEST_NAME {
+                let named = |item| Self { name: name.clone(), is_item: true, ..item };
+                map.children.extend(member.children.into_iter().map(named));
+            } else {
+                map.children.push(Self { name, ..member });
+            }
         }
-        Some(node)
+        map
     }
 
     pub fn digest_without(&self, key: &KeyPath, is_another: &impl Fn(&str) -> bool) -> Digest {
@@ -136,7 +107,7 @@ impl Node {
         steps: Option<&[String]>,
         left_out: &impl Fn(&Self) -> bool,
     ) {
-        fields.number(1).text(&self.name).text(&self.value);
+        fields.number(1 + u64::from(self.is_item)).text(&self.name).text(&self.value);
         for child in &self.children {
             match steps {
                 Some([]) if left_out(child) => {}
@@ -148,37 +119,4 @@ impl Node {
         }
         fields.number(0);
     }
-}
-
-/// A bound on how many times larger aliases can make a document.
-fn alias_growth(text: &str) -> f64 {
-    let [anchors, aliases] = ['&', '*'].map(|mark| text.matches(mark).count() as f64);
-    (aliases / anchors.max(1.0) + 1.0).powf(anchors)
-}
-
-fn deeper(depth: usize) -> Option<usize> {
-    (depth < MOST_DEPTH).then_some(depth + 1)
-}
-
-fn yaml_as_json(yaml: &Yaml, depth: usize) -> Option<Value> {
-    let child = |yaml: &Yaml| yaml_as_json(yaml, deeper(depth)?);
-    Some(match yaml {
-        Yaml::Hash(map) => {
-            let key = |key: &Yaml| {
-                key.as_str().map(str::to_owned).or_else(|| Some(child(key)?.to_string()))
-            };
-            Value::Object(
-                map.iter()
-                    .map(|(name, value)| Some((key(name)?, child(value)?)))
-                    .collect::<Option<_>>()?,
-            )
-        }
-        Yaml::Array(items) => Value::Array(items.iter().map(child).collect::<Option<_>>()?),
-        // A version such as 1.10 is not 1.1.
-        Yaml::String(text) | Yaml::Real(text) => text.as_str().into(),
-        Yaml::Integer(number) => (*number).into(),
-        Yaml::Boolean(flag) => (*flag).into(),
-        Yaml::Null => Value::Null,
-        Yaml::Alias(_) | Yaml::BadValue => return None,
-    })
 }

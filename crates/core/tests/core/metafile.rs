@@ -100,3 +100,55 @@ fn what_cannot_be_attributed_counts_for_all() {
         "ab"
     );
 }
+
+#[test]
+fn values_count_as_they_are_written() {
+    for (path, old, new) in [
+        ("m.json", r#"{"a": 1.1}"#, r#"{"a": 1.10}"#),
+        ("m.json", r#"{"a": 18446744073709551616}"#, r#"{"a": 18446744073709551617}"#),
+        ("m.json", r#"{"a": 1, "a": 3}"#, r#"{"a": 2, "a": 3}"#),
+        ("m.json", r#"{"a": {"x": 1, "y": 2}}"#, r#"{"a": {"y": 2, "x": 1}}"#),
+        ("m.json", r#"{"a": 1}"#, r#"{"a": [1]}"#),
+        ("m.toml", "a = 1.1", "a = 1.10"),
+        ("m.toml", "a = inf", "a = -inf"),
+        ("m.toml", "[a]\nx = 1\ny = 2", "[a]\ny = 2\nx = 1"),
+        ("m.yaml", "a: 010", "a: 10"),
+        ("m.yaml", "a: yes", "a: 'yes'"),
+        ("m.yaml", "a: !include x", "a: !env x"),
+        ("m.yaml", "a: {x: 1, y: 2}", "a: {y: 2, x: 1}"),
+    ] {
+        assert_eq!(affected("key = '{product}'", path, old, new), "a", "{old}");
+    }
+    for (old, new) in [
+        ("<a v='1'/>", "<a><v>1</v></a>"),
+        ("<a x:v='1'/>", "<a y:v='1'/>"),
+        ("<a><?include x?></a>", "<a><?include y?></a>"),
+    ] {
+        let [old, new] = [old, new].map(|entry| format!("<m xmlns:x='x' xmlns:y='y'>{entry}</m>"));
+        assert_eq!(affected("key = 'm.{product}'", "m.xml", &old, &new), "a", "{old}");
+    }
+}
+
+#[test]
+fn yaml_that_nests_or_multiplies_without_bound_counts_for_all() {
+    let tenfold =
+        |level| format!("x{level}: &x{level} [{}]\n", format!("*x{},", level - 1).repeat(10));
+    let multiplying = format!("x0: &x0 1\n{}", (1..12).map(tenfold).collect::<String>());
+    for rest in [format!("x:\n  {}1", "- ".repeat(100_000)), multiplying] {
+        let [old, new] = [1, 2].map(|value| format!("a: {value}\n{rest}"));
+        assert_eq!(affected("key = '{product}'", "m.yaml", &old, &new), "ab");
+    }
+}
+
+#[test]
+fn no_damage_hides_a_change_to_a_value() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..250 {
+        let (rule, path, text) = random.choice(FILES).unwrap();
+        let (mut text, changed) = (text.to_string(), random.choice(['@', '%', '^']).unwrap());
+        let pieces = ["[", "]", "{", "}", "\"", "'", ",", ":", "- ", "<", ">", "&", "*", "\n", "é"];
+        text.insert_str(random.usize(..text.len()), random.choice(pieces).unwrap());
+        let (old, new) = (filled(&text, '\0'), filled(&text, changed));
+        assert_ne!(affected(rule, path, &old, &new), "", "{changed} in {text}");
+    }
+}
