@@ -12,14 +12,13 @@ pub struct Mention<'a> {
 pub fn mentions(text: &str) -> Vec<Mention<'_>> {
     let mut found = Vec::new();
     let (mut depth, mut guard_depth, mut directives) = (0_usize, 0, 0);
-    let mut line_end = 0;
     for at in memchr::memchr_iter(b'#', text.as_bytes()) {
-        let line_start = memchr::memrchr(b'\n', &text.as_bytes()[line_end.min(at)..at])
-            .map_or(line_end, |end| line_end + end + 1);
-        if at < line_end || !text[line_start..at].trim_matches([' ', '\t', '\u{feff}']).is_empty() {
+        let before = text[..at].trim_end_matches([' ', '\t', '\u{feff}']);
+        if !before.is_empty() && !before.ends_with(['\n', '\r']) {
             continue;
         }
-        line_end = memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |end| at + end);
+        let line_end = memchr::memchr2(b'\n', b'\r', &text.as_bytes()[at..])
+            .map_or(text.len(), |end| at + end);
         let directive = text[at + 1..line_end].trim_start();
         directives += 1;
         if directive.starts_with("if") {
@@ -57,8 +56,9 @@ fn arguments_of<'a>(keyword: &'static str, text: &'a str) -> impl Iterator<Item 
 
 fn first_name(text: &str) -> Option<&str> {
     let rest = &text[text.find(['"', '<'])? + 1..];
-    let name = rest[..rest.find(['"', '>', '\n'])?].trim_end_matches('\\');
-    (!name.is_empty()).then_some(name)
+    // Stopping at `<` keeps a line of many unclosed names from being searched many times.
+    let (name, after) = rest.split_at(rest.find(['"', '<', '>', '\n', '\r'])?);
+    Some(name.trim_end_matches('\\')).filter(|name| !name.is_empty() && !after.starts_with('<'))
 }
 
 /// Whether two versions of a C or C++ file differ in comments and blank space alone.
@@ -79,6 +79,7 @@ fn without_bodies(text: &[u8]) -> Option<Vec<u8>> {
         let rest = &code[at..];
         let length = match byte {
             b'"' | b'\'' => literal_length(rest),
+            _ if byte.is_ascii_alphanumeric() => word_length(rest),
             b'#' => memchr::memchr_iter(b'\n', rest)
                 .find(|end| rest[end - 1] != b'\\')
                 .map_or(rest.len(), |end| end + 1),
@@ -102,18 +103,25 @@ fn without_bodies(text: &[u8]) -> Option<Vec<u8>> {
 
 /// `None` for text with raw strings or continued comments, which this scan would misread.
 fn without_comments(text: &[u8]) -> Option<Vec<u8>> {
+    let text = with_line_feeds(text);
     let mut code: Vec<u8> = Vec::with_capacity(text.len());
     let mut at = 0;
     while let Some(&byte) = text.get(at) {
         let rest = &text[at..];
         let (length, gap) = match (byte, rest.get(1)) {
-            (b'R', Some(b'"')) => return None,
-            (b'/', Some(b'*')) => (memchr::memmem::find(&rest[2..], b"*/")? + 4, Some(b' ')),
+            (b'"', _) if code.ends_with(b"R") => return None,
+            (b'/', Some(b'\\')) => return None,
+            (b'/', Some(b'*')) => {
+                let comment = &rest[..memchr::memmem::find(&rest[2..], b"*/")? + 4];
+                let may_end_sooner = memchr::memmem::find(comment, b"\\\n/").is_some();
+                ((!may_end_sooner).then_some(comment.len())?, Some(b' '))
+            }
             (b'/', Some(b'/')) => {
                 let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
                 ((!line.trim_ascii_end().ends_with(b"\\")).then_some(line.len())?, Some(b' '))
             }
             (b'"' | b'\'', _) => (literal_length(rest), None),
+            _ if byte.is_ascii_alphanumeric() => (word_length(rest), None),
             (b'\n', _) => (1, Some(b'\n')),
             _ => (1, byte.is_ascii_whitespace().then_some(b' ')),
         };
@@ -127,6 +135,21 @@ fn without_comments(text: &[u8]) -> Option<Vec<u8>> {
     }
     code.truncate(code.trim_ascii_end().len());
     Some(code)
+}
+
+/// Compilers end a line at CRLF, and at CR alone.
+fn with_line_feeds(text: &[u8]) -> Vec<u8> {
+    let kept = (0..text.len()).filter(|at| !text[*at..].starts_with(b"\r\n"));
+    kept.map(|at| if text[at] == b'\r' { b'\n' } else { text[at] }).collect()
+}
+
+/// In a number such as `1'000`, an apostrophe starts no literal.
+fn word_length(text: &[u8]) -> usize {
+    let is_part = |at: &usize| match text[*at..] {
+        [b'\'', next, ..] => text[0].is_ascii_digit() && next.is_ascii_alphanumeric(),
+        _ => text[*at].is_ascii_alphanumeric() || text[*at] == b'_',
+    };
+    (0..text.len()).take_while(is_part).count()
 }
 
 fn literal_length(text: &[u8]) -> usize {
