@@ -22,12 +22,13 @@ pub fn fold(text: &str) -> String {
 
 /// As `--test` matches a name.
 pub fn is_like(pattern: &str, name: &str) -> bool {
-    wildcard_match(&folded(pattern).collect::<Vec<_>>(), &folded(name).collect::<Vec<_>>())
+    glob_matches(&folded(pattern).collect::<Vec<_>>(), &folded(name).collect::<Vec<_>>())
 }
 
-fn matches(pattern: &str, tags: &[String]) -> bool {
+/// Upper-case operators count even inside a word: `CORE` means `C OR E`.
+pub fn matches(pattern: &str, tags: &[String]) -> bool {
     if let Some((wanted, unwanted)) = pattern.split_once("NOT") {
-        let wanted = wanted.trim().is_empty() || matches(wanted, tags);
+        let wanted = folded(wanted).next().is_none() || matches(wanted, tags);
         return wanted && !unwanted.split("NOT").any(|part| matches(part, tags));
     }
     let single = |part: &str| tags.iter().any(|tag| is_like(part, tag));
@@ -38,38 +39,43 @@ fn folded(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| !c.is_whitespace() && *c != '_').flat_map(char::to_lowercase)
 }
 
-fn wildcard_match(pattern: &[char], text: &[char]) -> bool {
-    let (mut in_pattern, mut in_text, mut last_star) = (0, 0, None);
-    while in_text < text.len() {
-        if pattern.get(in_pattern) == Some(&'*') {
-            in_pattern += 1;
-            last_star = Some((in_pattern, in_text));
-        } else if let Some(length) = one_character(&pattern[in_pattern..], text[in_text]) {
-            (in_pattern, in_text) = (in_pattern + length, in_text + 1);
-        } else if let Some((after_star, from)) = last_star {
-            (in_pattern, in_text) = (after_star, from + 1);
-            last_star = Some((after_star, from + 1));
+/// Python's `fnmatch`, which unlike the globs of paths has no braces, escapes or errors.
+fn glob_matches(mut glob: &[char], mut text: &[char]) -> bool {
+    let mut after_star = None;
+    while let Some((&character, later_text)) = text.split_first() {
+        if let ['*', rest @ ..] = glob {
+            glob = rest;
+            after_star = Some((rest, later_text));
+        } else if let Some(rest) = match_one(glob, character) {
+            (glob, text) = (rest, later_text);
+        } else if let Some((rest, retry)) = after_star {
+            (glob, text) = (rest, retry);
+            after_star = Some((rest, retry.get(1..).unwrap_or_default()));
         } else {
             return false;
         }
     }
-    pattern[in_pattern..].iter().all(|c| *c == '*')
+    glob.iter().all(|&character| character == '*')
 }
 
-/// The length of the pattern's first element, if it accepts `character`.
-fn one_character(pattern: &[char], character: char) -> Option<usize> {
-    let close = pattern.iter().skip(2).position(|c| *c == ']').map(|at| at + 2);
-    match (pattern.first()?, close) {
-        ('[', Some(close)) => {
-            let negated = pattern[1] == '!';
-            let class = &pattern[1 + usize::from(negated)..close];
-            let in_range = class
-                .windows(3)
-                .any(|range| range[1] == '-' && (range[0]..=range[2]).contains(&character));
-            ((in_range || class.contains(&character)) != negated).then_some(close + 1)
-        }
-        (first, _) => (*first == '?' || *first == character).then_some(1),
+/// The rest of `glob`, if its first item matches `character`.
+fn match_one(glob: &[char], character: char) -> Option<&[char]> {
+    let (&first, rest) = glob.split_first()?;
+    if first != '[' {
+        return (first == '?' || first == character).then_some(rest);
     }
+    let negated = rest.first() == Some(&'!');
+    let class = &rest[usize::from(negated)..];
+    if let Some(end) = class.iter().skip(1).position(|&member| member == ']') {
+        let mut members = &class[..=end];
+        let mut found = false;
+        while let [low, '-', high, others @ ..] | [low @ high, others @ ..] = members {
+            found |= (*low..=*high).contains(&character);
+            members = others;
+        }
+        return (found != negated).then_some(&class[end + 2..]);
+    }
+    (character == '[').then_some(rest)
 }
 
 /// Whether Robot may act on the tag, once its variables are resolved.
