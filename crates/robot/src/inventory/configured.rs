@@ -54,15 +54,15 @@ impl<'r> Origins<'r> {
     pub fn new(references: &'r [Reference], owners: &[usize], pieces: &[Piece]) -> Self {
         let mut origins = Self::default();
         let (mut local, mut used) = (HashSet::default(), Vec::new());
+        let mut spelled = HashSet::default();
         for (reference, &piece) in
             references.iter().zip(owners.iter().chain(std::iter::repeat(&WHOLE)))
         {
             match reference {
                 Reference::Origin { template, variables } => {
                     used.push((piece, template, variables));
-                    let known = origins.spellings.entry(template).or_default();
-                    if !known.contains(&&variables[..]) {
-                        known.push(variables);
+                    if spelled.insert((template, variables)) {
+                        origins.spellings.entry(template).or_default().push(variables);
                     }
                 }
                 Reference::Assigned(variable) => {

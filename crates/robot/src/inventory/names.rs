@@ -1,6 +1,10 @@
 //! Names of keywords and variables as Robot compares them. A [`WILDCARD`] stands for a computed
 //! part of a name in use, and for an embedded argument of a definition.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 
 use super::cells::is_space;
@@ -110,16 +114,25 @@ fn fits((start, middle, end): Ends, name: &str) -> bool {
     })
 }
 
-/// Numbers by name.
+/// Numbers by name. Names are found by their start, since thousands may be in use and defined.
 #[derive(Default)]
 pub struct Names {
     plain: HashMap<String, Vec<usize>>,
-    with_wildcards: HashMap<String, Vec<usize>>,
+    sorted_plain: OnceLock<Vec<String>>,
+    /// By what comes before the first wildcard.
+    with_wildcards: BTreeMap<String, HashMap<String, Vec<usize>>>,
+    start_lengths: BTreeSet<usize>,
 }
 
 impl Names {
     pub fn insert(&mut self, name: &str, number: usize) {
-        let map = if name.contains(WILDCARD) { &mut self.with_wildcards } else { &mut self.plain };
+        let map = if let Some((start, _)) = name.split_once(WILDCARD) {
+            self.start_lengths.insert(start.len());
+            self.with_wildcards.entry(start.into()).or_default()
+        } else {
+            self.sorted_plain.take();
+            &mut self.plain
+        };
         map.entry(name.to_owned()).or_default().push(number);
     }
 
@@ -130,14 +143,57 @@ impl Names {
 
     /// Adds all that `name` could mean.
     pub fn find(&self, name: &str, found: &mut Vec<usize>) {
-        match ends(name) {
+        let ends = ends(name);
+        let start = ends.map_or(name, |(start, ..)| start);
+        match ends {
             None => found.extend(self.plain.get(name).into_iter().flatten()),
             Some(ends) => {
-                let fitting = self.plain.iter().filter(|(known, _)| fits(ends, known));
-                found.extend(fitting.flat_map(|(_, numbers)| numbers));
+                let fitting = self.plain_starting_with(start).filter(|known| fits(ends, known));
+                found.extend(fitting.flat_map(|known| &self.plain[known]));
             }
         }
-        let fitting = self.with_wildcards.iter().filter(|(known, _)| overlap(name, known));
+        let shorter = (self.start_lengths.range(..=start.len()))
+            .filter_map(|length| self.with_wildcards.get(start.get(..*length)?));
+        let longer = ends.into_iter().flat_map(|_| {
+            let after = self.with_wildcards.range::<str, _>((Excluded(start), Unbounded));
+            after.map_while(|(own, names)| own.starts_with(start).then_some(names))
+        });
+        let fitting = shorter.chain(longer).flatten().filter(|(known, _)| overlap(name, known));
         found.extend(fitting.flat_map(|(_, numbers)| numbers));
+    }
+
+    fn plain_starting_with(&self, start: &str) -> impl Iterator<Item = &String> {
+        let sorted = self.sorted_plain.get_or_init(|| {
+            let mut names = Vec::from_iter(self.plain.keys().cloned());
+            names.sort_unstable();
+            names
+        });
+        let from = sorted.partition_point(|known| known.as_str() < start);
+        sorted[from..].iter().take_while(move |known| known.starts_with(start))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_index_finds_what_a_comparison_with_each_name_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut name = || -> String {
+            (0..random.usize(..5)).map(|_| ['a', 'b', 'é', WILDCARD][random.usize(..4)]).collect()
+        };
+        let (mut index, mut known) = (Names::default(), Vec::new());
+        for number in 0..500 {
+            known.push(name());
+            index.insert(&known[number], number);
+            let (wanted, mut found) = (name(), Vec::new());
+            index.find(&wanted, &mut found);
+            found.sort_unstable();
+            assert_eq!(
+                found,
+                Vec::from_iter((0..=number).filter(|at| overlap(&wanted, &known[*at])))
+            );
+        }
     }
 }

@@ -72,11 +72,14 @@ impl<'r, 't> Scanner<'r, 't> {
             _ => Reference::Text,
         };
         self.references.extend(joins::paths(statement).into_iter().map(|path| value(path.into())));
-        let mut imported_at = None;
+        let (mut imported_at, mut is_import) = (None, false);
         for index in 0..statement.len() {
             let (before, rest) = statement.split_at(index);
             match rest {
-                [Name("import"), names @ ..] => scan_import(before, names, self.references),
+                [Name("import"), names @ ..] => {
+                    is_import = true;
+                    scan_import(before, names, self.references);
+                }
                 [Name("ROBOT_LIBRARY_LISTENER"), ..] | [Name("listener"), Symbol(b'='), ..] => {
                     self.signs.listens = true;
                 }
@@ -86,7 +89,7 @@ impl<'r, 't> Scanner<'r, 't> {
                 }
                 [Name(name) | Text { body: name, .. }, ..] => {
                     for importer in self.loaders.of_python(name) {
-                        if self.import(importer, before, rest, forwarder) {
+                        if self.import(importer, before, rest, forwarder, is_import) {
                             imported_at = Some(index + 2);
                         }
                     }
@@ -120,6 +123,7 @@ impl<'r, 't> Scanner<'r, 't> {
         before: &[Token],
         rest: &[Token<'t>],
         forwarder: Option<&Forwarder>,
+        is_import: bool,
     ) -> bool {
         let name = match (rest, forwarder) {
             _ if before.last() == Some(&Name("def")) => return false,
@@ -133,7 +137,7 @@ impl<'r, 't> Scanner<'r, 't> {
             ([Name(_), Symbol(b'('), arguments @ ..], _)
             | ([Text { .. }, Symbol(b','), arguments @ ..], _) => first_argument(arguments),
             ([Name(_), after @ ..], _)
-                if before.contains(&Name("import")) && after.first() != Some(&Name("as")) =>
+                if is_import && after.first() != Some(&Name("as")) =>
             {
                 return false;
             }
@@ -165,13 +169,15 @@ fn grows_list(tokens: &[Token]) -> bool {
 
 /// `before` and `names` are the tokens on either side of `import`.
 fn scan_import(before: &[Token], names: &[Token], references: &mut Vec<Reference>) {
-    let is_dotted =
-        |token: &&Token| **token != Name("from") && matches!(token, Name(_) | Symbol(b'.'));
+    let is_dotted = |token: &&Token| {
+        !matches!(token, Name("from" | "import")) && matches!(token, Name(_) | Symbol(b'.'))
+    };
     let mut package =
         dotted(&before[before.len() - before.iter().rev().take_while(is_dotted).count()..]);
     if !package.is_empty() && !package.ends_with('.') {
         package.push('.');
     }
+    let names = names.split(|token| *token == Name("import")).next().unwrap_or_default();
     for item in names.split(|token| *token == Symbol(b',')) {
         let name = dotted(item.split(|token| *token == Name("as")).next().unwrap_or_default());
         if !name.is_empty() {
@@ -208,21 +214,26 @@ pub fn template(literal: &str) -> Cow<'_, str> {
     }
     let mut text = String::with_capacity(literal.len());
     let mut rest = literal;
+    // What follows the latest field, so that many open braces cost one search.
+    let mut after_field = literal;
     while let Some(offset) = rest.find(['{', '%', '\\']) {
         let (before, marker, after) =
             (&rest[..offset], &rest[offset..=offset], &rest[offset + 1..]);
         text.push_str(before.strip_suffix('$').unwrap_or(before));
         let (replacement, length) = match marker {
-            "{" => match after.split_once('}').map(|(field, _)| field) {
-                Some("CURDIR") => (CURDIR, 7),
-                Some("EXECDIR") => (EXECDIR, 8),
-                Some("/") => ('/', 2),
-                Some(field) if !field.contains([',', '\n']) => (WILDCARD, field.len() + 1),
-                _ => ('{', 0),
-            },
-            "%" if after.starts_with('(') => {
-                (WILDCARD, after.find(")s").or(after.find(")d")).map_or(0, |end| end + 2))
+            "{" => {
+                if after_field.len() > after.len() {
+                    after_field = &after[after.find(['}', ',', '\n']).unwrap_or(after.len())..];
+                }
+                match &after[..after.len() - after_field.len()] {
+                    _ if !after_field.starts_with('}') => ('{', 0),
+                    "CURDIR" => (CURDIR, 7),
+                    "EXECDIR" => (EXECDIR, 8),
+                    "/" => ('/', 2),
+                    field => (WILDCARD, field.len() + 1),
+                }
             }
+            "%" if after.starts_with('(') => (WILDCARD, keyed_field_length(after).unwrap_or(0)),
             "%" => {
                 let conversion = after.trim_start_matches(|c: char| c.is_ascii_digit());
                 match conversion.starts_with(['s', 'd', 'i', 'x', 'X', 'r']) {
@@ -239,6 +250,13 @@ pub fn template(literal: &str) -> Cow<'_, str> {
     }
     text.push_str(rest);
     text.into()
+}
+
+/// Of a start such as `(name)s` or `(count)03d`.
+fn keyed_field_length(text: &str) -> Option<usize> {
+    let format = text[text.find([')', '%'])?..].strip_prefix(')')?;
+    let kind = format.trim_start_matches(|c: char| c.is_ascii_digit() || ".#+-".contains(c));
+    kind.starts_with(|c: char| c.is_ascii_alphabetic()).then(|| text.len() - kind.len() + 1)
 }
 
 pub fn tokens(source: &str) -> Vec<Token<'_>> {

@@ -13,6 +13,9 @@ use super::pieces::{Drafts, Kind, Piece, SETTINGS};
 use super::reference::{ImportKind, Reference};
 use super::steps;
 
+/// Of an embedded argument, only the name at its start matters.
+const MAX_VARIABLE_BYTES: usize = 256;
+
 /// What a file contributes to the names and tags of tests.
 #[derive(Default)]
 pub struct Outline {
@@ -123,8 +126,10 @@ impl<'t> Parser<'_, 't> {
             Section::Keywords => {
                 if !first.is_empty() {
                     self.piece = self.drafts.begin(Kind::Keyword, first);
-                    let embedded =
-                        variable_starts(first).map(|start| Reference::Assigned(&first[start..]));
+                    let embedded = variable_starts(first).map(|start| {
+                        let end = first.floor_char_boundary(start + MAX_VARIABLE_BYTES);
+                        Reference::Assigned(&first[start..end])
+                    });
                     self.references.extend(embedded);
                 }
                 self.step(unindented(rest));

@@ -16,6 +16,7 @@ pub fn scan<'t>(cells: &[&'t str], loaders: &Loaders, references: &mut Vec<Refer
     let mut remaining = cells;
     // Positions in `cells`.
     let mut written = 0..0;
+    let mut rest_are_expressions = false;
     while let Some((&cell, rest)) = remaining.split_first() {
         let position = cells.len() - remaining.len();
         remaining = rest;
@@ -37,15 +38,15 @@ pub fn scan<'t>(cells: &[&'t str], loaders: &Loaders, references: &mut Vec<Refer
             }
             b"copyfile" | b"movefile" | b"copydirectory" | b"movedirectory"
                 // Named arguments may come in any order.
-                if !rest.iter().any(|cell| cell.starts_with("source=")) =>
+                if !first_arguments(rest).iter().any(|cell| cell.starts_with("source=")) =>
             {
                 written = position + 2..position + 3;
             }
-            b"removefiles" => written = position + 1..position + 1 + own_arguments(rest).len(),
-            b"joinpath" => scan_join_path(own_arguments(rest), references),
+            b"removefiles" if !written.contains(&position) => written = position + 1..position + 1 + own_arguments(rest).len(),
+            b"joinpath" => scan_join_path(own_arguments(first_arguments(rest)), references),
             b"evaluate" => {
                 rest.iter().take(1).for_each(|cell| scan_expression(cell, references));
-                for modules in rest.iter().skip(1) {
+                for modules in first_arguments(rest).iter().skip(1) {
                     let modules = modules.strip_prefix("modules=").unwrap_or(modules);
                     let names = modules.split(',').map(str::trim).filter(|name| is_dotted(name));
                     references.extend(names.map(|name| Reference::Module(name.into())));
@@ -66,7 +67,10 @@ pub fn scan<'t>(cells: &[&'t str], loaders: &Loaders, references: &mut Vec<Refer
             | b"runkeywordandreturnif" => {
                 rest.iter().take(1).for_each(|cell| scan_expression(cell, references));
             }
-            b"setvariableif" => rest.iter().for_each(|cell| scan_expression(cell, references)),
+            b"setvariableif" if !rest_are_expressions => {
+                rest_are_expressions = true;
+                rest.iter().for_each(|cell| scan_expression(cell, references));
+            }
             _ => {}
         }
         // An expression can reach `Evaluate` through a variable or a keyword's argument.
@@ -93,7 +97,8 @@ fn scan_wrapper<'t>(
     references.extend(possible.map(|importer| importer.reference(unknown())));
     let mut names_resource = false;
     for importer in loaders.of_keyword(cell) {
-        let argument = own_arguments(rest).first().filter(|argument| !argument.contains('='));
+        let argument =
+            own_arguments(first_arguments(rest)).first().filter(|argument| !argument.contains('='));
         let name = argument.map_or_else(unknown, |argument| template(argument, references));
         names_resource |= importer == Importer::Robot(ImportKind::Resource)
             && has_extension(&name, &["robot", "resource"]);
@@ -129,6 +134,11 @@ fn scan_join_path<'t>(cells: &[&'t str], references: &mut Vec<Reference<'t>>) {
         references.push(Reference::Origin { template: path.clone(), variables });
         references.push(Reference::Text(path.into()));
     }
+}
+
+/// Enough for a keyword that takes few. Any cell may be such a keyword, so none reads all the rest.
+fn first_arguments<'c, 't>(cells: &'c [&'t str]) -> &'c [&'t str] {
+    &cells[..cells.len().min(32)]
 }
 
 fn own_arguments<'c, 't>(cells: &'c [&'t str]) -> &'c [&'t str] {

@@ -50,8 +50,10 @@ const RUNNERS: [(&str, usize); 21] = [
 
 /// A longer argument is no keyword's name.
 const MAX_ARGUMENT_BYTES: usize = 1024;
-/// A cell with more counts as reading every variable.
-const MAX_VARIABLES_IN_CELL: usize = 1024;
+/// A cell whose variables nest deeper counts as reading every variable.
+const MAX_NESTING: usize = 16;
+/// A step that calls more counts as doing anything.
+const MAX_NAMES_IN_STEP: usize = 1000;
 
 pub fn runs_keywords(name: &str) -> bool {
     RUNNERS.iter().any(|(runner, _)| *runner == name)
@@ -101,14 +103,21 @@ impl Uses {
         // How many cells come before the next name, and whether a keyword waits for that name.
         let (mut next_name, mut is_awaited) = (Some(0), false);
         let (mut lists_keywords, mut all_are_names) = (false, false);
+        let mut names_seen = 0;
         for (position, &cell) in cells.iter().enumerate() {
             let rest = &cells[position + 1..];
+            if names_seen > MAX_NAMES_IN_STEP {
+                self.effects("setglobalvariable", &[]);
+                self.changes_lookup = true;
+                return self.anything();
+            }
             match (cell, next_name) {
                 ("IF", Some(0)) => next_name = Some(1),
                 ("ELSE IF", _) => (next_name, all_are_names) = (Some(1), false),
                 ("ELSE", _) => (next_name, all_are_names) = (Some(0), false),
                 ("AND", _) if lists_keywords => next_name = Some(0),
                 (_, Some(0)) => {
+                    names_seen += 1;
                     let called = self.other_spellings(cell);
                     let name = called.strip_prefix("builtin.").unwrap_or(&called);
                     self.effects(name, rest);
@@ -207,11 +216,13 @@ impl Uses {
         if !cell.bytes().any(|byte| matches!(byte, b'$' | b'@' | b'&')) {
             return;
         }
-        for (count, start) in variable_starts(cell).enumerate() {
-            if count == MAX_VARIABLES_IN_CELL {
+        let mut name_bytes = 0;
+        for start in variable_starts(cell) {
+            let name = enclosed(&cell[start + 1..], b'{', b'}').0;
+            name_bytes += name.len();
+            if name_bytes > MAX_NESTING * cell.len() {
                 return self.reads.push(ANY_NAME.into());
             }
-            let name = enclosed(&cell[start + 1..], b'{', b'}').0;
             if !name.starts_with('{') && !cell[start..].starts_with('%') {
                 self.read(name);
             }

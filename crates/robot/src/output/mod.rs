@@ -7,6 +7,7 @@ mod xml;
 
 use std::io::Read;
 
+use foldhash::HashSet;
 use quick_xml::events::BytesStart;
 use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 
@@ -39,10 +40,16 @@ pub enum OutputError {
 
 /// Suites are read recursively, so their depth is bounded by the stack.
 const MAX_SUITE_DEPTH: usize = 128;
+/// Each suite holds a copy of the names above it.
+const MAX_NAME_BYTES: usize = 16 << 10;
 
 /// Reads the XML output of Robot Framework 3.2 to 7, rebot or pabot.
 pub fn read_output(input: impl Read) -> Result<RobotOutput, OutputError> {
-    let mut reader = OutputReader { xml: Xml::new(input), output: RobotOutput::default() };
+    let mut reader = OutputReader {
+        xml: Xml::new(input),
+        output: RobotOutput::default(),
+        selections: HashSet::default(),
+    };
     reader.document()?;
     Ok(reader.output)
 }
@@ -50,6 +57,7 @@ pub fn read_output(input: impl Read) -> Result<RobotOutput, OutputError> {
 struct OutputReader<R> {
     xml: Xml<R>,
     output: RobotOutput,
+    selections: HashSet<String>,
 }
 
 impl<R: Read> OutputReader<R> {
@@ -89,6 +97,9 @@ impl<R: Read> OutputReader<R> {
             source,
             tests: Vec::new(),
         };
+        if suite.name.len().max(suite.source.len()) > MAX_NAME_BYTES {
+            return Err(self.xml.malformed("a suite's full name or path is longer than 16 KiB"));
+        }
         let first = self.output.suites.len();
         let mut teardown = None;
         while let Some(child) = self.xml.child()? {
@@ -129,7 +140,7 @@ impl<R: Read> OutputReader<R> {
             self.output.dry_run |= value == "True";
         } else if name.eq_ignore_ascii_case(SELECTION_METADATA)
             && !value.is_empty()
-            && !self.output.selections.contains(&value)
+            && self.selections.insert(value.clone())
         {
             self.output.selections.push(value);
         }

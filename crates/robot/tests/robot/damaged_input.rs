@@ -57,6 +57,7 @@ fn damaged_outputs_never_panic_and_cut_ones_never_pass() {
 fn errors_say_the_cause_and_the_position() {
     let deep_steps = format!("<robot><suite><test>{}", "<kw>".repeat(100_000));
     let deep_suites = format!("<robot>{}", "<suite>".repeat(100_000));
+    let long_name = format!("<robot><suite name='{}'>", "a".repeat(20_000));
     for (input, expected) in [
         (" \n", "is empty"),
         ("{\"generator\": \"Robot\"}", "is JSON"),
@@ -66,10 +67,29 @@ fn errors_say_the_cause_and_the_position() {
         ("<robot><suite>", "cut off at byte 14"),
         ("<robot><suite></robot>", "damaged at byte 22"),
         ("<robot><suite><test name='T'/>", "test \"T\" has no valid status"),
+        (&long_name, "longer than 16 KiB"),
         (&deep_steps, "nested too deeply at byte"),
         (&deep_suites, "nested too deeply at byte"),
     ] {
         let message = read_output(input.as_bytes()).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
+    }
+}
+
+/// Each would take minutes if its cost grew with the square of its length.
+#[test]
+fn what_follows_a_long_repetition_is_still_found() {
+    let long = |piece: &str| piece.repeat(200_000 / piece.len());
+    let steps = ["Evaluate  ", "Copy File  ", "Set Variable If  ", "VAR  ", "${", "$a${"]
+        .map(|piece| (format!("Run Keywords  {}", long(piece)), String::new()));
+    let literals = ["{", "%("].map(|piece| format!("x = '{}'", long(piece)));
+    let python = literals.into_iter().chain([long("import "), long("import_module,")]);
+    for (step, python) in steps.into_iter().chain(python.map(|code| (String::new(), code))) {
+        let checkout = Checkout::default()
+            .with_empty(&["tests/last.py", "tests/last.bin"])
+            .with("tests/a.robot", suite("Library  l.py", &format!("{step}\nSend  last.bin")))
+            .with("tests/l.py", python + "\nimport last\n");
+        let found = checkout.dependencies("tests/a.robot");
+        assert_eq!(found, ["tests/l.py", "tests/last.bin", "tests/last.py"]);
     }
 }

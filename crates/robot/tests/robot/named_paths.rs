@@ -159,3 +159,13 @@ fn a_hint_never_ties_one_suite_to_another() {
         .with("tests/b.robot", suite("", "List  radio/"));
     assert_eq!(checkout.dependencies(SUITE), ["tests/radio/table.bin"]);
 }
+
+#[test]
+fn a_keyed_format_field_may_have_a_width() {
+    for field in ["%(n)s", "%(n)03d", "%(n).1f"] {
+        let checkout = project()
+            .with(SUITE, suite("Library  l.py", ""))
+            .with("tests/s/l.py", format!("open('frames/{field}.bin' % values)"));
+        assert_eq!(checkout.claims(SUITE), [FRAMES[0], FRAMES[1], "tests/s/l.py"], "{field}");
+    }
+}
