@@ -22,7 +22,7 @@ pub struct Header {
     pub separator: u8,
     pub cells: StringRecord,
     /// The offset of the row below it.
-    end: usize,
+    pub end: usize,
 }
 
 pub struct Row<'a> {

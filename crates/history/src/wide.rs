@@ -23,7 +23,7 @@ struct Build {
     name: String,
     time: Micros,
     at: usize,
-    /// Without the key column, as `names` and `columns` are.
+    /// Without the key column, as `names` and `columns` are. It may be shorter than they.
     cells: csv::StringRecord,
 }
 
@@ -63,7 +63,8 @@ impl<'a> Table<'a> {
     pub fn read(sheet: &'a Sheet, header: Header) -> Result<Self> {
         let (key, mut rows) = (key_column(&header).unwrap_or(0), Vec::new());
         sheet.rows(&header, |row| {
-            let cells = other_columns(&header, key).map(|column| row.value(Some(column))).collect();
+            let filled = other_columns(&header, key).take_while(|column| *column < row.cells.len());
+            let cells = filled.map(|column| row.value(Some(column))).collect();
             rows.push(Build { name: row.value(Some(key)).into(), time: 0, at: row.at, cells });
             Ok(())
         })?;
@@ -89,9 +90,12 @@ impl<'a> Table<'a> {
         let names: Vec<String> = other_columns(&header, key)
             .map(|column| unguarded(header.cells[column].trim()).into())
             .collect();
+        let mut by_column = vec![Vec::new(); names.len()];
+        for row in &rows {
+            by_column.iter_mut().zip(&row.cells).for_each(|(column, cell)| column.push(cell));
+        }
         let columns =
-            (0..names.len()).map(|column| Column::of(rows.iter().map(|row| &row.cells[column])));
-        let columns: Vec<Column> = columns.collect();
+            Vec::from_iter(by_column.into_iter().map(|cells| Column::of(cells.into_iter())));
         Ok(Self { sheet, has_tests: columns.contains(&Column::Test), columns, names, rows })
     }
 

@@ -226,3 +226,61 @@ fn any_history_comes_back_from_its_export() {
         );
     }
 }
+
+fn durations(content: impl AsRef<[u8]>) -> Result<Vec<f64>, String> {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(content.as_ref()).unwrap();
+    testsieve_history::read_durations(file.path()).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_file_of_durations_gains_and_loses_no_value() {
+    for text in [
+        "1.5\n2\n",
+        "Nightly runs\r\n\r\nSeconds\r\n1,5\r\nn/a\r\n2\r\n",
+        "run;duration_s\na;1,5\nb;-\nc;2\n",
+    ] {
+        assert_eq!(durations(text), Ok(vec![1.5, 2.0]), "{text}");
+    }
+    for (text, cause) in [
+        ("duration_s\nabout 1.5\n2\n", ":2: `about 1.5` is no duration"),
+        ("duration_s\n#DIV/0!\n2\n", ":2: `#DIV/0!` is no duration"),
+        ("run,duration_s\na,1.5\nb,2\nTotal,3.5\n", ":4: `Total` sums up other rows"),
+        ("millis\n1500\n", ":1: no column is called"),
+    ] {
+        let message = durations(text).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_damaged_file_gives_sound_results_or_an_error_that_names_it() {
+    let junit = "<testsuite timestamp='2024-03-01T10:00:00'><testcase name='a' time='1.5'>\
+                 <failure/></testcase><testcase classname='b' name='c'/></testsuite>";
+    let wide = "date;a;b\n13/02/2024 9:30 pm +01:00;s;f\n1 March 2024;n;-1\n";
+    let mut random = fastrand::Rng::with_seed(1);
+    for (name, text) in [("results.csv", CLEAN), ("results.csv", wide), ("junit.xml", junit)] {
+        for _ in 0..300 {
+            let mut damaged = text.as_bytes().to_vec();
+            for _ in 0..random.usize(1..4) {
+                damaged[random.usize(..text.len())] = *random.choice(b"\n,;:.9-e<\"\xc3").unwrap();
+            }
+            let is_sound = |it: &Observed| !it.test.is_empty() && (0.0..1e9).contains(&it.seconds);
+            match read(&[(name, &damaged)]) {
+                Ok(batches) => assert!(batches.iter().flat_map(|it| &it.results).all(is_sound)),
+                Err(error) => assert!(error.contains(name) || error.contains("no results in")),
+            }
+            assert!(durations(damaged).iter().flatten().all(|it| (0.0..1e9).contains(it)));
+        }
+    }
+    for length in junit.find('>').unwrap() + 1..junit.len() {
+        assert!(read(&[("junit.xml", &junit[..length])]).is_err(), "{length}");
+    }
+}
+
+#[test]
+fn short_rows_under_many_columns_cost_only_their_own_cells() {
+    let batches =
+        results(format!("build{}\n{}", ",t".repeat(50_000), "b,s\n".repeat(20_000))).unwrap();
+    assert!(batches.len() == 20_000 && batches.iter().all(|batch| batch.results.len() == 1));
+}
