@@ -100,6 +100,16 @@ fn a_damaged_coverage_xml_is_refused_or_read_but_never_crashes() {
     assert_eq!(testsieve_coverage::xml::write(&record).as_bytes(), xml);
     let windows = format!("\u{feff}{}", String::from_utf8_lossy(&xml).replace('\n', "\r\n"));
     assert_eq!(testsieve_coverage::xml::read(windows.as_bytes()).unwrap(), record);
+    let zeroed = String::from_utf8_lossy(&xml)
+        .lines()
+        .map(|line| match line.contains("<file ") {
+            true => "\0".repeat(line.len()),
+            false => line.to_owned(),
+        })
+        .collect::<String>();
+    for (damaged, cause) in [(zeroed.into_bytes(), "holds NUL"), (xml.repeat(2), "more elements")] {
+        assert!(testsieve_coverage::xml::read(&damaged).unwrap_err().cause.contains(cause));
+    }
     for seed in 0..300 {
         let (mut rng, mut damaged) = (fastrand::Rng::with_seed(seed), xml.clone());
         assert!(testsieve_coverage::xml::read(&xml[..rng.usize(..xml.len() - 1)]).is_err());

@@ -27,15 +27,17 @@ impl std::fmt::Display for XmlError {
 impl std::error::Error for XmlError {}
 
 pub fn read(bytes: &[u8]) -> Result<BuildRecord, XmlError> {
+    let error = |offset: usize, cause: String| XmlError {
+        line: 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count(),
+        cause,
+    };
+    // A crash can leave a block of zeros, which would hide the elements that stood there.
+    if let Some(offset) = memchr::memchr(0, bytes) {
+        return Err(error(offset, "the file is damaged, or is not UTF-8: it holds NUL".into()));
+    }
     let mut reader = quick_xml::Reader::from_reader(bytes);
-    read_events(&mut reader).map_err(|error| XmlError {
-        line: 1 + bytes
-            .iter()
-            .take(reader.buffer_position() as usize)
-            .filter(|byte| **byte == b'\n')
-            .count(),
-        cause: error.to_string(),
-    })
+    read_events(&mut reader)
+        .map_err(|cause| error(reader.buffer_position() as usize, cause.to_string()))
 }
 
 fn read_events(reader: &mut quick_xml::Reader<&[u8]>) -> Result<BuildRecord> {
@@ -49,6 +51,13 @@ fn read_events(reader: &mut quick_xml::Reader<&[u8]>) -> Result<BuildRecord> {
             (Event::End(element), _) if element.name().as_ref() == "coverage" => break,
             (Event::Eof, Some(_)) => bail!("the file is cut off before </coverage>"),
             (Event::Eof | Event::Empty(_), None) => bail!("there is no <coverage> element"),
+            _ => {}
+        }
+    }
+    loop {
+        match reader.read_event()? {
+            Event::Eof => break,
+            Event::Start(_) | Event::Empty(_) => bail!("more elements follow </coverage>"),
             _ => {}
         }
     }
