@@ -19,5 +19,6 @@ mod reference;
 mod replay;
 mod results;
 mod run;
+mod saved_forms;
 mod watching;
 mod wrapper;

@@ -11,6 +11,8 @@ use testsieve_core::path;
 use crate::formats::{Report, SourceFile};
 use crate::{Error, Result, Tools};
 
+const LONGEST_PATH: usize = 4096;
+
 pub struct Paths {
     pub root: PathBuf,
     /// Longest first.
@@ -132,7 +134,8 @@ impl Paths {
                     || (local.is_file() && fs::read(&local).ok() != fs::read(&ours).ok()),
             })
         };
-        let tails = path::tails(&name).filter(|_| !is_in_repository);
+        let tails =
+            path::tails(&name).filter(|tail| !is_in_repository && tail.len() <= LONGEST_PATH);
         let namesakes = tails.filter_map(namesake).collect();
         let resolved = Arc::new(Resolved { name, is_in_repository, namesakes });
         known().insert(written, resolved.clone());

@@ -14,6 +14,7 @@ use crate::path;
 
 /// Readers recurse, and YAML aliases multiply; a file beyond these limits counts whole.
 const MOST_DEPTH: usize = 64;
+const MOST_ATTRIBUTES: usize = 1000;
 const MOST_COPIED_BYTES: usize = 16 << 20;
 
 pub fn parse(file: &str, text: &str) -> Option<Node> {
@@ -21,10 +22,8 @@ pub fn parse(file: &str, text: &str) -> Option<Node> {
         "json" => json(serde_json::from_str(text).ok()?, 0),
         "toml" => toml_table(DeTable::parse(text).ok()?.get_ref(), text, 0),
         "yaml" | "yml" => Yaml::document(text),
-        _ => {
-            let document = roxmltree::Document::parse(text).ok()?;
-            xml(document.root(), 0)
-        }
+        _ if has_too_many_attributes(text) => None,
+        _ => xml(roxmltree::Document::parse(text).ok()?.root(), 0),
     }
 }
 
@@ -155,6 +154,13 @@ impl<'a> Yaml<'a> {
             children: children.collect::<Option<_>>()?,
         })
     }
+}
+
+/// The parser compares each with all others of its element, and each namespace with all in scope.
+fn has_too_many_attributes(text: &str) -> bool {
+    let mut tags = text.split('<').filter_map(|rest| rest.split('>').next());
+    text.matches("xmlns").count() > MOST_ATTRIBUTES
+        || tags.any(|tag| tag.matches('=').count() > MOST_ATTRIBUTES)
 }
 
 fn xml(element: roxmltree::Node, depth: usize) -> Option<Node> {

@@ -1,6 +1,9 @@
 //! What a makefile's text suggests. Conditionals and functions are not evaluated.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::regex;
 
@@ -58,20 +61,17 @@ impl Makefile {
     fn expand(&self, text: &str, choice: Option<(&str, &str)>) -> String {
         const MOST_NESTED: usize = 6;
         const LONGEST_PATH: usize = 500;
-        if !text.contains('$') {
-            return text.into();
-        }
-        let reference = regex(r"\$[({](\w+)[)}]");
+        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$[({](\w+)[)}]"));
         let value = |found: &regex::Captures| match (choice, self.assigned.get(&found[1])) {
             (Some((variable, product)), _) if *variable == found[1] => product.to_owned(),
-            (_, Some((_, value))) => value.clone(),
+            (_, Some((_, value))) if value.len() <= LONGEST_PATH => value.clone(),
             _ => found[0].to_owned(),
         };
         (0..MOST_NESTED).fold(text.into(), |text: String, _| {
             if text.len() > LONGEST_PATH {
                 text
             } else {
-                reference.replace_all(&text, value).into()
+                REFERENCE.replace_all(&text, value).into()
             }
         })
     }

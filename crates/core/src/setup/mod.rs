@@ -20,7 +20,7 @@ pub use finding::{Finding, Severity};
 pub type Read<'a> = &'a dyn Fn(&str) -> Vec<u8>;
 
 fn read_text(read: Read, file: &str) -> String {
-    String::from_utf8_lossy(&read(file)).into_owned()
+    String::from_utf8_lossy(&read(file)).trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 fn regex(expression: &str) -> regex::Regex {

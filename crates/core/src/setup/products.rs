@@ -144,13 +144,18 @@ fn cmake_presets(found: &Findings) -> BTreeMap<String, String> {
     let file: Value = serde_json::from_str(&text).unwrap_or_default();
     let all = |kind: &str| file[kind].as_array().into_iter().flatten();
     let visible = |kind: &str| all(kind).filter(|preset| preset["hidden"] != true);
+    let by_name =
+        all("configurePresets").filter_map(|it| Some((it["name"].as_str()?, it))).collect();
+    // The first one wins.
+    let for_building: BTreeMap<&str, &str> = (visible("buildPresets").rev())
+        .filter_map(|it| it["configurePreset"].as_str().zip(it["name"].as_str()))
+        .collect();
     let with_command = |preset: &Value| {
         let name = preset["name"].as_str()?;
-        let for_building = visible("buildPresets").find(|it| it["configurePreset"] == name);
-        let what = match for_building.and_then(|preset| preset["name"].as_str()) {
+        let what = match for_building.get(name) {
             Some(preset) => format!("--preset {}", shell_word(preset)),
             None => {
-                let folder = binary_folder(preset, &all("configurePresets").collect::<Vec<_>>(), 0);
+                let folder = binary_folder(preset, &by_name);
                 let folder = folder.unwrap_or(".").replace("${sourceDir}/", "");
                 shell_word(&folder.replace("${presetName}", name))
             }
@@ -160,15 +165,21 @@ fn cmake_presets(found: &Findings) -> BTreeMap<String, String> {
     visible("configurePresets").filter_map(with_command).collect()
 }
 
-fn binary_folder<'a>(preset: &'a Value, all: &[&'a Value], depth: usize) -> Option<&'a str> {
-    const MOST_INHERITED: usize = 8;
-    let inherits = &preset["inherits"];
-    let parents = inherits.as_array().map_or(std::slice::from_ref(inherits), Vec::as_slice);
-    preset["binaryDir"].as_str().or_else(|| {
-        let parents = parents.iter().filter_map(|name| all.iter().find(|it| it["name"] == *name));
-        let mut parents = parents.filter(|_| depth < MOST_INHERITED);
-        parents.find_map(|parent| binary_folder(parent, all, depth + 1))
-    })
+/// The preset's own, or the first that it inherits.
+fn binary_folder<'a>(preset: &'a Value, by_name: &BTreeMap<&str, &'a Value>) -> Option<&'a str> {
+    const MOST_INHERITED: usize = 100;
+    let mut pending = vec![preset];
+    for _ in 0..MOST_INHERITED {
+        let preset = pending.pop()?;
+        if let Some(folder) = preset["binaryDir"].as_str() {
+            return Some(folder);
+        }
+        let inherits = &preset["inherits"];
+        let parents = inherits.as_array().map_or(std::slice::from_ref(inherits), Vec::as_slice);
+        let parents = parents.iter().take(MOST_INHERITED).rev();
+        pending.extend(parents.filter_map(|name| by_name.get(name.as_str()?)));
+    }
+    None
 }
 
 /// The command is empty unless the files lie where Kbuild looks for them.

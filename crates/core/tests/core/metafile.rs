@@ -152,3 +152,10 @@ fn no_damage_hides_a_change_to_a_value() {
         assert_ne!(affected(rule, path, &old, &new), "", "{changed} in {text}");
     }
 }
+
+#[test]
+fn an_element_with_endless_attributes_counts_for_all() {
+    let attributes: String = (0..2000).map(|number| format!(" x{number}=''")).collect();
+    let [old, new] = [1, 2].map(|value| format!("<m{attributes}><a>{value}</a></m>"));
+    assert_eq!(affected("key = 'm.{product}'", "m.xml", &old, &new), "ab");
+}

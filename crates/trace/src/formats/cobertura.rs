@@ -6,6 +6,9 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::{Counted, Report, SourceFile, is_not_zero, line_number, without_file};
 
+/// Each file is looked for in each.
+const MOST_SOURCES: usize = 256;
+
 /// `None` if this is other XML.
 pub fn parse(text: &str) -> Result<Option<Vec<Report>>, String> {
     let mut reader = Reader::from_str(text);
@@ -31,6 +34,11 @@ pub fn parse(text: &str) -> Result<Option<Vec<Report>>, String> {
                         let raw = text.get(source_begins..before).unwrap_or_default().trim();
                         let base = unescape(raw).map_err(|cause| damaged(cause.to_string()))?;
                         parser.report.bases.extend((!base.is_empty()).then(|| base.into()));
+                        if parser.report.bases.len() > MOST_SOURCES {
+                            return Err(format!(
+                                "it has more than {MOST_SOURCES} <source> folders"
+                            ));
+                        }
                     }
                     "method" => parser.end_method(),
                     _ => {}

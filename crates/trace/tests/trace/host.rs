@@ -181,6 +181,18 @@ fn a_run_that_the_listener_did_not_see_through_is_refused() {
         fs::write(&journal, damaged).unwrap();
         assert_fails(project.read_run(), "damaged");
     }
+    let numbers: Vec<_> = text
+        .match_indices(": ")
+        .map(|(at, _)| at + 2)
+        .filter(|at| text[*at..].starts_with(char::is_numeric))
+        .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..40 {
+        let (mut damaged, at) = (text.clone(), *random.choice(&numbers).unwrap());
+        damaged.replace_range(at..=at, random.choice(["1", "7", "18446744073709551615"]).unwrap());
+        fs::write(&journal, damaged).unwrap();
+        assert!(project.read_run().map_or(true, |run| run.suites[0].tests[0].name == "Radio"));
+    }
     robot.output().unwrap();
     assert_fails(project.read_run(), "several Robot processes");
 

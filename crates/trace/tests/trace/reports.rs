@@ -78,6 +78,15 @@ fn a_cut_file_makes_nothing_idle_and_a_damaged_one_causes_no_panic() {
             let _ = project.reports(&[path]);
         }
     }
+    let (notes, whole) = (project.read("out/radio.gcno"), project.report("out/radio.gcda"));
+    for _ in 0..60 {
+        project.write("out/radio.gcno", &notes[..random.usize(..notes.len())]);
+        if project.reports(&["out/radio.gcda"]).is_ok() {
+            let idle = project.report("out/radio.gcda").1;
+            assert!(idle.split_whitespace().all(|name| whole.1.contains(name)), "{idle}");
+        }
+    }
+    project.write("out/radio.gcno", notes);
     let counts = project.read("out/radio.gcda");
     for length in (0..counts.len() - 4).step_by(4) {
         project.write("radio.gcda", &counts[..length]);
@@ -219,4 +228,14 @@ fn a_path_names_a_file_of_the_repository_only_beyond_doubt() {
         assert_eq!(idle.matches(":off").count(), 1);
         assert_ne!(idle, "src/radio.c:off");
     }
+}
+
+#[test]
+fn a_report_cannot_multiply_the_files_to_look_for() {
+    let project = Project::new();
+    project.write("c.xml", format!("<coverage>{}</coverage>", "<source>s</source>".repeat(300)));
+    assert_fails(project.reports(&["c.xml"]), "more than 256 <source>");
+    let path = "/a".repeat(200_000);
+    project.write("a.info", format!("SF:{path}\nFNDA:1,f\nend_of_record\n"));
+    assert!(project.reports(&["a.info"]).unwrap().functions[0].file == path);
 }
