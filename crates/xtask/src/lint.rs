@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::process::Run;
 use crate::python::Environment;
-use crate::{packages, project};
+use crate::{fuzz, packages, project};
 
 const PYTHON_LINTERS: &[&str] = &["ruff==0.17.8", "mypy==2.5.0"];
 
@@ -47,6 +47,17 @@ pub fn run() -> Result<()> {
     check("shellcheck", project::command("shellcheck").args(shell));
     let clippy = ["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny", "warnings"];
     check("clippy", project::cargo().args(clippy));
+
+    let fuzz_crate = fuzz::prepare_crate()?;
+    let in_fuzz_crate = |arguments: &[&str]| {
+        let mut cargo = project::cargo();
+        cargo.current_dir(&fuzz_crate).args(arguments);
+        cargo
+    };
+    check("rustfmt in tests/fuzz", &mut in_fuzz_crate(&["fmt", "--check"]));
+    // The default features compile libFuzzer.
+    let clippy = ["clippy", "--no-default-features", "--", "--deny", "warnings"];
+    check("clippy in tests/fuzz", &mut in_fuzz_crate(&clippy));
 
     ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
     Ok(())

@@ -3,6 +3,7 @@
 mod answers;
 mod bench;
 mod demo;
+mod fuzz;
 mod lint;
 mod packages;
 mod process;
@@ -21,6 +22,8 @@ Tasks:
   demo            Walk through a few commits to the example project
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
   lint            Check the Rust, Python and shell code
+  fuzz [--seconds 120] [TARGET...]
+                  Fuzz the parsers, each for that long
   bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
   bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P]
                   Break the example at random, and check that each test that fails was selected";
@@ -28,13 +31,14 @@ Tasks:
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["help" | "--help" | "-h"] | ["demo" | "lint" | "bench", "--help" | "-h"] => {
+        ["help" | "--help" | "-h"] | ["demo" | "lint" | "fuzz" | "bench", "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
         }
         ["demo"] => demo::run(),
         ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
         ["lint"] => lint::run(),
+        ["fuzz", options @ ..] => fuzz::run(options),
         ["bench"] => bench::run(""),
         ["bench", "mutants", options @ ..] => bench::mutants::run(options),
         ["bench", filter] => bench::run(filter),

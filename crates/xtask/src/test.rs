@@ -10,7 +10,7 @@ use crate::process::{Run, find_program};
 use crate::project;
 use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
 
-const PACKAGES: &[Package] = &[
+pub const PACKAGES: &[Package] = &[
     ("avr-libc", "avr-man"),
     ("binutils", "objcopy"),
     ("ccache", "ccache"),
