@@ -20,5 +20,6 @@ mod replay;
 mod results;
 mod run;
 mod saved_forms;
+mod snapshots;
 mod watching;
 mod wrapper;

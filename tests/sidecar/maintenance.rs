@@ -44,7 +44,8 @@ fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     let (firmware, sidecar) = used(database);
     let before = answers(&firmware, &sidecar);
     drop(sidecar);
-    let later = "watched_files traces tracks batches models deferrals days costs overviews turnarounds recent_results";
+    let later = "watched_files traces tracks batches models deferrals days costs overviews turnarounds recent_results \
+        eiffel_events eiffel_links eiffel_uses eiffel_set_aside eiffel_outbox eiffel_notices";
     let drops: String = later.split(' ').map(|table| format!("DROP TABLE {table};")).collect();
     tamper(
         database,
@@ -68,6 +69,8 @@ fn damage_is_found_and_skips_nothing(database: &str) {
     assert_eq!(firmware.owed(&sidecar), BOTH);
     tamper(database, "DELETE FROM outputs");
     ledger(&firmware, database, &["check"]).exits(1).says("outputs that are missing");
+    let found = ledger(&firmware, database, &["check", "--format", "json"]).exits(1).json();
+    assert!(found["faults"].to_string().contains("outputs that are missing"), "{found}");
     assert_eq!(firmware.owed(&sidecar), BOTH);
     tamper(database, "UPDATE documents SET json = json || ' '");
     ledger(&firmware, database, &["check"]).exits(1).says("damaged");

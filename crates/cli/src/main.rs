@@ -8,6 +8,7 @@ mod build;
 mod coverage;
 mod delta;
 mod doctor;
+mod eiffel;
 mod explain;
 mod fetch;
 mod history;
@@ -15,12 +16,14 @@ mod hook;
 mod init;
 mod junit;
 mod ledger;
+mod manual;
 mod record;
 mod replay;
 mod report;
 mod run;
 mod select;
 mod serve;
+mod snapshots;
 mod spool;
 mod terminal;
 
@@ -28,16 +31,35 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use testsieve_core::time::Period;
 use testsieve_workspace::Workspace;
 
 /// Wrong usage, configuration or input.
 const MISTAKE: u8 = 2;
 
+const AFTER_HELP: &str = "\
+Example:
+  testsieve init
+  testsieve build --product gateway -- make PRODUCT=gateway
+  testsieve run --product gateway
+
+Exit codes:
+  0      Done. Also when evidence is missing and the answer is \"run everything\", when `record`
+         books failures, and when results are kept for later
+  1      A test failed or got no coverage, a command of `snapshots` failed, or `verify`,
+         `doctor` or `ledger check` found a fault
+  2      Wrong usage, configuration, input file or token, or output that cannot be written
+  3      `run` could not run all tests, and none failed
+  10     A hook blocks, as configured
+  128+N  Signal N stopped `run` before any test failed
+  `build` ends as its command ends.
+
+Only help and usage errors are coloured, on a terminal, and not if NO_COLOR is set.";
+
 /// Runs only the Robot Framework tests that a firmware change can affect.
 #[derive(Parser)]
-#[command(name = "testsieve", version)]
+#[command(name = "testsieve", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -131,7 +153,14 @@ enum Command {
     /// Import, export and study past results
     #[command(subcommand)]
     History(history::History),
+    /// Learn from Eiffel events, and trace changes through them
+    #[command(subcommand)]
+    Eiffel(eiffel::Eiffel),
+    /// Plan and make the images that test machines start from
+    #[command(subcommand)]
+    Snapshots(snapshots::Snapshots),
     /// Print the JSON Schema of the configuration
+    #[command(after_help = "Example:\n  testsieve schema > testsieve.schema.json")]
     Schema,
     /// Run the sidecar
     Serve(serve::Serve),
@@ -141,10 +170,53 @@ enum Command {
     Token(ledger::Token),
     /// Back up, restore, move, check or prune a ledger
     Ledger(ledger::Ledger),
+    /// Print a completion script for a shell
+    Completions(manual::Completions),
+    /// Write the manual pages
+    Man(manual::Man),
+}
+
+impl Command {
+    /// Whether it can take long, and neither shows progress of its own nor lets others print.
+    fn works_in_silence(&self) -> bool {
+        matches!(
+            self,
+            Self::Backfill(_)
+                | Self::Collect(_)
+                | Self::Coverage(coverage::Coverage::Import(_))
+                | Self::Doctor(_)
+                | Self::Fetch(_)
+                | Self::History(_)
+                | Self::Ledger(_)
+                | Self::Record(_)
+                | Self::Upload(_)
+        )
+    }
+}
+
+/// Most CI systems leave a variable without a value set. That must not stop a build or a commit.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| std::env::var_os(name).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|arg| {
+            if arg.get_env().map(ToOwned::to_owned).is_some_and(is_empty) {
+                arg.env(None)
+            } else {
+                arg
+            }
+        })
+        .mut_subcommands(without_empty_variables)
 }
 
 fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
+    let matches = without_empty_variables(Cli::command()).get_matches();
+    let Cli { global, command } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // A build's command has to inherit the signal as it was, so `build` does this later.
+    if !matches!(command, Command::Build(_)) {
+        testsieve_coverage::child::survive_file_size_limit();
+    }
+    let spinner = command.works_in_silence().then(terminal::Spinner::start);
     let outcome = match command {
         Command::Init(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
@@ -167,12 +239,17 @@ fn main() -> ExitCode {
         Command::Explain(command) => command.run(&global),
         Command::Replay(command) => command.run(&global),
         Command::History(command) => command.run(&global),
+        Command::Eiffel(command) => command.run(&global),
+        Command::Snapshots(command) => command.run(&global),
         Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
         Command::Serve(command) => command.run(),
         Command::Backfill(command) => command.run(&global),
         Command::Token(command) => command.run(),
         Command::Ledger(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
+    drop(spinner);
     outcome.unwrap_or_else(|error| {
         terminal::warn(format!("{error:#}"));
         ExitCode::from(MISTAKE)
