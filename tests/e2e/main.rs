@@ -19,6 +19,7 @@ mod reference;
 mod replay;
 mod results;
 mod run;
+mod saved_forms;
 mod snapshots;
 mod watching;
 mod wrapper;

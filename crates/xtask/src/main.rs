@@ -4,6 +4,7 @@ mod answers;
 mod bench;
 mod demo;
 mod docs;
+mod fuzz;
 mod lint;
 mod packages;
 mod process;
@@ -24,6 +25,8 @@ Tasks:
   demo            Walk through a few commits to the example project
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
   lint            Check the Rust, Python and shell code
+  fuzz [--seconds 120] [TARGET...]
+                  Fuzz the parsers, each for that long
   docs [--check]  Generate the references in docs/, or check that they are current
   bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
   bench tenfold [FILTER]
@@ -34,13 +37,14 @@ Tasks:
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["help" | "--help" | "-h"] | ["demo" | "lint" | "bench", "--help" | "-h"] => {
+        ["help" | "--help" | "-h"] | ["demo" | "lint" | "fuzz" | "bench", "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
         }
         ["demo"] => demo::run(),
         ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
         ["lint"] => lint::run(),
+        ["fuzz", options @ ..] => fuzz::run(options),
         ["docs"] => docs::write(),
         ["docs", "--check"] => docs::check(),
         ["bench"] => bench::run("", &[Size::Small, Size::Large]),
