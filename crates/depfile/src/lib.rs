@@ -97,6 +97,10 @@ fn parse_any_format<'a>(file_name: &str, text: &'a str) -> Result<Depfile<'a>, P
         return Ok(depfile(Format::Rustc, rustc::parse(text)?));
     }
     make::parse(text).map(|rules| depfile(Format::Make, rules)).or_else(|error| {
+        // A damaged rule can resemble a log, and read as a shorter list.
+        if make::opens_a_continued_rule(text) {
+            return Err(error);
+        }
         msvc::parse_show_includes(text)
             .map(|rule| depfile(Format::MsvcShowIncludes, vec![rule]))
             .or_else(|| path_list::parse(text).map(|rule| depfile(Format::PathList, vec![rule])))

@@ -37,6 +37,11 @@ pub fn parse(text: &str) -> Result<Vec<Rule<'_>>, ParseError> {
     Ok(merge_by_target(rules))
 }
 
+pub fn opens_a_continued_rule(text: &str) -> bool {
+    let first = text.lines().next().unwrap_or_default();
+    first.ends_with(" \\") && first.split(' ').next().is_some_and(|word| word.ends_with(':'))
+}
+
 pub fn is_blank_or_comment(line: &str) -> bool {
     let line = line.trim_ascii_start();
     match line.strip_prefix('#') {

@@ -18,6 +18,7 @@ fn what_an_interrupted_compiler_leaves() {
     assert_refused("a.o: a.c \\", 1, Cause::CutOff);
     assert_refused("a.o: a.c \\\r\n b.h \\\r\n", 2, Cause::CutOff);
     assert_refused("a.o: a.c \\\n inc/b", 2, Cause::CutOff);
+    assert_refused("a.o: a.c \\\nb: c: C:\\inc\\b", 2, Cause::CutOff);
     assert_refused("a.o: a.c inc/b", 1, Cause::CutOff);
     assert_refused("a.d: a.rs src/b.r", 1, Cause::CutOff);
     assert_refused("fw.elf: \\\n  a.o \\\n", 2, Cause::CutOff);
