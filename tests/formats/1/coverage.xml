@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<coverage format="1" product="lamp" component="main" commit="6c5be4059046691fdce5b5a4cdfffe605572f6cc" built-at="2027-01-02T09:29:29.441606Z" sight="watched">
+<coverage format="1" product="lamp" component="main" commit="448d7c1929d987f4b572183d72d8efbe4a48df8b" built-at="2027-01-02T10:05:45.96428Z" sight="watched">
   <fingerprint of="image" digest="8256a8acc9598255f6379193cf73cc26"/>
   <artifact path="fw.bin" sha256="b00c42fa08ce5da5db5ac68a2cbac9743a8bd1bf23088d500c46e1e37d619f0a" image="7a63ab5a1c609a328e32599a47be2eba"/>
   <file path="main.c" id="f7fb5910a6050ac2cd2cc4563a8651c523a2c526" seen="compiler"/>
@@ -10,7 +10,7 @@
   <input name="${PRODUCT}" id="c330d10624444a8e7f350de82d55019e"/>
   <leftover name=".gitignore" id="0876cded22be6aa09bb0bad67f8cb9eef8c5c154" kind="unclaimed"/>
   <leftover name="notes.txt" id="587be6b4c3f93f93c489c0111bba5596147a26cb" kind="unclaimed"/>
-  <history commit="6c5be4059046691fdce5b5a4cdfffe605572f6cc"/>
+  <history commit="448d7c1929d987f4b572183d72d8efbe4a48df8b"/>
   <tests root="tests" max-age-us="604800000000">
     <component name="main"/>
     <test-file name="tests/boot.robot" id="06f6724e0a151601b6b79d88e503c91d345c0508"/>
