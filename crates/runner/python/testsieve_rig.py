@@ -29,6 +29,7 @@ def start_suite(data: Any, result: Any) -> None:
         # Jenkins signals every process of a build, and Robot would fail the test.
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, lambda received, _frame: _signals.append(received))
+        _append({"event": "started"})
     _open_suites.append(data)
     if data.tests:
         result.metadata.update(_JOB["metadata"])

@@ -16,7 +16,7 @@ use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 use testsieve_core::{Digest, time};
 
 use crate::launcher::Launcher;
-use crate::{Progress, Session, Span, SpanKind, process};
+use crate::{Progress, Session, Span, SpanKind, Spare, process};
 
 const LISTENER: &str = include_str!("../python/testsieve_rig.py");
 /// The merging looks for these words.
@@ -117,14 +117,17 @@ impl Session<'_> {
             (file.with_extension("xml"), file.with_extension("console.txt"));
         let (arguments, mut events) = self.write_orders(finished, &output_file)?;
         let process = launcher.start(&arguments, &console)?;
-        if !self.shared().pool.is_draining() {
-            launcher.warm_up();
-        }
+        self.shared().is_starting[finished.worker] = true;
         let status = process.wait_while(|| {
             self.follow(&mut events, finished);
+            if launcher.lacks_spare() && self.shared().has_time_to_warm_up(Spare::Robot) {
+                launcher.warm_up();
+            }
             self.heed_stop();
             !run.signals.demand_stop()
-        })?;
+        });
+        self.shared().is_starting[finished.worker] = false;
+        let status = status?;
         self.follow(&mut events, finished);
 
         let (name, now) = (output_file.to_string_lossy(), time::micros(SystemTime::now()));
@@ -249,6 +252,10 @@ impl Session<'_> {
             let event: Event =
                 serde_json::from_slice(&std::mem::take(&mut events.line)).unwrap_or_default();
             let outcome = match event.event.as_str() {
+                "started" => {
+                    self.shared().is_starting[job.worker] = false;
+                    continue;
+                }
                 "start" => {
                     events.running = Some((event, self.now()));
                     continue;

@@ -53,11 +53,16 @@ impl<'a> Launcher<'a> {
         command
     }
 
+    pub fn lacks_spare(&self) -> bool {
+        self.may_wait && self.spare.is_none()
+    }
+
     pub fn warm_up(&mut self) {
-        if self.may_wait && self.spare.is_none() {
+        if self.lacks_spare() {
             let (mut command, mark) = (self.command(), self.run.mark());
             self.spare =
                 Process::start(command.arg("STDIN"), &mark, Stdio::piped(), &self.spare_log).ok();
+            self.may_wait = self.spare.is_some();
         }
     }
 

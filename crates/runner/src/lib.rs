@@ -123,7 +123,24 @@ struct Shared<'a> {
     ended: HashMap<usize, (usize, usize)>,
     /// By worker, the failures of its running job that count towards the limit.
     unconfirmed: Vec<usize>,
+    /// By worker, whether it waits for Robot to load.
+    is_starting: Vec<bool>,
     seconds_in_tests: f64,
+}
+
+/// What is started ahead of its work.
+#[derive(PartialEq)]
+enum Spare {
+    Robot,
+    Rebot,
+}
+
+impl Shared<'_> {
+    /// A spare must not take the processor from a Robot that a rig waits for.
+    fn has_time_to_warm_up(&self, spare: Spare) -> bool {
+        let next = if self.pool.is_draining() { Spare::Rebot } else { Spare::Robot };
+        spare == next && !self.is_starting.contains(&true)
+    }
 }
 
 struct Session<'a> {
@@ -185,6 +202,7 @@ impl Run<'_> {
             files: 0,
             ended: HashMap::new(),
             unconfirmed: vec![0; self.workers.len()],
+            is_starting: vec![false; self.workers.len()],
             seconds_in_tests: 0.0,
         };
         let session = Session { run: self, started: Instant::now(), shared: shared.into() };
@@ -225,7 +243,7 @@ impl Session<'_> {
                 for worker in 0..self.run.workers.len() {
                     scope.spawn(move || self.work(worker));
                 }
-                merger.warm_up_when(|| self.shared().pool.is_draining());
+                merger.warm_up_when(|| self.shared().has_time_to_warm_up(Spare::Rebot));
             }),
             Err(cause) => {
                 self.shared().pool.stop("the set-up failed");

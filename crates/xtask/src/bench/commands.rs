@@ -19,7 +19,7 @@ const COMMANDS: &[(Line, Option<Line>)] = &[
     (("testsieve affected --format json", "board"), Some(("git status --short --branch", "main"))),
     (
         ("testsieve junit ../output.xml", "</testsuites>"),
-        Some(("rebot --log NONE --report NONE --xunit /dev/stdout ../output.xml", "</testsuite>")),
+        Some(("rebot --log NONE --report NONE --xunit ../xunit.xml ../output.xml", "xunit.xml")),
     ),
     (("testsieve init --stdout", "[products."), None),
     (("testsieve doctor --no-build --format json", "findings"), None),
