@@ -8,6 +8,9 @@ use serde::Deserialize;
 
 use crate::path;
 
+/// Of one pattern, and of those that are compiled together: globset refuses a large automaton.
+const MOST_BYTES: usize = 16 << 10;
+
 /// A glob in which only `**` crosses folders.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -25,6 +28,9 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(typed: String) -> Result<Self, String> {
+        if typed.len() > MOST_BYTES {
+            return Err(format!("a pattern may have {MOST_BYTES} bytes; write several"));
+        }
         let text = path::tidy(&typed);
         let text = if text.is_empty() && !typed.is_empty() { "**".into() } else { text };
         match glob(&text) {
@@ -55,10 +61,10 @@ impl Pattern {
 pub struct Patterns {
     patterns: Vec<Pattern>,
     #[serde(skip)]
-    whole: OnceLock<GlobSet>,
+    whole: OnceLock<Vec<GlobSet>>,
     /// Of the patterns without a slash.
     #[serde(skip)]
-    names: OnceLock<GlobSet>,
+    names: OnceLock<Vec<GlobSet>>,
 }
 
 impl FromIterator<Pattern> for Patterns {
@@ -85,7 +91,7 @@ impl Patterns {
         let names = self
             .names
             .get_or_init(|| compile(self.iter().filter(|pattern| !pattern.0.contains('/'))));
-        (!names.is_empty() && file.split('/').any(|name| names.is_match(name)))
+        names.iter().any(|set| file.split('/').any(|name| set.is_match(name)))
             || self.matches_from_root(file)
     }
 
@@ -97,18 +103,25 @@ impl Patterns {
 
     /// Without regard to the folders above it.
     pub fn matches_itself(&self, path: &str) -> bool {
-        !self.is_empty() && self.whole.get_or_init(|| compile(self.iter())).is_match(path)
+        self.whole.get_or_init(|| compile(self.iter())).iter().any(|set| set.is_match(path))
     }
 }
 
-fn compile<'a>(patterns: impl Iterator<Item = &'a Pattern>) -> GlobSet {
+fn compile<'a>(patterns: impl Iterator<Item = &'a Pattern>) -> Vec<GlobSet> {
     let readings = patterns.flat_map(|Pattern(text)| {
         // A name with brackets or braces also matches itself.
         let literal = text.contains(['[', '{']).then(|| globset::escape(text));
         [Some(text.clone()), literal, text.strip_prefix('/').map(str::to_owned)]
     });
     let texts: std::collections::BTreeSet<String> = readings.flatten().collect();
-    GlobSet::new(texts.iter().filter_map(|text| glob(text).ok())).expect("each glob was checked")
+    let mut groups: Vec<Vec<Glob>> = Vec::new();
+    let mut bytes = 0;
+    for text in &texts {
+        groups.resize_with(bytes / MOST_BYTES + 1, Vec::new);
+        groups[bytes / MOST_BYTES].extend(glob(text).ok());
+        bytes += text.len();
+    }
+    groups.into_iter().map(|group| GlobSet::new(group).expect("each glob was checked")).collect()
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

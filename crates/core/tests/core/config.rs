@@ -66,3 +66,16 @@ fn patterns_match_as_in_gitignore() {
         assert!(!patterns.matches(file), "{file}");
     }
 }
+
+#[test]
+fn any_number_of_patterns_match_and_an_endless_one_is_refused() {
+    use testsieve_core::config::Patterns;
+
+    let mut texts: Vec<_> = (0..20).map(|at| format!("{at}/{}", "?".repeat(16_000))).collect();
+    texts.push("src/*/?.c".into());
+    let patterns = Patterns::parse(&texts).unwrap();
+    assert!(patterns.matches("src/uart/a.c"));
+    assert!(!patterns.matches("9/x"));
+    let cause = Patterns::parse(&["?".repeat(500_000)]).unwrap_err();
+    assert_eq!(cause, "a pattern may have 16384 bytes; write several");
+}
