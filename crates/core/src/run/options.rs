@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-/// More than this, and some file names itself.
 const MOST_ARGUMENT_FILES: usize = 100;
 
 /// Robot's long options that concern the runner: name, short form, the shortest prefix that Robot
@@ -79,7 +78,9 @@ impl RobotOptions {
         let mut options = Self::default();
         let mut words: VecDeque<String> =
             split_words(inherited)?.into_iter().chain(words).collect();
-        let mut argument_files = 0;
+        // Each with the number of words that follow its own.
+        let mut open_files: Vec<(String, usize)> = Vec::new();
+        let mut files_read = 0;
         while let Some(word) = words.pop_front() {
             let Some((name, purpose, attached)) = recognise(&word) else {
                 options.robot.push(word);
@@ -99,10 +100,14 @@ impl RobotOptions {
             let is_plain = |text: &String| !text.to_lowercase().contains("expandvars:");
             let listed = (purpose == Use::Arguments).then(|| read(&value)).flatten();
             if let Some(text) = listed.filter(is_plain) {
-                argument_files += 1;
-                if argument_files > MOST_ARGUMENT_FILES {
+                files_read += 1;
+                open_files.retain(|(_, following)| *following <= words.len());
+                if open_files.iter().any(|(file, _)| *file == value) {
                     return Err(format!("the argument file {value} includes itself"));
+                } else if files_read > MOST_ARGUMENT_FILES {
+                    return Err(format!("at most {MOST_ARGUMENT_FILES} argument files are read"));
                 }
+                open_files.push((value, words.len()));
                 words_of_file(&text).rev().for_each(|word| words.push_front(word.into()));
                 continue;
             }

@@ -133,3 +133,20 @@ fn robot_options_are_known_in_each_spelling() {
     assert_eq!(options.files, ["v.py"]);
     assert!(RobotOptions::sort("", ["-d".into()], |_| None).is_err());
 }
+
+#[test]
+fn an_argument_file_may_be_named_twice_but_not_within_itself() {
+    let reads = std::cell::Cell::new(0);
+    let read = |name: &str| {
+        reads.set(reads.get() + 1);
+        Some(match name {
+            "twice" => "-A plain\n-A plain".into(),
+            "circle" => "-A plain\n-A back".into(),
+            "back" => "-A circle".into(),
+            _ => "-v A:1".into(),
+        })
+    };
+    let cause = RobotOptions::sort("-A circle", [], read).unwrap_err();
+    assert_eq!((&*cause, reads.get()), ("the argument file circle includes itself", 4));
+    assert_eq!(RobotOptions::sort("-A twice -A twice", [], read).unwrap().variables.len(), 4);
+}
