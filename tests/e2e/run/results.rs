@@ -251,3 +251,15 @@ fn each_start_of_robot_reads_only_its_own_suite() {
         assert_eq!(states(&ran), ["One passed", "Two passed", "Bad vanished"], "{command}");
     }
 }
+
+#[test]
+fn a_pass_does_not_count_under_another_listener() {
+    let project = project("", &[("a", "TESTS\nOne\n  Note  one")]);
+    run(&project, &[]).ok();
+    for (body, code) in [("pass", 0), ("result.status = 'FAIL'", 1)] {
+        let judge = format!("ROBOT_LISTENER_API_VERSION = 3\ndef end_test(data, result): {body}");
+        project.write("../judge.py", judge);
+        run(&project, &["--", "--listener", "../judge.py"]).exits(code);
+    }
+    assert_eq!(journal(&project), ["one", "one", "one"]);
+}

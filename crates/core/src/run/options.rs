@@ -28,6 +28,7 @@ const KNOWN: &[(&str, Option<char>, usize, Use)] = &[
     ("variablefile", Some('V'), 9, Use::File),
     ("pythonpath", Some('P'), 2, Use::File),
     ("prerunmodifier", None, 5, Use::File),
+    ("listener", None, 2, Use::File),
     ("argumentfile", Some('A'), 1, Use::Arguments),
     ("include", Some('i'), 1, Use::Filter),
     ("exclude", Some('e'), 3, Use::Filter),
@@ -62,7 +63,7 @@ pub struct RobotOptions {
     pub output_dir: Option<String>,
     /// They change what a pass stands for, as `--variable` on `select` does.
     pub variables: Vec<(String, String)>,
-    /// Variable and argument files, search paths and modifiers, as given. They may change any test.
+    /// Variable and argument files, search paths, modifiers and listeners, as given. They may change any test.
     pub files: Vec<String>,
     /// The user leaves tests out on purpose.
     pub filters: bool,
