@@ -21,7 +21,7 @@ fn mistakes_are_named_and_change_nothing() {
         (&["select", "-p", "a", "--set", "onee"], "did you mean `one`?"),
         (&["select", "-p", "a", "--config", "../broken.toml"], "broken.toml:2:"),
         (&["affected", "--config", "../absent.toml"], "cannot read ../absent.toml"),
-        (&["record", "-p", "a", &output, "../cut.xml"], "../cut.xml: "),
+        (&["record", "-p", "a", "../cut.xml"], "../cut.xml: "),
         (&["record", "-p", "a", "../absent.xml"], "cannot read ../absent.xml"),
         (&["record", "-p", "a", "../dep.xml"], "../dep.xml: "),
         (&["collect", "-p", "a", "../random.d"], "random.d is not a dependency file"),

@@ -140,3 +140,15 @@ fn an_old_failure_that_arrives_late_only_makes_more_run() {
     backfill(&firmware, &sidecar, &jenkins, &["team"]).ok();
     assert_eq!(firmware.owed(&sidecar), BOTH);
 }
+
+#[test]
+fn the_failures_in_a_damaged_output_count() {
+    let (firmware, sidecar) = Firmware::with_sidecar();
+    for damaged in crate::damaged_outputs::damaged("") {
+        firmware.test(&sidecar, PASS);
+        assert_eq!(firmware.owed(&sidecar), NONE);
+        let jenkins = jenkins([(1, file(&damaged))].into());
+        backfill(&firmware, &sidecar, &jenkins, &["team"]).ok().says("only its 1 failed test");
+        assert_eq!(firmware.owed(&sidecar), ["radio"]);
+    }
+}

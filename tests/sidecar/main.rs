@@ -5,6 +5,7 @@ mod backfill;
 mod browser;
 mod by_revision;
 mod client;
+mod damaged_outputs;
 mod dashboard;
 mod durability;
 mod firmware;

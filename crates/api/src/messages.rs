@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testsieve_core::build::{Build, Coverage};
 use testsieve_core::config::Budget;
+use testsieve_core::failures::LooseFailure;
 use testsieve_core::frame::Frame;
 use testsieve_core::history::{Batch, Slowdown, Status};
 use testsieve_core::selection::Selection;
@@ -77,6 +78,10 @@ pub struct SelectRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub frame: Option<Frame>,
+    /// From the command line: failures that it may not record, with times that count from now.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
+    pub unrecorded_failures: Vec<LooseFailure>,
     #[serde(skip_serializing_if = "Documents::is_empty")]
     #[schemars(with = "Value")]
     pub documents: Documents,
@@ -125,6 +130,13 @@ pub struct Output {
     /// The rig failed its health check afterwards, so failures say nothing of the tests.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rig_fault: bool,
+    /// Its run may go on, and report in full later. Its failures keep tests from being skipped,
+    /// and are no history yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
+    /// Why the file could not be read, if only its failures were saved from it.
+    #[serde(skip)]
+    pub damage: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,6 +156,9 @@ pub struct Booked {
     pub duplicate: bool,
     /// Why it proves nothing, if so.
     pub history_only: Option<String>,
+    /// Suites that make their own tests, and prove nothing since some may have been left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub incomplete: Vec<String>,
     /// Failed tests that the selection would have skipped.
     pub escapes: Vec<String>,
     /// The tests whose duration this output shows to have risen.
@@ -288,18 +303,41 @@ pub struct Problem {
 }
 
 impl Output {
+    pub fn new(name: &str, digest: Digest, written_at: Micros, content: RobotOutput) -> Self {
+        let name = name.into();
+        Self {
+            name,
+            digest,
+            written_at,
+            content,
+            rig_fault: false,
+            provisional: false,
+            damage: None,
+        }
+    }
+
     /// Reads an output.xml as a stream.
     pub fn read(name: &str, written_at: Micros, input: impl std::io::Read) -> crate::Result<Self> {
         let mut hashing = Hashing(input, blake3::Hasher::new());
         let content = testsieve_robot::read_output(&mut hashing)
             .map_err(|error| crate::Error::Invalid(format!("{name}: {error}")))?;
-        Ok(Self {
-            name: name.into(),
-            digest: hashing.1.finalize().into(),
-            written_at,
-            content,
-            rig_fault: false,
-        })
+        Ok(Self::new(name, hashing.1.finalize().into(), written_at, content))
+    }
+
+    /// The failures in an output.xml that [`Self::read`] refuses with `damage`, if it holds any.
+    pub fn salvage(
+        name: &str,
+        written_at: Micros,
+        input: impl std::io::Read,
+        damage: impl std::fmt::Display,
+    ) -> Option<Self> {
+        let mut hashing = Hashing(input, blake3::Hasher::new());
+        let content = testsieve_robot::salvage_failures(&mut hashing);
+        let failures: usize = content.suites.iter().map(|suite| suite.tests.len()).sum();
+        let plural = if failures == 1 { "" } else { "s" };
+        let damage = Some(format!("{damage}; only its {failures} failed test{plural} can count"));
+        let output = Self::new(name, hashing.1.finalize().into(), written_at, content);
+        (failures > 0).then_some(Self { damage, ..output })
     }
 }
 

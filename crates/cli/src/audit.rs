@@ -113,6 +113,10 @@ pub fn describe_proof(proof: &Proof) -> Vec<String> {
                 .by_coverage
                 .then(|| "  on another image; nothing that they execute has changed".into()),
         )
+        .chain((proof.after_failures > 0).then(|| {
+            let failures = count(proof.after_failures, "failure");
+            format!("  after {failures} on the same firmware and test code")
+        }))
         .chain(facts)
         .collect()
 }

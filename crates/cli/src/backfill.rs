@@ -91,8 +91,11 @@ impl Backfill {
                     backend.add_build(&request)?;
                     tally.records += 1;
                 }
-                Archived::Output(output) => outputs.push(output),
-                Archived::Unfinished => warn(format!("{name} is cut off, and is left out")),
+                Archived::Output(output) | Archived::Unfinished(Some(output)) => {
+                    output.damage.iter().for_each(warn);
+                    outputs.push(output);
+                }
+                Archived::Unfinished(None) => warn(format!("{name} is cut off, and is left out")),
                 Archived::Damaged(cause) => warn(format!("{cause}; it is left out")),
                 Archived::Unrelated => {}
             }

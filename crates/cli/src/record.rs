@@ -1,6 +1,8 @@
 //! `record`.
 
+use std::collections::HashSet;
 use std::fs::File;
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::SystemTime;
@@ -58,7 +60,27 @@ impl Record {
             Some(global.workspace()?)
         };
         workspace.as_ref().map(|workspace| workspace.product(&self.product)).transpose()?;
-        let outputs = self.outputs.iter().map(|file| read(file)).collect::<Result<_>>()?;
+        let (mut outputs, mut mistakes) = (Vec::new(), Vec::new());
+        for file in &self.outputs {
+            match read_or_salvage(file) {
+                Ok(output) => {
+                    mistakes.extend(output.damage.clone());
+                    outputs.push(output);
+                }
+                Err(error) => mistakes.push(format!("{error:#}")),
+            }
+        }
+        let unless_mistaken = |code: ExitCode| match mistakes.is_empty() {
+            true => Ok(code),
+            false => Err(anyhow::anyhow!(mistakes.join("\n"))),
+        };
+        if outputs.is_empty() {
+            // Robot's listener may have written down what the output lacks.
+            if global.spool(workspace.as_ref()).has_failures() {
+                let _ = global.connect_and_deliver(workspace.as_ref()).inspect_err(|it| warn(it));
+            }
+            return unless_mistaken(ExitCode::SUCCESS);
+        }
         let provenance = Provenance {
             product: self.product,
             selection: self.selection,
@@ -69,8 +91,8 @@ impl Record {
         let reply = match book_or_keep(global, workspace.as_ref(), request)? {
             Ok(reply) => reply,
             // An outage passes by itself. A wrong token does not.
-            Err(Error::Denied(_)) => return Ok(ExitCode::from(crate::MISTAKE)),
-            Err(_) => return Ok(ExitCode::SUCCESS),
+            Err(Error::Denied(_)) => return unless_mistaken(ExitCode::from(crate::MISTAKE)),
+            Err(_) => return unless_mistaken(ExitCode::SUCCESS),
         };
         for booked in &reply.outputs {
             booked.history_only.iter().for_each(|cause| {
@@ -83,6 +105,7 @@ impl Record {
             Format::Json => terminal::print_json(&reply),
             Format::Text => terminal::print_lines(reply.outputs.iter().map(describe)),
         }
+        .and_then(unless_mistaken)
     }
 }
 
@@ -96,8 +119,18 @@ pub fn book_or_keep(
     // A job may be killed while it waits for the sidecar.
     let early = global.server().and(workspace).and_then(|_| spool.keep_results(&request).ok());
     let _held = early.as_deref().and_then(spool::hold);
-    let sent =
-        global.connect_and_deliver(workspace).and_then(|backend| send(&*backend, &mut request));
+    let sent = global.connect(workspace).and_then(|backend| {
+        // A failure is history where it arrives first, and a damaged output knows least of it.
+        match request.outputs.iter().any(|output| output.damage.is_some()) {
+            true => spool.deliver(&*backend)?,
+            false => spool.deliver_kept(&*backend)?,
+        }
+        let reply = send(&*backend, &mut request);
+        if let Ok(_) | Err(Error::Invalid(_)) = reply {
+            spool.deliver_failures(&*backend, &mut HashSet::new()).unwrap_or_else(warn);
+        }
+        reply
+    });
     match sent {
         Ok(_) | Err(Error::Invalid(_)) => {
             let _ = early.map(std::fs::remove_file);
@@ -135,7 +168,13 @@ pub fn findings(booked: &Booked) -> impl Iterator<Item = String> {
         .escapes
         .iter()
         .map(|test| format!("escape: {test} failed, and selection would have skipped it"));
-    escapes.chain(
+    let incomplete = booked.incomplete.iter().map(|suite| {
+        format!(
+            "{suite} has no clean pass, since some of its tests may have been left out; run it \
+             with testsieve's argument file, and with no filter of your own"
+        )
+    });
+    escapes.chain(incomplete).chain(
         booked.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))),
     )
 }
@@ -149,12 +188,25 @@ pub fn slower_by(slower: &Slowdown) -> String {
 }
 
 pub fn read(path: &Path) -> Result<Output> {
+    let (written_at, file) = open(path)?;
+    Ok(Output::read(&path.to_string_lossy(), written_at, file)?)
+}
+
+/// Of a damaged output, only the failures.
+fn read_or_salvage(path: &Path) -> Result<Output> {
+    let ((written_at, mut file), name) = (open(path)?, path.to_string_lossy());
+    Ok(Output::read(&name, written_at, &mut file).or_else(|damage| {
+        let rewound = file.rewind().ok();
+        rewound.and_then(|()| Output::salvage(&name, written_at, file, &damage)).ok_or(damage)
+    })?)
+}
+
+fn open(path: &Path) -> Result<(time::Micros, File)> {
     let open = || {
         let file = File::open(path)?;
         std::io::Result::Ok((time::micros(file.metadata()?.modified()?), file))
     };
-    let (written_at, file) = open().with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(Output::read(&path.to_string_lossy(), written_at, file)?)
+    open().with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn describe(booked: &Booked) -> String {

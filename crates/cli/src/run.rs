@@ -5,6 +5,7 @@ mod host;
 mod images;
 mod verdict;
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,7 +16,7 @@ use serde_json::json;
 use testsieve_api::SelectRequest;
 use testsieve_core::config::{DEFAULT_STRATEGY, FILE_ORDER, Profile};
 use testsieve_core::run::{self, RobotOptions};
-use testsieve_core::{Digest, time};
+use testsieve_core::{Digest, time, variable};
 use testsieve_runner::{Signals, report};
 use testsieve_workspace::Workspace;
 
@@ -76,8 +77,10 @@ impl Run {
         let options =
             RobotOptions::sort(&inherited, given, read).map_err(|cause| anyhow!(cause))?;
         let terms = self.terms(&workspace, &profile, &options);
-        let mut variables = workspace.product(&self.product)?.robot_variables(&self.product);
-        variables.extend(terms.variables.iter().cloned());
+        let configured = workspace.product(&self.product)?.robot_variables(&self.product);
+        let typed = variable::merged(configured.into_iter().chain(terms.variables.clone()));
+        let untyped = |(name, value): (String, _)| (variable::without_type(&name).into(), value);
+        let mut variables: BTreeMap<String, String> = typed.into_iter().map(untyped).collect();
         let fixed = variables.keys().map(String::as_str);
         let workers = run::workers(&workspace.config, &profile, &self.product, fixed)
             .map_err(|cause| anyhow!(cause))?;

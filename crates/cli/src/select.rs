@@ -73,7 +73,9 @@ impl Ordering {
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once([':', '=']).filter(|(name, _)| !name.is_empty());
+    let with_equals = text.split_once('=').filter(|(name, _)| !name.contains(':'));
+    let parts = with_equals.or_else(|| testsieve_core::variable::parse(text));
+    let parts = parts.filter(|(name, _)| !name.is_empty());
     parts.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME:VALUE")
 }
 
@@ -143,7 +145,7 @@ impl Select {
                 terminal::print_lines(&selection.test_sets)
             }
             (Format::Robot, _) => terminal::print(
-                Launch::new(&workspace, &selected, &self.terms.variables)?.for_selection(),
+                Launch::new(global, &workspace, &selected, &self.terms.variables)?.for_selection(),
             ),
         }
     }

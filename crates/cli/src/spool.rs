@@ -1,11 +1,15 @@
 //! Keeps builds and results that could not be delivered. Delivering one twice is harmless.
 
+mod failures;
+
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, anyhow};
+use failures::FAILURE;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use testsieve_api::{Backend, BuildRequest, Error, RecordRequest, Result};
@@ -28,6 +32,10 @@ pub struct Spool(Vec<PathBuf>);
 impl Spool {
     pub fn new(folders: impl Iterator<Item = PathBuf>) -> Self {
         Self(folders.collect())
+    }
+
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.0
     }
 
     pub fn keep_results(&self, request: &RecordRequest) -> anyhow::Result<PathBuf> {
@@ -90,18 +98,20 @@ impl Spool {
 
     /// The latest results that were set aside or lost, with their time. They may hold failures.
     pub fn last_lost(&self) -> Option<(Micros, PathBuf)> {
-        let of_results =
-            |file: &PathBuf| file.with_extension("").extension() == Some(RESULTS.as_ref());
-        let kept_at = |file: &Path| {
-            let named =
-                file.file_name()?.to_str()?.split_once('-').and_then(|(at, _)| at.parse().ok());
-            named.or_else(|| Some(time::micros(file.metadata().ok()?.modified().ok()?)))
+        let of_results = |file: &PathBuf| {
+            file.with_extension("").extension().is_some_and(|it| it == RESULTS || it == FAILURE)
         };
         let files = self.waiting(REJECTED).into_iter().filter(of_results);
         files.filter_map(|file| Some((kept_at(&file)?, file))).max()
     }
 
     pub fn deliver(&self, backend: &dyn Backend) -> Result<()> {
+        self.deliver_kept(backend)?;
+        self.deliver_failures(backend, &mut HashSet::new())
+    }
+
+    /// All but the failures that a listener wrote down, which may be in an output that is to come.
+    pub fn deliver_kept(&self, backend: &dyn Backend) -> Result<()> {
         self.deliver_each(RESULTS, |request| {
             record::send(backend, &mut RecordRequest { unattended: true, ..request }).map(drop)
         })?;
@@ -133,6 +143,11 @@ impl Spool {
         }
         Ok(())
     }
+}
+
+fn kept_at(file: &Path) -> Option<Micros> {
+    let named = file.file_name()?.to_str()?.split_once('-').and_then(|(at, _)| at.parse().ok());
+    named.or_else(|| Some(time::micros(file.metadata().ok()?.modified().ok()?)))
 }
 
 fn new_name(kind: &str) -> String {

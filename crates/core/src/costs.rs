@@ -63,7 +63,7 @@ fn kind_of(reason: &Reason) -> CostKind {
         (Why::All, _) => CostKind::FullRun,
         (Why::Always, _) => CostKind::Always,
         (Why::Expired, _) => CostKind::Expired,
-        (Why::Failed, _) => CostKind::Failed,
+        (Why::Failed | Why::FailedRepeatedly, _) => CostKind::Failed,
         (Why::NeverPassed, _) => CostKind::NeverPassed,
         (Why::Revoked | Why::Untrusted | Why::RobotChanged | Why::OtherImage, _) => {
             CostKind::Withdrawn

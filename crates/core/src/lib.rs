@@ -13,6 +13,7 @@ pub mod costs;
 mod digest;
 mod document;
 pub mod execution;
+pub mod failures;
 pub mod file_list;
 pub mod frame;
 pub mod history;
@@ -35,6 +36,7 @@ pub mod suite;
 pub mod tags;
 pub mod time;
 pub mod trace;
+pub mod variable;
 
 pub use digest::{Digest, Fields};
 pub use document::Documents;

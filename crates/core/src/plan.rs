@@ -145,7 +145,13 @@ impl Plan {
                 suite.depends_on.iter().map(|file| positions[*file as usize]).collect();
             used.sort_unstable();
             let mut shared = parts.planned(&suite.reach.shared);
-            let code = parts.digest(Fields::default().digest(launch).text(&suite.path), &shared);
+            let mut code = Fields::default();
+            code.digest(launch).text(&suite.path);
+            if suite.generates_tests {
+                // The product's tags choose among the tests that the suite makes.
+                code.text(product.include.join("\n")).text(product.exclude.join("\n"));
+            }
+            let code = parts.digest(&mut code, &shared);
             let mut tests = plan_tests(config, product, &all_sets, suite, sets, code);
             for ((test, own), listed) in tests.iter_mut().zip(&suite.reach.tests).zip(&suite.tests)
             {

@@ -10,8 +10,11 @@ use crate::{Digest, path};
 pub struct Reconciled {
     /// Indices of the units that passed cleanly.
     pub passed: Vec<usize>,
-    /// The [code](PlannedSuite::code_of) of each test that failed.
-    pub failed: Vec<Digest>,
+    /// The [code](PlannedSuite::code_of) of each test that failed, with its suite and its own
+    /// index in the output.
+    pub failed: Vec<(Digest, usize, usize)>,
+    /// The plan's suites that make their own tests, and are not known to have run them all.
+    pub incomplete: Vec<usize>,
     /// For each suite of the output, the plan's suite, and for each of its results, the plan's test.
     pub matches: Vec<Option<(usize, Vec<Option<usize>>)>>,
 }
@@ -41,7 +44,7 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
     let by_name: HashMap<&str, usize> =
         plan.suites.iter().enumerate().map(|(index, suite)| (&*suite.name, index)).collect();
     let mut reconciled = Reconciled::default();
-    for result in &output.suites {
+    for (suite_at, result) in output.suites.iter().enumerate() {
         // A checkout's own path may end like a suite's, so the name decides among several tails.
         let found: Vec<usize> =
             path::tails(&result.source).filter_map(|tail| by_path.get(tail).copied()).collect();
@@ -57,26 +60,29 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
         let matched = match_tests(suite, &result.tests);
         let mut outcomes = vec![None; suite.tests.len()];
         let mut strangers = Vec::new();
-        for (test, planned) in result.tests.iter().zip(&matched) {
+        for (test_at, (test, planned)) in result.tests.iter().zip(&matched).enumerate() {
             match planned {
                 Some(planned) => outcomes[*planned] = Some(test),
                 None => strangers.push(test),
             }
             if test.outcome.shows_failure() {
-                reconciled.failed.push(suite.code_of(*planned));
+                reconciled.failed.push((suite.code_of(*planned), suite_at, test_at));
             }
         }
-        if !output.dry_run && ran_init_files(plan, suite, result) {
+        let open_ended = suite.generates_tests || suite.doubt.is_some();
+        if open_ended && result.all_tests != Some(result.tests.len()) {
+            let has_pass = result.tests.iter().any(|test| test.outcome == Outcome::Pass);
+            reconciled.incomplete.extend(has_pass.then_some(index));
+        } else if !output.dry_run && ran_init_files(plan, suite, result) {
             let clean = |result: &TestResult| {
                 result.outcome == Outcome::Pass || (plan.reuse_skips && result.skipped_itself())
             };
-            let open_ended = suite.generates_tests || suite.doubt.is_some();
             let passed = |&test: &usize| match outcomes[test].map(|result| result.outcome) {
                 Some(Outcome::PassMerged) => suite.tests[test].atomic,
                 Some(Outcome::Skip) | None if suite.tests[test].skipped => true,
                 Some(_) => outcomes[test].is_some_and(clean),
                 // Generated tests take the place of their template.
-                None => open_ended && !strangers.is_empty() && suite.tests.len() == 1,
+                None => open_ended && suite.tests.len() == 1,
             };
             // A test that the plan does not know means that other code ran than was planned.
             let as_planned = strangers.iter().all(|result| open_ended && clean(result));
@@ -90,6 +96,12 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
         }
         reconciled.matches.push(Some((index, matched)));
     }
+    // An output may tell of an earlier attempt beside its own.
+    let failed: foldhash::HashSet<Digest> =
+        reconciled.failed.iter().map(|(code, ..)| *code).collect();
+    reconciled.passed.retain(|unit| {
+        !crate::failures::codes(plan, &units[*unit]).any(|code| failed.contains(&code))
+    });
     reconciled
 }
 

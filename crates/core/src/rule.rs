@@ -1,12 +1,13 @@
 //! The rule: skip a test only when the ledger holds a clean pass of the same test code, on the same
 //! product fingerprint, in the same environment, younger than `max-age`, with no failure on them
-//! since.
+//! since. After several failures it takes as many such passes, up to three.
 
 use foldhash::HashMap;
 
+use crate::failures::{FailedAttempt, Failure, FailureCounts, LastFailures, LooseFailure};
 use crate::plan::{Plan, Unit};
 use crate::time::{Micros, iso};
-use crate::{Digest, Reason, Why, path};
+use crate::{Digest, Reason, Why};
 
 /// A clean pass of a unit on the frame in question.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,34 +19,22 @@ pub struct Pass {
     pub output: i64,
 }
 
-/// A failure on the frame in question.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Failure {
-    /// Of a test, or of a suite for all its tests.
-    pub code: Digest,
-    /// When it arrived.
-    pub failed_at: Micros,
-}
-
-/// A failure of the product on a build that nobody can name. It might have been this one.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LooseFailure {
-    /// The suite file, as the machine that ran it called it.
-    pub source: String,
-    pub failed_at: Micros,
-}
-
 /// What the ledger holds for one frame.
 #[derive(Debug, Clone, Default)]
 pub struct Standing {
     pub passes: Vec<Pass>,
     pub failures: Vec<Failure>,
+    pub failed_attempts: Vec<FailedAttempt>,
     pub loose_failures: Vec<LooseFailure>,
 }
 
 impl Standing {
-    pub fn absorb(&mut self, other: Self) {
-        self.passes.extend(other.passes);
+    /// Takes in another image's. Where a unit has failed repeatedly, its passes stay behind.
+    pub fn absorb(&mut self, other: Self, plan: &Plan, units: &[Unit]) {
+        let counts = FailureCounts::new(&other.failed_attempts);
+        let steady = units.iter().filter(|unit| counts.passes_needed(plan, unit) == 1);
+        let steady: foldhash::HashSet<Digest> = steady.map(|unit| unit.key).collect();
+        self.passes.extend(other.passes.into_iter().filter(|pass| steady.contains(&pass.unit)));
         self.failures.extend(other.failures);
         self.loose_failures.extend(other.loose_failures);
     }
@@ -53,9 +42,12 @@ impl Standing {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
-    Skip(Pass),
+    /// With the number of failures that came before the pass.
+    Skip(Pass, usize),
     /// Skipped for a pass on another image: see [`crate::trace`].
     Carried(Pass),
+    /// Skipped for a pass on a later revision, which makes testing this one moot.
+    Superseded(Pass),
     Run(Vec<Reason>),
     /// Runs, for this test code has no result on this frame. What changed is a question for
     /// [`crate::compare`].
@@ -86,13 +78,8 @@ pub fn decide(
     passes
         .values_mut()
         .for_each(|passes| passes.sort_by_key(|pass| std::cmp::Reverse(pass.passed_at)));
-    let failures =
-        latest(standing.failures.iter().map(|failure| (failure.code, failure.failed_at)));
-    let loose = standing.loose_failures.iter();
-    let loose =
-        latest(loose.flat_map(|failure| {
-            path::tails(&failure.source).map(|tail| (tail, failure.failed_at))
-        }));
+    let last_failures = LastFailures::new(&standing.failures, &standing.loose_failures);
+    let counts = FailureCounts::new(&standing.failed_attempts);
 
     let decide_unit = |unit: &Unit| {
         let suite = &plan.suites[unit.suite];
@@ -102,11 +89,11 @@ pub fn decide(
         if plan.sets[unit.set].always && !terms.audit {
             return Verdict::Run(vec![Why::Always.reason()]);
         }
-        let tests = unit.tests.iter().copied().map(Some).chain([None]);
-        let failed_here = tests.filter_map(|test| failures.get(&suite.code_of(test))).max();
-        let failed_at = failed_here.max(loose.get(suite.path.as_str())).copied();
+        let failed_here = last_failures.on_this_frame(plan, unit);
+        let failed_at = failed_here.max(last_failures.on_an_unknown_build(plan, unit));
         let failed = |at: Micros| vec![Why::Failed.because(iso(at))];
-        let mut first_obstacle = None;
+        let (failures, needed) = (counts.of(plan, unit), counts.passes_needed(plan, unit));
+        let (mut holding, mut first_obstacle) = (Vec::<&Pass>::new(), None);
         for &pass in passes.get(&unit.key).into_iter().flatten() {
             let obstacle = match failed_at {
                 Some(at) if at >= pass.passed_at => failed(at),
@@ -116,25 +103,23 @@ pub fn decide(
                 }
                 _ => objections(unit, pass),
             };
-            if obstacle.is_empty() {
-                return Verdict::Skip(pass.clone());
+            if !obstacle.is_empty() {
+                first_obstacle.get_or_insert(obstacle);
+            } else if holding.last().is_none_or(|later| later.passed_at != pass.passed_at) {
+                holding.push(pass);
             }
-            first_obstacle.get_or_insert(obstacle);
+            if holding.len() == needed {
+                return Verdict::Skip(holding[0].clone(), failures);
+            }
         }
-        first_obstacle.or(failed_here.copied().map(failed)).map_or(Verdict::Untested, Verdict::Run)
+        if !holding.is_empty() {
+            let passes = holding.len();
+            return Verdict::Run(vec![Why::FailedRepeatedly.because(format!(
+                "{failures} times on this firmware and test code; since then it has {passes} of \
+                 the {needed} clean passes that it needs"
+            ))]);
+        }
+        first_obstacle.or(failed_here.map(failed)).map_or(Verdict::Untested, Verdict::Run)
     };
     units.iter().map(decide_unit).collect()
-}
-
-fn latest<Key: Eq + std::hash::Hash>(
-    times: impl Iterator<Item = (Key, Micros)>,
-) -> HashMap<Key, Micros> {
-    let mut latest = HashMap::default();
-    for (key, time) in times {
-        latest
-            .entry(key)
-            .and_modify(|known: &mut Micros| *known = time.max(*known))
-            .or_insert(time);
-    }
-    latest
 }

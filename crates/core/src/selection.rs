@@ -101,6 +101,13 @@ pub struct Proof {
     /// The pass is of another image, in which all that the test executes is the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_coverage: bool,
+    /// How often the test had failed on the same firmware and test code before it passed.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub after_failures: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// What becomes of one unit.

@@ -158,6 +158,18 @@ pub struct RobotOutput {
     pub suites: Vec<SuiteResult>,
 }
 
+impl RobotOutput {
+    /// What still counts of a run that is not known in full.
+    pub fn failures_only(mut self) -> Self {
+        self.suites.retain_mut(|suite| {
+            suite.tests.retain(|test| test.outcome.shows_failure());
+            suite.all_tests = None;
+            !suite.tests.is_empty()
+        });
+        self
+    }
+}
+
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SuiteResult {
     /// The suite file on the machine that ran it, with forward slashes.
@@ -168,6 +180,10 @@ pub struct SuiteResult {
     /// above it that has one. Init files above that did not run.
     pub run_from: String,
     pub tests: Vec<TestResult>,
+    /// For a suite whose tests no plan can list: how many a complete run has, as testsieve's
+    /// listener saw it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub all_tests: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -178,6 +194,9 @@ pub struct TestResult {
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// The digits of its start by the rig's clock, which identify it wherever it is reported.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub started: String,
 }
 
 /// A test's result after the teardowns of the suites above it.

@@ -1,8 +1,7 @@
 """Applies one testsieve selection to a Robot Framework run.
 
-Robot loads this module as a pre-run modifier (`visit_suite`), a listener
-(`start_suite`) and a variable file (`get_variables`). It works with Robot
-Framework 3.2 to 7.
+Robot loads this module as a pre-run modifier (`visit_suite`), a listener and a
+variable file (`get_variables`). It works with Robot Framework 3.2 to 7.
 """
 
 from __future__ import annotations
@@ -19,19 +18,86 @@ _PLAN_JSON = "{}"
 _PLAN: dict[str, Any] = json.loads(_PLAN_JSON)
 
 
-def get_variables() -> dict[str, str]:
+def _comparable(path: str | os.PathLike[str]) -> str:
+    # Links stay unresolved: two links to one file are two suites.
+    return os.path.normcase(os.path.normpath(path))
+
+
+_PLANNED: dict[str, dict[str, Any]] = {
+    _comparable(os.path.join(_PLAN["repository"], entry["path"])): entry
+    for entry in _PLAN["suites"]
+}
+# By the id of each running suite.
+_most_tests: dict[int, int] = {}
+
+
+def get_variables() -> dict[str, object]:
     """Return the variables that an argument file cannot spell."""
-    # Robot ignores the case of names, except that it converts LIST__x and DICT__x.
-    return {
-        name.lower() if name.startswith(("LIST__", "DICT__")) else name: value
-        for name, value in _PLAN["variables"]
-    }
+    variables: dict[str, object] = {}
+    for typed_name, text in _PLAN["variables"]:
+        name, _, kind = typed_name.partition(": ")
+        # Robot ignores the case of names, except that it converts LIST__x and DICT__x.
+        if name.startswith(("LIST__", "DICT__")):
+            name = name.lower()
+        variables[name] = _converted(name, kind, text) if kind else text
+    return variables
 
 
-def start_suite(_data: Any, result: Any) -> None:
-    """Mark a dry run, which Robot reports as passes."""
-    if importlib.import_module("robot.running").EXECUTION_CONTEXTS.current.dry_run:
+def _converted(name: str, kind: str, text: str) -> object:
+    """What this version of Robot makes of `--variable 'NAME: KIND:TEXT'`."""
+    type_info = getattr(importlib.import_module("robot.running"), "TypeInfo", None)
+    if type_info is None or not hasattr(type_info, "from_variable"):
+        return f" {kind}:{text}"
+    info = type_info.from_variable(f"${{{name}: {kind}}}")
+    is_secret = getattr(info.type, "__name__", "") == "Secret"
+    return info.type(text) if is_secret else info.convert(text, name)
+
+
+def start_suite(data: Any, result: Any) -> None:
+    """Mark a dry run, which Robot reports as passes, and choose the product's rows."""
+    if _context().dry_run:
         result.metadata[_PLAN["dry_run_metadata"]] = "True"
+    if _entry(data).get("generates"):
+        for library in _builtin().get_library_instance(all=True).values():
+            if type(library).__name__ == "DataDriver":
+                own = library.exclude or []
+                own = [own] if isinstance(own, str) else list(own)
+                library.exclude = [*own, *_PLAN["exclude"], "robot:exclude"]
+                library.include = library.include or _PLAN["include"]
+
+
+def start_test(data: Any, _result: Any) -> None:
+    # A stop, or another listener, may yet remove some.
+    count = len(data.parent.tests)
+    _most_tests[id(data.parent)] = max(count, _most_tests.get(id(data.parent), 0))
+
+
+def end_suite(data: Any, result: Any) -> None:
+    """Say how many tests the suite made, unless something may have narrowed them."""
+    count = _most_tests.pop(id(data), None)
+    if not _entry(data).get("generates"):
+        return
+    value = _builtin().get_variable_value
+    rows = value("${DataDriver_DATA_LIST}")
+    if rows is not None:
+        count = max(len(rows), count or 0)
+    # Robot filters before the tests exist, but DataDriver applies these to its rows.
+    settings = _context().output._settings
+    filters = [settings["Include"], settings["Exclude"], value("${DYNAMICTEST}")]
+    if count is not None and not any(filters) and value("${DYNAMICTESTS}") is None:
+        result.metadata[_PLAN["all_tests_metadata"]] = str(count)
+
+
+def _context() -> Any:
+    return importlib.import_module("robot.running").EXECUTION_CONTEXTS.current
+
+
+def _builtin() -> Any:
+    return importlib.import_module("robot.libraries.BuiltIn").BuiltIn()
+
+
+def _entry(suite: Any) -> dict[str, Any]:
+    return _PLANNED.get(_comparable(suite.source), {}) if suite.source else {}
 
 
 def visit_suite(top: Any) -> None:
@@ -48,11 +114,7 @@ def visit_suite(top: Any) -> None:
 
 
 def _apply_plan(top: Any) -> None:
-    planned = {
-        _comparable(os.path.join(_PLAN["repository"], entry["path"])): entry
-        for entry in _PLAN["suites"]
-    }
-    places = {path: place for place, path in enumerate(planned)}
+    places = {path: place for place, path in enumerate(_PLANNED)}
     ranks: dict[int, int] = {}
     metadata = _PLAN["metadata"]
     changed = next((g["path"] for g in _PLAN["guards"] if _has_changed(g)), None)
@@ -61,12 +123,15 @@ def _apply_plan(top: Any) -> None:
         metadata = dict.fromkeys(metadata, _PLAN["changed_mark"] + changed)
     for suite in reversed(_walk(top)):
         path = _comparable(suite.source) if suite.source else ""
-        entry = planned.get(path)
+        entry = _entry(suite)
         # Tests share state, so a suite that differs from the plan runs whole.
-        if entry and entry["tests"] == [test.name for test in suite.tests]:
+        if entry.get("tests") == [test.name for test in suite.tests]:
             suite.tests = [suite.tests[index] for index in entry["keep"]]
         elif not entry and not _PLAN["others_run"]:
             suite.tests = []
+        elif entry.get("unread") and not entry["generates"]:
+            tests = [test for test in suite.tests if "robot:exclude" not in test.tags]
+            suite.metadata[_PLAN["all_tests_metadata"]] = str(len(tests))
         # A folder stays together, and goes as early as its best suite.
         children = filter(_has_content, suite.suites)
         suite.suites = sorted(children, key=lambda child: ranks[id(child)])
@@ -115,8 +180,3 @@ def _walk(top: Any) -> list[Any]:
 
 def _has_content(suite: Any) -> bool:
     return bool(suite.tests or suite.suites)
-
-
-def _comparable(path: str | os.PathLike[str]) -> str:
-    # Links stay unresolved: two links to one file are two suites.
-    return os.path.normcase(os.path.normpath(path))

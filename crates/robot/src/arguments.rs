@@ -1,15 +1,20 @@
-//! Turns a selection into an argument file for `robot -A`, and the Python helper that it names.
+//! Turns a selection into an argument file for `robot -A`, and the Python helpers that it names.
 //!
 //! `--test` is no use here: it takes globs, cannot tell duplicates apart and is quadratic.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Suite};
+use testsieve_core::variable;
 
-use crate::{DRY_RUN_METADATA, SELECTION_METADATA};
+use crate::{
+    ALL_TESTS_METADATA, DRY_RUN_METADATA, EARLIER_FAILURES_METADATA, REPOSITORY_SUITE,
+    SELECTION_METADATA,
+};
 
 const HELPER: &str = include_str!("../python/helper.py");
+const FAILURE_LISTENER: &str = include_str!("../python/failures.py");
 const PLAN_PLACEHOLDER: &str = r#"_PLAN_JSON = "{}""#;
 
 /// Which tests of a suite run.
@@ -34,6 +39,12 @@ pub enum Others {
 #[derive(Debug, Clone, Copy)]
 pub struct RunPlan<'a> {
     pub selection_id: &'a str,
+    pub product: &'a str,
+    /// The product's tag patterns, to include and to exclude. `suites` has applied them to all tests
+    /// but those that are made at run time.
+    pub tags: (&'a [String], &'a [String]),
+    /// Failures are written down in the first of these that takes them.
+    pub failure_folders: &'a [PathBuf],
     /// Absolute.
     pub repository: &'a Path,
     /// Relative to `repository`, like `python_path`.
@@ -56,31 +67,57 @@ pub struct Guard<'a> {
     pub modified: Option<u64>,
 }
 
-/// A self-contained Python module that filters the run, marks a dry run and sets awkward variables.
+/// The self-contained Python modules that the argument file names, each with its path. The first
+/// filters the run, marks a dry run and sets awkward variables; the second writes failures down.
 ///
-/// Save it as `NAME.py`, with no dot in `NAME`, at a path unique to the selection: Python and pabot
+/// `helper` is `NAME.py`, with no dot in `NAME`, at a path unique to the selection: Python and pabot
 /// both cache by file name.
-pub fn helper_script(plan: &RunPlan) -> String {
-    let data = json!({
+pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
+    let for_helper = json!({
         "metadata": { SELECTION_METADATA: plan.selection_id },
         "dry_run_metadata": DRY_RUN_METADATA,
+        "all_tests_metadata": ALL_TESTS_METADATA,
         "changed_mark": CHANGED_AFTER_SELECTION,
         "others_run": plan.others == Others::Run,
         "guards": plan.guards,
         "repository": plan.repository.to_string_lossy(),
+        "include": plan.tags.0,
+        "exclude": plan.tags.1,
         "variables": plan.variables.iter().filter(|pair| !fits_on_a_line(pair)).collect::<Vec<_>>(),
         "suites": plan.suites.iter().map(|(suite, keep)| entry(suite, keep)).collect::<Vec<_>>(),
     });
-    // A JSON string, as serde_json escapes it, is also a Python string literal.
-    let literal = Value::String(data.to_string());
-    HELPER.replacen(PLAN_PLACEHOLDER, &format!("_PLAN_JSON = {literal}"), 1)
+    let for_listener = json!({
+        "metadata": SELECTION_METADATA,
+        "name": plan.selection_id.replace(|c: char| !c.is_ascii_alphanumeric(), ""),
+        "product": plan.product,
+        "folders": Vec::from_iter(plan.failure_folders.iter().map(|path| path.to_string_lossy())),
+        // Whoever runs only a part of a selection books each attempt.
+        "earlier_metadata": (plan.others == Others::Run).then_some(EARLIER_FAILURES_METADATA),
+    });
+    let with_plan = |script: &str, data: Value| {
+        // A JSON string, as serde_json escapes it, is also a Python string literal.
+        let literal = Value::String(data.to_string());
+        script.replacen(PLAN_PLACEHOLDER, &format!("_PLAN_JSON = {literal}"), 1)
+    };
+    [
+        (helper.into(), with_plan(HELPER, for_helper)),
+        (failure_listener(helper), with_plan(FAILURE_LISTENER, for_listener)),
+    ]
+}
+
+fn failure_listener(helper: &Path) -> PathBuf {
+    let name = helper.file_stem().unwrap_or_default().to_string_lossy();
+    helper.with_file_name(format!("{name}_failures.py"))
 }
 
 fn entry(suite: &Suite, keep: &Keep) -> Value {
     let kept: Vec<usize> = match keep {
         Keep::Nothing => Vec::new(),
         Keep::Only(indices) if !suite.generates_tests => indices.clone(),
-        _ => return json!({ "path": suite.path, "tests": null }),
+        _ => {
+            let (generates, unread) = (suite.generates_tests, suite.doubt.is_some());
+            return json!({ "path": suite.path, "generates": generates, "unread": unread });
+        }
     };
     let names: Vec<&str> = suite.tests.iter().map(|test| test.name.as_str()).collect();
     json!({ "path": suite.path, "tests": names, "keep": kept })
@@ -88,7 +125,7 @@ fn entry(suite: &Suite, keep: &Keep) -> Value {
 
 /// The text of an argument file. It ends with the test root, so other options must precede `-A`.
 ///
-/// `helper` is the absolute path of [`helper_script`]. Without it every test runs, and variables
+/// `helper` is the absolute path that [`helper_files`] was given. Without it every test runs, and variables
 /// that an argument file cannot spell stay unset.
 pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
     let selection = plan.selection_id.replace(breaks_a_line, " ");
@@ -97,19 +134,28 @@ pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
         format!("--metadata {SELECTION_METADATA}:{selection}"),
         "--runemptysuite".to_owned(),
     ];
+    let top_name = format!("{REPOSITORY_SUITE}.");
+    if plan.test_root.is_empty()
+        && plan.suites.iter().all(|(suite, _)| suite.name.starts_with(&top_name))
+    {
+        lines.push(format!("--name {REPOSITORY_SUITE}"));
+    }
     lines.extend(plan.python_path.iter().map(|path| python_path_line(&plan.repository.join(path))));
     let (plain, awkward): (Vec<_>, Vec<_>) =
         plan.variables.iter().partition(|pair| fits_on_a_line(pair));
     lines.extend(plain.iter().map(|(name, value)| format!("--variable {name}:{value}")));
     if let Some(helper) = helper {
-        let mut module = helper.to_string_lossy();
-        if module.contains(breaks_a_line) {
-            // Only a glob can stand for a line break, and only the search path takes globs.
-            lines.extend(helper.parent().map(python_path_line));
-            module = helper.file_stem().unwrap_or_default().to_string_lossy();
-        }
+        // Only a glob can stand for a line break, and only the search path takes globs.
+        let by_name = helper.to_string_lossy().contains(breaks_a_line);
+        lines.extend(helper.parent().filter(|_| by_name).map(python_path_line));
+        let name = |file: &Path| {
+            let stem = file.file_stem().filter(|_| by_name);
+            stem.unwrap_or(file.as_os_str()).to_string_lossy().into_owned()
+        };
+        let module = name(helper);
         lines.push(format!("--prerunmodifier {module}"));
         lines.push(format!("--listener {module}"));
+        lines.push(format!("--listener {}", name(&failure_listener(helper))));
         if !awkward.is_empty() {
             lines.push(format!("--variablefile {module}"));
         }
@@ -130,10 +176,14 @@ pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
     lines.join("\n") + "\n"
 }
 
+/// A secret never does, since pipelines print and archive argument files.
 fn fits_on_a_line((name, value): &(String, String)) -> bool {
-    !name.is_empty()
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    let bare = variable::without_type(name);
+    !bare.is_empty()
+        && bare.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && !variable::is_secret(name)
         && value.trim() == value
+        && !name.contains(breaks_a_line)
         && !value.contains(breaks_a_line)
 }
 

@@ -6,12 +6,23 @@ mod arguments;
 mod inventory;
 mod output;
 
-pub use arguments::{Guard, Keep, Others, RunPlan, argument_file, helper_script, literal_glob};
+pub use arguments::{Guard, Keep, Others, RunPlan, argument_file, helper_files, literal_glob};
 pub use inventory::{Options, ProductVariables, Source, inventory};
-pub use output::{LoggedStep, OutputError, read_output, read_steps};
+pub use output::noted::{FailureNote, start_digits, suites_of};
+pub use output::{LoggedStep, OutputError, read_output, read_steps, salvage_failures};
 
 /// The name of the suite metadata that carries a selection's id from the plan to the results.
 const SELECTION_METADATA: &str = "testsieve-selection";
 
 /// Suite metadata that the helper sets to `True` in a dry run, which keywords do not always show.
 const DRY_RUN_METADATA: &str = "testsieve-dry-run";
+
+/// Suite metadata with the failures of earlier starts of Robot on the same argument file, as JSON.
+const EARLIER_FAILURES_METADATA: &str = "testsieve-earlier-failures";
+
+/// Suite metadata with the number of tests in a complete run, where a plan cannot list them.
+const ALL_TESTS_METADATA: &str = "testsieve-all-tests";
+
+/// The top suite's name when the test root is the repository, whose folder has another name in
+/// each workspace.
+const REPOSITORY_SUITE: &str = "Tests";

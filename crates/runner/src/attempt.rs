@@ -42,6 +42,7 @@ struct Event {
     suite: String,
     test: String,
     message: String,
+    started: String,
     counts: bool,
 }
 
@@ -65,8 +66,15 @@ impl Events {
         }
         let (name, message) = (event.test.clone(), event.message.clone());
         let last = suites.len() - 1;
-        suites[last].tests.push(TestResult { name, outcome, seconds, message });
+        let started = testsieve_robot::start_digits(&event.started);
+        suites[last].tests.push(TestResult { name, outcome, seconds, message, started });
     }
+}
+
+/// Stands for a suite that makes its own tests, and has made none.
+fn without_rows(template: &str) -> TestResult {
+    let (name, message) = (template.into(), "It has no rows for this product.".into());
+    TestResult { name, outcome: Outcome::Skip, seconds: 0.0, message, started: String::new() }
 }
 
 impl Session<'_> {
@@ -163,7 +171,11 @@ impl Session<'_> {
             else {
                 continue;
             };
-            let results = suite.tests.into_iter().zip(positions).enumerate();
+            let mut results: Vec<_> = suite.tests.into_iter().zip(positions).collect();
+            if suite.all_tests == Some(0) {
+                results.push((without_rows(&run.plan.suites[planned].tests[0].name), Some(0)));
+            }
+            let results = results.into_iter().enumerate();
             finished.results.extend(
                 results.map(|(test, (result, position))| (task, position, (at, test), result)),
             );
@@ -173,21 +185,10 @@ impl Session<'_> {
 
     /// Without an output no pass is proof, but a failure must still be booked.
     fn failures_of(&self, seen: &RobotOutput, name: String, now: time::Micros) -> Option<Output> {
-        let mut content =
-            RobotOutput { selections: vec![self.run.selection.into()], ..seen.clone() };
-        content
-            .suites
-            .iter_mut()
-            .for_each(|suite| suite.tests.retain(|test| test.outcome == Outcome::Fail));
-        content.suites.retain(|suite| !suite.tests.is_empty());
+        let selections = vec![self.run.selection.into()];
+        let content = RobotOutput { selections, ..seen.clone() }.failures_only();
         let digest = Digest::of(format!("{} {name}", self.run.selection).as_bytes());
-        (!content.suites.is_empty()).then_some(Output {
-            name,
-            digest,
-            written_at: now,
-            content,
-            rig_fault: false,
-        })
+        (!content.suites.is_empty()).then(|| Output::new(&name, digest, now, content))
     }
 
     /// Returns the argument file.
@@ -225,12 +226,15 @@ impl Session<'_> {
         fs::write(&listener, LISTENER)?;
         fs::write(&events, "")?;
         let tasks: Vec<&Task> = job.job.iter().map(|task| &run.tasks[*task]).collect();
+        let given = run.host.arguments(&tasks, worker, &folder)?;
+        let (options, test_root) =
+            given.trim_end_matches('\n').rsplit_once('\n').unwrap_or_default();
+        // This listener comes last, so that a failure is written down before it is shown.
         let arguments = format!(
-            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n--listener {}\n{}",
+            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n{options}\n--listener {}\n{test_root}\n",
             own_folder.map_or(run.output_dir.into(), |own| run.output_dir.join(own)).display(),
             output.display(),
             listener.display(),
-            run.host.arguments(&tasks, worker, &folder)?
         );
         fs::write(folder.join("robot.args"), arguments)?;
         let reader = BufReader::new(File::open(events)?);

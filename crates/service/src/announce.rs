@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use foldhash::HashSet;
-use testsieve_api::Output;
 use testsieve_core::frame::Frame;
 use testsieve_core::history::Verdict;
 use testsieve_core::selection::Selection;
+use testsieve_core::suite::RobotOutput;
 use testsieve_eiffel::{Archive, Ending, Kind, Notice, Ran, Subject};
 use testsieve_store::{Ledger, OutputRow, SelectionRow};
 
@@ -48,20 +48,20 @@ impl Service {
         &self,
         ledger: &mut Ledger,
         row: &OutputRow,
-        output: &Output,
+        (content, rig_fault): (&RobotOutput, bool),
         answered: Option<&Answered>,
     ) -> Result<()> {
         let Some(domain) = self.publishes_in.clone() else { return Ok(()) };
         let selected = answered.map(selected_tests).unwrap_or_default();
         let mut tests = Vec::new();
-        for suite in &output.content.suites {
+        for suite in &content.suites {
             for result in &suite.tests {
                 let test = format!("{}.{}", suite.name, result.name);
                 tests.extend(Verdict::of(result.outcome).iter().map(|verdict| Ran {
                     test: test.clone(),
                     ending: match verdict {
                         Verdict::Pass => Ending::Passed,
-                        Verdict::Fail if output.rig_fault => Ending::RigFault,
+                        Verdict::Fail if rig_fault => Ending::RigFault,
                         Verdict::Fail => Ending::Failed,
                         Verdict::Skip => Ending::Canceled,
                     },

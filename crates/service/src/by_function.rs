@@ -162,7 +162,7 @@ pub fn carry_over(
     // The family keeps only each branch's last pass, which may be of code that was since reverted.
     let mut standing = Standing::default();
     for key in traced_frames.into_iter().chain([frame.family()]) {
-        standing.absorb(judge.ledger.standing(&frame.product, key, since)?);
+        standing.absorb(judge.standing(&frame.product, key, since)?, &loaded.plan, &units);
     }
     let carried = rule::decide(&loaded.plan, &units, &standing, terms, |_, pass| {
         let objections = judge.objections(pass.output, frame);
@@ -175,7 +175,7 @@ pub fn carry_over(
     });
     for (index, verdict) in places.into_iter().zip(carried) {
         match verdict {
-            Verdict::Skip(pass) => verdicts[index] = Verdict::Carried(pass),
+            Verdict::Skip(pass, _) => verdicts[index] = Verdict::Carried(pass),
             Verdict::Run(reasons) => drop(notes.insert(index, reasons)),
             _ => {}
         }

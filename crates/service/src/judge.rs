@@ -10,10 +10,11 @@ use testsieve_core::build::{Build, Coverage};
 use testsieve_core::checkout::CheckoutRef;
 use testsieve_core::classify::Leftovers;
 use testsieve_core::compare::{self, Side};
+use testsieve_core::failures::LooseFailure;
 use testsieve_core::frame::Frame;
 use testsieve_core::plan::Unit;
 use testsieve_core::proof::{Demands, Revocation, has_same_bytes};
-use testsieve_core::rule::{self, Pass, Terms, Verdict};
+use testsieve_core::rule::{self, Pass, Standing, Terms, Verdict};
 use testsieve_core::selection::Proof;
 use testsieve_core::time::{self, Micros};
 use testsieve_core::{Digest, Reason, Why, reason};
@@ -85,6 +86,18 @@ impl<'a, 'l> Judge<'a, 'l> {
         self.request.max_age.map_or(loaded.plan.max_age, |period| period.0)
     }
 
+    /// The ledger's, with the failures that only the asker knows of.
+    pub fn standing(&mut self, product: &str, key: Digest, since: Micros) -> Result<Standing> {
+        let mut standing = self.ledger.standing(product, key, since)?;
+        standing.loose_failures.extend(self.request.unrecorded_failures.iter().map(|failure| {
+            LooseFailure {
+                failed_at: self.now.saturating_add(failure.failed_at),
+                ..failure.clone()
+            }
+        }));
+        Ok(standing)
+    }
+
     pub fn judge(&mut self, frame: &Frame) -> Result<Judgement> {
         let loaded = self.load::<LoadedPlan>(frame.checkout.plan)?;
         let key = frame.key(&loaded.plan.components);
@@ -93,7 +106,7 @@ impl<'a, 'l> Judge<'a, 'l> {
             Ok(key) => {
                 let max_age = self.max_age(&loaded);
                 let since = self.now.saturating_sub(max_age);
-                let standing = self.ledger.standing(&frame.product, *key, since)?;
+                let standing = self.standing(&frame.product, *key, since)?;
                 let latest_robot_version =
                     self.ledger.latest_robot_version(&frame.product, &frame.environment)?;
                 self.objections = Objections { latest_robot_version, ..Objections::default() };

@@ -1,21 +1,20 @@
 //! Books Robot outputs. Every way in, from the command line to a watched folder, ends here.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod news;
+mod standing;
+
+use std::borrow::Cow;
 
 use testsieve_api::{
     Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
 };
 use testsieve_core::config::check_name;
 use testsieve_core::proof::Origin;
-use testsieve_core::reconcile::Reconciled;
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
-use testsieve_core::{Digest, Fields};
-use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow, SuiteRow};
+use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow};
 
-use crate::documents::LoadedPlan;
 use crate::lessons::{self, Answered};
-use crate::select::StoredVerdicts;
 use crate::{Caller, Service, accounts, non_empty};
 
 /// How far a file server's clock may be from that of the machine that records.
@@ -33,19 +32,50 @@ struct Claimed {
 
 impl Service {
     pub(crate) fn record(&self, request: &RecordRequest, recorder: &str) -> Result<RecordReply> {
-        // All outputs are checked first, so that a bad one leaves the ledger as it was.
-        let claimed: Vec<Claimed> = request
-            .outputs
-            .iter()
-            .map(|output| self.claimed(request, output))
-            .collect::<Result<_>>()?;
-        let book_all = |ledger: &mut Ledger| {
+        // All outputs are checked first, so that a mistake books no pass and no history.
+        let claimed = request.outputs.iter().map(|output| self.claimed(request, output));
+        match claimed.collect() {
+            Err(Error::Invalid(mistake)) => {
+                self.keep_failures(request)?;
+                Err(Error::Invalid(mistake))
+            }
+            claimed => self.book_all(request, claimed?, recorder),
+        }
+    }
+
+    /// A failure stands even if the request that brings it is wrong.
+    fn keep_failures(&self, refused: &RecordRequest) -> Result<()> {
+        let outputs = refused.outputs.iter().map(|output| Output {
+            content: output.content.clone().failures_only(),
+            provisional: true,
+            ..Output::new(&output.name, output.digest, output.written_at, RobotOutput::default())
+        });
+        let request = RecordRequest {
+            provenance: Provenance::default(),
+            outputs: outputs.filter(|output| !output.content.suites.is_empty()).collect(),
+            sent_at: refused.sent_at,
+            unattended: true,
+        };
+        if request.outputs.is_empty() {
+            return Ok(());
+        }
+        let claimed = request.outputs.iter().map(|output| self.claimed(&request, output));
+        self.book_all(&request, claimed.collect::<Result<_>>()?, "").map(drop)
+    }
+
+    fn book_all(
+        &self,
+        request: &RecordRequest,
+        claimed: Vec<Claimed>,
+        recorder: &str,
+    ) -> Result<RecordReply> {
+        let book_each = |ledger: &mut Ledger| {
             let outputs = request.outputs.iter().zip(claimed);
             outputs
                 .map(|(output, claimed)| self.book(ledger, request, output, claimed, recorder))
                 .collect()
         };
-        Ok(RecordReply { outputs: self.store.write(Durability::Machine, book_all)? })
+        Ok(RecordReply { outputs: self.store.write(Durability::Machine, book_each)? })
     }
 
     fn claimed(&self, request: &RecordRequest, output: &Output) -> Result<Claimed> {
@@ -102,13 +132,12 @@ impl Service {
         // A failure must come after every selection so far, whatever clock dated them.
         let now = now.max(ledger.last_selected_at(now.saturating_add(MOST_CLOCK_LAG))?);
         let id = claimed.selection.as_ref().map(|row| row.id.clone()).unwrap_or_default();
-        let results = results_of(content);
-        let failed = results.iter().filter(|result| result.outcome == Outcome::Fail).count();
+        let results = || content.suites.iter().flat_map(|suite| &suite.tests);
         let mut booked = Booked {
             name: output.name.clone(),
             selection: non_empty(&id),
-            tests: results.len(),
-            failed,
+            tests: results().count(),
+            failed: results().filter(|result| result.outcome == Outcome::Fail).count(),
             ..Booked::default()
         };
         let earlier = ledger.outputs_with_digest(output.digest)?;
@@ -160,90 +189,51 @@ impl Service {
                 received_at: now,
             },
         };
-        ledger.add_output(&row, &results)?;
-        crate::events::withdraw_echoes(ledger, row.digest)?;
-        if !content.dry_run {
-            ledger.note_recent_results(&row, &results)?;
-            accounts::note_output(ledger, &row, content, answered.as_ref())?;
-            self.announce_results(ledger, &row, output, answered.as_ref())?;
+        standing::add_failures(ledger, output, &row, proves.as_ref().ok().copied())?;
+        if output.provisional {
+            return Ok(booked);
         }
-        if !content.dry_run && !output.rig_fault {
-            booked.slower = lessons::learn_from(ledger, &row, content, answered.as_ref())?;
-        }
+        self.add_history(ledger, output, &row, answered.as_ref(), &mut booked)?;
         match proves {
-            Ok((key, answered)) => {
-                update_standing(ledger, content, &row, (key, answered), &mut booked)?
+            Ok(on_frame @ (_, answered)) => {
+                standing::add_passes(ledger, content, &row, on_frame, &mut booked)?;
+                if booked.failed > 0 && !output.rig_fault {
+                    booked.escapes = standing::escapes(answered, content);
+                    ledger.add_escapes(row.id, &booked.escapes)?;
+                }
             }
-            Err(cause) => {
-                ledger.add_loose_failures(&row.product, &failed_sources(content, |_| true), now)?;
-                booked.history_only = Some(cause);
-            }
+            Err(cause) => booked.history_only = Some(cause),
         }
         Ok(booked)
     }
-}
 
-fn update_standing(
-    ledger: &mut Ledger,
-    content: &RobotOutput,
-    row: &OutputRow,
-    (key, answered): (Digest, &Answered),
-    booked: &mut Booked,
-) -> anyhow::Result<()> {
-    let Answered { selection, frame, loaded, verdicts, reconciled, .. } = answered;
-    let (plan, origin) = (&loaded.plan, &row.origin);
-    let passed = || reconciled.passed.iter().map(|unit| &loaded.units[*unit]);
-    let mut variant = Fields::default();
-    variant
-        .digest(frame.leftovers_key())
-        .text(&origin.rig)
-        .text(&origin.recorder)
-        .text(&origin.robot_version);
-    let units = passed().map(|unit| unit.key).collect();
-    ledger.add_passes(key, &units, variant.finish().short(), origin.selected_at, row.id)?;
-    if frame.has_anatomy() {
-        let variant = variant.text(&selection.branch).finish().short();
-        ledger.add_passes(frame.family(), &units, variant, origin.selected_at, row.id)?;
+    fn add_history(
+        &self,
+        ledger: &mut Ledger,
+        output: &Output,
+        row: &OutputRow,
+        answered: Option<&Answered>,
+        booked: &mut Booked,
+    ) -> anyhow::Result<()> {
+        let news = news::of(ledger, &output.content, row, answered)?;
+        let anew = match answered.filter(|_| matches!(news, Cow::Owned(_))) {
+            Some(answered) => self.answered(ledger, answered.selection, &news)?,
+            None => None,
+        };
+        let (answered, results) = (anew.as_ref().or(answered), results_of(&news));
+        ledger.add_output(row, &results)?;
+        crate::events::withdraw_echoes(ledger, row.digest)?;
+        if news.dry_run {
+            return Ok(());
+        }
+        ledger.note_recent_results(row, &results)?;
+        accounts::note_output(ledger, row, &news, answered)?;
+        self.announce_results(ledger, row, (&news, output.rig_fault), answered)?;
+        if !output.rig_fault {
+            booked.slower = lessons::learn_from(ledger, row, &news, answered)?;
+        }
+        Ok(())
     }
-    for key in [key, frame.family()] {
-        ledger.add_failures(
-            key,
-            &reconciled.failed.iter().copied().collect(),
-            origin.received_at,
-        )?;
-    }
-    ledger.add_loose_failures(
-        &row.product,
-        &failed_sources(content, |suite| reconciled.matches[suite].is_none()),
-        origin.received_at,
-    )?;
-
-    let clean: BTreeSet<(usize, usize)> =
-        passed().flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test))).collect();
-    let mut suites = BTreeMap::new();
-    for (result, (suite, tests)) in content
-        .suites
-        .iter()
-        .zip(&reconciled.matches)
-        .filter_map(|(result, matched)| Some((result, matched.as_ref()?)))
-    {
-        let has_pass = clean.range((*suite, 0)..(*suite + 1, 0)).next().is_some();
-        let (selection, passed_at) =
-            if has_pass { (row.selection.clone(), origin.selected_at) } else { Default::default() };
-        let seconds_per_test = result.tests.iter().map(|test| test.seconds).sum::<f64>()
-            / tests.iter().flatten().count().max(1) as f64;
-        suites.insert(
-            plan.suites[*suite].path.as_str(),
-            SuiteRow { selection, passed_at, seconds_per_test },
-        );
-    }
-    ledger.update_suites(&row.product, &row.environment, &suites)?;
-    booked.clean = clean.len();
-    if booked.failed > 0 {
-        booked.escapes = escapes(loaded, verdicts, content, reconciled);
-        ledger.add_escapes(row.id, &booked.escapes)?;
-    }
-    Ok(())
 }
 
 /// A watched folder or a back-fill may be first with a file, and knows no rig. Left at that, its
@@ -272,44 +262,4 @@ fn results_of(content: &RobotOutput) -> Vec<ResultRow<'_>> {
         message: &test.message,
     });
     rows.collect()
-}
-
-fn failed_sources(content: &RobotOutput, counts: impl Fn(usize) -> bool) -> BTreeSet<&str> {
-    let failed = content.suites.iter().enumerate().filter(|(index, suite)| {
-        counts(*index) && suite.tests.iter().any(|test| test.outcome.shows_failure())
-    });
-    failed.map(|(_, suite)| suite.source.as_str()).collect()
-}
-
-/// The failed tests for which the selection had proof, in every set that they are in.
-fn escapes(
-    loaded: &LoadedPlan,
-    verdicts: &StoredVerdicts,
-    content: &RobotOutput,
-    reconciled: &Reconciled,
-) -> Vec<String> {
-    let tests_of = |units: &mut dyn Iterator<Item = &usize>| -> BTreeSet<(usize, usize)> {
-        units
-            .filter_map(|unit| loaded.units.get(*unit))
-            .flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)))
-            .collect()
-    };
-    let owed = tests_of(&mut verdicts.run.iter().flat_map(|(_, units)| units));
-    let skippable = &tests_of(&mut verdicts.proved.values().flatten()) - &owed;
-    let mut escapes = BTreeSet::new();
-    for (result, (suite, tests)) in content
-        .suites
-        .iter()
-        .zip(&reconciled.matches)
-        .filter_map(|(result, matched)| Some((result, matched.as_ref()?)))
-    {
-        // A generated test stands under its template, the suite's first.
-        let escaped = result.tests.iter().zip(tests).filter(|(test, planned)| {
-            test.outcome == Outcome::Fail && skippable.contains(&(*suite, planned.unwrap_or(0)))
-        });
-        escapes.extend(
-            escaped.map(|(test, _)| format!("{}.{}", loaded.plan.suites[*suite].name, test.name)),
-        );
-    }
-    escapes.into_iter().collect()
 }

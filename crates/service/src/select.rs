@@ -1,6 +1,7 @@
 //! Answers a request with a selection, and stores it so that results can answer it in turn.
 
 mod answer;
+mod superseded;
 mod totals;
 
 use std::collections::BTreeMap;

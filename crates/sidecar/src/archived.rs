@@ -1,5 +1,6 @@
 //! Tells build records and Robot outputs from the other files that a job leaves behind.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -14,9 +15,10 @@ const GLIMPSE_BYTES: u64 = 4096;
 
 pub enum Archived {
     Build(Box<BuildRequest>),
+    /// Of a damaged one, only the failures.
     Output(Output),
-    /// It is still being written, or its writer was killed.
-    Unfinished,
+    /// It is still being written, or its writer was killed. With the failures that it holds so far.
+    Unfinished(Option<Output>),
     /// With a message that names the file.
     Damaged(String),
     Unrelated,
@@ -38,14 +40,19 @@ impl Archived {
         };
         let length = file.metadata()?.len();
         if !glimpse(file, length.saturating_sub(GLIMPSE_BYTES))?.contains(&format!("</{root}>")) {
-            return Ok(Self::Unfinished);
+            let damage = format!("{name} is cut off");
+            let failures = if root == "robot" { salvage(name, file, damage)? } else { None };
+            return Ok(Self::Unfinished(failures));
         }
         file.rewind()?;
         if root == "robot" {
             let mut watched = Watched(file, None);
             let output = Output::read(name, 0, &mut watched);
-            let output = output.map_or_else(|error| Self::Damaged(error.to_string()), Self::Output);
-            return watched.1.map_or(Ok(output), |kind| Err(kind.into()));
+            return Ok(match watched.unless_unreadable(output)? {
+                Ok(output) => Self::Output(output),
+                Err(damage) => salvage(name, file, &damage)?
+                    .map_or_else(|| Self::Damaged(damage.to_string()), Self::Output),
+            });
         }
         let mut bytes = Vec::new();
         file.take(MOST_STREAMED_BYTES).read_to_end(&mut bytes)?;
@@ -54,6 +61,13 @@ impl Archived {
             Err(error) => Self::Damaged(format!("{name}: {error}")),
         })
     }
+}
+
+fn salvage(name: &str, file: &mut File, damage: impl Display) -> io::Result<Option<Output>> {
+    file.rewind()?;
+    let mut watched = Watched(file, None);
+    let failures = Output::salvage(name, 0, &mut watched, damage);
+    watched.unless_unreadable(failures)
 }
 
 fn glimpse(file: &mut File, offset: u64) -> io::Result<String> {
@@ -69,6 +83,12 @@ fn root_tag(start: &str) -> &str {
 
 /// Remembers a read error, which the parser would report like a damaged file.
 struct Watched<'a>(&'a mut File, Option<io::ErrorKind>);
+
+impl Watched<'_> {
+    fn unless_unreadable<T>(self, value: T) -> io::Result<T> {
+        self.1.map_or(Ok(value), |kind| Err(kind.into()))
+    }
+}
 
 impl Read for Watched<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

@@ -72,7 +72,6 @@ pub async fn receive(
         deadline = (deadline + earned).min(Instant::now() + sidecar.patience);
         received.bytes.write_all(chunk).map_err(cannot_keep)?;
     }
-    received.bytes.rewind().map_err(cannot_keep)?;
     Ok(received)
 }
 
@@ -82,25 +81,28 @@ impl Received {
     }
 
     pub fn unpack(&mut self) -> Body<'_> {
-        let bytes = &mut self.bytes;
-        Body(BufReader::new(if self.is_gzip {
-            Box::new(MultiGzDecoder::new(bytes))
-        } else {
-            Box::new(bytes)
-        }))
+        Body(self)
     }
 }
 
-pub struct Body<'a>(BufReader<Box<dyn Read + 'a>>);
+pub struct Body<'a>(&'a mut Received);
 
 impl Body<'_> {
-    /// The content type is not asked: `curl -d` gives a wrong one.
-    pub fn is_xml(&mut self) -> Result<bool, Refusal> {
-        Ok(without_bom(self.0.fill_buf().map_err(unreadable)?).trim_ascii_start().starts_with(b"<"))
+    /// From its start, each time.
+    fn reader(&mut self) -> Result<Box<dyn Read + '_>, Refusal> {
+        let Received { bytes, is_gzip, .. } = self.0;
+        bytes.rewind().map_err(cannot_keep)?;
+        Ok(if *is_gzip { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) })
     }
 
-    pub fn whole(self) -> Result<Vec<u8>, Refusal> {
-        let (mut limited, mut bytes) = (self.0.take(MOST_WHOLE_BYTES + 1), Vec::new());
+    /// The content type is not asked: `curl -d` gives a wrong one.
+    pub fn is_xml(&mut self) -> Result<bool, Refusal> {
+        let mut reader = BufReader::new(self.reader()?);
+        Ok(without_bom(reader.fill_buf().map_err(unreadable)?).trim_ascii_start().starts_with(b"<"))
+    }
+
+    pub fn whole(mut self) -> Result<Vec<u8>, Refusal> {
+        let (mut limited, mut bytes) = (self.reader()?.take(MOST_WHOLE_BYTES + 1), Vec::new());
         limited.read_to_end(&mut bytes).map_err(unreadable)?;
         if limited.limit() == 0 { Err(too_large(MOST_WHOLE_BYTES)) } else { Ok(bytes) }
     }
@@ -117,14 +119,19 @@ impl Body<'_> {
         })
     }
 
-    pub fn robot_output(self) -> Result<Output, Refusal> {
-        let mut limited = self.0.take(MOST_STREAMED_BYTES + 1);
-        let output = Output::read("the request body", 0, &mut limited);
+    /// Of a damaged output, only the failures.
+    pub fn robot_output(mut self) -> Result<Output, Refusal> {
+        const NAME: &str = "the request body";
+        let mut limited = self.reader()?.take(MOST_STREAMED_BYTES + 1);
+        let output = Output::read(NAME, 0, &mut limited);
         if limited.limit() == 0 {
-            Err(too_large(MOST_STREAMED_BYTES))
-        } else {
-            output.map_err(Refusal::malformed)
+            return Err(too_large(MOST_STREAMED_BYTES));
         }
+        drop(limited);
+        output.or_else(|damage| {
+            let again = self.reader()?.take(MOST_STREAMED_BYTES);
+            Output::salvage(NAME, 0, again, &damage).ok_or_else(|| Refusal::malformed(damage))
+        })
     }
 }
 

@@ -50,6 +50,11 @@ pub trait Posted: JsonSchema + DeserializeOwned + 'static {
     fn read(body: Body, _query: Provenance) -> Result<Self, Refusal> {
         body.json()
     }
+
+    /// What was wrong with a body of which a part has been taken all the same.
+    fn damage(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// What a GET takes.
@@ -73,7 +78,11 @@ impl Endpoint {
             }
             let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
             let lane = if received.is_bulky() { &workers.bulky } else { &workers.usual };
-            let work = move || to_json(&answer(&session, &Asked::read(received.unpack(), query)?)?);
+            let work = move || {
+                let asked = Asked::read(received.unpack(), query)?;
+                let reply = answer(&session, &asked)?;
+                asked.damage().map_or_else(|| to_json(&reply), |it| Err(Refusal::malformed(it)))
+            };
             Ok::<_, Refusal>(respond(JSON, workers.reply(lane, work).await?))
         };
         Self {

@@ -128,4 +128,8 @@ impl Posted for RecordRequest {
         }
         Ok(Self { provenance, outputs: vec![body.robot_output()?], sent_at: 0, unattended: false })
     }
+
+    fn damage(&self) -> Option<&str> {
+        self.outputs.iter().find_map(|output| output.damage.as_deref())
+    }
 }

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use axum::http::StatusCode;
@@ -30,6 +30,9 @@ const SCAN_EVERY: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// Beyond this many changed paths, everything is scanned.
 const MOST_CHANGES: usize = 1000;
+/// An output that Robot is still writing would be searched for failures again at each change. So a
+/// file must have been left alone for about as long as it would take to read at this speed.
+const BYTES_PER_MICROSECOND: i64 = 20;
 
 #[derive(Clone)]
 pub struct WatchedFolder {
@@ -50,6 +53,7 @@ struct Candidate {
     modified: Micros,
     /// Changes when the file does.
     stamp: Digest,
+    may_be_growing: bool,
 }
 
 struct Intake {
@@ -58,12 +62,15 @@ struct Intake {
     folders: Vec<WatchedFolder>,
     /// The files that need no other look until they change.
     settled: HashMap<PathBuf, Digest>,
+    /// Large files that changed a moment ago, and are looked at again with the next tick.
+    growing: BTreeSet<PathBuf>,
 }
 
 pub fn start(sidecar: &Arc<Sidecar>, folders: Vec<WatchedFolder>) {
     if !folders.is_empty() {
         let session = sidecar.service.session(Caller::watcher());
-        let intake = Intake { sidecar: sidecar.clone(), session, folders, settled: HashMap::new() };
+        let (settled, growing) = Default::default();
+        let intake = Intake { sidecar: sidecar.clone(), session, folders, settled, growing };
         std::thread::spawn(move || intake.run());
     }
 }
@@ -93,6 +100,7 @@ impl Intake {
         loop {
             let Changes { mut paths, overflowed } =
                 std::mem::take(&mut *changes.lock().unwrap_or_else(PoisonError::into_inner));
+            paths.append(&mut self.growing);
             let is_scan = overflowed || Instant::now() >= next_scan;
             if is_scan {
                 paths = self.folders.iter().map(|folder| folder.path.clone()).collect();
@@ -146,7 +154,9 @@ impl Intake {
             paths.iter().flat_map(|path| self.unsettled_below(path)).collect();
         candidates.sort_by_key(|candidate| Reverse(candidate.modified));
         for candidate in candidates {
-            if self.settled.get(&candidate.path) != Some(&candidate.stamp)
+            if candidate.may_be_growing && *self.sidecar.caught_up.borrow() {
+                self.growing.insert(candidate.path);
+            } else if self.settled.get(&candidate.path) != Some(&candidate.stamp)
                 && self.take_in(&candidate)?
             {
                 self.settled.insert(candidate.path, candidate.stamp);
@@ -190,8 +200,11 @@ impl Intake {
                 self.session.add_build(&request).map(|reply| self.tell(path, "build", json!(reply)))
             }
             Ok(Archived::Output(output)) => self.record(path, output),
+            Ok(Archived::Unfinished(Some(failures))) => {
+                self.record(path, Output { provisional: true, ..failures })
+            }
             Ok(Archived::Damaged(cause)) => Err(Error::Invalid(cause)),
-            Ok(Archived::Unfinished | Archived::Unrelated) => return Ok(true),
+            Ok(Archived::Unfinished(None) | Archived::Unrelated) => return Ok(true),
             Err(error) => {
                 if error.kind() != ErrorKind::NotFound {
                     self.complain(path, "unreadable", error);
@@ -212,9 +225,14 @@ impl Intake {
         let folder = around.max_by_key(|folder| folder.path.as_os_str().len());
         let product = folder.map(|folder| folder.product.clone()).unwrap_or_default();
         let provenance = Provenance { product, ..Provenance::default() };
+        let (damage, is_unfinished) = (output.damage.clone(), output.provisional);
         let request =
             RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
         for booked in self.session.record(&request)?.outputs {
+            if let Some(damage) = &damage {
+                self.complain(path, if is_unfinished { "unfinished" } else { "damaged" }, damage);
+                continue;
+            }
             let outcome = match (booked.duplicate, &booked.history_only) {
                 (true, _) => "duplicate",
                 (false, Some(_)) => "history",
@@ -255,6 +273,8 @@ impl Candidate {
             use std::os::unix::fs::MetadataExt;
             stamp.number(metadata.ctime() as u64).number(metadata.ctime_nsec() as u64);
         }
-        Some(Self { path, modified, stamp: stamp.finish() })
+        let quiet = time::micros(SystemTime::now()) - modified;
+        let may_be_growing = (0..metadata.len() as i64 / BYTES_PER_MICROSECOND).contains(&quiet);
+        Some(Self { path, modified, stamp: stamp.finish(), may_be_growing })
     }
 }

@@ -3,6 +3,7 @@
 mod builds;
 mod deferrals;
 mod events;
+mod failures;
 mod history;
 mod maintenance;
 mod migrate;

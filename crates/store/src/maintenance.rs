@@ -23,6 +23,8 @@ const TABLES: &[&str] = &[
     "results",
     "passes",
     "failures",
+    "failed_attempts",
+    "known_failures",
     "loose_failures",
     "suites",
     "escapes",

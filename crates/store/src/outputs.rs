@@ -122,7 +122,7 @@ impl Ledger<'_> {
         product: &str,
         environment: &str,
     ) -> Result<Option<String>> {
-        let sql = "SELECT robot_version FROM outputs WHERE product = $1 AND environment = $2 AND selected_at > 0
+        let sql = "SELECT robot_version FROM outputs WHERE product = $1 AND environment = $2 AND selected_at > 0 AND robot_version <> ''
                    ORDER BY selected_at DESC, id DESC LIMIT 1";
         self.0.first(sql, &values![product, environment], |row| row.get(0))
     }

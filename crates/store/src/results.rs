@@ -27,6 +27,7 @@ fn result(row: &Row, first: usize) -> Result<TestResult> {
         outcome,
         seconds: row.get(first + 2)?,
         message: row.get(first + 3)?,
+        started: String::new(),
     })
 }
 

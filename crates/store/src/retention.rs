@@ -43,6 +43,8 @@ impl Ledger<'_> {
                 "failed_at < $1 AND frame_key NOT IN (SELECT frame_key FROM selections WHERE selected_at < $1)
                  AND frame_key NOT IN (SELECT frame_key FROM passes WHERE passed_at < $1)",
             ),
+            ("failed_attempts", "frame_key NOT IN (SELECT frame_key FROM selections UNION SELECT frame_key FROM failures WHERE failed_at >= $1)"),
+            ("known_failures", "received_at < $1"),
             (
                 "loose_failures",
                 "failed_at < $1 AND failed_at < (SELECT coalesce(min(selected_at), $1) FROM selections)",

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use testsieve_core::Digest;
-use testsieve_core::rule::{Failure, LooseFailure, Pass, Standing};
+use testsieve_core::failures::{Failure, LooseFailure};
+use testsieve_core::rule::{Pass, Standing};
 use testsieve_core::time::Micros;
 
 use crate::Ledger;
@@ -43,7 +44,8 @@ impl Ledger<'_> {
         let loose_failures = self.0.all(sql, &values![product, since], |row| {
             Ok(LooseFailure { source: row.get(0)?, failed_at: row.get(1)? })
         })?;
-        Ok(Standing { passes, failures, loose_failures })
+        let failed_attempts = self.failed_attempts(frame_key)?;
+        Ok(Standing { passes, failures, failed_attempts, loose_failures })
     }
 
     pub fn add_passes(

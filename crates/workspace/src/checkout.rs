@@ -57,7 +57,7 @@ impl Survey<'_> {
                 (name.as_str(), listed(own).chain(of_machines.iter().cloned()).collect())
             });
             let set_inputs = set_inputs.collect();
-            let folded = |name: &String| name.to_lowercase().replace([' ', '_'], "");
+            let folded = |name: &String| testsieve_core::variable::identity(name);
             let own: HashSet<String> = product.robot_variables(name).keys().map(folded).collect();
             let inventory = match variables.keys().any(|name| own.contains(&folded(name))) {
                 true => Cow::Owned(self.inventory.for_any_values()),

@@ -134,7 +134,6 @@ impl Workspace {
     }
 
     pub(crate) fn inventory(&self, source: &dyn Source) -> Inventory {
-        let root_folder_name = &self.root.file_name().unwrap_or_default().to_string_lossy();
         let products = self.config.products.iter();
         let variables = &products
             .map(|(name, product)| (name.clone(), product.robot_variables(name)))
@@ -143,7 +142,6 @@ impl Workspace {
             source,
             &Options {
                 root: self.config.test_root(),
-                root_folder_name,
                 python_path: &self.config.python_path(),
                 variables,
             },

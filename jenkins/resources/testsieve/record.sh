@@ -2,13 +2,14 @@
 # Books SIEVE_OUTPUT and writes its JUnit report. Neither can fail the build.
 set -u
 
-if [ ! -f "$SIEVE_OUTPUT" ]; then
-    echo 'Robot left no output, so there is nothing to record' >&2
-    exit 0
-fi
-
 set -- --product="$SIEVE_PRODUCT" --rig="${SIEVE_RIG:-${TESTSIEVE_RIG:-${NODE_NAME-}}}"
 [ -z "${SIEVE_SELECTION-}" ] || set -- "$@" --selection="$SIEVE_SELECTION"
+if [ ! -f "$SIEVE_OUTPUT" ]; then
+    echo 'Robot left no output, so there is nothing to record' >&2
+    # This still delivers the failures that were written down while Robot ran.
+    testsieve record "$@" -- "$SIEVE_OUTPUT" 2>/dev/null
+    exit 0
+fi
 testsieve record "$@" -- "$SIEVE_OUTPUT" || echo 'testsieve did not record these results' >&2
 
 if [ -n "${SIEVE_REPORT-}" ]; then

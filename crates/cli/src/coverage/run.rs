@@ -70,7 +70,8 @@ impl Run {
         let mut raw = tempfile::Builder::new().prefix("coverage-").tempdir_in(&folder)?;
         raw.disable_cleanup(self.output_dir.is_some());
         let started = Instant::now();
-        let output = record::read(&self.run_robot(&traceable, &selected, &folder, raw.path())?)?;
+        let output =
+            record::read(&self.run_robot(global, &traceable, &selected, &folder, raw.path())?)?;
         let content = &output.content;
         let changed =
             content.selections.iter().find_map(|id| id.strip_prefix(CHANGED_AFTER_SELECTION));
@@ -146,6 +147,7 @@ impl Run {
     /// Returns the path of the output.
     fn run_robot(
         &self,
+        global: &Global,
         traceable: &Traceable,
         selected: &Selected,
         folder: &Path,
@@ -157,7 +159,9 @@ impl Run {
         let variables: Vec<_> =
             self.target.terms.variables.iter().cloned().chain(of_twin).collect();
         let (arguments, output) = (folder.join("coverage.args"), folder.join("output.xml"));
-        std::fs::write(&arguments, Launch::new(workspace, selected, &variables)?.for_selection())?;
+        let launch = Launch::new(global, workspace, selected, &variables)?;
+        let launch = if settings.has_twin() { launch.without_noting_failures() } else { launch };
+        std::fs::write(&arguments, launch.for_selection())?;
         let words = workspace.config.run.robot();
         let mut robot = Command::new(&words[0]);
         robot.args(&words[1..]).current_dir(&workspace.root).args(["--console", "dotted"]);

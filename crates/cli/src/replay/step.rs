@@ -128,25 +128,21 @@ impl Replayer<'_> {
             outcome: Outcome::Pass,
             seconds: 0.0,
             message: String::new(),
+            started: String::new(),
         };
         let suite = SuiteResult {
             source: STAND_IN.into(),
             name: STAND_IN.into(),
             run_from: STAND_IN.into(),
             tests: vec![test],
+            all_tests: None,
         };
         let content = RobotOutput {
             selections: vec![row.selection.clone()],
             suites: vec![suite],
             ..RobotOutput::default()
         };
-        let output = Output {
-            rig_fault: false,
-            name: STAND_IN.into(),
-            digest: Digest::of(row.selection.as_bytes()),
-            written_at: 0,
-            content,
-        };
+        let output = Output::new(STAND_IN, Digest::of(row.selection.as_bytes()), 0, content);
         self.ledger.record(&RecordRequest {
             provenance: Provenance::default(),
             outputs: vec![output],

@@ -16,6 +16,7 @@ use testsieve_workspace::Workspace;
 
 use super::images::Images;
 use crate::select::{Launch, Selected};
+use crate::spool::RESULTS;
 use crate::{Global, record, terminal};
 
 /// Without it, a sidecar that hangs would hold up the end of the run once for each suite.
@@ -34,6 +35,8 @@ struct Terminal<'a> {
     total: usize,
     bar: ProgressBar,
     results: Sender<(Output, String)>,
+    /// Says that Robot's listener has written a failure down.
+    failures: Sender<()>,
 }
 
 /// Results are booked beside the run, so that a slow sidecar keeps no rig waiting.
@@ -50,8 +53,9 @@ pub fn with_host<T>(
     let bar = ProgressBar::new(total as u64).with_style(style);
     bar.enable_steady_tick(Duration::from_millis(500));
     let (results, received) = mpsc::channel::<(Output, String)>();
+    let (failures, failed) = mpsc::channel();
     let terminal = Terminal {
-        launch: Launch::new(recording.workspace, selected, variables)?,
+        launch: Launch::new(recording.global, recording.workspace, selected, variables)?,
         images,
         parses_by_file: testsieve_workspace::robot_can_parse_by_file(
             &profile.robot(),
@@ -60,6 +64,7 @@ pub fn with_host<T>(
         total,
         bar: bar.clone(),
         results,
+        failures,
     };
     let spool = &recording.global.spool(Some(recording.workspace));
     let mut warned = HashSet::new();
@@ -107,7 +112,24 @@ pub fn with_host<T>(
             bar.suspend(|| terminal::warn(warning));
         }
     };
+    let running = spool.mark_running(&selection.id);
+    let deliver_failures = |sent_ahead: &mut HashSet<PathBuf>| {
+        let backend = recording.global.connect(Some(recording.workspace));
+        backend.and_then(|backend| spool.deliver_failures(&*backend, sent_ahead)).is_ok()
+    };
     let outcome = std::thread::scope(|scope| {
+        // Other machines must hear of a failure now, since this one may not live to book the suite.
+        scope.spawn(move || {
+            let mut sent_ahead = HashSet::new();
+            let mut next_try = Instant::now();
+            while failed.recv().is_ok() {
+                failed.try_iter().for_each(drop);
+                let is_due = recording.global.server().is_some() && Instant::now() >= next_try;
+                if is_due && !deliver_failures(&mut sent_ahead) {
+                    next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
+                }
+            }
+        });
         let (to_book, kept) = mpsc::channel();
         scope.spawn(move || {
             received.into_iter().try_for_each(|result| to_book.send(keep(result)).ok())
@@ -117,6 +139,11 @@ pub fn with_host<T>(
         run(&terminal)
     });
     bar.finish_and_clear();
+    drop(running);
+    // Results that still wait must go first, for only they know of a rig's fault.
+    if spool.has_failures() && spool.waiting(RESULTS).is_empty() && !signals.demand_stop() {
+        deliver_failures(&mut HashSet::new());
+    }
     outcome
 }
 
@@ -133,6 +160,9 @@ impl Host for Terminal<'_> {
 
     fn test_ended(&self, progress: &Progress) {
         let Progress { worker, test, status, message, done, seconds_left } = progress;
+        if *status == "fail" {
+            let _ = self.failures.send(());
+        }
         let left = seconds_left
             .filter(|left| *left >= 1.0)
             .map(|left| format!("about {} left", spoken(left.round())));

@@ -8,6 +8,7 @@ use testsieve_core::plan::Plan;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::Inventory;
 use testsieve_core::time::{self, Period};
+use testsieve_core::variable;
 use testsieve_workspace::{RunFacts, Workspace, read_record};
 
 use super::Terms;
@@ -29,7 +30,7 @@ impl Terms {
     pub fn facts(&self) -> RunFacts {
         RunFacts {
             environment: self.environment.clone(),
-            variables: self.variables.iter().cloned().collect(),
+            variables: variable::merged(self.variables.iter().cloned()),
         }
     }
 
@@ -129,7 +130,9 @@ fn ask_ledger(
     ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
 ) -> Result<Selection, Error> {
     let backend = global.connect_and_deliver(Some(workspace))?;
-    let lost = global.spool(Some(workspace)).last_lost();
+    let spool = global.spool(Some(workspace));
+    request.unrecorded_failures = spool.undelivered_failures(&request.product)?;
+    let lost = spool.last_lost();
     let lost = lost.map(|(at, file)| (time::micros(SystemTime::now()).saturating_sub(at), file));
     let max_age = request.max_age.unwrap_or(workspace.config.max_age);
     let Some((age, file)) = lost.filter(|(age, _)| *age < max_age.0) else {

@@ -1,18 +1,22 @@
 //! Robot's argument files, and the Python helper that each names.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
+use testsieve_core::config::Product;
 use testsieve_core::file_list::SUBMODULE_MARK;
 use testsieve_core::reconcile::has_telling_names;
 use testsieve_core::run::{Task, machines_of};
+use testsieve_core::variable;
 use testsieve_coverage::disk;
 use testsieve_robot::{Guard, Keep, Others, RunPlan};
 use testsieve_workspace::{BUILT, Workspace, shared_state_folder};
 
 use super::Selected;
+use crate::Global;
 use crate::terminal::warn;
 
 /// Longer than any run waits for a rig.
@@ -22,21 +26,26 @@ const KEEP_HELPERS: Duration = Duration::from_secs(7 * 24 * 3600);
 pub struct Launch<'a> {
     workspace: &'a Workspace,
     selected: &'a Selected,
+    product: &'a Product,
     variables: BTreeMap<String, String>,
+    failure_folders: Vec<PathBuf>,
     /// By path, as the files were when the tests were selected.
     guards: BTreeMap<&'a str, Guard<'a>>,
 }
 
 impl<'a> Launch<'a> {
     pub fn new(
+        global: &Global,
         workspace: &'a Workspace,
         selected: &'a Selected,
         extra_variables: &[(String, String)],
     ) -> Result<Self> {
         let Selected { selection, plan, subject, .. } = selected;
-        let mut variables =
-            workspace.product(&selection.product)?.robot_variables(&selection.product);
-        variables.extend(extra_variables.iter().cloned());
+        let product = workspace.product(&selection.product)?;
+        let configured = product.robot_variables(&selection.product).into_iter();
+        let variables = variable::merged(configured.chain(extra_variables.iter().cloned()));
+        let spool = global.spool(Some(workspace));
+        let failure_folders = spool.folders().iter().flat_map(std::path::absolute).collect();
         let running: HashSet<&str> = selection.run.iter().map(|test| &*test.source).collect();
         let planned = plan.suites.iter().filter(|suite| running.contains(suite.path.as_str()));
         let test_files =
@@ -62,7 +71,13 @@ impl<'a> Launch<'a> {
                 },
             )
         });
-        Ok(Self { workspace, selected, variables, guards: guards.collect() })
+        let guards = guards.collect();
+        Ok(Self { workspace, selected, product, variables, failure_folders, guards })
+    }
+
+    /// For a run whose failures say nothing of the product.
+    pub fn without_noting_failures(self) -> Self {
+        Self { failure_folders: Vec::new(), ..self }
     }
 
     /// The argument file for the whole selection.
@@ -75,8 +90,7 @@ impl<'a> Launch<'a> {
             &self.images(),
             Others::Run,
             |plan| {
-                let script = testsieve_robot::helper_script(plan);
-                let helper = save_helper(self.workspace, &format!("testsieve_{name}.py"), &script);
+                let helper = save_helper(self.workspace, &format!("testsieve_{name}.py"), plan);
                 let cannot_filter = |error: &std::io::Error| {
                     warn(format!(
                         "every test under the root will run: cannot write Robot's filter: {error}"
@@ -120,7 +134,7 @@ impl<'a> Launch<'a> {
             others,
             |plan| {
                 let helper = folder.join("testsieve_selection.py");
-                std::fs::write(&helper, testsieve_robot::helper_script(plan))?;
+                write_helper(plan, &helper)?;
                 Ok(testsieve_robot::argument_file(plan, Some(&helper)))
             },
         )
@@ -176,6 +190,9 @@ impl<'a> Launch<'a> {
         then(&RunPlan {
             guards: &guards.collect::<Vec<_>>(),
             selection_id: &selection.id,
+            product: &selection.product,
+            tags: (&self.product.include, &self.product.exclude),
+            failure_folders: &self.failure_folders,
             repository: &workspace.root,
             test_root: workspace.config.test_root(),
             python_path: &workspace.config.python_path(),
@@ -188,9 +205,9 @@ impl<'a> Launch<'a> {
     }
 }
 
-fn save_helper(workspace: &Workspace, name: &str, script: &str) -> std::io::Result<PathBuf> {
+fn save_helper(workspace: &Workspace, name: &str, plan: &RunPlan) -> std::io::Result<PathBuf> {
     if let Ok(folder) = workspace.repo().map(|repo| shared_state_folder(repo).join("robot"))
-        && disk::replace(&folder.join(name), script.as_bytes()).is_ok()
+        && write_helper(plan, &folder.join(name)).is_ok()
     {
         remove_old_files(&folder);
         remove_old_files(&folder.join("__pycache__"));
@@ -198,7 +215,24 @@ fn save_helper(workspace: &Workspace, name: &str, script: &str) -> std::io::Resu
     }
     // Robot puts the helper's folder on Python's path, so nobody else may write to it.
     let file = tempfile::Builder::new().prefix("testsieve-").tempdir()?.keep().join(name);
-    std::fs::write(&file, script).map(|()| file)
+    write_helper(plan, &file).map(|()| file)
+}
+
+fn write_helper(plan: &RunPlan, helper: &Path) -> std::io::Result<()> {
+    let has_secret = plan.variables.iter().any(|(name, _)| variable::is_secret(name));
+    for (file, script) in testsieve_robot::helper_files(plan, helper) {
+        if has_secret {
+            // Only its owner can read a temporary file.
+            let folder = file.parent().unwrap_or(&file);
+            std::fs::create_dir_all(folder)?;
+            let mut private = tempfile::NamedTempFile::new_in(folder)?;
+            private.write_all(script.as_bytes())?;
+            private.persist(&file)?;
+        } else {
+            disk::replace(&file, script.as_bytes())?;
+        }
+    }
+    Ok(())
 }
 
 fn remove_old_files(folder: &Path) {

@@ -118,7 +118,7 @@ impl RobotOptions {
                 }
                 Use::Folder => options.output_dir = Some(value),
                 Use::Variable => {
-                    let (name, value) = value.split_once(':').unwrap_or((&value, ""));
+                    let (name, value) = crate::variable::parse(&value).unwrap_or((&value, ""));
                     options.variables.push((name.into(), value.into()));
                 }
                 Use::Merged => options.rebot.extend([format!("--{name}"), value]),

@@ -131,7 +131,7 @@ pub fn workers<'a>(
     product: &str,
     fixed: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<Worker>, String> {
-    let fixed: BTreeSet<String> = fixed.map(tags::fold).collect();
+    let fixed: BTreeSet<String> = fixed.map(crate::variable::identity).collect();
     let named: Vec<&str> = profile.rigs.iter().flatten().map(String::as_str).collect();
     let mut workers = Vec::new();
     for name in if profile.rigs.is_some() { named } else { vec![""] } {

@@ -74,6 +74,7 @@ fn random_pools_end_and_account_for_every_test() {
                         outcome,
                         seconds: 0.0,
                         message: String::new(),
+                        started: String::new(),
                     },
                 )
             };

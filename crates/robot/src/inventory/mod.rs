@@ -66,8 +66,6 @@ pub trait Source: Sync {
 pub struct Options<'a> {
     /// A folder or one suite file; `""` is the repository root.
     pub root: &'a str,
-    /// Names the top suite when `root` is `""`.
-    pub root_folder_name: &'a str,
     /// Folders, relative to the repository root, in which Robot looks for imports.
     pub python_path: &'a [String],
     /// The Robot variables that the configuration sets.
@@ -79,7 +77,7 @@ pub struct Options<'a> {
 pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     let tree = Tree::new(source);
     let root = pattern::join("", options.root).unwrap_or_else(|| options.root.to_owned());
-    let candidates = discovery::candidates(&tree, &root, options.root_folder_name);
+    let candidates = discovery::candidates(&tree, &root, crate::REPOSITORY_SUITE);
     let configured = Configured::new(options.variables);
     let mut project = Project::new(tree, &root, options.python_path, configured, &candidates);
     let mut graph = Graph::load(&mut project, candidates.iter().flat_map(Candidate::files));

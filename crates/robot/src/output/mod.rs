@@ -1,19 +1,23 @@
 //! Streams `output.xml` into results. Keywords are looked at only to recognise a dry run.
 
 mod dry_run;
+mod metadata;
+pub mod noted;
 mod outcome;
+mod salvage;
 mod steps;
 mod xml;
 
 use std::io::Read;
 
-use foldhash::HashSet;
 use quick_xml::events::BytesStart;
 use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 
-use crate::{DRY_RUN_METADATA, SELECTION_METADATA};
+use crate::ALL_TESTS_METADATA;
 use dry_run::{Body, Element, Step};
+use metadata::Metadata;
 use outcome::{Status, Verdict};
+pub use salvage::salvage_failures;
 pub use steps::{LoggedStep, read_steps};
 use xml::Xml;
 
@@ -48,23 +52,29 @@ pub fn read_output(input: impl Read) -> Result<RobotOutput, OutputError> {
     let mut reader = OutputReader {
         xml: Xml::new(input),
         output: RobotOutput::default(),
-        selections: HashSet::default(),
+        metadata: Metadata::default(),
     };
     reader.document()?;
+    reader.metadata.add_to(&mut reader.output);
     Ok(reader.output)
+}
+
+/// Of a generator such as `Robot 7.1.1 (Python 3.11.7 on linux)`.
+fn version_in(generator: &str) -> String {
+    generator.split(' ').nth(1).unwrap_or_default().into()
 }
 
 struct OutputReader<R> {
     xml: Xml<R>,
     output: RobotOutput,
-    selections: HashSet<String>,
+    metadata: Metadata,
 }
 
 impl<R: Read> OutputReader<R> {
     fn document(&mut self) -> Result<(), OutputError> {
         let root = self.xml.root("robot")?;
         let generator = self.xml.attribute(&root, "generator")?;
-        self.output.robot_version = generator.split(' ').nth(1).unwrap_or_default().to_owned();
+        self.output.robot_version = version_in(&generator);
         let mut has_suite = false;
         while let Some(child) = self.xml.child()? {
             if child.name().0 == "suite" {
@@ -95,7 +105,7 @@ impl<R: Read> OutputReader<R> {
             name: if depth == 0 { name } else { format!("{}.{name}", parent.name) },
             run_from: if parent.run_from.is_empty() { &source } else { &parent.run_from }.clone(),
             source,
-            tests: Vec::new(),
+            ..SuiteResult::default()
         };
         if suite.name.len().max(suite.source.len()) > MAX_NAME_BYTES {
             return Err(self.xml.malformed("a suite's full name or path is longer than 16 KiB"));
@@ -113,17 +123,17 @@ impl<R: Read> OutputReader<R> {
                         teardown = Some(verdict);
                     }
                 }
-                "meta" => self.metadata_item(&child)?,
+                "meta" => self.metadata_item(&child, &mut suite)?,
                 // Robot 3.2 wraps metadata and tags in one more element.
                 "metadata" => {
                     while let Some(item) = self.xml.child()? {
-                        self.metadata_item(&item)?;
+                        self.metadata_item(&item, &mut suite)?;
                     }
                 }
                 _ => self.xml.skip()?,
             }
         }
-        if !suite.tests.is_empty() {
+        if !suite.tests.is_empty() || suite.all_tests == Some(0) {
             self.output.suites.insert(first, suite);
         }
         if let Some(teardown) = teardown {
@@ -133,16 +143,16 @@ impl<R: Read> OutputReader<R> {
         Ok(())
     }
 
-    fn metadata_item(&mut self, start: &BytesStart) -> Result<(), OutputError> {
-        let name = self.xml.attribute(start, "name")?;
-        let value = self.xml.text()?;
-        if name.eq_ignore_ascii_case(DRY_RUN_METADATA) {
-            self.output.dry_run |= value == "True";
-        } else if name.eq_ignore_ascii_case(SELECTION_METADATA)
-            && !value.is_empty()
-            && self.selections.insert(value.clone())
-        {
-            self.output.selections.push(value);
+    fn metadata_item(
+        &mut self,
+        start: &BytesStart,
+        suite: &mut SuiteResult,
+    ) -> Result<(), OutputError> {
+        let (name, value) = (self.xml.attribute(start, "name")?, self.xml.text()?);
+        if name.eq_ignore_ascii_case(ALL_TESTS_METADATA) {
+            suite.all_tests = value.parse().ok();
+        } else {
+            self.metadata.take(&name, value);
         }
         Ok(())
     }
@@ -158,11 +168,14 @@ impl<R: Read> OutputReader<R> {
         let name = self.xml.attribute(start, "name")?;
         let mut body = Body::default();
         let mut run_was_stopped = false;
-        let mut ending = None;
+        let (mut ending, mut started) = (None, String::new());
         while let Some(child) = self.xml.child()? {
             match Element::of(&child) {
                 Element::Status(status) => {
                     let seconds = seconds(&self.xml, &child)?;
+                    let start = self.xml.attribute(&child, "start")?;
+                    started =
+                        noted::start_digits(&(start + &self.xml.attribute(&child, "starttime")?));
                     ending = status.zip(Some((seconds, self.xml.text()?)));
                 }
                 Element::Tag => run_was_stopped |= self.xml.text()? == "robot:exit",
@@ -183,7 +196,13 @@ impl<R: Read> OutputReader<R> {
         self.output.dry_run |= body.shows_dry_run(status);
         let verdict = Verdict { status, message };
         let outcome = outcome::of_test(&verdict, run_was_stopped && body.is_empty());
-        Ok(TestResult { name, outcome, seconds, message: outcome::capped(&verdict.message) })
+        Ok(TestResult {
+            name,
+            outcome,
+            seconds,
+            message: outcome::capped(&verdict.message),
+            started,
+        })
     }
 }
 

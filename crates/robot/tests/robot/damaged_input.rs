@@ -1,9 +1,10 @@
 //! Bad input gives an error or a doubt, never a panic.
 
 use fastrand::Rng;
-use testsieve_robot::{OutputError, read_output};
+use testsieve_core::suite::RobotOutput;
+use testsieve_robot::{OutputError, read_output, salvage_failures};
 
-use crate::support::{Checkout, robots, suite};
+use crate::support::{Checkout, for_each_robot, robots, suite};
 
 fn mutated(original: &[u8], random: &mut Rng) -> Vec<u8> {
     let pieces: Vec<&str> =
@@ -49,8 +50,57 @@ fn damaged_outputs_never_panic_and_cut_ones_never_pass() {
     assert!(read_output(&whole.repeat(2)[..]).is_err());
     let mut random = Rng::with_seed(2);
     for _ in 0..3000 {
-        let _ = read_output(&mutated(&whole, &mut random)[..]);
+        let damaged = mutated(&whole, &mut random);
+        let _ = (read_output(&damaged[..]), salvage_failures(&damaged[..]));
     }
+}
+
+/// Each as its suite file, its name, its start and its message.
+fn failures(output: RobotOutput) -> Vec<[String; 4]> {
+    let of_suite = |suite: testsieve_core::suite::SuiteResult| {
+        let tests = suite.tests.into_iter();
+        tests.map(move |test| [suite.source.clone(), test.name, test.started, test.message])
+    };
+    output.failures_only().suites.into_iter().flat_map(of_suite).collect()
+}
+
+#[test]
+fn a_damaged_output_gives_the_failures_that_it_holds_and_no_others() {
+    let mixed = "*** Test Cases ***\nCaught\n    Run Keyword And Ignore Error  Fail  x\n\
+        Bad <é>\n    Fail  a<b\nGood\n    No Operation\n";
+    let stopped = "*** Test Cases ***\nLast\n    Fatal Error  stop\nNever\n    No Operation\n";
+    let checkout = Checkout::new(&[
+        ("t/a.robot", mixed),
+        ("t/b/__init__.robot", "*** Settings ***\nSuite Teardown  Fail  down\n"),
+        ("t/b/c.robot", &suite("", "No Operation")),
+        ("t/d.robot", stopped),
+    ]);
+    for_each_robot(|robot| {
+        let folder = checkout.on_disk();
+        let all = failures(robot.results(folder.path(), &["t"]));
+        assert_eq!(Vec::from_iter(all.iter().map(|it| &it[1])), ["Bad <é>", "T", "Last"]);
+        let whole = std::fs::read_to_string(folder.path().join("output.xml")).unwrap();
+        let deep = format!("{}{}<test ", "<kw>".repeat(6000), "</kw>".repeat(6000));
+        let nested = format!("{}{}<suite ", "<suite>".repeat(200), "</suite>".repeat(200));
+        for damaged in [
+            whole.replacen("<test ", &deep, 1),
+            whole.replacen("</kw>", "\0\0\0", 1),
+            whole.replacen("</test>", "", 1),
+            whole.replacen("<suite ", &nested, 1),
+        ] {
+            assert!(read_output(damaged.as_bytes()).is_err());
+            assert_eq!(failures(salvage_failures(damaged.as_bytes())), all);
+        }
+        let mut most = 0;
+        for length in (0..whole.len()).step_by(7) {
+            let found = failures(salvage_failures(&whole.as_bytes()[..length]));
+            let names = found.iter().map(|it| &it[1]);
+            assert!(names.eq(all.iter().take(found.len()).map(|it| &it[1])), "{length}: {found:?}");
+            assert!(found.len() >= most, "{length}");
+            most = found.len();
+        }
+        assert_eq!(most, all.len());
+    });
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use testsieve_core::suite::{Outcome, RobotOutput, Suite};
-use testsieve_robot::{Keep, RunPlan, argument_file, helper_script};
+use testsieve_robot::{Keep, RunPlan, argument_file, helper_files};
 
 use crate::support::{Checkout, Robot, for_each_robot, outcomes, read, robots, suite};
 
@@ -17,6 +17,9 @@ fn plan<'a>(repository: &'a Path, suites: &'a [(&'a Suite, Keep)]) -> RunPlan<'a
         others: testsieve_robot::Others::Run,
         guards: &[],
         selection_id: "id-1",
+        product: "p",
+        tags: (&[], &[]),
+        failure_folders: &[],
         repository,
         test_root: "tests",
         python_path: &[],
@@ -25,11 +28,15 @@ fn plan<'a>(repository: &'a Path, suites: &'a [(&'a Suite, Keep)]) -> RunPlan<'a
     }
 }
 
+fn save_helper(plan: &RunPlan, helper: &Path) {
+    helper_files(plan, helper).iter().for_each(|(file, text)| std::fs::write(file, text).unwrap());
+}
+
 /// Runs from another folder, with the helper inside the checkout as it is in use.
 fn run(robot: &Robot, plan: &RunPlan, with_helper: bool) -> RobotOutput {
     let elsewhere = tempfile::tempdir().unwrap();
     let helper = plan.repository.join("selection-1.py");
-    std::fs::write(&helper, helper_script(plan)).unwrap();
+    save_helper(plan, &helper);
     let arguments = argument_file(plan, with_helper.then_some(&helper));
     std::fs::write(elsewhere.path().join("args"), arguments).unwrap();
     let run = robot.run(elsewhere.path(), &["--outputdir", "out", "-A", "args"]);
@@ -114,7 +121,7 @@ try:
 except ZeroDivisionError:
     print(top.test_count)
 ";
-    std::fs::write(folder.path().join("helper.py"), helper_script(&plan)).unwrap();
+    save_helper(&plan, &folder.path().join("helper.py"));
     assert_eq!(robots()[0].script(failing_midway, folder.path()).trim(), "4");
 }
 
@@ -164,7 +171,7 @@ fn merging_keeps_the_ids_of_both_selections() {
         let suites = [(dropped, Keep::Nothing)];
         let plan = RunPlan { selection_id: id, ..plan(folder, &suites) };
         let helper = folder.join(format!("{id}.py"));
-        std::fs::write(&helper, helper_script(&plan)).unwrap();
+        save_helper(&plan, &helper);
         std::fs::write(folder.join("args"), argument_file(&plan, Some(&helper))).unwrap();
         robot.run(folder, &["-o", id, "-A", "args"]);
     }
@@ -178,7 +185,7 @@ fn a_dry_run_shows_even_where_its_keywords_do_not() {
         Checkout::new(&[("tests/a.robot", "*** Test Cases ***\nT\n    Set Tags  a\n")]).on_disk();
     let folder = folder.path();
     let (plan, helper) = (plan(folder, &[]), folder.join("helper.py"));
-    std::fs::write(&helper, helper_script(&plan)).unwrap();
+    save_helper(&plan, &helper);
     std::fs::write(folder.join("args"), argument_file(&plan, Some(&helper))).unwrap();
     for_each_robot(|robot| assert!(robot.results(folder, &["--dryrun", "-A", "args"]).dry_run));
 }

@@ -128,12 +128,7 @@ impl Checkout {
     pub fn inventory(&self, root: &str) -> Inventory {
         let paths = self.files.keys().map(String::as_str);
         let paths = paths.filter(|path| !self.unlisted.contains(path)).collect();
-        let options = Options {
-            root,
-            root_folder_name: "my_repo",
-            python_path: &self.python_path,
-            variables: &self.variables,
-        };
+        let options = Options { root, python_path: &self.python_path, variables: &self.variables };
         inventory(&Listed { checkout: self, paths }, &options)
     }
 

@@ -18,13 +18,16 @@ use crate::explain::Explainer;
 use crate::judge::{Judge, Judgement};
 use crate::{by_revision, ranking};
 
-use super::StoredVerdicts;
 use super::totals::totals_by_set;
+use super::{StoredVerdicts, superseded};
 
 /// What a pass has to do with the frame that it lets a test skip.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Basis {
-    ThisImage,
+    /// With the failures that came before it.
+    ThisImage {
+        failures: usize,
+    },
     Coverage,
     LaterFrame,
 }
@@ -65,11 +68,9 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         });
         owe_what_is_owed(&mut judgement, &other);
     }
-    let later = if request.skip_superseded && !judge.audit && judgement.key.is_ok() {
-        superseding_output(judge, &frame, &judgement)?
-    } else {
-        None
-    };
+    if request.skip_superseded && !judge.audit && judgement.key.is_ok() {
+        superseded::apply(judge, &frame, &mut judgement)?;
+    }
 
     let loaded = judgement.loaded.clone();
     let plan = &loaded.plan;
@@ -94,25 +95,26 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         .enumerate()
         .filter(|(_, (unit, _))| in_scope(unit))
     {
-        let proved = match (
-            verdict,
-            later.as_ref().and_then(|later| later.get(&plan.suites[unit.suite].path)),
-        ) {
-            (Verdict::Skip(pass), _) => Ok((pass.output, Basis::ThisImage)),
-            (Verdict::Carried(pass), _) => Ok((pass.output, Basis::Coverage)),
-            (Verdict::Untested, Some(output)) => Ok((*output, Basis::LaterFrame)),
-            (Verdict::Untested, None) => Err(match judgement.by_function.remove(&index) {
+        let proved = match verdict {
+            Verdict::Skip(pass, failures) => Ok((pass.output, Basis::ThisImage { failures })),
+            Verdict::Carried(pass) => Ok((pass.output, Basis::Coverage)),
+            Verdict::Superseded(pass) => Ok((pass.output, Basis::LaterFrame)),
+            Verdict::Untested => Err(match judgement.by_function.remove(&index) {
                 Some(notes) => with_notes(notes, &explainer.why_untested(judge, unit)),
                 None => explainer.why_untested(judge, unit),
             }),
-            (Verdict::Run(reasons), _) => Err(reasons.into()),
+            Verdict::Run(reasons) => Err(reasons.into()),
         };
         let decision = match proved {
             Ok(key @ (output, basis)) => {
                 if let Entry::Vacant(place) = proofs.entry(key) {
-                    let (superseded, by_coverage) =
-                        (basis == Basis::LaterFrame, basis == Basis::Coverage);
-                    place.insert(Proof { superseded, by_coverage, ..judge.proof(output)? }.into());
+                    let mut proof = judge.proof(output)?;
+                    match basis {
+                        Basis::ThisImage { failures } => proof.after_failures = failures,
+                        Basis::Coverage => proof.by_coverage = true,
+                        Basis::LaterFrame => proof.superseded = true,
+                    }
+                    place.insert(proof.into());
                 }
                 verdicts.proved.entry(output).or_default().push(index);
                 full_run.clone().map_or_else(
@@ -220,11 +222,11 @@ fn owe_what_is_owed(judgement: &mut Judgement, other: &Judgement) {
         .units
         .iter()
         .zip(&other.verdicts)
-        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(_) | Verdict::Carried(_)));
+        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(..) | Verdict::Carried(_)));
     let owed: BTreeSet<&str> =
         owing.map(|(unit, _)| other.loaded.plan.sets[unit.set].name.as_str()).collect();
     for (unit, verdict) in judgement.loaded.units.iter().zip(&mut judgement.verdicts) {
-        if matches!(verdict, Verdict::Skip(_) | Verdict::Carried(_))
+        if matches!(verdict, Verdict::Skip(..) | Verdict::Carried(_))
             && owed.contains(judgement.loaded.plan.sets[unit.set].name.as_str())
         {
             *verdict = Verdict::Run(vec![
@@ -232,27 +234,4 @@ fn owe_what_is_owed(judgement: &mut Judgement, other: &Judgement) {
             ]);
         }
     }
-}
-
-/// If a later frame has passed whole: for each of its suites, the output that says so.
-fn superseding_output(
-    judge: &mut Judge,
-    frame: &Frame,
-    judgement: &Judgement,
-) -> anyhow::Result<Option<HashMap<String, i64>>> {
-    let since = judge.now.saturating_sub(judge.max_age(&judgement.loaded));
-    for later in by_revision::descendants(judge, frame, since)? {
-        let audit = std::mem::replace(&mut judge.audit, true);
-        let later = judge.judge(&later);
-        judge.audit = audit;
-        let Judgement { loaded, verdicts, .. } = later?;
-        let passed = |(unit, verdict): (&Unit, Verdict)| match verdict {
-            Verdict::Skip(pass) => Some((loaded.plan.suites[unit.suite].path.clone(), pass.output)),
-            _ => None,
-        };
-        if let Some(outputs) = loaded.units.iter().zip(verdicts).map(passed).collect() {
-            return Ok(Some(outputs));
-        }
-    }
-    Ok(None)
 }

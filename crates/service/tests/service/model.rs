@@ -1,187 +1,368 @@
 //! Random histories against a model that keeps every event and applies the rule as it is worded.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use fastrand::Rng;
-use testsieve_api::{Backend, RevokeRequest};
+use testsieve_api::{Backend, Output, RevokeRequest, SelectRequest};
+use testsieve_core::selection::Proof;
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::{self, Period};
 
-use crate::world::{MAX_AGE, Outcomes, SUITES, State, TESTS, World};
+use crate::attempt::Attempt;
+use crate::world::{MAX_AGE, Outcomes, SUITES, State, TESTS, World, all_tests};
 
 #[derive(Clone)]
 struct Run {
-    serial: usize,
-    /// `None`: recorded without its selection.
-    selection: Option<String>,
+    attempt: Attempt,
     state: State,
+    commit: u8,
     selected_at: i64,
-    outcomes: Outcomes,
     rig: &'static str,
-    dry: bool,
+}
+
+impl Run {
+    fn can_prove(&self) -> bool {
+        self.attempt.selection.is_some() && self.state.image.is_some() && !self.attempt.dry
+    }
+
+    fn earlier(&self) -> Option<Self> {
+        Some(Self { attempt: *self.attempt.earlier.clone()?, ..self.clone() })
+    }
+}
+
+/// That some process of ours has seen a test fail.
+struct Seen {
+    run: Run,
+    suite: usize,
+    test: usize,
+    at: i64,
+    /// It is known on which build.
+    is_placed: bool,
 }
 
 #[derive(Default)]
 struct Model {
-    /// With the time of arrival.
+    /// Whole outputs, with the time of arrival.
     booked: Vec<(Run, i64)>,
+    failures: Vec<Seen>,
     /// Rig, since, and when.
     revocations: Vec<(&'static str, i64, i64)>,
 }
 
+/// Some tests of a suite that are about to run.
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    state: State,
+    commit: u8,
+    suite: usize,
+    unit: &'a [usize],
+    now: i64,
+}
+
 impl Model {
-    fn may_skip(&self, state: State, suite: usize, unit: &[usize], now: i64) -> bool {
-        let proves = |run: &Run| run.selection.is_some() && run.state.image.is_some() && !run.dry;
-        let same = |run: &Run| {
-            (run.state.image, run.state.environment, run.state.suites[suite])
-                == (state.image, state.environment, state.suites[suite])
-        };
-        let failed = |run: &Run, test: usize| {
-            matches!(run.outcomes[suite][test], Some(Outcome::Fail | Outcome::PassOnRetry))
-        };
-        // A failure on a build that nobody can name might have been on this one.
-        let speaks_against = |run: &Run| {
-            if proves(run) {
-                same(run) && unit.iter().any(|test| failed(run, *test))
-            } else {
-                (0..TESTS).any(|test| failed(run, test))
+    fn see(&mut self, run: &Run, at: i64, is_placed: bool, shows: impl Fn(usize, usize) -> bool) {
+        for (suite, test) in all_tests().filter(|&(suite, test)| shows(suite, test)) {
+            if run.attempt.outcomes[suite][test].is_some_and(Outcome::shows_failure) {
+                let is_placed = is_placed && run.can_prove();
+                self.failures.push(Seen { run: run.clone(), suite, test, at, is_placed });
             }
-        };
-        self.booked.iter().any(|(pass, arrived)| {
-            proves(pass)
-                && same(pass)
-                && pass.state.unclaimed_file == state.unclaimed_file
-                && unit.iter().all(|test| pass.outcomes[suite][*test] == Some(Outcome::Pass))
-                && now - pass.selected_at < MAX_AGE
+        }
+    }
+
+    /// The listener sees no failure behind a pass on retry.
+    fn see_noted(&mut self, run: &Run, at: i64, is_placed: bool) {
+        let outcomes = run.attempt.outcomes;
+        self.see(run, at, is_placed, |suite, test| outcomes[suite][test] == Some(Outcome::Fail));
+    }
+
+    /// Those of the asked tests and their code, on the images that `counts` accepts.
+    fn placed_failures(
+        &self,
+        asked: Question,
+        counts: impl Fn(Option<u8>) -> bool,
+    ) -> impl Iterator<Item = &Seen> {
+        self.failures.iter().filter(move |seen| {
+            let (then, now) = (seen.run.state, asked.state);
+            seen.is_placed
+                && (seen.suite, then.environment, then.suites[asked.suite])
+                    == (asked.suite, now.environment, now.suites[asked.suite])
+                && asked.unit.contains(&seen.test)
+                && counts(then.image)
+        })
+    }
+
+    fn has_failed_since(
+        &self,
+        asked: Question,
+        pass: &Run,
+        counts: impl Fn(Option<u8>) -> bool,
+    ) -> bool {
+        let loose =
+            self.failures.iter().filter(|seen| !seen.is_placed && seen.suite == asked.suite);
+        self.placed_failures(asked, counts).chain(loose).any(|seen| seen.at >= pass.selected_at)
+    }
+
+    fn passes(&self, asked: Question) -> impl Iterator<Item = &Run> {
+        let holding = self.booked.iter().filter(move |(pass, arrived)| {
+            let outcomes = pass.attempt.outcomes[asked.suite];
+            pass.can_prove()
+                && (pass.state.suites[asked.suite], pass.state.unclaimed_file)
+                    == (asked.state.suites[asked.suite], asked.state.unclaimed_file)
+                && (pass.state.image, pass.state.environment)
+                    == (asked.state.image, asked.state.environment)
+                && asked.unit.iter().all(|test| outcomes[*test] == Some(Outcome::Pass))
+                && asked.now - pass.selected_at < MAX_AGE
                 && !self.revocations.iter().any(|(rig, since, at)| {
                     *rig == pass.rig && arrived >= since && pass.selected_at <= *at
                 })
-                && !self
-                    .booked
-                    .iter()
-                    .any(|(run, arrived)| *arrived >= pass.selected_at && speaks_against(run))
+                && !self.has_failed_since(asked, pass, |image| image == asked.state.image)
+        });
+        holding.map(|(pass, _)| pass)
+    }
+
+    /// Of the test that failed most. A pass on retry may tell of a failure that is known already.
+    fn times_failed(&self, asked: Question) -> usize {
+        let of_test = |test: &usize| {
+            let mut by_selection: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+            for seen in self.placed_failures(asked, |image| image == asked.state.image) {
+                let attempt = &seen.run.attempt;
+                if seen.test == *test {
+                    let is_plain = attempt.outcomes[seen.suite][*test] == Some(Outcome::Fail);
+                    let serials = by_selection.entry(&attempt.selection).or_default();
+                    serials.extend(is_plain.then_some(attempt.serial));
+                }
+            }
+            by_selection.values().map(|serials| serials.len().max(1)).sum()
+        };
+        asked.unit.iter().map(of_test).max().unwrap_or(0)
+    }
+
+    fn has_passed(&self, asked: Question) -> bool {
+        let selections: BTreeSet<i64> = self.passes(asked).map(|pass| pass.selected_at).collect();
+        selections.len() >= self.times_failed(asked).clamp(1, 3)
+    }
+
+    /// A pass on another image must hold there, and have no failure on any image after it.
+    fn allows(&self, asked: Question, proof: &Proof) -> bool {
+        if !proof.by_coverage && !proof.superseded {
+            return self.has_passed(asked);
+        }
+        let its_own =
+            |(pass, _): &&(Run, i64)| pass.attempt.selection == Some(proof.selection.clone());
+        self.booked.iter().filter(its_own).any(|(pass, _)| {
+            let there = match proof.superseded {
+                true => Question { state: pass.state, ..asked },
+                false => {
+                    Question { state: State { image: pass.state.image, ..asked.state }, ..asked }
+                }
+            };
+            let is_related = match proof.superseded {
+                true => pass.commit > asked.commit,
+                false => pass.state.function(asked.suite) == asked.state.function(asked.suite),
+            };
+            is_related
+                && self.has_passed(there)
+                && !self.has_failed_since(asked, pass, |_| true)
+                && self.placed_failures(asked, |image| image == asked.state.image).count() == 0
         })
     }
 }
 
-fn edit(rng: &mut Rng, state: &mut State) {
-    // With so few versions, most edits are reverts too.
-    match rng.u8(..6) {
-        0 | 1 => state.image = Some(rng.u8(..2)).filter(|_| rng.u8(..8) > 0),
-        2 => state.unclaimed_file = rng.u8(..2),
-        3 => state.environment = rng.u8(..2),
-        _ => state.suites[rng.usize(..SUITES)] = rng.u8(..2),
-    }
+/// How often each kind of thing happened, so that no check passes for want of cases.
+type Tally = BTreeMap<&'static str, usize>;
+
+struct Game<'a> {
+    rng: Rng,
+    seed: u64,
+    world: World,
+    model: Model,
+    state: State,
+    commit: u8,
+    unrecorded: Vec<Run>,
+    tally: &'a mut Tally,
 }
 
-/// Returns the number of skips, and of runs that the model would have skipped.
-fn play(seed: u64) -> (usize, usize) {
-    let mut rng = Rng::with_seed(seed);
-    let (world, mut model) = (World::new(seed.is_multiple_of(2)), Model::default());
-    let mut state = State { image: Some(0), ..State::default() };
-    let (mut unrecorded, mut skips, mut needless_runs) = (Vec::<Run>::new(), 0, 0);
-    for serial in 0..120 {
-        let now = world.wait(if rng.u8(..40) == 0 { rng.i64(0..MAX_AGE) } else { rng.i64(0..4) });
-        match rng.u8(..20) {
-            0..=3 => edit(&mut rng, &mut state),
-            4..=11 => {
-                let selection = world.select(state);
-                assert_eq!(selection.run.len() + selection.skip.len(), SUITES * TESTS);
-                let mut outcomes = Outcomes::default();
-                let (full_run, aborted_at) = (
-                    rng.u8(..4) == 0,
-                    if rng.u8(..6) == 0 { rng.usize(..SUITES * TESTS) } else { usize::MAX },
-                );
-                for (suite, test) in
-                    (0..SUITES).flat_map(|suite| (0..TESTS).map(move |test| (suite, test)))
-                {
-                    let skipped =
-                        selection.skip.iter().any(|skip| skip.test == format!("S{suite}.T{test}"));
-                    let allowed = model.may_skip(
-                        state,
-                        suite,
-                        &if world.atomic { vec![test] } else { (0..TESTS).collect() },
-                        now,
-                    );
+impl Game<'_> {
+    fn count(&mut self, what: &'static str) {
+        *self.tally.entry(what).or_default() += 1;
+    }
+
+    /// With so few versions, most edits are reverts too.
+    fn edit(&mut self) {
+        let (rng, state) = (&mut self.rng, &mut self.state);
+        match rng.u8(..12) {
+            0..=6 => state.image = Some(rng.u8(..4)).filter(|_| rng.u8(..12) > 0),
+            7 => state.unclaimed_file = rng.u8(..2),
+            8 => state.environment = rng.u8(..2),
+            _ => state.suites[rng.usize(..SUITES)] = rng.u8(..2),
+        }
+        self.commit = rng.u8(..4);
+    }
+
+    fn select_and_run(&mut self, serial: usize, now: i64) {
+        let (state, commit) = (self.state, self.commit);
+        let history: Vec<String> = (0..=commit).rev().map(|it| format!("c{it}")).collect();
+        let request = self.world.request(state, &Vec::from_iter(history.iter().map(|it| &**it)));
+        let skip_superseded = self.rng.u8(..3) == 0;
+        let selection =
+            self.world.session.select(&SelectRequest { skip_superseded, ..request }).unwrap();
+        assert_eq!(selection.run.len() + selection.skip.len(), SUITES * TESTS);
+        let (mut outcomes, full_run) = (Outcomes::default(), self.rng.u8(..3) == 0);
+        let killed_at = if self.rng.u8(..6) == 0 { self.rng.usize(..SUITES * TESTS) } else { 99 };
+        for (suite, test) in all_tests() {
+            let name = format!("Tests.S{suite}.T{test}");
+            let unit = if self.world.atomic { vec![test] } else { (0..TESTS).collect() };
+            let asked = Question { state, commit, suite, unit: &unit, now };
+            let place = format!("seed {}, step {serial}: {name}", self.seed);
+            let proof = selection.skip.iter().find(|skip| skip.test == name).map(|it| &*it.proof);
+            match proof {
+                Some(proof) => {
+                    assert!(skip_superseded || !proof.superseded, "{place}");
                     assert!(
-                        allowed || !skipped,
-                        "seed {seed}, step {serial}: S{suite}.T{test} is skipped wrongly"
+                        self.model.allows(asked, proof),
+                        "{place} is skipped wrongly: {proof:?}"
                     );
-                    // The ledger keeps a rig's latest pass only, so a revocation may cost an older one.
-                    assert!(
-                        skipped || !allowed || !model.revocations.is_empty(),
-                        "seed {seed}, step {serial}: S{suite}.T{test} runs needlessly"
-                    );
-                    (skips, needless_runs) = (
-                        skips + usize::from(skipped),
-                        needless_runs + usize::from(allowed && !skipped),
-                    );
-                    let unlucky = [
-                        Outcome::Fail,
-                        Outcome::Fail,
-                        Outcome::Skip,
-                        Outcome::PassOnRetry,
-                        Outcome::NotRun,
-                    ];
-                    let outcome = unlucky.get(rng.usize(..70)).copied().unwrap_or(Outcome::Pass);
-                    outcomes[suite][test] = ((full_run || !skipped)
-                        && suite * TESTS + test < aborted_at)
-                        .then_some(outcome);
+                    self.count(match (proof.by_coverage, proof.superseded) {
+                        (true, _) => "carried",
+                        (_, true) => "superseded",
+                        _ if proof.after_failures > 1 => "cleared",
+                        _ => "skipped",
+                    });
                 }
-                let (rig, dry) = (["rig-1", "rig-2"][rng.usize(..2)], rng.u8(..25) == 0);
-                unrecorded.push(Run {
-                    serial,
-                    selection: Some(selection.id).filter(|_| rng.u8(..15) > 0),
-                    state,
-                    selected_at: now,
-                    outcomes,
-                    rig,
-                    dry,
-                });
+                None if self.model.has_passed(asked) => {
+                    // The ledger keeps a rig's latest pass only, so a revocation may cost an older one.
+                    assert!(!self.model.revocations.is_empty(), "{place} runs needlessly");
+                    self.count("needless");
+                }
+                None if self.model.passes(asked).count() > 0 => self.count("too few passes"),
+                None => {}
             }
-            12..=17 if !unrecorded.is_empty() => {
-                let run = unrecorded.remove(if rng.bool() {
-                    unrecorded.len() - 1
-                } else {
-                    rng.usize(..unrecorded.len())
-                });
-                world.record(run.selection.as_deref(), run.outcomes, run.rig, run.dry, run.serial);
-                model.booked.push((run, now));
+            let unlucky = [
+                Outcome::Fail,
+                Outcome::Fail,
+                Outcome::Skip,
+                Outcome::PassOnRetry,
+                Outcome::NotRun,
+            ];
+            let odds = if (suite, test) == (0, 0) && self.seed % 4 < 2 { 10 } else { 90 };
+            let outcome = unlucky.get(self.rng.usize(..odds)).copied().unwrap_or(Outcome::Pass);
+            let runs = (full_run || proof.is_none()) && suite * TESTS + test < killed_at;
+            outcomes[suite][test] = runs.then_some(outcome);
+        }
+        let selection = Some(selection.id).filter(|_| self.rng.u8(..15) > 0);
+        let dry = self.rng.u8(..25) == 0;
+        let attempt = Attempt { serial, selection, outcomes, dry, earlier: None };
+        let rig = ["rig-1", "rig-2"][self.rng.usize(..2)];
+        let run = Run { attempt, state, commit, selected_at: now, rig };
+        self.end(run, now, killed_at < 99);
+    }
+
+    fn end(&mut self, mut run: Run, now: i64, is_killed: bool) {
+        let has_failed = run.attempt.outcomes.as_flattened().contains(&Some(Outcome::Fail));
+        // The notes may also stay on a machine that never gives another command.
+        if has_failed && !run.attempt.dry && self.rng.bool() {
+            let provisional = self.rng.bool();
+            self.world.record(Output { provisional, ..run.attempt.notes() }, run.rig);
+            self.model.see_noted(&run, now, true);
+            self.count(if is_killed { "killed after a failure" } else { "noted" });
+        }
+        if is_killed {
+            self.record_cut(&run, now);
+            return;
+        }
+        if has_failed && self.rng.u8(..3) == 0 {
+            let earlier = run.attempt.clone();
+            run.attempt.outcomes = earlier
+                .outcomes
+                .map(|suite| suite.map(|it| (it == Some(Outcome::Fail)).then_some(Outcome::Pass)));
+            run.attempt.serial += 1000;
+            run.attempt.earlier = Some(earlier.into());
+            self.count("overwritten");
+        }
+        self.unrecorded.push(run);
+    }
+
+    fn record_cut(&mut self, run: &Run, now: i64) {
+        let (xml, ends) = run.attempt.xml();
+        // At the start of a tag, so that the model knows which messages are whole.
+        let places: Vec<usize> = xml.match_indices('<').map(|(at, _)| at).collect();
+        let cut = &xml[..places[self.rng.usize(..places.len())]];
+        let damage = Output::read("cut.xml", 0, cut.as_bytes()).unwrap_err();
+        if let Some(output) = Output::salvage("cut.xml", 0, cut.as_bytes(), damage) {
+            self.world.record(Output { provisional: self.rng.bool(), ..output }, run.rig);
+            self.count("cut with a failure");
+        }
+        let is_placed = run.attempt.selection.as_ref().is_some_and(|id| cut.contains(id));
+        self.model.see(run, now, is_placed, |suite, test| ends[suite][test] <= cut.len());
+    }
+
+    fn record(&mut self, now: i64) {
+        let last = self.unrecorded.len() - 1;
+        let run =
+            self.unrecorded.remove(if self.rng.bool() { last } else { self.rng.usize(..=last) });
+        self.world.record(run.attempt.output(), run.rig);
+        self.model.see(&run, now, true, |_, _| true);
+        run.earlier().iter().for_each(|earlier| self.model.see_noted(earlier, now, true));
+        self.model.booked.push((run, now));
+    }
+
+    fn step(&mut self, serial: usize) {
+        let rng = &mut self.rng;
+        let now =
+            self.world.wait(if rng.u8(..60) == 0 { rng.i64(0..MAX_AGE) } else { rng.i64(0..4) });
+        match rng.u8(..21) {
+            0..=3 => self.edit(),
+            4..=11 => self.select_and_run(serial, now),
+            12..=17 if !self.unrecorded.is_empty() => self.record(now),
+            18 if !self.model.booked.is_empty() => {
+                let (again, _) = &self.model.booked[rng.usize(..self.model.booked.len())];
+                self.world.record(again.attempt.output(), again.rig);
             }
-            18 if !model.booked.is_empty() => {
-                let (again, _) = &model.booked[rng.usize(..model.booked.len())];
-                world.record(
-                    again.selection.as_deref(),
-                    again.outcomes,
-                    again.rig,
-                    again.dry,
-                    again.serial,
-                );
-            }
-            19 if seed.is_multiple_of(3) => {
+            19 if self.seed.is_multiple_of(3) => {
                 let since = (now - rng.i64(0..40)).max(0);
-                world
-                    .session
-                    .revoke(&RevokeRequest {
-                        rig: "rig-1".into(),
-                        since: time::iso(since),
-                        reason: "broken".into(),
-                    })
-                    .unwrap();
-                model.revocations.push(("rig-1", since, now));
+                let (rig, reason) = ("rig-1".into(), "broken".into());
+                let request = RevokeRequest { rig, since: time::iso(since), reason };
+                self.world.session.revoke(&request).unwrap();
+                self.model.revocations.push(("rig-1", since, now));
             }
+            20 if self.state.image.is_some() => self.world.trace(self.state),
             _ => {}
         }
     }
-    // Retention changes no answer.
-    let before = world.select(state).skip;
-    world.service.prune(Period(0)).unwrap();
-    assert_eq!(world.select(state).skip, before, "seed {seed}");
-    (skips, needless_runs)
 }
 
 #[test]
-fn random_histories_give_no_wrong_skip() {
-    let (skips, needless_runs) =
-        (0..60).map(play).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
-    assert!(skips > 2000, "only {skips} skips were checked");
-    assert!(needless_runs * 20 < skips, "{needless_runs} needless runs beside {skips} skips");
+fn once_a_failure_is_seen_no_older_pass_skips_the_test() {
+    let mut tally = Tally::new();
+    for seed in 0..60 {
+        let mut game = Game {
+            rng: Rng::with_seed(seed),
+            seed,
+            world: World::new(seed.is_multiple_of(2)),
+            model: Model::default(),
+            state: State { image: Some(0), ..State::default() },
+            commit: 0,
+            unrecorded: Vec::new(),
+            tally: &mut tally,
+        };
+        (0..150).for_each(|serial| game.step(serial));
+        // Retention changes no answer.
+        let before = game.world.select(game.state).skip;
+        game.world.service.prune(Period(0)).unwrap();
+        assert_eq!(game.world.select(game.state).skip, before, "seed {seed}");
+    }
+    eprintln!("{tally:?}");
+    let times = |what: &str| tally.get(what).copied().unwrap_or(0);
+    assert!(times("skipped") > 2000 && times("needless") * 20 < times("skipped"), "{tally:?}");
+    for what in [
+        "carried",
+        "superseded",
+        "cleared",
+        "too few passes",
+        "killed after a failure",
+        "cut with a failure",
+        "overwritten",
+    ] {
+        assert!(times(what) >= 20, "too few cases of `{what}`: {tally:?}");
+    }
 }

@@ -2,14 +2,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use tempfile::TempDir;
-use testsieve_api::{Backend, Output, Provenance, RecordRequest, SelectRequest};
+use testsieve_api::{Backend, Output, Provenance, RecordRequest, SelectRequest, TraceRequest};
+use testsieve_core::anatomy::{Anatomy, Kind, Part};
 use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Sight};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
+use testsieve_core::execution::FixedBitSet;
 use testsieve_core::frame::Frame;
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
 use testsieve_core::selection::Selection;
-use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
+use testsieve_core::suite::Outcome;
+use testsieve_core::trace::{Footprint, Parts, Traces};
 use testsieve_core::{Digest, Documents, File};
 use testsieve_service::{Caller, Service, Session, Store};
 
@@ -25,6 +28,18 @@ pub struct State {
     pub unclaimed_file: u8,
     pub environment: u8,
     pub suites: [u8; SUITES],
+}
+
+impl State {
+    /// The version of the function that a suite executes: one bit of the image's.
+    pub fn function(self, suite: usize) -> Option<u8> {
+        self.image.map(|image| image >> suite & 1)
+    }
+}
+
+/// Each as its suite and its index there.
+pub fn all_tests() -> impl Iterator<Item = (usize, usize)> {
+    (0..SUITES).flat_map(|suite| (0..TESTS).map(move |test| (suite, test)))
 }
 
 /// An outcome for each test, or none where the output lacks it.
@@ -61,7 +76,7 @@ impl World {
     fn plan(&self, state: State) -> Plan {
         let suite = |index: usize| PlannedSuite {
             path: format!("tests/s{index}.robot"),
-            name: format!("S{index}"),
+            name: format!("Tests.S{index}"),
             code: Digest::of(&[index as u8, state.suites[index]]),
             files: Vec::new(),
             parts: Vec::new(),
@@ -111,7 +126,7 @@ impl World {
             Checkout { inputs: Default::default(), leftovers, plan: self.plan(state), history };
         let mut documents = Documents::default();
         let build = BuildRecord {
-            anatomy: None,
+            anatomy: state.image.map(|_| anatomy(state)),
             facts,
             coverage: Default::default(),
             recipe: Default::default(),
@@ -131,60 +146,39 @@ impl World {
         self.session.select(&self.request(state, &[])).unwrap()
     }
 
-    /// `serial` tells one output file from another.
-    pub fn record(
-        &self,
-        selection: Option<&str>,
-        outcomes: Outcomes,
-        rig: &str,
-        dry_run: bool,
-        serial: usize,
-    ) {
-        let suite = |(index, tests): (usize, &[Option<Outcome>; TESTS])| {
-            let test = |(test, outcome): (usize, &Option<Outcome>)| {
-                Some(TestResult {
-                    name: format!("T{test}"),
-                    outcome: (*outcome)?,
-                    seconds: 1.0,
-                    message: String::new(),
-                })
-            };
-            let source = format!("/agent/tests/s{index}.robot");
-            SuiteResult {
-                source,
-                name: format!("S{index}"),
-                run_from: "/agent/tests".into(),
-                tests: tests.iter().enumerate().filter_map(test).collect(),
-            }
+    /// Says that each suite executes its own function, and no other.
+    pub fn trace(&self, state: State) {
+        let SelectRequest { frame, mut documents, .. } = self.request(state, &[]);
+        let footprint = |suite: usize| {
+            let own = Parts::from(&FixedBitSet::from_iter([suite]));
+            Footprint { executed: own.clone(), all: own }
         };
-        let suites = outcomes
-            .iter()
-            .enumerate()
-            .map(suite)
-            .filter(|suite| !suite.tests.is_empty())
-            .collect();
-        let content = RobotOutput {
-            selections: selection.iter().map(ToString::to_string).collect(),
-            dry_run,
-            suites,
-            ..RobotOutput::default()
-        };
-        let output = Output {
-            name: "output.xml".into(),
-            digest: Digest::of(&serial.to_le_bytes()),
-            written_at: 0,
-            rig_fault: false,
-            content,
-        };
+        let mut units: Vec<_> =
+            self.plan(state).units().iter().map(|unit| (unit.key, unit.suite as u32)).collect();
+        units.sort_unstable();
+        let traces = Traces { units, footprints: (0..SUITES).map(footprint).collect() };
+        let footprints = Some(documents.add(&traces));
+        let question = TraceRequest::question(frame.unwrap(), documents);
+        self.session.trace(&TraceRequest { footprints, ..question }).unwrap();
+    }
+
+    pub fn record(&self, output: Output, rig: &str) {
         let provenance =
             Provenance { product: "p".into(), rig: rig.into(), ..Provenance::default() };
-        self.session
-            .record(&RecordRequest {
-                provenance,
-                outputs: vec![output],
-                sent_at: 0,
-                unattended: false,
-            })
-            .unwrap();
+        let outputs = vec![output];
+        let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
+        self.session.record(&request).unwrap();
     }
+}
+
+fn anatomy(state: State) -> Anatomy {
+    let part = |suite: usize| Part {
+        source: "main.c".into(),
+        name: format!("f{suite}"),
+        kind: Kind::Code,
+        digest: Digest::of(state.function(suite).as_slice()),
+        functions: vec![format!("f{suite}")],
+        refers: Vec::new(),
+    };
+    Anatomy { rest: Default::default(), parts: (0..SUITES).map(part).collect() }
 }

@@ -43,7 +43,7 @@ fn read(files: &BTreeMap<&str, &[u8]>, save: fn(&[u8]) -> Vec<u8>) -> Inventory 
     let checkout = Checkout { paths, contents: files.values().map(|file| save(file)).collect() };
     let variables = [("p".into(), [("FIRMWARE".into(), "out/fw.elf".into())].into())].into();
     let options =
-        Options { root: "tests", root_folder_name: "r", python_path: &[], variables: &variables };
+        Options { root: "tests", python_path: &[], variables: &variables };
     inventory(&checkout, &options)
 }
 

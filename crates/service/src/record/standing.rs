@@ -1,0 +1,121 @@
+//! Books what selection reads: an output's failures, its passes and its escapes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use testsieve_api::{Booked, Output};
+use testsieve_core::failures::{FailedAttempt, FailureCounts};
+use testsieve_core::suite::{Outcome, RobotOutput};
+use testsieve_core::{Digest, Fields};
+use testsieve_store::{Ledger, OutputRow, SuiteRow};
+
+use crate::lessons::Answered;
+
+/// An output that answers a selection, with the key of that selection's frame.
+pub type OnFrame<'a> = (Digest, &'a Answered<'a>);
+
+/// What no plan accounts for counts against its suite file, on every build of the product.
+pub fn add_failures(
+    ledger: &mut Ledger,
+    output: &Output,
+    row: &OutputRow,
+    on_frame: Option<OnFrame>,
+) -> Result<()> {
+    let (suites, now) = (&output.content.suites, row.origin.received_at);
+    let is_loose = |at: usize| on_frame.is_none_or(|(_, it)| it.reconciled.matches[at].is_none());
+    let loose = suites.iter().enumerate().filter(|(at, suite)| {
+        is_loose(*at) && suite.tests.iter().any(|test| test.outcome.shows_failure())
+    });
+    let sources = loose.map(|(_, suite)| suite.source.as_str()).collect();
+    ledger.add_loose_failures(&row.product, &sources, now)?;
+
+    let Some((key, Answered { frame, reconciled, .. })) = on_frame else { return Ok(()) };
+    let codes = reconciled.failed.iter().map(|(code, ..)| *code).collect();
+    ledger.add_failures(key, &codes, now)?;
+    ledger.add_failures(frame.family(), &codes, now)?;
+    let attempts = reconciled.failed.iter().map(|&(code, suite, test)| {
+        let test = &suites[suite].tests[test];
+        let started = match test.outcome {
+            Outcome::PassOnRetry => String::new(),
+            _ if test.started.is_empty() => output.digest.to_string(),
+            _ => format!("{:.40}", test.started),
+        };
+        FailedAttempt { code, selection: row.selection.clone(), started }
+    });
+    if output.rig_fault {
+        // They may have been sent ahead, before anybody knew that the rig was to blame.
+        ledger.remove_failed_attempts(key, &attempts.collect())
+    } else {
+        ledger.add_failed_attempts(key, &attempts.collect())
+    }
+}
+
+pub fn add_passes(
+    ledger: &mut Ledger,
+    content: &RobotOutput,
+    row: &OutputRow,
+    (key, answered): OnFrame,
+    booked: &mut Booked,
+) -> Result<()> {
+    let Answered { selection, frame, loaded, reconciled, .. } = answered;
+    let (plan, origin) = (&loaded.plan, &row.origin);
+    let passed = || reconciled.passed.iter().map(|unit| &loaded.units[*unit]);
+    let counts = FailureCounts::new(&ledger.failed_attempts(key)?);
+    let [steady, unsteady] = [true, false].map(|is_steady| {
+        let units = passed().filter(|unit| is_steady == (counts.passes_needed(plan, unit) == 1));
+        units.map(|unit| unit.key).collect::<BTreeSet<_>>()
+    });
+    // Only the latest pass of each variant is kept.
+    let variant = |more: Option<&str>| {
+        let mut fields = Fields::default();
+        fields.digest(frame.leftovers_key());
+        let texts = [&origin.rig, &origin.recorder, &origin.robot_version].map(String::as_str);
+        texts.into_iter().chain(more).fold(&mut fields, Fields::text).finish().short()
+    };
+    let at = origin.selected_at;
+    ledger.add_passes(key, &steady, variant(None), at, row.id)?;
+    ledger.add_passes(key, &unsteady, variant(Some(&selection.id)), at, row.id)?;
+    if frame.has_anatomy() {
+        ledger.add_passes(frame.family(), &steady, variant(Some(&selection.branch)), at, row.id)?;
+    }
+
+    let clean: BTreeSet<(usize, usize)> =
+        passed().flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test))).collect();
+    let mut suites = BTreeMap::new();
+    for (result, matched) in content.suites.iter().zip(&reconciled.matches) {
+        let Some((suite, tests)) = matched else { continue };
+        let has_pass = clean.range((*suite, 0)..(*suite + 1, 0)).next().is_some();
+        let (selection, passed_at) =
+            if has_pass { (row.selection.clone(), at) } else { Default::default() };
+        let seconds_per_test = result.tests.iter().map(|test| test.seconds).sum::<f64>()
+            / tests.iter().flatten().count().max(1) as f64;
+        suites.insert(
+            plan.suites[*suite].path.as_str(),
+            SuiteRow { selection, passed_at, seconds_per_test },
+        );
+    }
+    booked.clean = clean.len();
+    let incomplete = reconciled.incomplete.iter().map(|suite| plan.suites[*suite].path.clone());
+    booked.incomplete = incomplete.collect();
+    ledger.update_suites(&row.product, &row.environment, &suites)
+}
+
+/// The failed tests for which the selection had proof, in every set that they are in.
+pub fn escapes(answered: &Answered, content: &RobotOutput) -> Vec<String> {
+    let Answered { loaded, verdicts, .. } = answered;
+    let tests_of = |units: &mut dyn Iterator<Item = &usize>| -> BTreeSet<(usize, usize)> {
+        units
+            .filter_map(|unit| loaded.units.get(*unit))
+            .flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)))
+            .collect()
+    };
+    let owed = tests_of(&mut verdicts.run.iter().flat_map(|(_, units)| units));
+    let skippable = &tests_of(&mut verdicts.proved.values().flatten()) - &owed;
+    let escaped = answered
+        .results(content)
+        .filter(|(place, test)| test.outcome == Outcome::Fail && skippable.contains(place));
+    let name = |((suite, _), test): ((usize, usize), &testsieve_core::suite::TestResult)| {
+        format!("{}.{}", loaded.plan.suites[suite].name, test.name)
+    };
+    escaped.map(name).collect::<BTreeSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,54 @@
+//! Skips a build that waited in the queue while a later one passed whole.
+
+use anyhow::Result;
+use foldhash::HashMap;
+use testsieve_core::frame::Frame;
+use testsieve_core::rule::{self, Pass, Terms, Verdict};
+use testsieve_core::time::Micros;
+
+use crate::by_revision;
+use crate::judge::{Judge, Judgement};
+
+/// Gives the untested units the passes of a later frame, unless they have failed on any image since.
+pub fn apply(judge: &mut Judge, frame: &Frame, judgement: &mut Judgement) -> Result<()> {
+    let Judgement { loaded, verdicts, .. } = judgement;
+    let max_age = judge.max_age(loaded);
+    let since = judge.now.saturating_sub(max_age);
+    let Some(later) = later_passes(judge, frame, since)? else { return Ok(()) };
+    let mut standing = judge.standing(&frame.product, frame.family(), since)?;
+    let passes = loaded.units.iter().filter_map(|unit| {
+        Some(Pass { unit: unit.key, ..*later.get(&loaded.plan.suites[unit.suite].path)? })
+    });
+    standing.passes = passes.collect();
+    let terms = Terms { now: judge.service.now(), max_age, audit: false };
+    let decided = rule::decide(&loaded.plan, &loaded.units, &standing, terms, |_, _| Vec::new());
+    for (verdict, decided) in verdicts.iter_mut().zip(decided) {
+        if let (Verdict::Untested, Verdict::Skip(pass, _)) = (&verdict, decided) {
+            *verdict = Verdict::Superseded(pass);
+        }
+    }
+    Ok(())
+}
+
+/// If a later frame has passed whole: the oldest pass of each of its suites.
+fn later_passes(
+    judge: &mut Judge,
+    frame: &Frame,
+    since: Micros,
+) -> Result<Option<HashMap<String, Pass>>> {
+    for later in by_revision::descendants(judge, frame, since)? {
+        let audit = std::mem::replace(&mut judge.audit, true);
+        let later = judge.judge(&later);
+        judge.audit = audit;
+        let Judgement { loaded, verdicts, .. } = later?;
+        let passed = loaded.units.iter().zip(verdicts).map(|(unit, verdict)| match verdict {
+            Verdict::Skip(pass, _) => Some((loaded.plan.suites[unit.suite].path.clone(), pass)),
+            _ => None,
+        });
+        if let Some(mut passes) = passed.collect::<Option<Vec<_>>>() {
+            passes.sort_by_key(|(_, pass)| std::cmp::Reverse(pass.passed_at));
+            return Ok(Some(passes.into_iter().collect()));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,59 @@
+//! What is kept of failures beside their latest time: how often they were, and which are history.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use testsieve_core::Digest;
+use testsieve_core::failures::FailedAttempt;
+use testsieve_core::time::Micros;
+
+use crate::Ledger;
+use crate::sql::values;
+
+impl Ledger<'_> {
+    pub fn failed_attempts(&mut self, frame_key: Digest) -> Result<Vec<FailedAttempt>> {
+        let sql = "SELECT code, selection, started FROM failed_attempts WHERE frame_key = $1";
+        self.0.all(sql, &values![frame_key], |row| {
+            let code = row.text(0)?.parse()?;
+            Ok(FailedAttempt { code, selection: row.get(1)?, started: row.get(2)? })
+        })
+    }
+
+    pub fn add_failed_attempts(
+        &mut self,
+        frame_key: Digest,
+        attempts: &BTreeSet<FailedAttempt>,
+    ) -> Result<()> {
+        let rows =
+            attempts.iter().map(|it| values![frame_key, it.code, &it.selection, &it.started]);
+        self.0.insert("failed_attempts", rows, "ON CONFLICT DO NOTHING")
+    }
+
+    pub fn remove_failed_attempts(
+        &mut self,
+        frame_key: Digest,
+        attempts: &BTreeSet<FailedAttempt>,
+    ) -> Result<()> {
+        let sql = "DELETE FROM failed_attempts WHERE frame_key = $1 AND code = $2 AND selection = $3 AND started = $4";
+        attempts.iter().try_for_each(|it| {
+            self.0.execute(sql, &values![frame_key, it.code, &it.selection, &it.started])
+        })
+    }
+
+    /// Notes `failures` as history, and returns those that were so before: under this selection,
+    /// or under any if `selection` is empty.
+    pub fn note_failures(
+        &mut self,
+        failures: &BTreeSet<String>,
+        selection: &str,
+        now: Micros,
+    ) -> Result<BTreeSet<String>> {
+        let keys: Vec<&str> = failures.iter().map(String::as_str).collect();
+        let sql =
+            "SELECT failure FROM known_failures WHERE (selection = $1 OR $1 = '') AND failure IN";
+        let known = self.0.all_in(sql, &values![selection], &keys, |row| row.get(0))?;
+        let rows = keys.iter().map(|failure| values![*failure, selection, now]);
+        self.0.insert("known_failures", rows, "ON CONFLICT DO NOTHING")?;
+        Ok(known.into_iter().collect())
+    }
+}
