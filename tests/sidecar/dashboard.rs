@@ -1,9 +1,9 @@
 //! The pages in a real browser, and `report` beside them.
 
 use serde_json::json;
+use testsieve_test_support::browser::{Browser, ENTER, TAB};
 use testsieve_test_support::{Project, Sidecar};
 
-use crate::browser::{Browser, ENTER, TAB};
 use crate::http::Request;
 use crate::{eventually, on_both_databases};
 

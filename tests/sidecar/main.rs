@@ -2,7 +2,6 @@
 
 mod access;
 mod backfill;
-mod browser;
 mod by_revision;
 mod client;
 mod dashboard;

@@ -35,7 +35,7 @@ pub const PACKAGES: &[Package] = &[
     ("llvm", "llvm-cov"),
     ("make", "make"),
     ("ninja-build", "ninja"),
-    ("poppler-utils", "pdftotext"),
+    ("openssl", "openssl"),
     ("postgresql", "pg_lsclusters"),
     ("qemu-user", "qemu-aarch64"),
     ("qemu-utils", "qemu-img"),
@@ -50,7 +50,7 @@ const PYTHON_EXTRAS: &[&str] =
 pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     packages::require(PACKAGES)?;
     let mut cargo = project::cargo();
-    cargo.args(["test", "--workspace", "--locked"]).args(cargo_arguments);
+    cargo.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(cargo_arguments);
     cargo.env("TESTSIEVE_TEST_PYTHONS", std::env::join_paths(interpreters()?)?);
     // Debian's groovy looks only for Debian's default Java.
     if !Command::new("groovy").arg("--version").succeeds() {

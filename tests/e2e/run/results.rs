@@ -1,3 +1,4 @@
+use testsieve_test_support::browser::Browser;
 use testsieve_test_support::{Ran, Sidecar, binary, robot_folders};
 
 use super::{journal, merged, project, run, states};
@@ -49,19 +50,23 @@ fn the_report_is_readable_under_the_policy_of_jenkins() {
     let page = project.read("results/testsieve.html");
     assert!(!page.contains("<script") && !page.contains(" style=") && !page.contains(" src="));
     project.write("../archived.html", page.replacen("<head>", &format!("<head>{policy}"), 1));
-    let printed = project.sh("chromium --headless --no-sandbox --disable-gpu --no-pdf-header-footer --print-to-pdf=../page.pdf ../archived.html >&2
-        pdftotext -layout ../page.pdf -").stdout;
-    let line_with =
-        |words: &[&str]| printed.lines().any(|line| words.iter().all(|word| line.contains(word)));
-    assert!(
-        line_with(&["1 failed, 2 passed"]) && line_with(&["Tests.B.Three", "real failure"]),
-        "{printed}"
+    let browser = Browser::start();
+    browser.open(&format!("file://{}", project.outside("archived.html")));
+    browser.shows(&["1 failed, 2 passed"]);
+    assert_eq!(browser.ask("document.styleSheets.length"), 0, "the policy drops the style sheet");
+    let rows = browser.ask(
+        "[...document.querySelectorAll('tr')].filter(row => row.checkVisibility())
+             .map(row => row.innerText.replace(/\\s+/g, ' '))",
     );
-    assert!(
-        line_with(&["Step", "Result", "Technical log"])
-            && line_with(&["Log <b>seen</b>", "passed"]),
-        "{printed}"
-    );
+    let rows = testsieve_test_support::names(&rows, "");
+    for cells in [
+        ["Tests.B.Three", "real failure"],
+        ["Step Result", "Technical log"],
+        ["Log <b>seen</b>", "passed"],
+    ] {
+        let has_cells = |row: &String| cells.iter().all(|cell| row.contains(cell));
+        assert!(rows.iter().any(has_cells), "no {cells:?} in {rows:#?}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Scratch projects and sidecars for the end-to-end tests. Nothing of the user's environment or git
 //! configuration reaches them.
 
+pub mod browser;
 pub mod postgres;
 mod project;
 mod ran;
