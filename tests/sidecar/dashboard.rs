@@ -219,3 +219,14 @@ fn two_files_of_durations_are_compared_however_they_were_saved() {
         .stdout;
     assert!(page.contains("The median time fell by 49%") && page.matches("<svg").count() == 3);
 }
+
+#[test]
+fn five_slow_runs_against_five_fast_ones_are_no_chance() {
+    let project = Project::empty();
+    project.write("slow.csv", "1010\n1020\n1030\n1040\n1050\n");
+    project.write("fast.csv", "110\n120\n130\n140\n150\n");
+    for [before, after] in [["slow.csv", "fast.csv"], ["fast.csv", "slow.csv"]] {
+        let ran = project.testsieve(&["report", "--compare", before, after]).ok();
+        ran.says("0.008").says("differ by more than chance");
+    }
+}

@@ -24,6 +24,7 @@ pub mod path;
 pub mod plan;
 pub mod priorities;
 pub mod proof;
+pub mod quantile;
 pub mod reason;
 pub mod reconcile;
 pub mod rule;

@@ -2,15 +2,14 @@
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::statistics::Statistics;
-use statrs::stats_tests::Alternative;
-use statrs::stats_tests::mannwhitneyu::{MannWhitneyUMethod, mannwhitneyu};
 use testsieve_core::comparison::{Comparison, Contrast, Outliers, Sample, Significance};
+use testsieve_core::quantile::{median, quantile};
 use testsieve_core::time::spoken;
 
 const BINS: usize = 20;
 const SIGNIFICANT: f64 = 0.05;
-/// The exact test lists every way to split the values.
-const MOST_VALUES_FOR_AN_EXACT_TEST: usize = 24;
+/// In the smaller sample. SciPy draws the line at the same place.
+const MOST_VALUES_FOR_AN_EXACT_TEST: usize = 8;
 
 pub fn compare(names: [String; 2], mut values: [Vec<f64>; 2]) -> Comparison {
     values.iter_mut().for_each(|values| values.sort_by(f64::total_cmp));
@@ -37,19 +36,6 @@ pub fn compare(names: [String; 2], mut values: [Vec<f64>; 2]) -> Comparison {
     }
 }
 
-/// Of sorted values. It interpolates as R and NumPy do by default; statrs has another rule.
-pub fn quantile(sorted: &[f64], share: f64) -> f64 {
-    let place = (sorted.len() - 1) as f64 * share;
-    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
-    low + (high - low) * place.fract()
-}
-
-pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    (!values.is_empty()).then(|| quantile(&values, 0.5))
-}
-
 fn contrast(values: [&[f64]; 2]) -> Option<Contrast> {
     values.iter().all(|values| values.len() >= 2).then_some(())?;
     let greatest = f64::max(*values[0].last()?, *values[1].last()?);
@@ -70,7 +56,9 @@ fn contrast(values: [&[f64]; 2]) -> Option<Contrast> {
 fn sample(sorted: &[f64], bin_width: f64) -> Sample {
     let quartiles @ [least, low, middle, high, greatest] =
         [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| quantile(sorted, share));
-    let (mean, sd, reach) = (sorted.mean(), sorted.std_dev(), 1.5 * (high - low));
+    // Rounding would give equal values a spread, and Welch's test something to divide by.
+    let sd = if least == greatest { 0.0 } else { sorted.std_dev() };
+    let (mean, reach) = (sorted.mean(), 1.5 * (high - low));
     let mad = median(sorted.iter().map(|value| (value - middle).abs())).unwrap_or(0.0);
     let above = |limit: f64| Outliers {
         limit,
@@ -96,32 +84,40 @@ fn welch(before: &Sample, after: &Sample) -> Option<Significance> {
     })
 }
 
+/// Of sorted values. statrs has this test too, but its exact p depends on the order of the samples.
 fn mann_whitney([before, after]: [&[f64]; 2]) -> Option<Significance> {
-    let (statistic, p) = match before.len() + after.len() {
-        ..=MOST_VALUES_FOR_AN_EXACT_TEST => {
-            mannwhitneyu(before, after, MannWhitneyUMethod::Automatic, Alternative::TwoSided)
-                .ok()?
-        }
-        _ => mann_whitney_of_many(before, after),
-    };
-    p.is_finite().then_some(Significance { statistic, p: p.min(1.0) })
-}
-
-/// statrs ranks in quadratic time, so here it only gives the normal distribution.
-fn mann_whitney_of_many(before: &[f64], after: &[f64]) -> (f64, f64) {
     let beaten =
         |own: &f64| after.partition_point(|it| it < own) + after.partition_point(|it| it <= own);
-    let u = before.iter().map(beaten).sum::<usize>() as f64 / 2.0;
+    let statistic = before.iter().map(beaten).sum::<usize>() as f64 / 2.0;
     let mut all = [before, after].concat();
     all.sort_by(f64::total_cmp);
+    (all.first() != all.last()).then_some(())?;
     let ties: f64 = all
         .chunk_by(|a, b| a == b)
         .map(|same| (same.len() as f64).powi(3) - same.len() as f64)
         .sum();
     let (pairs, count) = (before.len() as f64 * after.len() as f64, all.len() as f64);
-    let variance = pairs / 12.0 * (count + 1.0 - ties / (count * (count - 1.0)));
-    let distance = ((u - pairs / 2.0).abs() - 0.5) / variance.sqrt();
-    (u, if variance > 0.0 { 2.0 * Normal::standard().sf(distance) } else { f64::NAN })
+    let (smaller_u, fewer) = (statistic.min(pairs - statistic), before.len().min(after.len()));
+    let tail = if ties == 0.0 && fewer <= MOST_VALUES_FOR_AN_EXACT_TEST {
+        chance_of_u_up_to(smaller_u as usize, fewer, all.len() - fewer)
+    } else {
+        let variance = pairs / 12.0 * (count + 1.0 - ties / (count * (count - 1.0)));
+        Normal::standard().sf((pairs / 2.0 - smaller_u - 0.5) / variance.sqrt())
+    };
+    Some(Significance { statistic, p: (2.0 * tail).min(1.0) })
+}
+
+/// The chance of each U is a coefficient of the Gaussian binomial, the product over `i` of
+/// (1 − q^(more + i)) / (1 − q^i), divided by the ordinary binomial.
+fn chance_of_u_up_to(most: usize, fewer: usize, more: usize) -> f64 {
+    let mut chances = vec![0.0; most + 1];
+    chances[0] = 1.0;
+    for i in 1..=fewer {
+        (more + i..=most).rev().for_each(|u| chances[u] -= chances[u - more - i]);
+        (i..=most).for_each(|u| chances[u] += chances[u - i]);
+        chances.iter_mut().for_each(|chance| *chance *= i as f64 / (more + i) as f64);
+    }
+    chances.iter().sum()
 }
 
 /// By the median and the rank test, which outliers and a long tail do not mislead.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
 use testsieve_core::config::{Config, SNAPSHOT_PREFIX};
+use testsieve_core::quantile::median;
 
 use crate::NewSnapshot;
 
@@ -141,11 +142,11 @@ impl Registry {
     }
 
     pub(crate) fn install_cost(&self, component: &str) -> f64 {
-        self.install_times.get(component).map_or(ASSUMED_SECONDS, |times| median(times))
+        self.install_times.get(component).map_or(ASSUMED_SECONDS, |times| usual(times))
     }
 
     pub(crate) fn snapshot_cost(&self) -> f64 {
-        median(&self.snapshot_times)
+        usual(&self.snapshot_times)
     }
 
     /// A warning that names the costs that are neither given nor measured.
@@ -167,10 +168,8 @@ fn note(times: &mut Vec<f64>, seconds: f64) {
     times.drain(..times.len().saturating_sub(TIMES_KEPT));
 }
 
-fn median(times: &[f64]) -> f64 {
-    let mut sorted = times.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted.get(sorted.len() / 2).map_or(ASSUMED_SECONDS, |seconds| seconds.max(0.0))
+fn usual(times: &[f64]) -> f64 {
+    median(times.iter().copied()).map_or(ASSUMED_SECONDS, |seconds| seconds.max(0.0))
 }
 
 impl Made {

@@ -45,7 +45,7 @@ pub const PACKAGES: &[Package] = &[
 
 /// Installed beside the newest Robot Framework.
 const PYTHON_EXTRAS: &[&str] =
-    &["robotframework-datadriver", "pyyaml", "pre-commit", "eiffellib[rabbitmq]==3.0.0"];
+    &["robotframework-datadriver", "pyyaml", "pre-commit", "scipy", "eiffellib[rabbitmq]==3.0.0"];
 
 pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     packages::require(PACKAGES)?;

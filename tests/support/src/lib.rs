@@ -8,10 +8,12 @@ mod ran;
 mod sidecar;
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use project::Project;
 pub use ran::{Ran, names};
+use serde_json::Value;
 pub use sidecar::Sidecar;
 
 /// Cargo builds it beside the folder of the test binaries.
@@ -30,6 +32,19 @@ pub fn robot_folders() -> Vec<PathBuf> {
     let pythons = std::env::var_os("TESTSIEVE_TEST_PYTHONS")
         .expect("Robot Framework is missing: run `cargo xtask test`");
     std::env::split_paths(&pythons).map(|python| python.parent().unwrap().into()).collect()
+}
+
+/// What the script's function `answer` gives for each case, in the Python that has SciPy.
+#[track_caller]
+pub fn ask_python(script: &str, cases: &Value) -> Vec<Value> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, cases.to_string()).unwrap();
+    let script = format!(
+        "{script}\nimport json, sys\nprint(json.dumps([answer(*case) for case in json.load(open(sys.argv[1]))]))"
+    );
+    let mut python = Command::new(robot_folders()[0].join("python"));
+    let answers = Ran::of(python.args(["-c", &script]).arg(file.path())).ok().json();
+    serde_json::from_value(answers).unwrap()
 }
 
 /// Makes a test on SQLite and one on PostgreSQL of each function that takes a database's URL.

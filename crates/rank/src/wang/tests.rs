@@ -186,3 +186,31 @@ fn arff_quotes_names() {
          @attribute 'test:it\\'s, a\\\\b' {s,f,n}\n\n@data\n% 1\nc,f\n% 2\nnc,n\n"
     );
 }
+
+#[test]
+fn the_measures_agree_with_scipy() {
+    let script = "
+import numpy as np
+from scipy import stats
+def answer(passed, failed):
+    truth, guess = (np.repeat(bits, passed + failed) for bits in ([0, 0, 1, 1], [0, 1, 0, 1]))
+    precision, recall = truth[guess == 1].mean(), guess[truth == 1].mean()
+    measures = [precision, recall, stats.hmean([precision, recall]), stats.pearsonr(truth, guess).statistic]
+    return np.nan_to_num(measures).tolist()";
+    let count = |case: usize, digit: usize| [0, 1, 7, 40][case >> (2 * digit) & 3];
+    let cases: Vec<[[u32; 2]; 2]> = (0..256)
+        .map(|case| [[count(case, 0), count(case, 1)], [count(case, 2), count(case, 3)]])
+        .filter(|case| case.as_flattened().iter().sum::<u32>() >= 2)
+        .collect();
+    let answers = testsieve_test_support::ask_python(script, &serde_json::json!(cases));
+    for (case, expected) in cases.into_iter().zip(answers) {
+        let own = super::measures::Confusion(case).of_failure();
+        for (at, own) in [own.precision, own.recall, own.f_measure, own.mcc].into_iter().enumerate()
+        {
+            assert!(
+                (own - expected[at].as_f64().unwrap()).abs() < 1e-9,
+                "{case:?}: {own}, {expected}"
+            );
+        }
+    }
+}

@@ -1,6 +1,7 @@
 mod budgets;
 mod evaluation;
 mod rules;
+mod scipy;
 mod statistics;
 mod tracks;
 

@@ -100,7 +100,10 @@ pub fn compare<'a>(
 fn summarize(warm_up: Measurement, mut times: Vec<Duration>) -> Measurement {
     times.sort_unstable();
     match times.get(times.len() / 2) {
-        Some(&median) => Measurement { median, runs: times.len(), ..warm_up },
+        Some(&upper) => {
+            let median = (times[(times.len() - 1) / 2] + upper) / 2;
+            Measurement { median, runs: times.len(), ..warm_up }
+        }
         None => warm_up,
     }
 }
