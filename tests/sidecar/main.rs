@@ -6,6 +6,7 @@ mod by_revision;
 mod client;
 mod dashboard;
 mod durability;
+mod encryption;
 mod firmware;
 mod formats;
 mod http;

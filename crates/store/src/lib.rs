@@ -15,6 +15,7 @@ mod selections;
 mod sql;
 mod standing;
 mod sums;
+mod tls;
 mod tokens;
 mod traces;
 mod tracks;

@@ -10,6 +10,8 @@ use anyhow::Result;
 use postgres::fallible_iterator::FallibleIterator;
 use testsieve_core::Digest;
 
+use crate::tls::Encryption;
+
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// Rows in one INSERT, which is one round trip.
 const BATCH_ROWS: usize = 200;
@@ -143,14 +145,14 @@ impl Connection {
     }
 
     pub fn postgres(url: &str) -> Result<Self> {
-        let mut config: postgres::Config = url.parse()?;
+        let (mut config, encryption) = Encryption::read(url)?;
         if let Some(password) =
             std::env::var("PGPASSWORD").ok().filter(|_| config.get_password().is_none())
         {
             config.password(password);
         }
         config.tcp_user_timeout(SILENCE).keepalives_idle(SILENCE / 4);
-        let mut client = config.connect_timeout(Duration::from_secs(5)).connect(postgres::NoTls)?;
+        let mut client = encryption.connect(config.connect_timeout(Duration::from_secs(5)))?;
         client.batch_execute(&format!(
             "SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}",
             LOCK_TIMEOUT.as_millis(),

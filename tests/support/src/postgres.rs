@@ -1,6 +1,7 @@
-//! A private PostgreSQL cluster, reached through a socket in its own folder. It starts with the
-//! first test that needs it, and goes away with this process, however that ends.
+//! Private PostgreSQL clusters, each reached through a socket in its own folder. The shared one
+//! starts with the first test that needs it. All go away with this process, however that ends.
 
+use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -12,21 +13,31 @@ use crate::Ran;
 
 const NOBODY: u32 = 65534;
 const KEEPER: &str = r#"
-"$1/postgres" -D data -k "$PWD" -c listen_addresses= -c fsync=off >log 2>&1 &
+"$1/postgres" -D data -k "$PWD" -c fsync=off >log 2>&1 &
 cat
 kill -INT $!
 wait
 rm -rf "$2"
 "#;
 
-struct Cluster {
+pub struct Cluster {
     programs: PathBuf,
-    folder: PathBuf,
+    pub folder: PathBuf,
+    pub port: u16,
     /// Stops the server when its input closes.
     _keeper: Child,
 }
 
-static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
+static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| start("", 5432, ""));
+
+/// One that also listens on the loopback address. `preparation` is a shell script, run in its
+/// folder before the server in `data` starts.
+pub fn on_loopback(preparation: &str) -> Cluster {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    start("127.0.0.1", port, preparation)
+}
+
+fn start(address: &str, port: u16, preparation: &str) -> Cluster {
     let programs = programs();
     // Not below TMPDIR, which `nobody` may be unable to enter.
     let folder = tempfile::Builder::new().prefix("testsieve-").tempdir_in("/tmp").unwrap().keep();
@@ -45,13 +56,16 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
     };
     let options = "-D data --username test --auth trust --encoding UTF8 --no-sync";
     Ran::of(as_owner(programs.join("initdb")).args(options.split(' '))).ok();
+    let settings = format!("listen_addresses = '{address}'\nport = {port}");
+    let script = format!("echo \"$0\" >> data/postgresql.conf\n{preparation}");
+    Ran::of(as_owner("sh".into()).args(["-ec", &script, &settings])).ok();
     let mut keeper = as_owner("sh".into());
     keeper.args(["-c", KEEPER, "keeper"]).args([&programs, &folder]).process_group(0);
     let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    let cluster = Cluster { programs, folder, _keeper: keeper.unwrap() };
+    let cluster = Cluster { programs, folder, port, _keeper: keeper.unwrap() };
     crate::eventually(|| cluster.psql(&cluster.url("postgres"), "SELECT 1").code == Some(0));
     cluster
-});
+}
 
 fn programs() -> PathBuf {
     let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
@@ -63,8 +77,10 @@ fn programs() -> PathBuf {
 }
 
 impl Cluster {
-    fn url(&self, database: &str) -> String {
-        format!("postgres://test@{}/{database}", self.folder.to_str().unwrap().replace('/', "%2F"))
+    /// Through its socket.
+    pub fn url(&self, database: &str) -> String {
+        let folder = self.folder.to_str().unwrap().replace('/', "%2F");
+        format!("postgres://test@{folder}:{}/{database}", self.port)
     }
 
     fn psql(&self, url: &str, sql: &str) -> Ran {
