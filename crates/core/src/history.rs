@@ -36,6 +36,17 @@ pub struct Observed {
     pub cause: Cause,
 }
 
+/// For an imported test that several suites have.
+pub fn name_in_suite(test: &str, suite: &str) -> String {
+    format!("{test} [{suite}]")
+}
+
+/// The name itself, and each from which [`name_in_suite`] could have made it.
+pub fn possible_names(test: &str) -> impl Iterator<Item = &str> {
+    let ends = test.match_indices(" [").map(|(at, _)| at).filter(|_| test.ends_with(']'));
+    ends.chain([test.len()]).map(|end| &test[..end])
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {

@@ -168,6 +168,37 @@ fn junit_gives_each_case() {
 }
 
 #[test]
+fn a_junit_case_in_several_suites_is_a_test_for_each() {
+    let (passes, fails) =
+        (r#"<testcase name="t"/>"#, r#"<testcase name="t"><failure/></testcase>"#);
+    let suite = |marks: &str, content: &str| format!("<testsuite {marks}>{content}</testsuite>");
+    let boot = |content| suite("name='boot'", content);
+    for (suites, expected) in [
+        (
+            [suite("name='a'", &format!("{passes}<testcase name='u'/>")), suite("name='b'", fails)],
+            "t [a]=Pass u=Pass t [b]=Fail",
+        ),
+        (
+            [suite("name='a'", &boot(passes)), suite("name='b'", &boot(fails))],
+            "t [a/boot]=Pass t [b/boot]=Fail",
+        ),
+        (
+            [suite("name='s' hostname='a'", passes), suite("name='s' hostname='b'", fails)],
+            "t [a]=Pass t [b]=Fail",
+        ),
+        (
+            [suite("name='a'", &format!("{fails}{passes}")), suite("name='b'", passes)],
+            "t [a]=Fail t [a]=Pass t [b]=Pass",
+        ),
+        ([boot(fails), boot(passes)], "t=Fail t=Pass"),
+    ] {
+        let xml = format!("<testsuites name='run 7'>{}</testsuites>", suites.concat());
+        let outline = outline(&read(&[("report.xml", xml)]).unwrap()).remove(0);
+        assert_eq!(outline.split_once("[] ").unwrap().1, expected);
+    }
+}
+
+#[test]
 fn any_history_comes_back_from_its_export() {
     let pieces = ["=", "+", "-", "@", "'", "\"", ",", ";", "\t", "\n", "\r", " ", "é", "1", "test"];
     for seed in 0..200 {

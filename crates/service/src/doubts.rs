@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use anyhow::Result;
 use foldhash::HashSet;
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, Verdict, possible_names};
 use testsieve_core::time::Micros;
 use testsieve_store::{Ledger, SelectionRow};
 
@@ -22,8 +22,9 @@ pub struct Doubts<'a>(BTreeMap<&'a str, Failed<'a>>);
 impl<'a> Doubts<'a> {
     pub fn add(&mut self, product: &'a str, batch: &'a Batch, now: Micros) {
         let time = if batch.time == 0 { now } else { batch.time.min(now) };
-        for result in batch.results.iter().filter(|result| result.outcome == Verdict::Fail) {
-            let last = self.0.entry(product).or_default().entry(&result.test).or_insert(time);
+        let failed = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
+        for test in failed.flat_map(|result| possible_names(&result.test)) {
+            let last = self.0.entry(product).or_default().entry(test).or_insert(time);
             *last = time.max(*last);
         }
     }
