@@ -4,6 +4,7 @@ mod access;
 mod backfill;
 mod by_revision;
 mod client;
+mod credentials;
 mod dashboard;
 mod durability;
 mod encryption;

@@ -151,9 +151,13 @@ fn a_file_that_is_no_sound_ledger_is_left_alone() {
 #[test]
 fn a_database_password_is_never_shown() {
     let url = new_database().replace("test@", "test:hush@");
-    for url in
-        [format!("{url}_missing"), format!("{url}?colour=red"), url.replace("postgres:", "mysql:")]
-    {
+    for url in [
+        format!("{url}_missing"),
+        format!("{url}?colour=red"),
+        url.replace("postgres:", "mysql:"),
+        url.replace("://", ":/"),
+        "host=db password=hush".into(),
+    ] {
         let ran = ledger(&Firmware::new(), &url, &["check"]).exits(2);
         assert!(!ran.stderr.contains("hush"), "{}", ran.stderr);
     }

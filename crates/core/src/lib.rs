@@ -10,6 +10,7 @@ pub mod compare;
 pub mod comparison;
 pub mod config;
 pub mod costs;
+pub mod credentials;
 mod digest;
 mod document;
 pub mod execution;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
 use testsieve_core::config::check_name;
+use testsieve_core::credentials::stripped_text;
 use testsieve_core::history::Verdict;
 use testsieve_core::time::Micros;
 
@@ -75,7 +76,7 @@ pub struct Event {
     pub name: String,
     pub links: Vec<(Link, String)>,
     /// A change's repository, or an environment's image.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", with = "testsieve_core::credentials")]
     pub origin: String,
     #[serde(skip_serializing_if = "is_default")]
     pub product: String,
@@ -167,8 +168,8 @@ impl SetAside {
         let kept = &message[..message.len().min(MOST_KEPT_BYTES)];
         Self {
             place,
-            reason: format!("{reason:.500}"),
-            message: String::from_utf8_lossy(kept).into(),
+            reason: format!("{:.500}", stripped_text(&reason)),
+            message: stripped_text(&String::from_utf8_lossy(kept)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads an event of any version. Unknown members are passed over, as the protocol demands.
 
 use serde_json::Value;
+use testsieve_core::credentials::stripped;
 use testsieve_core::history::Verdict;
 
 use crate::emit::OUTPUT_KEY;
@@ -91,7 +92,7 @@ fn read_data(event: &mut Event, whole: &Value) -> Result<(), String> {
             if let Some(found) = systems.iter().find_map(|system| data.get(system)) {
                 event.name =
                     text(found.get("commitId").unwrap_or(&found["revision"])).to_lowercase();
-                event.origin = text(&found["repoUri"]);
+                event.origin = stripped(&text(&found["repoUri"]));
             }
         }
         Kind::Composition => {
@@ -107,7 +108,8 @@ fn read_data(event: &mut Event, whole: &Value) -> Result<(), String> {
         Kind::Artifact => event.name = required(whole, "data.identity")?,
         Kind::Environment => {
             event.name = required(whole, "data.name")?;
-            (event.origin, event.rig) = (text(&data["image"]), text(&data["host"]["name"]));
+            (event.origin, event.rig) =
+                (stripped(&text(&data["image"])), text(&data["host"]["name"]));
         }
         Kind::Recipes => {
             for recipe in items(&data["batches"]).flat_map(|batch| items(&batch["recipes"])) {

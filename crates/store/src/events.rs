@@ -95,7 +95,7 @@ impl Ledger<'_> {
     pub fn latest_set_aside(&mut self, most: i64) -> Result<Vec<SetAside>> {
         let sql = "SELECT place, reason, message FROM eiffel_set_aside ORDER BY received_at DESC, place LIMIT $1";
         self.0.all(sql, &values![most], |row| {
-            Ok(SetAside { place: row.get(0)?, reason: row.get(1)?, message: row.get(2)? })
+            Ok(SetAside::new(row.get(0)?, row.get(1)?, row.text(2)?.as_bytes()))
         })
     }
 

@@ -89,6 +89,13 @@ impl Store {
             Some((scheme, _)) => anyhow::bail!(
                 "`{scheme}://` is no database; give the path of a SQLite file, or postgres://…"
             ),
+            // It would become a file's name, password and all.
+            None if url.starts_with("postgres:")
+                || url.starts_with("postgresql:")
+                || url.contains("password=") =>
+            {
+                anyhow::bail!("write a PostgreSQL database as postgres://user@host/name")
+            }
             None => Location::Sqlite(url.into()),
         };
         Ok(Self { location, idle: Mutex::default(), writer: Mutex::default() })

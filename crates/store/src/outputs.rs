@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use testsieve_core::Digest;
+use testsieve_core::credentials::stripped;
 use testsieve_core::proof::{Origin, Revocation};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
@@ -41,7 +42,8 @@ pub(crate) fn output(row: &Row) -> Result<OutputRow> {
         product: row.get(2)?,
         environment: row.get(3)?,
         selection: row.get(4)?,
-        job_url: row.get(6)?,
+        // Earlier releases stored it as it came.
+        job_url: stripped(row.text(6)?),
         origin: Origin {
             rig: row.get(5)?,
             recorder: row.get(7)?,
@@ -54,7 +56,7 @@ pub(crate) fn output(row: &Row) -> Result<OutputRow> {
 
 impl Ledger<'_> {
     pub fn add_output(&mut self, row: &OutputRow, results: &[ResultRow]) -> Result<()> {
-        let origin = &row.origin;
+        let (origin, job_url) = (&row.origin, stripped(&row.job_url));
         let values = values![
             row.id,
             row.digest,
@@ -62,7 +64,7 @@ impl Ledger<'_> {
             &row.environment,
             &row.selection,
             &origin.rig,
-            &row.job_url,
+            &job_url,
             &origin.recorder,
             &origin.robot_version,
             origin.selected_at,
@@ -90,7 +92,7 @@ impl Ledger<'_> {
         recorder: &str,
     ) -> Result<()> {
         let sql = "UPDATE outputs SET rig = $2, job_url = $3, recorder = $4 WHERE id = $1";
-        self.0.execute(sql, &values![id, rig, job_url, recorder])
+        self.0.execute(sql, &values![id, rig, &stripped(job_url), recorder])
     }
 
     /// Ids rise, so that results are appended to their table. Call it inside a write.

@@ -1,5 +1,6 @@
 mod classify;
 mod config;
+mod credentials;
 mod damaged;
 mod lists;
 mod metafile;
