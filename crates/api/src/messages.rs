@@ -97,6 +97,9 @@ pub struct Provenance {
     /// Default: the id in the output's metadata.
     pub selection: Option<String>,
     pub rig: String,
+    /// Any login or token in it is dropped.
+    #[serde(with = "testsieve_core::credentials")]
+    #[schemars(with = "String")]
     pub job_url: String,
 }
 
