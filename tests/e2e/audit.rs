@@ -131,5 +131,5 @@ fn the_report_counts_a_repeated_answer_once() {
     project.select("a", &[]);
     project.select("a", &["--set", "one"]);
     let savings = &project.testsieve(&["report", "--format", "json"]).ok().json()["products"][0];
-    assert_eq!([&savings["tests_run"], &savings["tests_skipped"]], [6, 2]);
+    assert_eq!([&savings["tests_run"], &savings["tests_skipped"]], [4, 2]);
 }

@@ -137,7 +137,7 @@ fn passes_failures_escapes_and_revocations(database: &str) {
         seconds_spent: report.products[0].seconds_spent,
         product: "gateway".into(),
         selections: 6,
-        // The fourth and the last selection repeat earlier answers.
+        // The nightly's retry adds nothing.
         tests_run: 6,
         tests_skipped: 2,
         tests_skippable: 2,

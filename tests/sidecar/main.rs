@@ -8,6 +8,7 @@ mod credentials;
 mod dashboard;
 mod durability;
 mod encryption;
+mod figures;
 mod firmware;
 mod formats;
 mod http;

@@ -42,7 +42,9 @@ fn answers(firmware: &Firmware, sidecar: &Sidecar) -> [Value; 2] {
 
 fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     let (firmware, sidecar) = used(database);
-    let before = answers(&firmware, &sidecar);
+    let mut before = answers(&firmware, &sidecar);
+    // An older ledger knows of checked skips only in full runs.
+    assert_eq!(std::mem::replace(&mut before[1][0][0]["tests_skippable"], json!(0)), 2);
     drop(sidecar);
     let later = "watched_files traces tracks batches models deferrals days costs overviews turnarounds recent_results \
         eiffel_events eiffel_links eiffel_uses eiffel_bases eiffel_set_aside eiffel_outbox eiffel_notices";

@@ -43,9 +43,10 @@ pub struct Report {
 pub struct Savings {
     pub product: String,
     pub selections: i64,
+    /// Those that passed or failed, once for each selection.
     pub tests_run: i64,
     pub tests_skipped: i64,
-    /// Run in shadow mode or by `--all`, though they had proof.
+    /// Those of `tests_run` that had proof, as in shadow mode or under `--all`: the checked skips.
     pub tests_skippable: i64,
     pub seconds_saved: f64,
     /// By the tests that were recorded.
@@ -136,9 +137,22 @@ pub struct DecidedTest {
     pub reasons: Arc<[Reason]>,
     /// For a test that ran: the pass that would have let it be skipped.
     pub proof: Option<Arc<Proof>>,
+    /// The rig and the reason, if that pass has been revoked since.
+    pub proof_revoked: Option<Arc<str>>,
+    /// The same, if its own result is a pass that has been revoked.
+    pub revoked: Option<Arc<str>>,
     /// Of its result.
     pub job_url: Arc<str>,
     pub message: String,
+}
+
+impl DecidedTest {
+    /// It had passed or was skipped, and a revocation has made it owed.
+    pub fn has_lost_its_pass(&self) -> bool {
+        let was_skipped = self.reasons.is_empty();
+        self.state == SetState::Owed
+            && (self.revoked.is_some() || (was_skipped && self.proof_revoked.is_some()))
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -188,6 +202,8 @@ pub struct PastResult {
     pub selection: Option<String>,
     pub job_url: String,
     pub message: String,
+    /// The rig and the reason, if it is a pass that has been revoked.
+    pub revoked: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ use crate::time::{DAY, Micros};
 #[serde(rename_all = "kebab-case")]
 pub enum SetState {
     Failed,
-    /// Selected, with no result yet.
+    /// Selected, with no result yet, or with a pass that has been revoked.
     Owed,
     Passed,
     Deferred,
@@ -53,6 +53,9 @@ pub struct SetCounts {
     pub owed: usize,
     /// Each attempt counts.
     pub failed: usize,
+    /// Those whose pass, or the pass that their skip rests on, has been revoked since.
+    #[serde(default)]
+    pub revoked: usize,
     /// It has to run, though nothing is known of its tests.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unknown: bool,
@@ -62,7 +65,7 @@ impl SetCounts {
     pub fn state(&self) -> SetState {
         match self {
             _ if self.failed > 0 => SetState::Failed,
-            _ if self.owed > 0 || self.unknown => SetState::Owed,
+            _ if self.owed + self.revoked > 0 || self.unknown => SetState::Owed,
             _ if self.deferred > 0 => SetState::Deferred,
             _ if self.run > 0 => SetState::Passed,
             _ => SetState::Skipped,

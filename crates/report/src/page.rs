@@ -1,7 +1,7 @@
 //! What a page holds, whatever it is written as.
 
 use maud::Markup;
-use testsieve_core::overview::SetState;
+use testsieve_core::overview::{SetCounts, SetState};
 use testsieve_core::time::{grouped, spoken};
 
 pub struct Page {
@@ -134,6 +134,18 @@ impl Cell {
 
     pub fn state(state: SetState) -> Self {
         Self { look: Look::State(state), ..state.word().into() }
+    }
+
+    /// In place of a pass or a skip, which is owed again.
+    pub fn revoked() -> Self {
+        Self { text: "revoked".into(), ..Self::state(SetState::Owed) }
+    }
+
+    pub fn state_of_set(counts: &SetCounts) -> Self {
+        match counts.state() {
+            SetState::Owed if counts.revoked > 0 => Self::revoked(),
+            state => Self::state(state),
+        }
     }
 
     /// Of an ISO time in UTC.

@@ -1,5 +1,7 @@
 //! Keeps the dashboard's summaries, as selections are made and results arrive.
 
+mod tests_run;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -10,7 +12,7 @@ use testsieve_core::overview::{Overview, SetCounts};
 use testsieve_core::reconcile::Reconciled;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
-use testsieve_store::{Ledger, OutputRow, SelectionRow, Sums};
+use testsieve_store::{Ledger, OutputRow, SelectionRow, Sums, Totals};
 
 use crate::lessons::Answered;
 
@@ -28,6 +30,7 @@ pub fn note_selection(
         deferred: set.deferred,
         owed: set.run,
         failed: 0,
+        revoked: 0,
         unknown: set.run == 0 && selection.test_sets.contains(&set.name),
     });
     let overview = Overview {
@@ -41,10 +44,12 @@ pub fn note_selection(
         sets: sets.collect(),
     };
     ledger.save_overview(&overview, pending)?;
+    // A skip is a fact by now. What was selected counts when its result comes.
+    let totals = Totals { run: 0, skippable: 0, ..row.totals };
     ledger.add_to_day(
         row.selected_at,
         &row.product,
-        Sums { selections: 1, totals: row.totals, seconds_spent: 0.0 },
+        Sums { selections: 1, totals, seconds_spent: 0.0 },
     )
 }
 
@@ -57,7 +62,8 @@ pub fn note_output(
     let now = row.origin.received_at;
     let seconds_spent =
         content.suites.iter().flat_map(|suite| &suite.tests).map(|test| test.seconds).sum();
-    ledger.add_to_day(now, &row.product, Sums { seconds_spent, ..Sums::default() })?;
+    let totals = tests_run::newly_run(ledger, row, content, answered)?;
+    ledger.add_to_day(now, &row.product, Sums { selections: 0, totals, seconds_spent })?;
     let mut costs: BTreeMap<(CostKind, &str), f64> = BTreeMap::new();
     match answered {
         Some(answered) => {

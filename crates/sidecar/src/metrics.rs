@@ -95,7 +95,9 @@ fn register_totals(registry: &mut Registry, report: &Report) {
         registry.register(name, help, family);
     };
     by_product("selections", "Selections in the ledger", &|savings| savings.selections as f64);
-    by_product("tests_run", "Tests that they ran", &|savings| savings.tests_run as f64);
+    by_product("tests_run", "Tests that passed or failed for them", &|savings| {
+        savings.tests_run as f64
+    });
     by_product("tests_skipped", "Tests that they skipped", &|savings| savings.tests_skipped as f64);
     by_product("saved_seconds", "Recorded duration of the skipped tests", &|savings| {
         savings.seconds_saved

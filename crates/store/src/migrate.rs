@@ -15,6 +15,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0005_history.sql"),
     include_str!("../migrations/0006_reports.sql"),
     include_str!("../migrations/0007_eiffel.sql"),
+    include_str!("../migrations/0008_count_results.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

@@ -161,6 +161,17 @@ impl Ledger<'_> {
         self.0.insert("revocations", [values![rig, *since, *revoked_at, reason, revoker]], "")
     }
 
+    /// Those with results from a rig while it was revoked, or with skips that rest on such results.
+    pub fn selections_touched_by_revocations(&mut self) -> Result<Vec<String>> {
+        if self.count("revocations")? == 0 {
+            return Ok(Vec::new());
+        }
+        let sql = "WITH revoked AS (SELECT o.id, o.selection FROM outputs o WHERE EXISTS (SELECT 1 FROM revocations v
+                       WHERE v.rig = o.rig AND o.received_at >= v.since AND o.selected_at <= v.revoked_at))
+                   SELECT selection FROM revoked UNION SELECT selection FROM reliances WHERE output IN (SELECT id FROM revoked)";
+        self.0.all(sql, &[], |row| row.get(0))
+    }
+
     pub fn revocations(&mut self) -> Result<Vec<Revocation>> {
         let sql = "SELECT rig, since, revoked_at, reason FROM revocations";
         self.0.all(sql, &[], |row| {

@@ -73,18 +73,31 @@ impl Ledger<'_> {
         })
     }
 
-    /// Oldest first, each with its job's address.
+    /// By output, oldest first.
     pub fn results_of_selection(
         &mut self,
         selection: &str,
-    ) -> Result<Vec<(String, Vec<TestResult>)>> {
-        let sql = "SELECT id, job_url FROM outputs WHERE selection = $1 ORDER BY id";
-        let outputs: Vec<(i64, String)> =
-            self.0.all(sql, &values![selection], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    ) -> Result<Vec<(OutputRow, Vec<TestResult>)>> {
+        let sql = "SELECT * FROM outputs WHERE selection = $1 ORDER BY id";
+        let outputs = self.0.all(sql, &values![selection], output)?;
         let sql = "SELECT test, outcome, seconds, message FROM results WHERE output = $1 ORDER BY position";
-        let read = |(id, job_url): (i64, String)| {
-            Ok((job_url, self.0.all(sql, &values![id], |row| result(row, 0))?))
+        let read = |output: OutputRow| {
+            let results = self.0.all(sql, &values![output.id], |row| result(row, 0))?;
+            Ok((output, results))
         };
         outputs.into_iter().map(read).collect()
+    }
+
+    /// The tests that have passed or failed in another output for the same selection. Dry runs and
+    /// left-over files do not count.
+    pub fn each_test_run_before(
+        &mut self,
+        output: &OutputRow,
+        mut visit: impl FnMut(&str),
+    ) -> Result<()> {
+        let sql = "SELECT r.test FROM selections s JOIN outputs o ON o.selection = s.id JOIN results r ON r.output = o.id
+                   WHERE s.id = $1 AND o.id <> $2 AND r.outcome NOT IN ('skip', 'not-run')
+                   AND (o.selected_at > 0 OR s.frame_key = '' AND EXISTS (SELECT 1 FROM batches b WHERE b.output = o.id))";
+        self.0.each(sql, &values![&output.selection, output.id], |row| row.text(0).map(&mut visit))
     }
 }

@@ -136,6 +136,11 @@ fn revisions(page: &mut Page, report: &Report) {
         ));
     } else {
         page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
+        if report.revisions.iter().flat_map(|own| &own.sets).any(|own| own.counts.revoked > 0) {
+            page.text(
+                "A revoked set rested on a pass that has been withdrawn since, and is owed again.",
+            );
+        }
     }
 }
 
@@ -169,17 +174,19 @@ fn matrix(revision: &Revision, branch: &str) -> Table {
     let row = |sets: &[TestedSet]| {
         let cell =
             |name: &&str| match sets.binary_search_by(|own| own.counts.set.as_str().cmp(name)) {
-                Ok(at) => Cell::state(sets[at].state)
+                Ok(at) => Cell::state_of_set(&sets[at].counts)
                     .linked("selection", &[("id", &sets[at].selection), ("set", name)]),
                 Err(_) => Cell::default(),
             };
         let product = Cell::from(&sets[0].product).with([Cell::from(&sets[0].environment)]);
         [product].into_iter().chain(names.iter().map(cell)).collect()
     };
-    let mut states: BTreeMap<SetState, usize> = BTreeMap::new();
-    revision.sets.iter().for_each(|own| *states.entry(own.state).or_default() += 1);
+    let mut states: BTreeMap<(SetState, String), usize> = BTreeMap::new();
+    for own in &revision.sets {
+        *states.entry((own.state, Cell::state_of_set(&own.counts).text)).or_default() += 1;
+    }
     let states: Vec<String> =
-        states.into_iter().map(|(state, count)| format!("{count} {}", state.word())).collect();
+        states.into_iter().map(|((_, word), count)| format!("{count} {word}")).collect();
     let (name, time) =
         (Cell::revision(revision.revision.as_deref()).text, Cell::time(&revision.selected_at).text);
     let on = if branch.is_empty() { String::new() } else { format!(" on {branch}") };

@@ -26,12 +26,13 @@ pub fn selection(report: &SelectionReport, query: &SelectionQuery) -> Page {
     let sets = report.sets.iter().map(|own| {
         let name =
             Cell::from(&own.set).linked("selection", &[("id", &report.id), ("set", &own.set)]);
-        let counts = [own.run, own.failed, own.owed, own.deferred, own.skipped].map(Cell::count);
-        [name, Cell::state(own.state())].into_iter().chain(counts).collect()
+        let counts = [own.run, own.failed, own.owed, own.deferred, own.skipped, own.revoked]
+            .map(Cell::count);
+        [name, Cell::state_of_set(own)].into_iter().chain(counts).collect()
     });
     let sets = Table::new(
         "sets",
-        &["Test set", "State", "Selected", "Failures", "Owed", "Deferred", "Skipped"],
+        &["Test set", "State", "Selected", "Failures", "Owed", "Deferred", "Skipped", "Revoked"],
         sets,
     );
     page.add(Block::Table(Table {
@@ -77,16 +78,21 @@ pub fn selection(report: &SelectionReport, query: &SelectionQuery) -> Page {
 }
 
 fn outcome(test: &DecidedTest) -> Cell {
-    Cell::state(test.state).with(Cell::job(&test.job_url))
+    let state = if test.has_lost_its_pass() { Cell::revoked() } else { Cell::state(test.state) };
+    state.with(Cell::job(&test.job_url))
 }
 
 fn why(test: &DecidedTest) -> Cell {
     let mut lines: Vec<Cell> =
         test.reasons.iter().map(|reason| reason.to_string().into()).collect();
+    lines.extend(test.revoked.iter().map(|cause| format!("Its pass is revoked: {cause}").into()));
     if let Some(proof) = &test.proof {
         if test.state == SetState::Failed {
             lines.push("An escape: it would have been skipped.".into());
         }
+        lines.extend(
+            test.proof_revoked.iter().map(|cause| format!("Its proof is revoked: {cause}").into()),
+        );
         lines.extend(proof_lines(proof));
     }
     lines.extend((!test.message.is_empty()).then(|| format!("Message: {}", test.message).into()));

@@ -98,7 +98,10 @@ fn result(own: &PastResult) -> Vec<Cell> {
     };
     vec![
         Cell::time(&own.at),
-        Cell { text: word.into(), ..Cell::state(state) },
+        match &own.revoked {
+            Some(cause) => Cell::revoked().with([Cell::from(&**cause)]),
+            None => Cell { text: word.into(), ..Cell::state(state) },
+        },
         Cell::seconds(own.seconds),
         Cell::from(&own.rig).with([Cell::from(&own.environment)]),
         own.selection

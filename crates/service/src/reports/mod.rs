@@ -1,12 +1,14 @@
 //! The figures of the dashboard and of `report`, read from summaries.
 
 mod comparison;
+mod revoked;
 mod selection;
 mod test;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use foldhash::HashSet;
 use testsieve_api::{Day, Escape, Flaky, Heat, Report, ReportQuery, Revision, Savings, TestedSet};
 use testsieve_core::overview::Overview;
 use testsieve_core::time::{self, DAY};
@@ -46,9 +48,19 @@ impl Service {
                 product,
                 runs: Track::from_text(&track).letters(),
             };
+            let mut groups = by_revision(ledger.overviews_on(&branch, MOST_SELECTIONS)?);
+            let touched: HashSet<String> =
+                ledger.selections_touched_by_revocations()?.into_iter().collect();
+            for overview in
+                groups.iter_mut().flatten().filter(|own| touched.contains(&own.selection))
+            {
+                if let Some(report) = self.read_selection(ledger, &overview.selection, None)? {
+                    overview.sets = report.sets;
+                }
+            }
             Ok(Report {
                 days: ledger.sums_by_day()?.into_iter().map(day).collect(),
-                revisions: revisions(ledger.overviews_on(&branch, MOST_SELECTIONS)?),
+                revisions: revisions(groups),
                 costs: ledger.dearest_costs(self.now() - (DAYS_OF_COSTS - 1) * DAY, MOST_ROWS)?,
                 flaky: ledger.flakiest(MOST_ROWS)?.into_iter().map(flaky).collect(),
                 heat: refit::stored(ledger, refit::HEAT)?.unwrap_or_default(),
@@ -82,7 +94,7 @@ fn savings(ledger: &mut Ledger) -> Result<Report> {
 }
 
 /// `overviews` are newest first.
-fn revisions(overviews: Vec<Overview>) -> Vec<Revision> {
+fn by_revision(overviews: Vec<Overview>) -> Vec<Vec<Overview>> {
     let mut groups: Vec<Vec<Overview>> = Vec::new();
     for overview in overviews {
         match groups.iter().position(|group| group[0].revision == overview.revision) {
@@ -91,6 +103,10 @@ fn revisions(overviews: Vec<Overview>) -> Vec<Revision> {
             None => {}
         }
     }
+    groups
+}
+
+fn revisions(groups: Vec<Vec<Overview>>) -> Vec<Revision> {
     let mut cells = 0;
     let has_room = |revision: &Revision| {
         let is_first = cells == 0;

@@ -8,8 +8,9 @@ use testsieve_core::overview::SetState;
 use testsieve_core::selection::Proof;
 use testsieve_core::suite::{Outcome, TestResult};
 use testsieve_core::{Reason, Why, time};
-use testsieve_store::SelectionRow;
+use testsieve_store::{Ledger, SelectionRow};
 
+use super::revoked::revocation_of;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 use crate::select::StoredVerdicts;
@@ -17,23 +18,10 @@ use crate::{Service, non_empty};
 
 impl Service {
     pub(crate) fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport> {
-        let report = self.store.read(|ledger| {
-            let Some(row) = ledger.selection(query.id.trim())? else { return Ok(None) };
-            let overview = ledger.overview(&row.id)?;
-            let (sets, pending) = overview.map(|(own, pending)| (own.sets, pending)).unzip();
-            let terms = SelectRequest::default();
-            let judge = &mut Judge::new(self, ledger, &terms, self.now(), false)?;
-            Ok(Some(SelectionReport {
-                tests: tests(judge, &row, query.set.as_deref(), pending.as_deref())?,
-                sets: sets.unwrap_or_default(),
-                revision: non_empty(&row.revision),
-                selected_at: time::iso(row.selected_at),
-                id: row.id,
-                product: row.product,
-                environment: row.environment,
-                branch: row.branch,
-            }))
-        })?;
+        let read = |ledger: &mut Ledger| {
+            self.read_selection(ledger, query.id.trim(), query.set.as_deref())
+        };
+        let report = self.store.read(read)?;
         report.ok_or_else(|| {
             Error::Invalid(format!(
                 "the ledger has no selection `{}`; it may have been pruned",
@@ -41,13 +29,63 @@ impl Service {
             ))
         })
     }
+
+    /// With the counts of all sets, and the tests of `set` or of all.
+    pub(super) fn read_selection(
+        &self,
+        ledger: &mut Ledger,
+        id: &str,
+        set: Option<&str>,
+    ) -> anyhow::Result<Option<SelectionReport>> {
+        let Some(row) = ledger.selection(id)? else { return Ok(None) };
+        let overview = ledger.overview(&row.id)?;
+        let (sets, pending) = overview.map(|(own, pending)| (own.sets, pending)).unzip();
+        let terms = SelectRequest::default();
+        let judge = &mut Judge::new(self, ledger, &terms, self.now(), false)?;
+        let (mut sets, mut tests) =
+            (sets.unwrap_or_default(), tests(judge, &row, pending.as_deref())?);
+        let mut revoked: HashMap<&str, usize> = HashMap::default();
+        for test in tests.iter().filter(|test| test.has_lost_its_pass()) {
+            *revoked.entry(&test.set).or_default() += 1;
+        }
+        sets.iter_mut().for_each(|own| own.revoked = revoked.get(&*own.set).copied().unwrap_or(0));
+        tests.retain(|test| set.is_none_or(|set| *set == *test.set));
+        Ok(Some(SelectionReport {
+            tests,
+            sets,
+            revision: non_empty(&row.revision),
+            selected_at: time::iso(row.selected_at),
+            id: row.id,
+            product: row.product,
+            environment: row.environment,
+            branch: row.branch,
+        }))
+    }
+}
+
+/// A result, with what is known of its output.
+struct Reported<'a> {
+    result: &'a TestResult,
+    job_url: Arc<str>,
+    revoked: Option<Arc<str>>,
+}
+
+impl Reported<'_> {
+    /// A later pass hides no failure, and a later revoked pass hides no sound one.
+    fn stands_against(&self, later: &Self) -> bool {
+        self.result.outcome.shows_failure()
+            || (is_pass(self.result.outcome) && self.revoked.is_none() && later.revoked.is_some())
+    }
+}
+
+fn is_pass(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Pass | Outcome::PassMerged)
 }
 
 /// `pending` is sorted.
 fn tests(
     judge: &mut Judge,
     row: &SelectionRow,
-    set: Option<&str>,
     pending: Option<&[usize]>,
 ) -> anyhow::Result<Vec<DecidedTest>> {
     let Some((frame, verdicts)) = row.frame.as_ref().zip(row.verdicts) else {
@@ -55,9 +93,10 @@ fn tests(
     };
     let (loaded, verdicts) =
         (judge.load::<LoadedPlan>(frame.checkout.plan)?, judge.load::<StoredVerdicts>(verdicts)?);
+    let revocations = judge.ledger.revocations()?;
     let mut decided = Vec::new();
     for (reasons, units) in &verdicts.run {
-        decided.extend(units.iter().map(|unit| (*unit, reasons.clone(), None)));
+        decided.extend(units.iter().map(|unit| (*unit, reasons.clone(), None, None)));
     }
     let full_run: Arc<[Reason]> =
         verdicts.full_run.then(|| Why::All.reason()).into_iter().collect();
@@ -67,33 +106,32 @@ fn tests(
         let by_coverage =
             frame.has_anatomy() && then.is_some_and(|then| then.key(&[]) != frame.key(&[]));
         let proof = judge.proof(*output).ok().map(|proof| Arc::new(Proof { by_coverage, ..proof }));
-        decided.extend(units.iter().map(|unit| (*unit, full_run.clone(), proof.clone())));
+        let origin = judge.ledger.output(*output)?.map(|output| output.origin);
+        let revoked = origin.and_then(|origin| revocation_of(&origin, &revocations));
+        decided.extend(
+            units.iter().map(|unit| (*unit, full_run.clone(), proof.clone(), revoked.clone())),
+        );
     }
     decided.sort_by_key(|(unit, ..)| *unit);
 
     let outputs = judge.ledger.results_of_selection(&row.id)?;
-    let mut results: HashMap<&str, (&TestResult, Arc<str>)> = HashMap::default();
-    for (job_url, own) in &outputs {
-        let job_url: Arc<str> = job_url.as_str().into();
+    let mut results: HashMap<&str, Reported> = HashMap::default();
+    for (output, own) in &outputs {
+        let job_url: Arc<str> = output.job_url.as_str().into();
+        let revoked = revocation_of(&output.origin, &revocations);
         for result in own.iter().filter(|result| result.outcome != Outcome::NotRun) {
-            // A later pass hides no failure.
-            if results
-                .get(&*result.name)
-                .is_none_or(|(earlier, _)| !earlier.outcome.shows_failure())
-            {
-                results.insert(&result.name, (result, job_url.clone()));
+            let revoked = revoked.clone().filter(|_| is_pass(result.outcome));
+            let later = Reported { result, job_url: job_url.clone(), revoked };
+            if !results.get(&*result.name).is_some_and(|earlier| earlier.stands_against(&later)) {
+                results.insert(&result.name, later);
             }
         }
     }
     let (plan, no_url) = (&loaded.plan, Arc::<str>::default());
     let sets: Vec<Arc<str>> = plan.sets.iter().map(|set| set.name.as_str().into()).collect();
     let mut tests = Vec::new();
-    for (index, reasons, proof) in decided {
-        let Some(unit) =
-            loaded.units.get(index).filter(|unit| set.is_none_or(|set| *set == *sets[unit.set]))
-        else {
-            continue;
-        };
+    for (index, reasons, proof, proof_revoked) in decided {
+        let Some(unit) = loaded.units.get(index) else { continue };
         let is_deferred = verdicts.circumstances.defers(plan, unit);
         // A dry run, or a file that is older than the selection, has passes and ends nothing.
         let is_pending = pending.is_some_and(|pending| pending.binary_search(&index).is_ok());
@@ -108,23 +146,31 @@ fn tests(
                     .iter()
                     .filter(|(name, _)| name.starts_with(&start()))
                     .map(|(_, own)| own)
-                    .max_by_key(|(own, _)| own.outcome.shows_failure())
+                    .max_by_key(|own| (own.result.outcome.shows_failure(), own.revoked.is_some()))
             };
             let is_renamed = has_ended && (suite.generates_tests || test.contains(['{', '\\']));
             let result = results.get(&*test).or_else(|| is_renamed.then(of_suite)?);
-            let state = match result.map(|(result, _)| result.outcome) {
+            let revoked = result.and_then(|own| own.revoked.clone());
+            let state = match result.map(|own| own.result.outcome) {
                 Some(outcome) if outcome.shows_failure() => SetState::Failed,
-                Some(Outcome::Pass | Outcome::PassMerged) if !is_pending => SetState::Passed,
-                _ if reasons.is_empty() => SetState::Skipped,
-                _ if is_deferred => SetState::Deferred,
+                Some(outcome) if is_pass(outcome) && !is_pending && revoked.is_none() => {
+                    SetState::Passed
+                }
+                _ if reasons.is_empty() && proof_revoked.is_none() => SetState::Skipped,
+                _ if is_deferred && revoked.is_none() => SetState::Deferred,
                 _ => SetState::Owed,
             };
-            let (job_url, message) = result
-                .map_or((no_url.clone(), String::new()), |(own, url)| {
-                    (url.clone(), own.message.clone())
-                });
-            let (set, reasons, proof) = (sets[unit.set].clone(), reasons.clone(), proof.clone());
-            tests.push(DecidedTest { test, set, state, reasons, proof, job_url, message });
+            tests.push(DecidedTest {
+                test,
+                set: sets[unit.set].clone(),
+                state,
+                reasons: reasons.clone(),
+                proof: proof.clone(),
+                proof_revoked: proof_revoked.clone(),
+                revoked,
+                job_url: result.map_or(&no_url, |own| &own.job_url).clone(),
+                message: result.map(|own| own.result.message.clone()).unwrap_or_default(),
+            });
         }
     }
     tests.sort_by_key(|test| test.state);

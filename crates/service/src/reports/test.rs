@@ -10,6 +10,7 @@ use testsieve_core::time;
 use testsieve_rank::predict::SHARED;
 use testsieve_rank::track::Track;
 
+use super::revoked::revocation_of;
 use crate::{Service, non_empty};
 
 impl Service {
@@ -43,7 +44,10 @@ impl Service {
                 past.batch.as_ref().map_or(past.output.origin.received_at, |(_, at)| *at)
             };
             found.sort_by_key(|past| std::cmp::Reverse(ran_at(past)));
+            let revocations = ledger.revocations()?;
             let results = found.into_iter().map(|past| PastResult {
+                revoked: revocation_of(&past.output.origin, &revocations)
+                    .filter(|_| has_passed(past.result.outcome)),
                 at: time::iso(ran_at(&past)),
                 outcome: past.result.outcome,
                 seconds: past.result.seconds,
@@ -75,12 +79,16 @@ impl Service {
     }
 }
 
+fn has_passed(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Pass | Outcome::PassMerged | Outcome::PassOnRetry)
+}
+
 fn by_rig(results: &[PastResult]) -> Vec<OnRig> {
-    let passed = |result: &&PastResult| {
-        matches!(result.outcome, Outcome::Pass | Outcome::PassMerged | Outcome::PassOnRetry)
-    };
+    let passed = |result: &&PastResult| has_passed(result.outcome) && result.revoked.is_none();
     let mut rigs: BTreeMap<&str, Vec<&PastResult>> = BTreeMap::new();
-    for result in results.iter().filter(|result| passed(result) || result.outcome == Outcome::Fail)
+    for result in results
+        .iter()
+        .filter(|result| has_passed(result.outcome) || result.outcome == Outcome::Fail)
     {
         rigs.entry(&result.rig).or_default().push(result);
     }

@@ -1,0 +1,58 @@
+//! What an output adds to the number of tests that ran, and of skips that were checked.
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use testsieve_api::OFFLINE_SELECTION;
+use testsieve_core::suite::{Outcome, RobotOutput};
+use testsieve_store::{Ledger, OutputRow, Totals};
+
+use crate::lessons::Answered;
+
+/// A test counts once for a selection, however often it is tried.
+pub fn newly_run(
+    ledger: &mut Ledger,
+    row: &OutputRow,
+    content: &RobotOutput,
+    answered: Option<&Answered>,
+) -> Result<Totals> {
+    if answered.is_none() && !is_run_of_unknown_tests(ledger, row, content)? {
+        return Ok(Totals::default());
+    }
+    let skippable = answered.map(skippable).unwrap_or_default();
+    let mut had_proof: HashMap<String, bool> = HashMap::default();
+    for (at, suite) in content.suites.iter().enumerate() {
+        let matched = answered.and_then(|answered| answered.reconciled.matches[at].as_ref());
+        for (position, test) in suite.tests.iter().enumerate() {
+            if !matches!(test.outcome, Outcome::Skip | Outcome::NotRun) {
+                // A generated test stands under its template, the suite's first.
+                let place = matched.map(|(suite, tests)| (*suite, tests[position].unwrap_or(0)));
+                let name = format!("{}.{}", suite.name, test.name);
+                had_proof.insert(name, place.is_some_and(|place| skippable.contains(&place)));
+            }
+        }
+    }
+    ledger.each_test_run_before(row, |test| _ = had_proof.remove(test))?;
+    Ok(Totals {
+        run: had_proof.len() as i64,
+        skippable: had_proof.values().filter(|had_proof| **had_proof).count() as i64,
+        ..Totals::default()
+    })
+}
+
+/// Selected without the ledger or without a build, rather than back-filled or left over.
+fn is_run_of_unknown_tests(
+    ledger: &mut Ledger,
+    row: &OutputRow,
+    content: &RobotOutput,
+) -> Result<bool> {
+    Ok(content.selections.iter().any(|id| id.starts_with(OFFLINE_SELECTION))
+        || ledger.selection(&row.selection)?.is_some_and(|selection| selection.frame.is_none()))
+}
+
+/// The tests whose failure would be an escape: those with proof in every set that they are in.
+fn skippable(answered: &Answered) -> HashSet<(usize, usize)> {
+    let proved = answered.verdicts.proved.values().flatten();
+    let units = proved.filter_map(|unit| answered.loaded.units.get(*unit));
+    let tests = units.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
+    tests.filter(|place| !answered.reasons.contains_key(place)).collect()
+}
