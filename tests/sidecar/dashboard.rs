@@ -1,9 +1,9 @@
 //! The pages in a real browser, and `report` beside them.
 
 use serde_json::json;
+use testsieve_test_support::browser::{Browser, ENTER, TAB};
 use testsieve_test_support::{Project, Sidecar};
 
-use crate::browser::{Browser, ENTER, TAB};
 use crate::http::Request;
 use crate::{eventually, on_both_databases};
 
@@ -218,4 +218,15 @@ fn two_files_of_durations_are_compared_however_they_were_saved() {
         .ok()
         .stdout;
     assert!(page.contains("The median time fell by 49%") && page.matches("<svg").count() == 3);
+}
+
+#[test]
+fn five_slow_runs_against_five_fast_ones_are_no_chance() {
+    let project = Project::empty();
+    project.write("slow.csv", "1010\n1020\n1030\n1040\n1050\n");
+    project.write("fast.csv", "110\n120\n130\n140\n150\n");
+    for [before, after] in [["slow.csv", "fast.csv"], ["fast.csv", "slow.csv"]] {
+        let ran = project.testsieve(&["report", "--compare", before, after]).ok();
+        ran.says("0.008").says("differ by more than chance");
+    }
 }

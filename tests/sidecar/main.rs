@@ -2,12 +2,14 @@
 
 mod access;
 mod backfill;
-mod browser;
 mod by_revision;
 mod client;
+mod credentials;
 mod damaged_outputs;
 mod dashboard;
 mod durability;
+mod encryption;
+mod figures;
 mod firmware;
 mod formats;
 mod http;

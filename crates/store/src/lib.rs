@@ -16,6 +16,7 @@ mod selections;
 mod sql;
 mod standing;
 mod sums;
+mod tls;
 mod tokens;
 mod traces;
 mod tracks;
@@ -89,6 +90,13 @@ impl Store {
             Some((scheme, _)) => anyhow::bail!(
                 "`{scheme}://` is no database; give the path of a SQLite file, or postgres://…"
             ),
+            // It would become a file's name, password and all.
+            None if url.starts_with("postgres:")
+                || url.starts_with("postgresql:")
+                || url.contains("password=") =>
+            {
+                anyhow::bail!("write a PostgreSQL database as postgres://user@host/name")
+            }
             None => Location::Sqlite(url.into()),
         };
         Ok(Self { location, idle: Mutex::default(), writer: Mutex::default() })
