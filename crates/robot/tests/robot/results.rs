@@ -62,6 +62,24 @@ fn tests_after_a_stop_did_not_run() {
 }
 
 #[test]
+fn a_suite_teardown_that_a_signal_cut_leaves_no_pass_and_hides_no_failure() {
+    let text = suite("Library  stop.py\nSuite Teardown  Interrupt", "") + "Bad\n    Fail\n";
+    let library = "import signal\ndef interrupt(): signal.raise_signal(signal.SIGTERM)\n";
+    let outer = "*** Settings ***\nSuite Teardown  Should Be True  ${OK}\n";
+    let files = [("t/a.robot", &*text), ("t/stop.py", library), ("t/__init__.robot", outer)];
+    let folder = Checkout::new(&files).on_disk();
+    let folder = folder.path();
+    for_each_robot(|robot| {
+        for (variable, outcome) in [("OK:1", NotRun), ("OK:0", Fail)] {
+            let expected = [("T", outcome), ("Bad", Fail)];
+            assert_eq!(outcomes(&robot.results(folder, &["-v", variable, "t"])), expected);
+            robot.rebot(folder, &["-o", "again.xml", "output.xml"]);
+            assert_eq!(outcomes(&read(&folder.join("again.xml"))), expected);
+        }
+    });
+}
+
+#[test]
 fn merged_attempts_are_not_clean_passes() {
     let text = "*** Test Cases ***\nOnce\n    Log  x\nFlaky\n    Should Be True  ${OK}\n\
         Twice\n    Log  x\nAdded\n    [Tags]  late\n    Log  x\n";
