@@ -34,6 +34,21 @@ def start_suite(_data: Any, result: Any) -> None:
         result.metadata[_PLAN["dry_run_metadata"]] = "True"
 
 
+def start_test(data: Any, result: Any) -> None:
+    """Call off a test after a signal that came between keywords, as in an import.
+
+    Robot would start it, and fail it at its first keyword like one that hung.
+    """
+    handler = importlib.import_module("robot.running.signalhandler")
+    if handler.STOP_SIGNAL_MONITOR._signal_count:
+        result.tags.add("robot:exit")
+        if hasattr(data, "body"):
+            data.setup = data.teardown = None
+        (data.body if hasattr(data, "body") else data.keywords).clear()
+        if hasattr(data, "error"):
+            data.error = "A signal stopped the run before this test."
+
+
 def visit_suite(top: Any) -> None:
     """Keep and order the tests as planned, or change nothing if anything goes wrong."""
     # Robot carries on with whatever a failed modifier leaves behind.
