@@ -142,6 +142,19 @@ fn only_the_suites_that_executed_a_change_run() {
 }
 
 #[test]
+fn a_teardown_outlasts_repeated_sigterms_while_coverage_is_collected() {
+    let project = firmware(CONFIG);
+    let abort = "Evaluate    os.kill(os.getpid(), signal.SIGTERM)";
+    let script = "Run Process    kill -TERM $PPID $$; echo down > ~/teardown    shell=True";
+    project
+        .append("tests/clock/ticks.robot", &format!("    {abort}\n    [Teardown]    {script}\n"));
+    project.build("fw");
+    project.testsieve(&["coverage", "run", "-p", "fw", "-d", &project.outside("out")]).exits(1);
+    assert_eq!(project.read("../teardown"), "down\n");
+    assert!(project.read("../out/output.xml").trim_end().ends_with("</robot>"));
+}
+
+#[test]
 fn data_counts_for_the_tests_whose_code_refers_to_it() {
     let project = traced(CONFIG);
     assert_eq!(after_edit(&project, "src/power.c", "5, 7", "5, 8"), ["power"]);

@@ -103,7 +103,7 @@ impl Run {
         let images = images::Images::for_tasks(&workspace, &tasks);
         variables = images.variables(&tasks).chain(variables).collect();
 
-        let signals = Signals::catch().context("cannot catch signals")?;
+        let signals = Signals::catch(profile.grace_period()).context("cannot catch signals")?;
         let recording =
             host::Recording { global, workspace: &workspace, job_url: self.job_url.as_deref() };
         let given = (&terms.variables[..], &images);

@@ -5,11 +5,15 @@ A listener for Robot Framework 3.2 to 7. Its orders lie beside it, in job.json.
 
 from __future__ import annotations
 
+import importlib
 import inspect
 import json
 import os
 import signal
+import time
+from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 ROBOT_LISTENER_API_VERSION = 3
@@ -17,18 +21,61 @@ ROBOT_LISTENER_API_VERSION = 3
 _FOLDER = Path(__file__).parent
 _JOB: dict[str, Any] = json.loads((_FOLDER / "job.json").read_text(encoding="utf-8"))
 _PARENT = os.getppid()
+_SECONDS_FROM_CHILD_TO_PARENT = 0.5
+_STOP_FILE = Path(_JOB["stop_file"])
+_ROBOTS_HANDLER: Any = importlib.import_module("robot.running.signalhandler").STOP_SIGNAL_MONITOR
 
 _open_suites: list[Any] = []
 _counted_failures: list[str] = []
 _signals: list[int] = []
 _called_off: list[Any] = []
+_failed_setups: set[str] = set()
+
+
+def _take_over_signals() -> None:
+    """Jenkins signals every process of a build, and Robot would fail the test."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN if number in _signals else _on_signal)
+    if hasattr(signal, "SIGURG"):
+        signal.signal(signal.SIGURG, _interrupt_if_overdue)
+    # Robot puts this handler back before it has finished its output.
+    _ROBOTS_HANDLER._orig_sigterm = signal.SIG_IGN
+    if _ROBOTS_HANDLER._signal_count:
+        _on_signal(signal.SIGTERM, None)
+
+
+def _on_signal(number: int, _frame: FrameType | None) -> None:
+    # More will come. The programs that teardowns start inherit this.
+    signal.signal(number, signal.SIG_IGN)
+    _signals.append(number)
+    with suppress(OSError):
+        _STOP_FILE.with_suffix(".signalled").touch()
+
+
+def _interrupt_if_overdue(number: int, frame: FrameType | None) -> None:
+    """Fail the running test or suite setup, as Robot does at a signal."""
+    context = importlib.import_module("robot.running").EXECUTION_CONTEXTS.current
+    is_due = _STOP_FILE.with_suffix(".overdue").exists()
+    if is_due and context and not (context.in_teardown or _ROBOTS_HANDLER._signal_count):
+        _ROBOTS_HANDLER(number, frame)
+
+
+def _hold_lifeline() -> None:
+    """Show testsieve that this process lives, should a wrapper around it die."""
+    with suppress(ImportError, OSError):
+        fcntl = importlib.import_module("fcntl")
+        held = os.open(_FOLDER / "robot.lock", os.O_CREAT | os.O_WRONLY, 0o644)
+        fcntl.flock(held, fcntl.LOCK_EX)
+
+
+_take_over_signals()
+_hold_lifeline()
 
 
 def start_suite(data: Any, result: Any) -> None:
     if not _open_suites:
-        # Jenkins signals every process of a build, and Robot would fail the test.
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, lambda received, _frame: _signals.append(received))
+        # The top suite's libraries may have set handlers of their own.
+        _take_over_signals()
         _append({"event": "started"})
     _open_suites.append(data)
     if data.tests:
@@ -62,6 +109,7 @@ def start_test(data: Any, result: Any) -> None:
     if _must_stop():
         # The stop came during a suite setup, and it is too late to remove this test.
         _called_off.append(data)
+        result.tags.add("robot:exit")
         _drop_fixtures(data)
         (data.body if hasattr(data, "body") else data.keywords).clear()
     else:
@@ -69,8 +117,10 @@ def start_test(data: Any, result: Any) -> None:
 
 
 def end_test(data: Any, result: Any) -> None:
-    if _called_off:
+    if not _called_off and _abort_failed_the_setup(result):
+        _called_off.append(data)
         result.tags.add("robot:exit")
+    if _called_off:
         result.status = "FAIL"
         result.message = _JOB["called_off"]
     elif "robot:exit" not in result.tags or len(_steps(result)) > 0:
@@ -80,6 +130,18 @@ def end_test(data: Any, result: Any) -> None:
         _report(result.status.lower(), result, counts=counts)
     if _must_stop():
         _drop_later(data)
+
+
+def _abort_failed_the_setup(result: Any) -> bool:
+    """Jenkins ends a suite setup's program just before it signals Robot."""
+    is_new = result.message not in _failed_setups
+    if not (is_new and "Parent suite setup failed" in result.message[:40]):
+        return False
+    _failed_setups.add(result.message)
+    deadline = time.monotonic() + _SECONDS_FROM_CHILD_TO_PARENT
+    while not _signals and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return bool(_signals)
 
 
 def _steps(result: Any) -> Any:
@@ -102,7 +164,7 @@ def _must_stop() -> bool:
     return bool(
         _signals
         or (left is not None and len(_counted_failures) >= left)
-        or os.path.exists(_JOB["stop_file"])
+        or _STOP_FILE.exists()
         or os.getppid() != _PARENT
     )
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use testsieve_core::path;
 
 use crate::Run;
-use crate::process::Process;
+use crate::process::{Process, SHIELD};
 
 pub struct Launcher<'a> {
     run: &'a Run<'a>,
@@ -43,6 +43,12 @@ impl<'a> Launcher<'a> {
         self
     }
 
+    /// Later starts ignore SIGTERM and SIGHUP.
+    pub fn shield(&mut self) {
+        self.words.splice(..0, SHIELD.iter().map(ToString::to_string));
+        self.spare = None;
+    }
+
     fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).current_dir(self.run.root).envs(self.environment.clone());
@@ -67,6 +73,12 @@ impl<'a> Launcher<'a> {
     }
 
     pub fn start(&mut self, argument_file: &Path, log: &Path) -> Result<Process> {
+        // The listener lies beside the argument file, and locks this.
+        let lifeline = argument_file.with_file_name("robot.lock");
+        Ok(self.start_process(argument_file, log)?.with_lifeline(lifeline))
+    }
+
+    fn start_process(&mut self, argument_file: &Path, log: &Path) -> Result<Process> {
         // Robot decodes its input by the console's encoding, whatever that is.
         let line = argument_file
             .to_str()

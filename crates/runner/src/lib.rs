@@ -4,22 +4,25 @@
 mod attempt;
 mod launcher;
 mod merge;
+mod patient;
 mod process;
 pub mod report;
 mod shell;
 mod signals;
 mod steps;
+mod stop;
 mod worker;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
+pub use patient::patient_listener;
 pub use process::{inherited_mark, kill_marked};
 use serde::Serialize;
-pub use shell::{Ended, Shell};
+pub use shell::{Ended, Failure, Shell};
 pub use signals::Signals;
 use testsieve_api::Output;
 use testsieve_core::config::Profile;
@@ -147,6 +150,7 @@ struct Session<'a> {
     run: &'a Run<'a>,
     started: Instant,
     shared: Mutex<Shared<'a>>,
+    interrupted: Once,
 }
 
 impl<'a> Session<'a> {
@@ -163,24 +167,6 @@ impl<'a> Session<'a> {
         let mut shared = self.shared();
         shared.files += 1;
         (shared.files, self.run.output_dir.join(ATTEMPTS).join(format!("{:04}", shared.files)))
-    }
-
-    fn stop_file(&self) -> PathBuf {
-        self.run.scratch.join("stop")
-    }
-
-    /// Passes a signal or a stop on to the pool and to every Robot. Returns whether there is one.
-    fn heed_stop(&self) -> bool {
-        let mut shared = self.shared();
-        if self.run.signals.first().is_some() {
-            shared.pool.stop("a signal stopped the run");
-        }
-        let Some(cause) = shared.pool.stopped().map(str::to_owned) else { return false };
-        if shared.summary.stopped.replace(cause.clone()).is_none() {
-            let _ = std::fs::write(self.stop_file(), "");
-            self.run.host.note(format!("{cause}; running tests and teardowns may finish"));
-        }
-        true
     }
 
     fn trouble(&self, message: String) {
@@ -205,7 +191,12 @@ impl Run<'_> {
             is_starting: vec![false; self.workers.len()],
             seconds_in_tests: 0.0,
         };
-        let session = Session { run: self, started: Instant::now(), shared: shared.into() };
+        let session = Session {
+            run: self,
+            started: Instant::now(),
+            shared: shared.into(),
+            interrupted: Once::new(),
+        };
         let mut merger = merge::Merger::new(self);
         if !self.tasks.is_empty() {
             session.run_tasks(&mut merger);
@@ -251,5 +242,8 @@ impl Session<'_> {
             }
         }
         self.run_steps(steps::Phase::TearDown, &profile.tear_down, None).unwrap_or_else(fail);
+        if self.run.signals.is_grace_over() {
+            self.trouble("`grace-period` is over, so the tear-down may be incomplete".into());
+        }
     }
 }

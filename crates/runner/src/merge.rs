@@ -58,7 +58,13 @@ impl<'a> Merger<'a> {
         let (file, log) =
             (run.scratch.join("merge.args"), run.output_dir.join(ATTEMPTS).join("merge.txt"));
         fs::write(&file, arguments)?;
-        match launcher.start(&file, &log)?.wait_while(|| !run.signals.demand_stop())? {
+        let go_on = || !run.signals.demand_stop();
+        let mut status = launcher.start(&file, &log)?.wait_while(go_on)?;
+        if status.is_some_and(process::was_terminated) {
+            launcher.shield();
+            status = launcher.start(&file, &log)?.wait_while(go_on)?;
+        }
+        match status {
             Some(status) if status.success() => Ok(()),
             Some(status) => bail!("it ended with {status}{}", process::last_words(&log)),
             None => bail!("the run was stopped at once"),

@@ -17,24 +17,35 @@ pub struct Shell<'a> {
     pub mark: &'a str,
     pub log: &'a Path,
     pub signals: &'a Signals,
+    /// The command and its programs ignore SIGTERM and SIGHUP.
+    pub is_shielded: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ended {
     Done,
-    /// By a second signal.
+    /// By a second Ctrl-C, or at the end of the grace period.
     Killed,
 }
 
+pub struct Failure {
+    /// Continues a sentence about the command, and has its last lines.
+    pub cause: String,
+    pub(crate) was_terminated: bool,
+}
+
 impl Shell<'_> {
-    /// An error continues a sentence about the command, and has its last lines.
     pub fn run(
         &self,
         step: &Step,
         environment: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
         meanwhile: impl Fn(),
-    ) -> Result<Ended, String> {
-        let mut command = child::command(&child::shell(&step.run));
+    ) -> Result<Ended, Failure> {
+        let mut words = child::shell(&step.run);
+        if self.is_shielded {
+            words.splice(..0, process::SHIELD.iter().map(Into::into));
+        }
+        let mut command = child::command(&words);
         command.current_dir(self.root).envs(environment);
         let (started, limit) = (Instant::now(), Duration::from_micros(step.timeout.0 as u64));
         let status =
@@ -44,6 +55,7 @@ impl Shell<'_> {
                     started.elapsed() < limit && !self.signals.demand_stop()
                 })
             });
+        let was_terminated = matches!(status, Ok(Some(status)) if process::was_terminated(status));
         let cause = match status {
             Ok(Some(status)) if status.success() => return Ok(Ended::Done),
             Ok(Some(status)) => format!("ended with {status}"),
@@ -54,6 +66,6 @@ impl Shell<'_> {
             }
             Err(error) => format!("could not start: {error}"),
         };
-        Err(format!("{cause}{}", process::last_words(self.log)))
+        Err(Failure { cause: cause + &process::last_words(self.log), was_terminated })
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use testsieve_core::config::Step;
 use testsieve_core::run::Worker;
 
-use crate::{Session, Shell, Span, SpanKind};
+use crate::{Failure, Session, Shell, Span, SpanKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -43,7 +43,8 @@ impl Session<'_> {
                 break;
             }
             let (from, label) = (self.now(), format!("{} `{}`", phase.name(), step.run));
-            let ended = self.run_step(step, worker).map_err(|cause| format!("the {label} {cause}"));
+            let ended =
+                self.run_step(phase, step, worker).map_err(|cause| format!("the {label} {cause}"));
             let rig = worker.map(|worker| worker.name.clone()).unwrap_or_default();
             let span = Span {
                 rig,
@@ -59,7 +60,31 @@ impl Session<'_> {
         outcome
     }
 
-    fn run_step(&self, step: &Step, worker: Option<&Worker>) -> Result<(), String> {
+    /// An abort must neither leave a rig half torn down, nor pass for a rig's fault. Shielding every
+    /// step would keep it from ending its own programs with `kill`.
+    fn run_step(&self, phase: Phase, step: &Step, worker: Option<&Worker>) -> Result<(), String> {
+        let is_shielded = self.is_signalled();
+        let was_hit =
+            |failure: &Failure| failure.was_terminated || (!is_shielded && self.is_signalled());
+        let ended = match self.run_shell(step, worker, is_shielded) {
+            Err(failure) if phase != Phase::SetUp && was_hit(&failure) => {
+                let (phase, command) = (phase.name(), &step.run);
+                self.run
+                    .host
+                    .note(format!("a signal cut the {phase} `{command}`, so it runs again"));
+                self.run_shell(step, worker, true)
+            }
+            ended => ended,
+        };
+        ended.map_err(|failure| failure.cause)
+    }
+
+    fn run_shell(
+        &self,
+        step: &Step,
+        worker: Option<&Worker>,
+        is_shielded: bool,
+    ) -> Result<(), Failure> {
         let (run, (number, file)) = (self.run, self.next_file());
         let variables =
             run.variables.iter().chain(worker.iter().flat_map(|worker| &worker.variables));
@@ -68,7 +93,8 @@ impl Session<'_> {
             .map(|(name, value)| (name.as_str(), OsStr::new(value)));
         let folder = ("TESTSIEVE_OUTPUT_DIR", run.output_dir.as_os_str());
         let (log, mark) = (file.with_extension("step.txt"), format!("{}{number}-", run.mark()));
-        let shell = Shell { root: run.root, mark: &mark, log: &log, signals: run.signals };
+        let shell =
+            Shell { root: run.root, mark: &mark, log: &log, signals: run.signals, is_shielded };
         shell.run(step, [folder].into_iter().chain(variables), || _ = self.heed_stop()).map(drop)
     }
 }

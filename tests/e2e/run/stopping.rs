@@ -7,13 +7,13 @@ use super::{journal, merged, project, run, states};
 
 const TEAR_DOWN: &str = "[run]\ntear-down = [{ run = 'echo down >> ~/journal' }]";
 const FIRST: (&str, &str) = ("a", "TESTS\nFirst\n  Leave A Daemon");
-const SLOW: (&str, &str) = (
+pub const SLOW: (&str, &str) = (
     "b",
     "Suite Teardown  Note  suite teardown\nTESTS\nSlow\n  Wait For  go\n  [Teardown]  Note  teardown\nLater\n  Note  later",
 );
-const LAST: (&str, &str) = ("c", "TESTS\nLast\n  Note  last");
+pub const LAST: (&str, &str) = ("c", "TESTS\nLast\n  Note  last");
 
-fn until(what: &str, is_so: impl Fn() -> bool) {
+pub fn until(what: &str, is_so: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !is_so() {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
@@ -22,7 +22,7 @@ fn until(what: &str, is_so: impl Fn() -> bool) {
 }
 
 /// Returns once a test waits for `~/go`. It leads a process group, as a terminal's job does.
-fn start(project: &Project) -> Child {
+pub fn start(project: &Project) -> Child {
     let mut command = project.command(binary());
     command
         .args(["run", "-p", "p", "--format", "json"])
@@ -39,16 +39,16 @@ fn signal(project: &Project, kill: &str) {
     until("the stop", || project.read("../stderr").contains("teardowns may finish"));
 }
 
-fn let_finish(project: &Project, child: Child) -> Ran {
+pub fn let_finish(project: &Project, child: Child) -> Ran {
     project.sh("touch ~/go");
     child.wait_with_output().unwrap().into()
 }
 
 /// Every process with this project's home, less the asking shell.
-const PROCESSES: &str = r#"home=$HOME; exec env -i sh -c 'grep -lsxzF "HOME=$0" /proc/[0-9]*/environ | cut -d/ -f3' "$home""#;
+pub const PROCESSES: &str = r#"home=$HOME; exec env -i sh -c 'grep -lsxzF "HOME=$0" /proc/[0-9]*/environ | cut -d/ -f3' "$home""#;
 
 #[track_caller]
-fn assert_no_process_is_left(project: &Project) {
+pub fn assert_no_process_is_left(project: &Project) {
     assert_eq!(project.sh(PROCESSES).stdout, "");
 }
 
@@ -80,12 +80,12 @@ fn an_abort_that_signals_every_process_is_as_gentle() {
 }
 
 #[test]
-fn a_second_signal_stops_at_once_and_keeps_what_is_known() {
+fn a_second_ctrl_c_stops_at_once_and_keeps_what_is_known() {
     let slow = ("b", "TESTS\nBroken\n  Fail  no\nSlow\n  Wait For  go");
     let project = project(TEAR_DOWN, &[FIRST, slow]);
     let child = start(&project);
-    signal(&project, &format!("kill -TERM {}", child.id()));
-    project.sh(&format!("sleep 1; kill -TERM {}", child.id()));
+    signal(&project, &format!("kill -INT {}", child.id()));
+    project.sh(&format!("sleep 1; kill -INT {}", child.id()));
     let ran = Ran::from(child.wait_with_output().unwrap()).exits(1);
     assert_eq!(states(&ran), ["First passed", "Broken failed real", "Slow not-run"]);
     assert_eq!(journal(&project), ["waiting go"]);

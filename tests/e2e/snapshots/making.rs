@@ -159,6 +159,17 @@ fn a_snapshot_that_went_wrong_is_removed_and_never_used() {
 }
 
 #[test]
+fn further_sigterms_do_not_cut_the_clearing_up() {
+    let project = lab();
+    project.write("../before-db", "kill -TERM $(cat ~/pid)");
+    // The pause makes it a second request, and no echo of the first.
+    let again = "discard = 'sleep 0.6; kill -TERM $(cat ~/pid) $$; sleep 0.1; ";
+    project.replace("testsieve.toml", "discard = '", again);
+    project.try_sh("echo $$ > ~/pid; exec testsieve snapshots apply -p p").exits(143);
+    assert_eq!(files(&project), [""; 0]);
+}
+
+#[test]
 fn after_a_kill_the_next_apply_clears_up() {
     const KILL: &str = "echo $$ > ~/orphan; kill -KILL $(cat ~/pid); exec sleep 600";
     for is_saving in [false, true] {

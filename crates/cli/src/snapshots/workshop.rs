@@ -44,7 +44,8 @@ pub fn installs<'a>(config: &Config, components: &'a [String]) -> Result<Vec<(&'
 
 impl<'a> Workshop<'a> {
     pub fn open(site: &'a Site) -> Result<Self> {
-        Ok(Self { site, signals: Signals::catch().context("cannot catch signals")? })
+        let grace_period = site.workspace.config.run.grace_period();
+        Ok(Self { site, signals: Signals::catch(grace_period).context("cannot catch signals")? })
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -110,11 +111,14 @@ impl<'a> Workshop<'a> {
         let log = tempfile::Builder::new().prefix("testsieve-").suffix(".txt").tempfile();
         let log = log.and_then(|log| Ok(log.keep()?.1)).context("cannot make a log")?;
         let (root, signals) = (&self.site.workspace.root, &self.signals);
-        let shell = Shell { root, mark: &instance.mark, log: &log, signals };
+        // After a signal, only commands that clear up are started.
+        let is_shielded = self.is_stopped();
+        let shell = Shell { root, mark: &instance.mark, log: &log, signals, is_shielded };
         // Otherwise only the last line would decide whether a machine is complete.
         let prefix = if cfg!(unix) { "set -e; " } else { "" };
         let strict = Step { run: format!("{prefix}{}", step.run), timeout: step.timeout };
-        let ended = shell.run(&strict, variables.iter().copied(), || ()).map_err(|cause| {
+        let ended = shell.run(&strict, variables.iter().copied(), || ()).map_err(|failure| {
+            let cause = failure.cause;
             anyhow!("{doing} {cause}\nthe output of `{}` is in {}", step.run.trim(), log.display())
         })?;
         let _ = fs::remove_file(log);

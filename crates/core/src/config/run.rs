@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -10,6 +11,8 @@ use serde::Deserialize;
 
 use super::{Budget, Config, Scalar, suggest};
 use crate::time::Period;
+
+const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(600);
 
 /// One way to run the tests. What a profile leaves out comes from `[run]`.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -47,6 +50,10 @@ pub struct Profile {
     pub retries: Option<usize>,
     /// Stop gently after so many failed tests.
     pub max_failures: Option<NonZeroUsize>,
+    /// How long a stop by SIGTERM or SIGHUP may take. After half of it a running test is failed,
+    /// so that its teardown begins; after all of it everything is killed. `coverage run` and
+    /// `snapshots` use that of `[run]`. Default: `"10m"`.
+    pub grace_period: Option<Period>,
     /// Steps before the whole run.
     pub set_up: Option<Vec<Step>>,
     /// Steps after the whole run, also after a failure or a gentle stop.
@@ -159,6 +166,7 @@ impl Profile {
             retry: self.retry.or(inherited),
             retries: self.retries.or(base.retries),
             max_failures: self.max_failures.or(base.max_failures),
+            grace_period: self.grace_period.or(base.grace_period),
             set_up: self.set_up.or(base.set_up),
             tear_down: self.tear_down.or(base.tear_down),
             rig_set_up: self.rig_set_up.or(base.rig_set_up),
@@ -169,6 +177,11 @@ impl Profile {
 
     pub fn robot(&self) -> Vec<String> {
         self.robot.clone().unwrap_or_else(|| vec!["robot".into()])
+    }
+
+    pub fn grace_period(&self) -> Duration {
+        self.grace_period
+            .map_or(DEFAULT_GRACE_PERIOD, |period| Duration::from_micros(period.0 as u64))
     }
 
     /// When a suite runs again, and how often at most.
