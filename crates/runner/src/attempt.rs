@@ -128,6 +128,9 @@ impl Session<'_> {
         });
         self.shared().is_starting[finished.worker] = false;
         let status = status?;
+        if status.is_some_and(process::was_terminated) {
+            self.note_signalled_robot();
+        }
         self.follow(&mut events, finished);
 
         let (name, now) = (output_file.to_string_lossy(), time::micros(SystemTime::now()));
