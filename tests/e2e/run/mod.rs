@@ -1,5 +1,6 @@
 //! `testsieve run`, with real Robot processes.
 
+mod aborts;
 mod pool;
 mod results;
 mod retries;
@@ -43,6 +44,9 @@ def hold(name):
 def leave_a_daemon():
     daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
     (HOME / "daemon").write_text(str(daemon.pid))
+
+def run_script(name):
+    subprocess.run(["sh", HOME / "wait.sh", name], check=True)
 
 def crash():
     os._exit(9)
