@@ -25,6 +25,7 @@ mod select;
 mod serve;
 mod snapshots;
 mod spool;
+mod suite_formats;
 mod terminal;
 
 use std::path::PathBuf;

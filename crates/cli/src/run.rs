@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
+pub use folder::scratch_folder;
 use serde_json::json;
 use testsieve_api::SelectRequest;
 use testsieve_core::config::{DEFAULT_STRATEGY, FILE_ORDER, Profile};
@@ -21,7 +22,7 @@ use testsieve_workspace::Workspace;
 
 use crate::select::{Ordering, Selected, Terms, summary};
 use crate::terminal::{self, Format, warn};
-use crate::{Global, junit};
+use crate::{Global, junit, suite_formats};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -68,13 +69,17 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let workspace = global.workspace()?;
+        let mut workspace = global.workspace()?;
         let profile = self.profile(&workspace)?;
-        let given = profile.arguments.iter().flatten().chain(&self.arguments).cloned();
+        let given: Vec<_> =
+            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
         let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
         let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
-        let options =
-            RobotOptions::sort(&inherited, given, read).map_err(|cause| anyhow!(cause))?;
+        let mut options =
+            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
+        suite_formats::heed_options(&mut workspace, &profile.robot(), &given)?;
+        options.robot.extend(suite_formats::options(&workspace).into_iter().flatten());
+        options.filters |= !workspace.config.tests.given.included.is_empty();
         let terms = self.terms(&workspace, &profile, &options);
         let mut variables = workspace.product(&self.product)?.robot_variables(&self.product);
         variables.extend(terms.variables.iter().cloned());

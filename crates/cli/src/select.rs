@@ -16,8 +16,8 @@ use testsieve_core::config::Budget;
 use testsieve_core::selection::{Selection, split_over_rigs};
 use testsieve_core::time::{self, Period};
 
-use crate::Global;
 use crate::terminal::{self, count, warn};
+use crate::{Global, suite_formats};
 
 /// What is to be tested, and on what terms.
 #[derive(Args, Clone, Default)]
@@ -123,7 +123,9 @@ struct WithRigs<'a> {
 
 impl Select {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let workspace = global.workspace()?;
+        let mut workspace = global.workspace()?;
+        // The Robot that follows reads ROBOT_OPTIONS too.
+        suite_formats::heed_options(&mut workspace, &["robot".into()], &[])?;
         let request = SelectRequest {
             all: self.all,
             skip_superseded: self.skip_superseded,
@@ -143,7 +145,8 @@ impl Select {
                 terminal::print_lines(&selection.test_sets)
             }
             (Format::Robot, _) => terminal::print(
-                Launch::new(&workspace, &selected, &self.terms.variables)?.for_selection(),
+                suite_formats::lines(&workspace)
+                    + &Launch::new(&workspace, &selected, &self.terms.variables)?.for_selection(),
             ),
         }
     }

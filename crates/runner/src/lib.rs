@@ -4,6 +4,7 @@
 mod attempt;
 mod launcher;
 mod merge;
+mod parsing;
 mod patient;
 mod process;
 pub mod report;
@@ -19,6 +20,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
+pub use parsing::ask_robot_what_it_parses;
 pub use patient::patient_listener;
 pub use process::{inherited_mark, kill_marked};
 use serde::Serialize;

@@ -7,6 +7,7 @@ mod frame;
 mod hook_cache;
 mod machines;
 mod overlap;
+mod passed_over;
 mod records;
 mod robot_version;
 mod scratch;

@@ -30,6 +30,8 @@ pub struct Survey<'a> {
     /// From HEAD to the work tree; `None` if that cannot be told.
     pub uncommitted: Option<Vec<Change>>,
     pub inventory: Inventory,
+    /// Tracked or not.
+    pub(crate) under_test_root: Vec<String>,
 }
 
 struct OnDisk<'a> {
@@ -104,7 +106,14 @@ impl Workspace {
             tracked.chain(on_disk.iter().map(String::as_str)).collect(),
             Some(&snapshot),
         );
-        Ok(Survey { workspace: self, snapshot, head, uncommitted, inventory })
+        Ok(Survey {
+            workspace: self,
+            snapshot,
+            head,
+            uncommitted,
+            inventory,
+            under_test_root: on_disk,
+        })
     }
 
     /// The tests as far as they can be listed without git. Nothing can be proved of them.
@@ -146,13 +155,14 @@ impl Workspace {
                 root_folder_name,
                 python_path: &self.config.python_path(),
                 variables,
+                formats: &self.config.tests.formats(),
             },
         )
     }
 
     /// Tracked or not, and also those behind links to folders.
     fn files_under_test_root(&self) -> Vec<String> {
-        let top = self.config.test_root();
+        let (top, formats) = (self.config.test_root(), self.config.tests.formats());
         let mut files = Vec::from_iter(self.root.join(top).is_file().then(|| top.to_owned()));
         let mut pending = vec![(top.to_owned(), false)];
         while let Some((folder, is_linked)) = pending.pop() {
@@ -174,7 +184,8 @@ impl Workspace {
                     None if ROBOT_OUTPUTS.contains(&path::file_name(&file)) => {}
                     None if is_linked
                         || !top.is_empty()
-                        || path::has_extension(&file, TEST_FILES) =>
+                        || path::has_extension(&file, TEST_FILES)
+                        || formats.stem(&file).is_some() =>
                     {
                         files.push(file)
                     }
@@ -194,7 +205,7 @@ impl Workspace {
         };
         anyhow::ensure!(
             !inventory.suites.is_empty(),
-            "{}: there is no Robot suite in `{}`; set `root` under [tests]",
+            "{}: there is no Robot suite in `{}`; set `root` under [tests], or `extensions`",
             self.config_name(),
             self.config.test_root()
         );

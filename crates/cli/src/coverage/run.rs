@@ -19,7 +19,7 @@ use testsieve_workspace::Workspace;
 
 use super::{Target, Traceable};
 use crate::select::{Launch, Selected};
-use crate::{Global, record, terminal};
+use crate::{Global, record, suite_formats, terminal};
 
 #[derive(Args)]
 #[command(
@@ -41,7 +41,11 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let workspace = global.workspace()?;
+        let mut workspace = global.workspace()?;
+        let given: Vec<String> =
+            self.arguments.iter().map(|word| word.to_string_lossy().into()).collect();
+        let robot = workspace.config.run.robot();
+        suite_formats::heed_options(&mut workspace, &robot, &given)?;
         // The twin is built first, so that a build which overwrites the artifacts is noticed.
         if let Some(script) = &self.target.settings(&workspace)?.build {
             build_twin(&workspace, script)?;
@@ -167,6 +171,7 @@ impl Run {
         if self.output_dir.is_none() {
             robot.args(["--log", "NONE", "--report", "NONE"]);
         }
+        robot.args(suite_formats::options(workspace).into_iter().flatten());
         robot.args(&self.arguments).arg("--outputdir").arg(folder).arg("--output").arg(&output);
         robot.args(testsieve_trace::prepare(raw, &workspace.root, settings.dump.as_deref())?);
         let scratch = tempfile::Builder::new().prefix("listener-").tempdir_in(folder)?;

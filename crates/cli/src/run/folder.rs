@@ -57,20 +57,23 @@ impl Folder {
         {
             if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }?;
         }
-        // A Robot in a container sees the repository, but not the system's temporary folder.
-        let mut scratch = tempfile::Builder::new();
-        scratch.prefix("run-");
-        let in_repository = || {
-            let folder = shared_state_folder(workspace.repo().ok()?);
-            (!folder.to_string_lossy().contains(char::is_control)).then_some(())?;
-            fs::create_dir_all(&folder).and_then(|()| scratch.tempdir_in(&folder)).ok()
-        };
-        let scratch = in_repository().map_or_else(|| scratch.tempdir(), Ok)?;
-        Ok(Self { output, scratch, _lock: lock })
+        Ok(Self { output, scratch: scratch_folder(workspace)?, _lock: lock })
     }
 
     pub fn write(&self, name: &str, content: &[u8]) -> Result<()> {
         let file = self.output.join(name);
         fs::write(&file, content).with_context(|| format!("cannot write {}", file.display()))
     }
+}
+
+/// A Robot in a container sees the repository, but not the system's temporary folder.
+pub fn scratch_folder(workspace: &Workspace) -> std::io::Result<TempDir> {
+    let mut scratch = tempfile::Builder::new();
+    scratch.prefix("run-");
+    let in_repository = || {
+        let folder = shared_state_folder(workspace.repo().ok()?);
+        (!folder.to_string_lossy().contains(char::is_control)).then_some(())?;
+        fs::create_dir_all(&folder).and_then(|()| scratch.tempdir_in(&folder)).ok()
+    };
+    in_repository().map_or_else(|| scratch.tempdir(), Ok)
 }

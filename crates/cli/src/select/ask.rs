@@ -80,6 +80,7 @@ impl Terms {
                 return everything(plan, inventory, format!("{error:#}"));
             }
         };
+        crate::suite_formats::warn_of_disagreement(&survey);
         workspace.check_sets(&name, &survey.inventory, &self.sets)?;
         let (named, unreadable): (Vec<_>, Vec<_>) =
             self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);

@@ -1,6 +1,7 @@
 //! `testsieve.toml`. The doc comments here become the descriptions in its JSON Schema.
 
 mod coverage;
+mod formats;
 mod machines;
 mod parse;
 mod patterns;
@@ -11,6 +12,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub use coverage::FunctionCoverage;
+pub use formats::{ParseOptions, SuiteFormats};
 pub use machines::{
     Catalog, Component, Contents, Instances, Reads, SNAPSHOT_PREFIX, SnapshotFile, Snapshots,
     Workload, variable_suffix,
@@ -152,6 +154,15 @@ pub struct Tests {
     pub reuse_skips: bool,
     /// Folders for Robot's `--pythonpath`.
     pub python_path: Vec<RepoPath>,
+    /// The extensions of suite files, as Robot's `--extension`: `["robot", "txt"]`. Default:
+    /// `robot`, `robot.rst`, `robot.md` and `rbt`.
+    pub extensions: Option<Vec<String>>,
+    /// Robot's `--parser`s, each with the extensions that it reads:
+    /// `{ "lib/Gherkin.py" = ["feature"] }`. Their suites always run.
+    pub parsers: BTreeMap<String, Vec<String>>,
+    /// What this command's options for Robot add to those two.
+    #[serde(skip)]
+    pub given: ParseOptions,
 }
 
 /// What runs or is skipped as one: a `suite` file, or each `test`.

@@ -74,6 +74,7 @@ impl Config {
                 }
             }
         }
+        self.tests.check_formats().map_err(|(key, message)| at(&["tests", key])(message))?;
         let root = self.test_root();
         for (name, set) in &self.test_sets {
             check_name(name).map_err(at(&["test-sets", name]))?;

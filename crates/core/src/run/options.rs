@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::config::ParseOptions;
+
 const MOST_ARGUMENT_FILES: usize = 100;
 
 /// Robot's long options that concern the runner: name, short form, the shortest prefix that Robot
@@ -35,6 +37,9 @@ const KNOWN: &[(&str, Option<char>, usize, Use)] = &[
     ("test", Some('t'), 2, Use::Filter),
     ("task", None, 3, Use::Filter),
     ("suite", Some('s'), 5, Use::Filter),
+    ("extension", Some('F'), 3, Use::Extension),
+    ("parser", None, 6, Use::Parser),
+    ("parseinclude", Some('I'), 6, Use::ParseInclude),
     ("rerunfailed", Some('R'), 11, Use::Rerun),
     ("rerunfailedsuites", Some('S'), 12, Use::Rerun),
     ("legacyoutput", None, 2, Use::MergedFlag),
@@ -51,6 +56,9 @@ enum Use {
     File,
     Arguments,
     Filter,
+    Extension,
+    Parser,
+    ParseInclude,
     Rerun,
 }
 
@@ -67,6 +75,9 @@ pub struct RobotOptions {
     pub files: Vec<String>,
     /// The user leaves tests out on purpose.
     pub filters: bool,
+    pub parsing: ParseOptions,
+    /// An argument file that only Robot can expand may add to `parsing`.
+    pub hides_parsing: bool,
 }
 
 impl RobotOptions {
@@ -94,12 +105,22 @@ impl RobotOptions {
             let value = attached.map(str::to_owned).or_else(|| words.pop_front());
             let value = value.ok_or_else(|| format!("Robot's option {word} needs a value"))?;
             options.filters |= purpose == Use::Filter;
+            match purpose {
+                Use::Extension => {
+                    options.parsing.extensions = Some(value.split(':').map(Into::into).collect());
+                }
+                Use::Parser => _ = options.parsing.parsers.insert(value.clone(), Vec::new()),
+                Use::ParseInclude => options.parsing.included.push(value.clone()),
+                _ => {}
+            }
             options
                 .files
                 .extend(matches!(purpose, Use::File | Use::Arguments).then(|| value.clone()));
             // Only Robot can expand the variables in a file that asks for it.
             let is_plain = |text: &String| !text.to_lowercase().contains("expandvars:");
             let listed = (purpose == Use::Arguments).then(|| read(&value)).flatten();
+            let unexpanded = listed.as_ref().filter(|text| !is_plain(text));
+            options.hides_parsing |= unexpanded.is_some_and(|text| may_affect_parsing(text));
             if let Some(text) = listed.filter(is_plain) {
                 files_read += 1;
                 open_files.retain(|(_, following)| *following <= words.len());
@@ -127,6 +148,15 @@ impl RobotOptions {
         }
         Ok(options)
     }
+}
+
+/// `text` is an argument file with variables in it, and one of those may stand for an option.
+fn may_affect_parsing(text: &str) -> bool {
+    let mut purposes = words_of_file(text).filter_map(recognise).map(|(_, purpose, _)| purpose);
+    text.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with('$'))
+        || purposes.any(|purpose| {
+            matches!(purpose, Use::Extension | Use::Parser | Use::ParseInclude | Use::Arguments)
+        })
 }
 
 /// As Robot splits `ROBOT_OPTIONS`: quotes group, and a backslash is no escape.

@@ -39,6 +39,9 @@ pub struct Facts {
 pub fn read<'a>(project: &Project<'a>, path: &str, role: Role) -> (Content, Links<'a>) {
     let bytes = match role {
         Role::Data | Role::Absent => Ok(Vec::new()),
+        Role::Robot if project.formats.has_custom_parser(path) => {
+            Err("is read by a custom parser".to_owned())
+        }
         Role::Robot if has_extension(path, &FOREIGN_FORMATS) => {
             Err("is not in Robot's plain text format".to_owned())
         }

@@ -1,9 +1,9 @@
 //! Robot's rules for which files are suites, in which order, and under which names.
 
-use super::pattern::{file_name, strip_suffix_ignoring_case};
-use super::tree::Tree;
+use testsieve_core::config::SuiteFormats;
 
-const SUITE_EXTENSIONS: [&str; 4] = [".robot", ".robot.rst", ".robot.md", ".rbt"];
+use super::pattern::file_name;
+use super::tree::Tree;
 
 /// A file that Robot parses as a suite. It may turn out to hold no tests.
 pub struct Candidate<'a> {
@@ -27,10 +27,15 @@ impl<'a> Candidate<'a> {
 }
 
 /// In the order in which Robot runs them.
-pub fn candidates<'a>(tree: &Tree<'a>, root: &'a str, repository_name: &str) -> Vec<Candidate<'a>> {
+pub fn candidates<'a>(
+    tree: &Tree<'a>,
+    root: &'a str,
+    repository_name: &str,
+    formats: &SuiteFormats,
+) -> Vec<Candidate<'a>> {
     if tree.file(root).is_some() {
         let name = file_name(root);
-        let stem = suite_stem(name).or(name.rsplit_once('.').map(|(stem, _)| stem));
+        let stem = formats.stem(name).or(name.rsplit_once('.').map(|(stem, _)| stem));
         let level = Level { default_name: suite_name(stem.unwrap_or(name)), file: Some(root) };
         return vec![Candidate { path: root, levels: vec![level] }];
     }
@@ -38,7 +43,7 @@ pub fn candidates<'a>(tree: &Tree<'a>, root: &'a str, repository_name: &str) -> 
     let mut init_files = foldhash::HashMap::default();
     let mut suites = Vec::new();
     for &path in tree.below(root) {
-        let Some(stem) = suite_stem(path).map(file_name) else { continue };
+        let Some(stem) = formats.stem(path).map(file_name) else { continue };
         if stem.eq_ignore_ascii_case("__init__") {
             init_files.entry(super::pattern::folder_of(path)).or_insert(path);
         } else if !path[inside..].split('/').any(is_ignored) {
@@ -62,15 +67,11 @@ pub fn candidates<'a>(tree: &Tree<'a>, root: &'a str, repository_name: &str) -> 
         let mut levels = vec![top.clone()];
         let slashes = path.match_indices('/').filter(|(offset, _)| *offset >= inside);
         levels.extend(slashes.map(|(offset, _)| folder_level(&path[..offset])));
-        let stem = suite_stem(file_name(path)).unwrap_or_default();
+        let stem = formats.stem(file_name(path)).unwrap_or_default();
         levels.push(Level { default_name: suite_name(stem), file: Some(path) });
         Candidate { path, levels }
     };
     suites.into_iter().map(candidate).collect()
-}
-
-pub fn suite_stem(path: &str) -> Option<&str> {
-    SUITE_EXTENSIONS.iter().find_map(|extension| strip_suffix_ignoring_case(path, extension))
 }
 
 fn is_ignored(name: &str) -> bool {

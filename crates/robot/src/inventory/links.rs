@@ -9,10 +9,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
+use testsieve_core::config::SuiteFormats;
 
 use super::configured::{Configured, Origins};
 use super::content::Content;
-use super::discovery::{Candidate, suite_stem};
+use super::discovery::Candidate;
 use super::loaders::Loaders;
 use super::pattern::{file_name, folder_of, has_extension, is_below, join};
 use super::reference::{Reference, WILDCARD, readable};
@@ -93,6 +94,7 @@ pub struct Project<'a> {
     /// A folder, even if the test root is one file.
     pub test_root: &'a str,
     pub python_path: Vec<String>,
+    pub formats: &'a SuiteFormats,
     pub configured: Configured<'a>,
     /// Grows while the files are read.
     pub loaders: Loaders,
@@ -109,6 +111,7 @@ impl<'a> Project<'a> {
         tree: Tree<'a>,
         root: &'a str,
         python_path: &[String],
+        formats: &'a SuiteFormats,
         configured: Configured<'a>,
         suites: &[Candidate<'a>],
     ) -> Self {
@@ -125,6 +128,7 @@ impl<'a> Project<'a> {
             test_root: if suite_files == [root] { folder_of(root) } else { root },
             python_path: python_path.iter().filter_map(|folder| join("", folder)).collect(),
             tree,
+            formats,
             configured,
             loaders: Loaders::default(),
             suite_files,
@@ -304,14 +308,16 @@ impl<'r, 'a> Resolver<'r, 'a> {
     fn data_driver(&mut self, searches: bool) {
         let own = [self.path];
         let suites = if self.is_suite { &own[..] } else { &self.project.suite_files };
+        // A file with any other extension may be data, even if Robot parses it too.
+        let never_data = SuiteFormats::default();
         for &suite in suites {
             let folder = folder_of(suite);
-            let files = match suite_stem(suite) {
+            let files = match self.project.formats.stem(suite) {
                 Some(stem) if !searches => self.tree.starting_with(&format!("{stem}.")),
                 _ => self.tree.below(folder),
             };
             for &file in files {
-                if folder_of(file) == folder && suite_stem(file).is_none() {
+                if folder_of(file) == folder && never_data.stem(file).is_none() {
                     self.link_if(
                         Condition::ForSuitesIn(folder_of(file)),
                         file,

@@ -33,6 +33,7 @@ mod walk;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use testsieve_core::config::SuiteFormats;
 use testsieve_core::suite::{Inventory, Reach, Suite, Test};
 
 use configured::Configured;
@@ -72,6 +73,7 @@ pub struct Options<'a> {
     pub python_path: &'a [String],
     /// The Robot variables that the configuration sets.
     pub variables: &'a ProductVariables,
+    pub formats: &'a SuiteFormats,
 }
 
 /// Lists the suites that Robot would run from the test root. What cannot be understood becomes a
@@ -79,9 +81,10 @@ pub struct Options<'a> {
 pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     let tree = Tree::new(source);
     let root = pattern::join("", options.root).unwrap_or_else(|| options.root.to_owned());
-    let candidates = discovery::candidates(&tree, &root, options.root_folder_name);
+    let candidates = discovery::candidates(&tree, &root, options.root_folder_name, options.formats);
     let configured = Configured::new(options.variables);
-    let mut project = Project::new(tree, &root, options.python_path, configured, &candidates);
+    let mut project =
+        Project::new(tree, &root, options.python_path, options.formats, configured, &candidates);
     let mut graph = Graph::load(&mut project, candidates.iter().flat_map(Candidate::files));
 
     let (candidates, mut starts): (Vec<&Candidate>, Vec<Start>) = candidates

@@ -133,6 +133,7 @@ impl Checkout {
             root_folder_name: "my_repo",
             python_path: &self.python_path,
             variables: &self.variables,
+            formats: &Default::default(),
         };
         inventory(&Listed { checkout: self, paths }, &options)
     }

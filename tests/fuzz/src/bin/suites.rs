@@ -42,8 +42,13 @@ fn read(files: &BTreeMap<&str, &[u8]>, save: fn(&[u8]) -> Vec<u8>) -> Inventory 
     let paths = files.keys().copied().collect();
     let checkout = Checkout { paths, contents: files.values().map(|file| save(file)).collect() };
     let variables = [("p".into(), [("FIRMWARE".into(), "out/fw.elf".into())].into())].into();
-    let options =
-        Options { root: "tests", root_folder_name: "r", python_path: &[], variables: &variables };
+    let options = Options {
+        root: "tests",
+        root_folder_name: "r",
+        python_path: &[],
+        variables: &variables,
+        formats: &Default::default(),
+    };
     inventory(&checkout, &options)
 }
 
