@@ -53,10 +53,12 @@ pub fn with_host<T>(
     let terminal = Terminal {
         launch: Launch::new(recording.workspace, selected, variables)?,
         images,
-        parses_by_file: testsieve_workspace::robot_can_parse_by_file(
-            &profile.robot(),
-            &recording.workspace.root,
-        ),
+        // Robot would unite our --parseinclude with the user's, which is meant to narrow.
+        parses_by_file: recording.workspace.config.tests.given.included.is_empty()
+            && testsieve_workspace::robot_can_parse_by_file(
+                &profile.robot(),
+                &recording.workspace.root,
+            ),
         total,
         bar: bar.clone(),
         results,
