@@ -1,6 +1,7 @@
 //! `testsieve run`, with real Robot processes.
 
 mod aborts;
+mod formats;
 mod pool;
 mod results;
 mod retries;
