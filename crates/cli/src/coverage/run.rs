@@ -14,11 +14,12 @@ use testsieve_core::selection::{Decision, Selection};
 use testsieve_core::suite::CHANGED_AFTER_SELECTION;
 use testsieve_core::trace::executions_of;
 use testsieve_coverage::child;
+use testsieve_runner::patient_listener;
 use testsieve_workspace::Workspace;
 
 use super::{Target, Traceable};
 use crate::select::{Launch, Selected};
-use crate::{Global, record, terminal};
+use crate::{Global, record, suite_formats, terminal};
 
 #[derive(Args)]
 #[command(
@@ -40,7 +41,11 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let workspace = global.workspace()?;
+        let mut workspace = global.workspace()?;
+        let given: Vec<String> =
+            self.arguments.iter().map(|word| word.to_string_lossy().into()).collect();
+        let robot = workspace.config.run.robot();
+        suite_formats::heed_options(&mut workspace, &robot, &given)?;
         // The twin is built first, so that a build which overwrites the artifacts is noticed.
         if let Some(script) = &self.target.settings(&workspace)?.build {
             build_twin(&workspace, script)?;
@@ -170,8 +175,11 @@ impl Run {
         if self.output_dir.is_none() {
             robot.args(["--log", "NONE", "--report", "NONE"]);
         }
+        robot.args(suite_formats::options(workspace).into_iter().flatten());
         robot.args(&self.arguments).arg("--outputdir").arg(folder).arg("--output").arg(&output);
         robot.args(testsieve_trace::prepare(raw, &workspace.root, settings.dump.as_deref())?);
+        let scratch = tempfile::Builder::new().prefix("listener-").tempdir_in(folder)?;
+        robot.args(patient_listener(scratch.path(), workspace.config.run.grace_period())?);
         child::run(robot.arg("-A").arg(&arguments))
             .with_context(|| format!("cannot run `{}`", words[0]))?;
         Ok(output)

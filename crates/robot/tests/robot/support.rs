@@ -128,7 +128,12 @@ impl Checkout {
     pub fn inventory(&self, root: &str) -> Inventory {
         let paths = self.files.keys().map(String::as_str);
         let paths = paths.filter(|path| !self.unlisted.contains(path)).collect();
-        let options = Options { root, python_path: &self.python_path, variables: &self.variables };
+        let options = Options {
+            root,
+            python_path: &self.python_path,
+            variables: &self.variables,
+            formats: &Default::default(),
+        };
         inventory(&Listed { checkout: self, paths }, &options)
     }
 
