@@ -179,7 +179,7 @@ fn a_token_that_only_reads_still_skips_nothing_that_failed_here() {
     let project = built(true);
     let database = project.outside("sidecar.sqlite");
     let token = |options: &[&str]| {
-        let arguments = [&["token", "add", "--database", &database], options].concat();
+        let arguments = [&["token", "create", "--database", &database], options].concat();
         project.testsieve(&arguments).ok().stdout.trim().to_owned()
     };
     let (writing, reading) = (token(&["ci"]), token(&["laptop", "--read-only"]));

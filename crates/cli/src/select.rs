@@ -148,7 +148,8 @@ impl Select {
             }
             (Format::Robot, _) => terminal::print(
                 suite_formats::lines(&workspace)
-                    + &Launch::new(global, &workspace, &selected, &self.terms.variables)?.for_selection(),
+                    + &Launch::new(global, &workspace, &selected, &self.terms.variables)?
+                        .for_selection(),
             ),
         }
     }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 import uuid
 from contextlib import suppress
@@ -24,6 +25,7 @@ _FOLDERS = [Path(folder) for folder in _PLAN["folders"]]
 _earlier_by_source: dict[str, list[dict[str, Any]]] = {}
 # For each open suite, the tests below it that have passed so far.
 _passed: list[list[Any]] = []
+_ended: list[Any] = []
 
 
 def start_suite(data: Any, result: Any) -> None:
@@ -37,6 +39,10 @@ def start_suite(data: Any, result: Any) -> None:
 
 
 def end_test(_data: Any, result: Any) -> None:
+    """It may be called twice for one test."""
+    if result in _ended:
+        return
+    _ended[:] = [result]
     if result.status == "FAIL":
         _write([result])
     elif result.status == "PASS":
@@ -66,12 +72,11 @@ def _read_earlier() -> None:
 
 def _describe(test: Any) -> dict[str, Any]:
     suite = test.parent
-    is_robot_7 = hasattr(test, "elapsed_time")
     return {
         "source": _text(suite.source or ""),
-        "suite": _text(suite.full_name if is_robot_7 else suite.longname),
+        "suite": _text(getattr(suite, "full_name", None) or suite.longname),
         "test": _text(test.name),
-        "started": str(test.start_time if is_robot_7 else test.starttime),
+        "started": str(getattr(test, "start_time", None) or test.starttime),
         "seconds": test.elapsedtime / 1000,
         "message": _text(test.message[:2000]),
         "never_started": "robot:exit" in test.tags and not getattr(test, "body", ()),
@@ -82,12 +87,19 @@ def _text(value: object) -> str:
     return str(value).encode("utf-8", "replace").decode("utf-8")
 
 
+def _job_url() -> str:
+    """Without any login or query, which may hold a credential."""
+    url = re.sub(r"//.*@", "//", _text(os.environ.get("BUILD_URL", "")))
+    return re.split(r"[?#]", url)[0]
+
+
 def _write(tests: list[Any]) -> None:
     note = {
         # The metadata no longer names the selection if its files have changed since.
         "selection": tests[0].parent.metadata.get(_PLAN["metadata"], ""),
         "product": _PLAN["product"],
         "rig": _text(os.environ.get("TESTSIEVE_RIG", "")),
+        "job_url": _job_url(),
         "failures": [_describe(test) for test in tests],
     }
     name = f"{int(time.time() * 1e6)}-{_PLAN['name']}-{uuid.uuid4().hex}.failure"

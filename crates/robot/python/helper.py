@@ -10,10 +10,14 @@ import hashlib
 import importlib
 import json
 import os
+import signal
+import threading
+from types import FrameType
 from typing import Any
 
 ROBOT_LISTENER_API_VERSION = 3
 
+_STOPPED_BY_USER = 253
 _PLAN_JSON = "{}"
 _PLAN: dict[str, Any] = json.loads(_PLAN_JSON)
 
@@ -55,6 +59,8 @@ def _converted(name: str, kind: str, text: str) -> object:
 
 def start_suite(data: Any, result: Any) -> None:
     """Mark a dry run, which Robot reports as passes, and choose the product's rows."""
+    if _PLAN["grace_seconds"] and signal.getsignal(signal.SIGTERM) is _robots_signal_handler():
+        signal.signal(signal.SIGTERM, _on_first_sigterm)
     if _context().dry_run:
         result.metadata[_PLAN["dry_run_metadata"]] = "True"
     if _entry(data).get("generates"):
@@ -66,10 +72,25 @@ def start_suite(data: Any, result: Any) -> None:
                 library.include = library.include or _PLAN["include"]
 
 
-def start_test(data: Any, _result: Any) -> None:
+def start_test(data: Any, result: Any) -> None:
     # A stop, or another listener, may yet remove some.
     count = len(data.parent.tests)
     _most_tests[id(data.parent)] = max(count, _most_tests.get(id(data.parent), 0))
+    if _robots_signal_handler()._signal_count:
+        _call_off(data, result)
+
+
+def _call_off(data: Any, result: Any) -> None:
+    """For a test after a signal that came between keywords, as in an import.
+
+    Robot would start it, and fail it at its first keyword like one that hung.
+    """
+    result.tags.add("robot:exit")
+    if hasattr(data, "body"):
+        data.setup = data.teardown = None
+    (data.body if hasattr(data, "body") else data.keywords).clear()
+    if hasattr(data, "error"):
+        data.error = "A signal stopped the run before this test."
 
 
 def end_suite(data: Any, result: Any) -> None:
@@ -88,6 +109,24 @@ def end_suite(data: Any, result: Any) -> None:
         result.metadata[_PLAN["all_tests_metadata"]] = str(count)
 
 
+def _on_first_sigterm(number: int, frame: FrameType | None) -> None:
+    """Jenkins sends more, and Robot would exit at its second with no teardown."""
+    # The programs that teardowns start inherit this.
+    signal.signal(number, signal.SIG_IGN)
+    limit = threading.Timer(_PLAN["grace_seconds"], os._exit, [_STOPPED_BY_USER])
+    limit.daemon = True
+    limit.start()
+    # Robot puts this handler back before it has finished its output.
+    handler = _robots_signal_handler()
+    handler._orig_sigterm = signal.SIG_IGN
+    if not handler._signal_count:
+        handler(number, frame)
+
+
+def _robots_signal_handler() -> Any:
+    return importlib.import_module("robot.running.signalhandler").STOP_SIGNAL_MONITOR
+
+
 def _context() -> Any:
     return importlib.import_module("robot.running").EXECUTION_CONTEXTS.current
 
@@ -98,21 +137,6 @@ def _builtin() -> Any:
 
 def _entry(suite: Any) -> dict[str, Any]:
     return _PLANNED.get(_comparable(suite.source), {}) if suite.source else {}
-
-
-def start_test(data: Any, result: Any) -> None:
-    """Call off a test after a signal that came between keywords, as in an import.
-
-    Robot would start it, and fail it at its first keyword like one that hung.
-    """
-    handler = importlib.import_module("robot.running.signalhandler")
-    if handler.STOP_SIGNAL_MONITOR._signal_count:
-        result.tags.add("robot:exit")
-        if hasattr(data, "body"):
-            data.setup = data.teardown = None
-        (data.body if hasattr(data, "body") else data.keywords).clear()
-        if hasattr(data, "error"):
-            data.error = "A signal stopped the run before this test."
 
 
 def visit_suite(top: Any) -> None:

@@ -3,6 +3,7 @@
 //! `--test` is no use here: it takes globs, cannot tell duplicates apart and is quadratic.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Suite};
@@ -54,6 +55,8 @@ pub struct RunPlan<'a> {
     /// In the order in which they are to run, as far as their folders allow.
     pub suites: &'a [(&'a Suite, Keep)],
     pub others: Others,
+    /// How long a Robot that runs on its own may tear down after a SIGTERM.
+    pub grace_period: Duration,
     pub guards: &'a [Guard<'a>],
 }
 
@@ -79,6 +82,7 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
         "all_tests_metadata": ALL_TESTS_METADATA,
         "changed_mark": CHANGED_AFTER_SELECTION,
         "others_run": plan.others == Others::Run,
+        "grace_seconds": (plan.others == Others::Run).then_some(plan.grace_period.as_secs_f64()),
         "guards": plan.guards,
         "repository": plan.repository.to_string_lossy(),
         "include": plan.tags.0,
@@ -105,7 +109,7 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
     ]
 }
 
-fn failure_listener(helper: &Path) -> PathBuf {
+pub fn failure_listener(helper: &Path) -> PathBuf {
     let name = helper.file_stem().unwrap_or_default().to_string_lossy();
     helper.with_file_name(format!("{name}_failures.py"))
 }

@@ -6,7 +6,9 @@ mod arguments;
 mod inventory;
 mod output;
 
-pub use arguments::{Guard, Keep, Others, RunPlan, argument_file, helper_files, literal_glob};
+pub use arguments::{
+    Guard, Keep, Others, RunPlan, argument_file, failure_listener, helper_files, literal_glob,
+};
 pub use inventory::{Options, ProductVariables, Source, inventory};
 pub use output::noted::{FailureNote, start_digits, suites_of};
 pub use output::{LoggedStep, OutputError, read_output, read_steps, salvage_failures};

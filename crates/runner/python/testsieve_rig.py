@@ -10,6 +10,7 @@ import inspect
 import json
 import os
 import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ from types import FrameType
 from typing import Any
 
 ROBOT_LISTENER_API_VERSION = 3
+# After the user's listeners, and just before the one that writes failures down.
+ROBOT_LISTENER_PRIORITY = -999
 
 _FOLDER = Path(__file__).parent
 _JOB: dict[str, Any] = json.loads((_FOLDER / "job.json").read_text(encoding="utf-8"))
@@ -127,6 +130,9 @@ def end_test(data: Any, result: Any) -> None:
         counts = result.status == "FAIL" and _failure_counts(data)
         if counts:
             _counted_failures.append(result.name)
+        # A failure must be safe before it is shown.
+        with suppress(KeyError):
+            sys.modules[_JOB["failure_listener"]].end_test(data, result)
         _report(result.status.lower(), result, counts=counts)
     if _must_stop():
         _drop_later(data)
@@ -194,6 +200,7 @@ def _report(event: str, result: Any, counts: bool = False) -> None:
             "source": _source(),
             "suite": suite.full_name if hasattr(suite, "full_name") else suite.longname,
             "test": result.name,
+            "started": str(getattr(result, "start_time", None) or result.starttime),
             "message": result.message[:2000],
             "counts": counts,
         }

@@ -1,6 +1,7 @@
 //! One start of Robot: its orders, its live events, and its results.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use testsieve_core::run::{Ending, Finished, Job, Task};
 use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 use testsieve_core::{Digest, time};
 
+use crate::HELPER;
 use crate::launcher::Launcher;
 use crate::{Progress, Session, Span, SpanKind, Spare, process};
 
@@ -221,6 +223,7 @@ impl Session<'_> {
             "counts": counts.collect::<BTreeMap<_, _>>(),
             "metadata": metadata,
             "called_off": CALLED_OFF,
+            "failure_listener": testsieve_robot::failure_listener(HELPER.as_ref()).file_stem().map(OsStr::to_string_lossy),
         });
         drop(shared);
 
@@ -229,15 +232,12 @@ impl Session<'_> {
         fs::write(&listener, LISTENER)?;
         fs::write(&events, "")?;
         let tasks: Vec<&Task> = job.job.iter().map(|task| &run.tasks[*task]).collect();
-        let given = run.host.arguments(&tasks, worker, &folder)?;
-        let (options, test_root) =
-            given.trim_end_matches('\n').rsplit_once('\n').unwrap_or_default();
-        // This listener comes last, so that a failure is written down before it is shown.
         let arguments = format!(
-            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n{options}\n--listener {}\n{test_root}\n",
+            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n--listener {}\n{}",
             own_folder.map_or(run.output_dir.into(), |own| run.output_dir.join(own)).display(),
             output.display(),
             listener.display(),
+            run.host.arguments(&tasks, worker, &folder.join(HELPER))?
         );
         fs::write(folder.join("robot.args"), arguments)?;
         let reader = BufReader::new(File::open(events)?);

@@ -5,7 +5,6 @@ mod attempt;
 mod launcher;
 mod merge;
 mod parsing;
-mod patient;
 mod process;
 pub mod report;
 mod shell;
@@ -21,7 +20,6 @@ use std::time::Instant;
 
 use anyhow::Result;
 pub use parsing::ask_robot_what_it_parses;
-pub use patient::patient_listener;
 pub use process::{inherited_mark, kill_marked};
 use serde::Serialize;
 pub use shell::{Ended, Failure, Shell};
@@ -33,11 +31,12 @@ use testsieve_core::run::{Pool, RobotOptions, Rules, State, Task, TestOutcome, W
 
 /// Below the output folder: each attempt's own output and console, and each step's.
 pub const ATTEMPTS: &str = "attempts";
+const HELPER: &str = "testsieve_selection.py";
 
 /// What the runner needs from whoever selected the tests, and what it tells them.
 pub trait Host: Sync {
-    /// An argument file that runs exactly these tasks. Files that it names go into `folder`.
-    fn arguments(&self, tasks: &[&Task], worker: &Worker, folder: &Path) -> Result<String>;
+    /// An argument file that runs exactly these tasks. The files that it names go beside `helper`.
+    fn arguments(&self, tasks: &[&Task], worker: &Worker, helper: &Path) -> Result<String>;
     /// Must not wait for the ledger.
     fn record(&self, output: Output, worker: &Worker);
     fn test_ended(&self, progress: &Progress);

@@ -38,7 +38,8 @@ impl<'a> Merger<'a> {
         let mut arguments = format!("--outputdir {}\n--nostatusrc\n", run.output_dir.display());
         let mut launcher = if run.tasks.is_empty() {
             // Jenkins's Robot step fails without an output.
-            arguments += &run.host.arguments(&[], &run.workers[0], run.scratch)?;
+            arguments +=
+                &run.host.arguments(&[], &run.workers[0], &run.scratch.join(crate::HELPER))?;
             Launcher::new(run, "empty", run.profile.robot(), &run.options.rebot)
         } else {
             ensure!(!summary.outputs.is_empty(), "Robot left no output");

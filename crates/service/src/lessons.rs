@@ -68,6 +68,14 @@ impl Answered<'_> {
         whole.chain(self.reconciled.passed.iter().map(|unit| &units[*unit]))
     }
 
+    /// The tests whose failure would be an escape: those with proof in every set that they are in.
+    pub fn skippable(&self) -> HashSet<Place> {
+        let proved = self.verdicts.proved.values().flatten();
+        let units = proved.filter_map(|unit| self.loaded.units.get(*unit));
+        let tests = units.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
+        tests.filter(|place| !self.reasons.contains_key(place)).collect()
+    }
+
     pub fn is_deferred(&self, unit: &Unit) -> bool {
         self.verdicts.circumstances.defers(&self.loaded.plan, unit)
     }

@@ -9,6 +9,7 @@ use testsieve_api::{
     Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
 };
 use testsieve_core::config::check_name;
+use testsieve_core::history::Slowdown;
 use testsieve_core::proof::Origin;
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
@@ -189,50 +190,65 @@ impl Service {
                 received_at: now,
             },
         };
-        standing::add_failures(ledger, output, &row, proves.as_ref().ok().copied())?;
+        let on_frame = proves.as_ref().ok().copied();
+        standing::add_failures(ledger, content, &row, on_frame)?;
+        let attempts = |content, answered| standing::failed_attempts(content, row.digest, answered);
         if output.provisional {
+            if let Some((key, answered)) = on_frame {
+                ledger.add_failed_attempts(key, &attempts(content, answered))?;
+            }
             return Ok(booked);
         }
-        self.add_history(ledger, output, &row, answered.as_ref(), &mut booked)?;
-        match proves {
-            Ok(on_frame @ (_, answered)) => {
-                standing::add_passes(ledger, content, &row, on_frame, &mut booked)?;
-                if booked.failed > 0 && !output.rig_fault {
-                    booked.escapes = standing::escapes(answered, content);
-                    ledger.add_escapes(row.id, &booked.escapes)?;
-                }
-            }
-            Err(cause) => booked.history_only = Some(cause),
+
+        let news = news::of(ledger, content, &row, answered.as_ref())?;
+        if news.suites.is_empty() && !content.suites.is_empty() && content.robot_version.is_empty()
+        {
+            // Only the listener's notes, of failures that an output has told of.
+            return Ok(Booked { duplicate: true, ..booked });
         }
+        let anew = match answered.as_ref().filter(|_| matches!(news, Cow::Owned(_))) {
+            Some(answered) => self.answered(ledger, answered.selection, &news)?,
+            None => None,
+        };
+        let news_answered = anew.as_ref().or(answered.as_ref());
+        booked.slower = self.add_history(ledger, &row, (&news, output.rig_fault), news_answered)?;
+        booked.history_only = proves.as_ref().err().cloned();
+        let Some(((key, answered), news_answered)) = on_frame.zip(news_answered) else {
+            return Ok(booked);
+        };
+        if output.rig_fault {
+            // They may have been sent ahead, before anybody knew that the rig was to blame.
+            ledger.remove_failed_attempts(key, &attempts(content, answered))?;
+        } else if !answered.reconciled.failed.is_empty() {
+            ledger.add_failed_attempts(key, &attempts(&news, news_answered))?;
+            ledger.add_escapes(row.id, &standing::escapes(news_answered, &news))?;
+            booked.escapes = standing::escapes(answered, content);
+        }
+        standing::add_passes(ledger, content, &row, (key, answered), &mut booked)?;
         Ok(booked)
     }
 
     fn add_history(
         &self,
         ledger: &mut Ledger,
-        output: &Output,
         row: &OutputRow,
+        (news, rig_fault): (&RobotOutput, bool),
         answered: Option<&Answered>,
-        booked: &mut Booked,
-    ) -> anyhow::Result<()> {
-        let news = news::of(ledger, &output.content, row, answered)?;
-        let anew = match answered.filter(|_| matches!(news, Cow::Owned(_))) {
-            Some(answered) => self.answered(ledger, answered.selection, &news)?,
-            None => None,
-        };
-        let (answered, results) = (anew.as_ref().or(answered), results_of(&news));
+    ) -> anyhow::Result<Vec<Slowdown>> {
+        let results = results_of(news);
         ledger.add_output(row, &results)?;
         crate::events::withdraw_echoes(ledger, row.digest)?;
         if news.dry_run {
-            return Ok(());
+            return Ok(Vec::new());
         }
         ledger.note_recent_results(row, &results)?;
-        accounts::note_output(ledger, row, &news, answered)?;
-        self.announce_results(ledger, row, (&news, output.rig_fault), answered)?;
-        if !output.rig_fault {
-            booked.slower = lessons::learn_from(ledger, row, &news, answered)?;
+        self.announce_results(ledger, row, (news, rig_fault), answered)?;
+        if rig_fault {
+            accounts::note_output(ledger, row, &news::on_a_broken_rig(news), answered)?;
+            return Ok(Vec::new());
         }
-        Ok(())
+        accounts::note_output(ledger, row, news, answered)?;
+        lessons::learn_from(ledger, row, news, answered)
     }
 }
 

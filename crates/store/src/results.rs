@@ -75,13 +75,15 @@ impl Ledger<'_> {
     }
 
     /// By output, oldest first.
+    /// The failures of a dry run or of a broken rig, which have no batch, are left out.
     pub fn results_of_selection(
         &mut self,
         selection: &str,
     ) -> Result<Vec<(OutputRow, Vec<TestResult>)>> {
         let sql = "SELECT * FROM outputs WHERE selection = $1 ORDER BY id";
         let outputs = self.0.all(sql, &values![selection], output)?;
-        let sql = "SELECT test, outcome, seconds, message FROM results WHERE output = $1 ORDER BY position";
+        let sql = "SELECT test, outcome, seconds, message FROM results WHERE output = $1
+                   AND (outcome <> 'fail' OR EXISTS (SELECT 1 FROM batches b WHERE b.output = $1)) ORDER BY position";
         let read = |output: OutputRow| {
             let results = self.0.all(sql, &values![output.id], |row| result(row, 0))?;
             Ok((output, results))
@@ -98,6 +100,7 @@ impl Ledger<'_> {
     ) -> Result<()> {
         let sql = "SELECT r.test FROM selections s JOIN outputs o ON o.selection = s.id JOIN results r ON r.output = o.id
                    WHERE s.id = $1 AND o.id <> $2 AND r.outcome NOT IN ('skip', 'not-run')
+                   AND (r.outcome <> 'fail' OR EXISTS (SELECT 1 FROM batches b WHERE b.output = o.id))
                    AND (o.selected_at > 0 OR s.frame_key = '' AND EXISTS (SELECT 1 FROM batches b WHERE b.output = o.id))";
         self.0.each(sql, &values![&output.selection, output.id], |row| row.text(0).map(&mut visit))
     }

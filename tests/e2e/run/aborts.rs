@@ -214,3 +214,20 @@ fn under_an_argument_file_only_a_test_that_was_cut_is_a_failure() {
     }
     assert_eq!(journal(&project), [""; 0]);
 }
+
+#[test]
+fn under_an_argument_file_teardowns_outlast_repeated_sigterms_too() {
+    let suite = "Suite Teardown  Note  suite teardown\nTESTS\nSlow\n  Wait For  never\n  [Teardown]  Wait For  go";
+    let project = project("", &[("a", suite)]);
+    project.sh("testsieve select -p p --format robot > ../selection.args");
+    let mut robot = project.command("robot");
+    robot.args(["--quiet", "-d", "../out", "-A", "../selection.args"]);
+    let mut robot = robot.stderr(std::process::Stdio::null()).spawn().unwrap();
+    for line in ["waiting never", "waiting go"] {
+        await_line(&project, line, 1);
+        terminate(&project, &[robot.id().to_string()]);
+    }
+    project.sh("touch ~/go");
+    assert_eq!(robot.wait().unwrap().code(), Some(1));
+    assert_eq!(journal(&project).last().unwrap(), "suite teardown");
+}

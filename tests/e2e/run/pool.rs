@@ -98,6 +98,31 @@ fn a_failure_on_a_rig_that_broke_is_a_rig_fault() {
 }
 
 #[test]
+fn a_rig_fault_in_a_full_run_is_no_escape_and_fails_no_set() {
+    let config = format!("{TWO_RIGS}health-check = [{{ run = '! test -e ~/broke-$PORT' }}]");
+    let breaks = "TESTS\nT\n  Run Keyword If  not os.path.exists('%{HOME}/first')  Signal  broke-${PORT}\n  Fail Once  first";
+    let project = project(&config, &[("a", breaks)]);
+    let sidecar = testsieve_test_support::Sidecar::start(&project);
+    let project = sidecar.serving(&project);
+    project.sh("touch ~/first");
+    run(&project, &[]).ok();
+    project.sh("rm ~/first");
+    let ran = run(&project, &["--all"]).ok();
+    assert_eq!(states(&ran), ["T passed rig-fault"]);
+    assert!(!ran.stderr.contains("escape"), "{}", ran.stderr);
+
+    let report = |options: &[&str]| {
+        project.testsieve(&[&["report", "--format", "json"], options].concat()).ok().json()
+    };
+    assert_eq!(report(&[])["escapes"], serde_json::json!([]));
+    let shown = report(&["--selection", ran.json()["selection"]["id"].as_str().unwrap()]);
+    assert_eq!(
+        (&shown["sets"][0]["failed"], &shown["tests"][0]["state"]),
+        (&0.into(), &"passed".into())
+    );
+}
+
+#[test]
 fn tear_down_follows_a_failed_set_up() {
     let steps = "[run]\nset-up = [{ run = 'exit 7' }, { run = 'echo late >> ~/journal' }]
         tear-down = [{ run = 'false' }, { run = 'echo down >> ~/journal' }]";

@@ -14,7 +14,6 @@ use testsieve_core::selection::{Decision, Selection};
 use testsieve_core::suite::CHANGED_AFTER_SELECTION;
 use testsieve_core::trace::executions_of;
 use testsieve_coverage::child;
-use testsieve_runner::patient_listener;
 use testsieve_workspace::Workspace;
 
 use super::{Target, Traceable};
@@ -178,8 +177,6 @@ impl Run {
         robot.args(suite_formats::options(workspace).into_iter().flatten());
         robot.args(&self.arguments).arg("--outputdir").arg(folder).arg("--output").arg(&output);
         robot.args(testsieve_trace::prepare(raw, &workspace.root, settings.dump.as_deref())?);
-        let scratch = tempfile::Builder::new().prefix("listener-").tempdir_in(folder)?;
-        robot.args(patient_listener(scratch.path(), workspace.config.run.grace_period())?);
         child::run(robot.arg("-A").arg(&arguments))
             .with_context(|| format!("cannot run `{}`", words[0]))?;
         Ok(output)

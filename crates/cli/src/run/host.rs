@@ -150,10 +150,10 @@ pub fn with_host<T>(
 }
 
 impl Host for Terminal<'_> {
-    fn arguments(&self, tasks: &[&Task], worker: &Worker, folder: &Path) -> Result<String> {
+    fn arguments(&self, tasks: &[&Task], worker: &Worker, helper: &Path) -> Result<String> {
         let mut variables = worker.variables.clone();
         variables.extend(self.images.variables(tasks.iter().copied()));
-        self.launch.for_tasks(tasks, &variables, self.parses_by_file, folder)
+        self.launch.for_tasks(tasks, &variables, self.parses_by_file, helper)
     }
 
     fn record(&self, output: Output, worker: &Worker) {

@@ -118,13 +118,13 @@ impl<'a> Launch<'a> {
         machines.iter().flat_map(|machine| starts[machine].variables(machine)).collect()
     }
 
-    /// The argument file for some suites on one rig. Its helper goes into `folder`.
+    /// The argument file for some suites on one rig.
     pub fn for_tasks(
         &self,
         tasks: &[&Task],
         of_rig: &BTreeMap<String, String>,
         parses_by_file: bool,
-        folder: &Path,
+        helper: &Path,
     ) -> Result<String> {
         let paths: HashSet<&str> = tasks.iter().map(|task| task.path.as_str()).collect();
         let others = if parses_by_file { Others::NotParsed } else { Others::Dropped };
@@ -133,9 +133,8 @@ impl<'a> Launch<'a> {
             of_rig,
             others,
             |plan| {
-                let helper = folder.join("testsieve_selection.py");
-                write_helper(plan, &helper)?;
-                Ok(testsieve_robot::argument_file(plan, Some(&helper)))
+                write_helper(plan, helper)?;
+                Ok(testsieve_robot::argument_file(plan, Some(helper)))
             },
         )
     }
@@ -201,6 +200,7 @@ impl<'a> Launch<'a> {
                 .collect::<Vec<_>>(),
             suites: &suites.into_iter().map(|(_, suite)| suite).collect::<Vec<_>>(),
             others,
+            grace_period: workspace.config.run.grace_period(),
         })
     }
 }

@@ -57,11 +57,11 @@ impl Spool {
         let mut runs: BTreeMap<_, (Vec<_>, Vec<_>)> = BTreeMap::new();
         for (file, note) in self.notes(sent_ahead)? {
             let (files, failures) =
-                runs.entry((note.selection, note.product, note.rig)).or_default();
+                runs.entry((note.selection, note.product, note.rig, note.job_url)).or_default();
             files.push(file);
             failures.extend(note.failures);
         }
-        for ((selection, product, rig), (files, failures)) in runs {
+        for ((selection, product, rig, job_url), (files, failures)) in runs {
             let provisional = self.running_files(&selection).any(|file| is_held(&file));
             let mut names = Fields::default();
             files.iter().flat_map(|file| file.file_name()).for_each(|name| {
@@ -72,7 +72,7 @@ impl Spool {
             let content = RobotOutput { selections, suites, ..RobotOutput::default() };
             let output = Output::new("the failures of a run", names.finish(), 0, content);
             let mut request = RecordRequest {
-                provenance: Provenance { product, rig, ..Provenance::default() },
+                provenance: Provenance { product, selection: None, rig, job_url },
                 outputs: vec![Output { provisional, ..output }],
                 sent_at: 0,
                 unattended: true,

@@ -11,6 +11,7 @@ pub struct FailureNote {
     pub selection: String,
     pub product: String,
     pub rig: String,
+    pub job_url: String,
     pub failures: Vec<NotedFailure>,
 }
 

@@ -17,6 +17,7 @@ fn plan<'a>(repository: &'a Path, suites: &'a [(&'a Suite, Keep)]) -> RunPlan<'a
         others: testsieve_robot::Others::Run,
         guards: &[],
         selection_id: "id-1",
+        grace_period: std::time::Duration::from_secs(60),
         product: "p",
         tags: (&[], &[]),
         failure_folders: &[],

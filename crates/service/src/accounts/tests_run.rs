@@ -1,7 +1,7 @@
 //! What an output adds to the number of tests that ran, and of skips that were checked.
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use testsieve_api::OFFLINE_SELECTION;
 use testsieve_core::suite::{Outcome, RobotOutput};
 use testsieve_store::{Ledger, OutputRow, Totals};
@@ -18,7 +18,7 @@ pub fn newly_run(
     if answered.is_none() && !is_run_of_unknown_tests(ledger, row, content)? {
         return Ok(Totals::default());
     }
-    let skippable = answered.map(skippable).unwrap_or_default();
+    let skippable = answered.map(Answered::skippable).unwrap_or_default();
     let mut had_proof: HashMap<String, bool> = HashMap::default();
     for (at, suite) in content.suites.iter().enumerate() {
         let matched = answered.and_then(|answered| answered.reconciled.matches[at].as_ref());
@@ -47,12 +47,4 @@ fn is_run_of_unknown_tests(
 ) -> Result<bool> {
     Ok(content.selections.iter().any(|id| id.starts_with(OFFLINE_SELECTION))
         || ledger.selection(&row.selection)?.is_some_and(|selection| selection.frame.is_none()))
-}
-
-/// The tests whose failure would be an escape: those with proof in every set that they are in.
-fn skippable(answered: &Answered) -> HashSet<(usize, usize)> {
-    let proved = answered.verdicts.proved.values().flatten();
-    let units = proved.filter_map(|unit| answered.loaded.units.get(*unit));
-    let tests = units.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
-    tests.filter(|place| !answered.reasons.contains_key(place)).collect()
 }

@@ -42,6 +42,14 @@ pub fn of<'a>(
     Ok(news)
 }
 
+/// The tests that failed there have taken time, and have no result.
+pub fn on_a_broken_rig(content: &RobotOutput) -> RobotOutput {
+    let mut content = content.clone();
+    let tests = content.suites.iter_mut().flat_map(|suite| &mut suite.tests);
+    tests.filter(|test| test.outcome == Outcome::Fail).for_each(|it| it.outcome = Outcome::NotRun);
+    content
+}
+
 fn failure_id(source: &str, test: &TestResult) -> Option<String> {
     (test.outcome == Outcome::Fail && !test.started.is_empty()).then(|| {
         let mut fields = Fields::default();

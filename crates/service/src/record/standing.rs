@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use testsieve_api::{Booked, Output};
+use testsieve_api::Booked;
 use testsieve_core::failures::{FailedAttempt, FailureCounts};
 use testsieve_core::suite::{Outcome, RobotOutput};
 use testsieve_core::{Digest, Fields};
@@ -17,11 +17,11 @@ pub type OnFrame<'a> = (Digest, &'a Answered<'a>);
 /// What no plan accounts for counts against its suite file, on every build of the product.
 pub fn add_failures(
     ledger: &mut Ledger,
-    output: &Output,
+    content: &RobotOutput,
     row: &OutputRow,
     on_frame: Option<OnFrame>,
 ) -> Result<()> {
-    let (suites, now) = (&output.content.suites, row.origin.received_at);
+    let (suites, now) = (&content.suites, row.origin.received_at);
     let is_loose = |at: usize| on_frame.is_none_or(|(_, it)| it.reconciled.matches[at].is_none());
     let loose = suites.iter().enumerate().filter(|(at, suite)| {
         is_loose(*at) && suite.tests.iter().any(|test| test.outcome.shows_failure())
@@ -32,22 +32,25 @@ pub fn add_failures(
     let Some((key, Answered { frame, reconciled, .. })) = on_frame else { return Ok(()) };
     let codes = reconciled.failed.iter().map(|(code, ..)| *code).collect();
     ledger.add_failures(key, &codes, now)?;
-    ledger.add_failures(frame.family(), &codes, now)?;
-    let attempts = reconciled.failed.iter().map(|&(code, suite, test)| {
-        let test = &suites[suite].tests[test];
+    ledger.add_failures(frame.family(), &codes, now)
+}
+
+/// `file` tells apart the attempts whose start is not known.
+pub fn failed_attempts(
+    content: &RobotOutput,
+    file: Digest,
+    answered: &Answered,
+) -> BTreeSet<FailedAttempt> {
+    let attempts = answered.reconciled.failed.iter().map(|&(code, suite, test)| {
+        let test = &content.suites[suite].tests[test];
         let started = match test.outcome {
             Outcome::PassOnRetry => String::new(),
-            _ if test.started.is_empty() => output.digest.to_string(),
+            _ if test.started.is_empty() => file.to_string(),
             _ => format!("{:.40}", test.started),
         };
-        FailedAttempt { code, selection: row.selection.clone(), started }
+        FailedAttempt { code, selection: answered.selection.id.clone(), started }
     });
-    if output.rig_fault {
-        // They may have been sent ahead, before anybody knew that the rig was to blame.
-        ledger.remove_failed_attempts(key, &attempts.collect())
-    } else {
-        ledger.add_failed_attempts(key, &attempts.collect())
-    }
+    attempts.collect()
 }
 
 pub fn add_passes(
@@ -100,22 +103,12 @@ pub fn add_passes(
     ledger.update_suites(&row.product, &row.environment, &suites)
 }
 
-/// The failed tests for which the selection had proof, in every set that they are in.
+/// The failed tests for which the selection had proof.
 pub fn escapes(answered: &Answered, content: &RobotOutput) -> Vec<String> {
-    let Answered { loaded, verdicts, .. } = answered;
-    let tests_of = |units: &mut dyn Iterator<Item = &usize>| -> BTreeSet<(usize, usize)> {
-        units
-            .filter_map(|unit| loaded.units.get(*unit))
-            .flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)))
-            .collect()
-    };
-    let owed = tests_of(&mut verdicts.run.iter().flat_map(|(_, units)| units));
-    let skippable = &tests_of(&mut verdicts.proved.values().flatten()) - &owed;
+    let (skippable, suites) = (answered.skippable(), &answered.loaded.plan.suites);
     let escaped = answered
         .results(content)
-        .filter(|(place, test)| test.outcome == Outcome::Fail && skippable.contains(place));
-    let name = |((suite, _), test): ((usize, usize), &testsieve_core::suite::TestResult)| {
-        format!("{}.{}", loaded.plan.suites[suite].name, test.name)
-    };
-    escaped.map(name).collect::<BTreeSet<_>>().into_iter().collect()
+        .filter(|(place, test)| test.outcome == Outcome::Fail && skippable.contains(place))
+        .map(|((suite, _), test)| format!("{}.{}", suites[suite].name, test.name));
+    escaped.collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -84,8 +84,7 @@ impl Attempt {
 
     /// What the spool makes of the listener's notes.
     pub fn notes(&self) -> Output {
-        let note =
-            json!({ "selection": "", "product": "", "rig": "", "failures": self.failures(None) });
+        let note = json!({ "selection": "", "product": "", "rig": "", "job_url": "", "failures": self.failures(None) });
         let suites = suites_of(&serde_json::from_value::<FailureNote>(note).unwrap().failures);
         let selections = self.selection.iter().cloned().collect();
         let content = RobotOutput { selections, suites, ..RobotOutput::default() };

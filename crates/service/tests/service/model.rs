@@ -15,7 +15,6 @@ use crate::world::{MAX_AGE, Outcomes, SUITES, State, TESTS, World, all_tests};
 struct Run {
     attempt: Attempt,
     state: State,
-    commit: u8,
     selected_at: i64,
     rig: &'static str,
 }
@@ -45,6 +44,8 @@ struct Model {
     /// Whole outputs, with the time of arrival.
     booked: Vec<(Run, i64)>,
     failures: Vec<Seen>,
+    /// With its commit.
+    selected: Vec<(State, u8)>,
     /// Rig, since, and when.
     revocations: Vec<(&'static str, i64, i64)>,
 }
@@ -147,24 +148,26 @@ impl Model {
         if !proof.by_coverage && !proof.superseded {
             return self.has_passed(asked);
         }
-        let its_own =
-            |(pass, _): &&(Run, i64)| pass.attempt.selection == Some(proof.selection.clone());
-        self.booked.iter().filter(its_own).any(|(pass, _)| {
-            let there = match proof.superseded {
-                true => Question { state: pass.state, ..asked },
-                false => {
-                    Question { state: State { image: pass.state.image, ..asked.state }, ..asked }
-                }
-            };
-            let is_related = match proof.superseded {
-                true => pass.commit > asked.commit,
-                false => pass.state.function(asked.suite) == asked.state.function(asked.suite),
-            };
-            is_related
-                && self.has_passed(there)
-                && !self.has_failed_since(asked, pass, |_| true)
-                && self.placed_failures(asked, |image| image == asked.state.image).count() == 0
-        })
+        // The state in which the pass must hold.
+        let is_meant = |&(state, commit): &(State, u8)| match proof.superseded {
+            true => commit > asked.commit && state.environment == asked.state.environment,
+            false => {
+                state == asked.state.with_image(state.image)
+                    && state.function(asked.suite) == asked.state.function(asked.suite)
+            }
+        };
+        let images = (0..4).map(|image| (asked.state.with_image(Some(image)), 0));
+        let answered = self.selected.iter().copied().chain(images);
+        self.placed_failures(asked, |image| image == asked.state.image).count() == 0
+            && answered.filter(is_meant).any(|(state, _)| {
+                let there = Question { state, ..asked };
+                self.has_passed(there)
+                    && self.passes(there).any(|pass| {
+                        (proof.superseded
+                            || pass.attempt.selection == Some(proof.selection.clone()))
+                            && !self.has_failed_since(asked, pass, |_| true)
+                    })
+            })
     }
 }
 
@@ -207,6 +210,7 @@ impl Game<'_> {
         let selection =
             self.world.session.select(&SelectRequest { skip_superseded, ..request }).unwrap();
         assert_eq!(selection.run.len() + selection.skip.len(), SUITES * TESTS);
+        self.model.selected.push((state, commit));
         let (mut outcomes, full_run) = (Outcomes::default(), self.rng.u8(..3) == 0);
         let killed_at = if self.rng.u8(..6) == 0 { self.rng.usize(..SUITES * TESTS) } else { 99 };
         for (suite, test) in all_tests() {
@@ -253,7 +257,7 @@ impl Game<'_> {
         let dry = self.rng.u8(..25) == 0;
         let attempt = Attempt { serial, selection, outcomes, dry, earlier: None };
         let rig = ["rig-1", "rig-2"][self.rng.usize(..2)];
-        let run = Run { attempt, state, commit, selected_at: now, rig };
+        let run = Run { attempt, state, selected_at: now, rig };
         self.end(run, now, killed_at < 99);
     }
 

@@ -31,6 +31,10 @@ pub struct State {
 }
 
 impl State {
+    pub fn with_image(self, image: Option<u8>) -> Self {
+        Self { image, ..self }
+    }
+
     /// The version of the function that a suite executes: one bit of the image's.
     pub fn function(self, suite: usize) -> Option<u8> {
         self.image.map(|image| image >> suite & 1)
