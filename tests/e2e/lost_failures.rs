@@ -217,3 +217,52 @@ fn repeated_failures_ask_for_as_many_passes_up_to_three() {
         assert_eq!(project.owed_sets("a"), NONE, "another firmware starts afresh");
     }
 }
+
+#[test]
+fn failures_count_as_repeated_although_the_ledger_was_out_of_reach() {
+    let project = passed(true);
+    project.sh(
+        "touch ~/fail-one; cd .git/testsieve; mv ledger.sqlite good; echo damaged > ledger.sqlite",
+    );
+    (0..2).for_each(|_| drop(project.testsieve(&["run", "-p", "a", "--set", "one"]).exits(1)));
+    project.sh("rm ~/fail-one; cd .git/testsieve; mv good ledger.sqlite");
+    project.test("a");
+    project.testsieve(&["verify", "-p", "a"]).exits(1).says("2 times on this firmware");
+    project.test("a");
+    assert_eq!(project.owed_sets("a"), NONE);
+}
+
+#[test]
+fn a_failure_stands_that_robot_calls_a_skip_or_that_a_teardown_outlasts() {
+    let kill = "    [Teardown]    Evaluate    os.path.exists(os.path.expanduser('~/kill')) and os.kill(os.getpid(), 9)    os\n";
+    for robot in ["robot --skiponfailure NOTx", "touch ~/kill; robot"] {
+        let project = built(true);
+        project.append("tests/one/suite.robot", kill);
+        project.test("a");
+        select_all(&project);
+        project.try_sh(&format!("touch ~/fail-one; {robot} -d ../out -A ../all.args"));
+        assert_only_one_is_owed(&project);
+    }
+}
+
+#[test]
+fn a_robot_that_cannot_write_to_the_spool_leaves_its_failures_for_record() {
+    let project = with_third_test();
+    project.test("a");
+    select_all(&project);
+    project
+        .sh("rm -rf .git/testsieve/spool; touch .git/testsieve/spool .testsieve ~/fail-one ~/kill");
+    project.try_sh("robot -d ../out -A ../all.args");
+    project.sh("rm .git/testsieve/spool .testsieve; : > ../out/output.xml");
+    project.testsieve(&["record", "-p", "a", "../out/output.xml"]).exits(2);
+    assert_only_one_is_owed(&project);
+}
+
+#[test]
+fn a_failure_behind_a_merged_retry_is_history_once() {
+    let project = passed(true);
+    select_all(&project);
+    project.sh("touch ~/fail-one; robot -d ../a -A ../all.args || rm ~/fail-one; robot -d ../b --rerunfailed ../a/output.xml -A ../all.args; rebot -d ../c -o output.xml --merge ../a/output.xml ../b/output.xml");
+    project.testsieve(&["record", "-p", "a", "../c/output.xml"]).ok();
+    assert_eq!(runs_of_second(&project), ".F.");
+}

@@ -48,6 +48,28 @@ fn rows_that_were_narrowed_in_any_way_are_no_pass() {
 }
 
 #[test]
+fn rows_that_a_variable_chose_are_no_pass_and_nor_are_none() {
+    let project = with_rows();
+    project.replace("tests/one/suite.robot", "DataDriver", "DataDriver    include=%{ROWS}");
+    for rows in ["quick", "typo"] {
+        project.with_env("ROWS", rows).test("a").says(" 0 failed");
+        assert_eq!(project.with_env("ROWS", rows).owed_sets("a"), ["one"], "{rows}");
+    }
+    project.replace("tests/one/suite.robot", "%{ROWS}", "quick");
+    project.test("a");
+    assert_eq!(project.owed_sets("a"), NONE);
+}
+
+#[test]
+fn a_test_that_passes_because_an_abort_ended_its_program_is_no_pass() {
+    let project = built(true);
+    let test = "*** Settings ***\nLibrary  Process\n*** Test Cases ***\nQuiet\n    ${r}=  Run Process  sh  -c  kill $PPID $$; echo PANIC\n    Should Not Contain  ${r.stdout}  PANIC\n";
+    project.write("tests/one/suite.robot", test);
+    project.testsieve(&["run", "-p", "a", "--set", "one"]).says("PASS Tests.One.Suite.Quiet");
+    assert_eq!(project.owed_sets("a"), BOTH_SETS);
+}
+
+#[test]
 fn rows_that_a_stop_cut_short_are_no_pass() {
     let project = with_rows();
     let stop = "Test Teardown    Evaluate    os.kill(os.getpid(), 15)    os\nTest Template";

@@ -66,7 +66,8 @@ fn a_killed_record_books_all_or_nothing_and_can_be_repeated() {
         project.testsieve(&["record", "-p", "image", &failed.borrow()]).ok();
         assert_eq!(project.owed_sets("image"), ["one"]);
     });
-    let results = (KILLS + 1) * 4;
+    // The first rounds ask for one, one and two passes, and the others for three.
+    let results = ((KILLS + 1) * 4 - 5) * 2;
     project.testsieve(&["ledger", "check"]).ok().says(&format!(" {results} "));
 }
 
@@ -128,8 +129,9 @@ fn a_sidecar_that_is_killed_during_record_loses_nothing() {
     let database = local.outside("sidecar.sqlite");
     let relay = Relay::to(&sidecar);
     let project = relay.serving(&local);
+    let mut outputs = 0;
     for moment in 0..8 {
-        pass(&project, "image");
+        outputs += pass(&project, "image") + 1;
         let (failed, asked) = (output(&project, "image", "FAIL"), relay.asked());
         let mut process = start(&project, &["record", "-p", "image", &failed]);
         while relay.asked() == asked && process.try_wait().unwrap().is_none() {
@@ -142,5 +144,8 @@ fn a_sidecar_that_is_killed_during_record_loses_nothing() {
         relay.lead_to(&sidecar);
         assert_eq!(project.owed_sets("image"), ["one"]);
     }
-    local.testsieve(&["ledger", "check", "--database", &database]).ok().says(" 32 ");
+    local
+        .testsieve(&["ledger", "check", "--database", &database])
+        .ok()
+        .says(&format!(" {} ", outputs * 2));
 }

@@ -89,10 +89,14 @@ pub fn record(project: &Project, product: &str, status: &str) -> Ran {
     project.testsieve(&["record", "-p", product, &output(project, product, status)]).ok()
 }
 
+/// As often as earlier failures ask for, which it returns.
 #[track_caller]
-pub fn pass(project: &Project, product: &str) {
-    record(project, product, "PASS");
-    assert_eq!(project.owed_sets(product), NONE);
+pub fn pass(project: &Project, product: &str) -> usize {
+    let is_enough = |_: &usize| {
+        record(project, product, "PASS");
+        project.owed_sets(product).is_empty()
+    };
+    (1..=3).find(is_enough).expect("three passes are always enough")
 }
 
 /// `run` runs a script under the fault.

@@ -18,6 +18,18 @@ use testsieve_core::{Digest, Documents, FileList};
 
 /// Starts the id of a selection that was made without the ledger. Its results are history.
 pub const OFFLINE_SELECTION: &str = "offline-";
+
+/// For a selection that is made without the ledger. With the key of its frame, if that is known,
+/// its failures count as repeated ones there.
+pub fn offline_selection(frame_key: Option<Digest>, random: &str) -> String {
+    let key = frame_key.map(|key| format!("{key}-")).unwrap_or_default();
+    format!("{OFFLINE_SELECTION}{key}{random}")
+}
+
+pub fn frame_key_of_offline(selection: &str) -> Option<Digest> {
+    selection.strip_prefix(OFFLINE_SELECTION)?.split_once('-')?.0.parse().ok()
+}
+
 /// The largest JSON body that a sidecar takes.
 pub const MOST_JSON_BYTES: u64 = 32 << 20;
 
@@ -159,7 +171,7 @@ pub struct Booked {
     pub duplicate: bool,
     /// Why it proves nothing, if so.
     pub history_only: Option<String>,
-    /// Suites that make their own tests, and prove nothing since some may have been left out.
+    /// Suites that prove nothing, since they are not known to have run whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub incomplete: Vec<String>,
     /// Failed tests that the selection would have skipped.

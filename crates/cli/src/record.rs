@@ -74,9 +74,11 @@ impl Record {
             true => Ok(code),
             false => Err(anyhow::anyhow!(mistakes.join("\n"))),
         };
+        let spool = global.spool(workspace.as_ref());
+        self.outputs.iter().for_each(|file| spool.take_in_failures_beside(file));
         if outputs.is_empty() {
             // Robot's listener may have written down what the output lacks.
-            if global.spool(workspace.as_ref()).has_failures() {
+            if spool.has_failures() {
                 let _ = global.connect_and_deliver(workspace.as_ref()).inspect_err(|it| warn(it));
             }
             return unless_mistaken(ExitCode::SUCCESS);
@@ -170,8 +172,8 @@ pub fn findings(booked: &Booked) -> impl Iterator<Item = String> {
         .map(|test| format!("escape: {test} failed, and selection would have skipped it"));
     let incomplete = booked.incomplete.iter().map(|suite| {
         format!(
-            "{suite} has no clean pass, since some of its tests may have been left out; run it \
-             with testsieve's argument file, and with no filter of your own"
+            "{suite} has no clean pass, since it is not known to have run whole: it was stopped or \
+             filtered, or it ran without testsieve's argument file"
         )
     });
     escapes.chain(incomplete).chain(

@@ -79,7 +79,12 @@ impl FailureCounts {
 
     /// Of the unit's test that has failed most often.
     pub fn of(&self, plan: &Plan, unit: &Unit) -> usize {
-        codes(plan, unit).filter_map(|code| self.0.get(&code)).max().copied().unwrap_or(0)
+        if self.0.is_empty() {
+            return 0;
+        }
+        let times = |code: Digest| self.0.get(&code).copied().unwrap_or(0);
+        let of_file = times(code_of_file(&plan.suites[unit.suite].path));
+        codes(plan, unit).map(times).max().unwrap_or(0) + of_file
     }
 
     /// Each must answer a selection of its own, made after the last failure.
@@ -92,6 +97,11 @@ impl FailureCounts {
 pub(crate) fn codes(plan: &Plan, unit: &Unit) -> impl Iterator<Item = Digest> {
     let suite = &plan.suites[unit.suite];
     unit.tests.iter().copied().map(Some).chain([None]).map(|test| suite.code_of(test))
+}
+
+/// Stands for all tests of a suite file, where their code is unknown.
+pub fn code_of_file(path: &str) -> Digest {
+    Digest::of(path.as_bytes())
 }
 
 fn latest<Key: Eq + std::hash::Hash>(

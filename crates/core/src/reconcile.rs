@@ -13,7 +13,7 @@ pub struct Reconciled {
     /// The [code](PlannedSuite::code_of) of each test that failed, with its suite and its own
     /// index in the output.
     pub failed: Vec<(Digest, usize, usize)>,
-    /// The plan's suites that make their own tests, and are not known to have run them all.
+    /// The plan's suites that have passes, and are not known to have run whole.
     pub incomplete: Vec<usize>,
     /// For each suite of the output, the plan's suite, and for each of its results, the plan's test.
     pub matches: Vec<Option<(usize, Vec<Option<usize>>)>>,
@@ -26,6 +26,13 @@ impl Outcome {
 }
 
 impl TestResult {
+    /// Also one that Robot, or a listener that retries it, reports as a skip.
+    pub fn shows_failure(&self) -> bool {
+        const HIDDEN: [&str; 2] = ["Original failure:", "Skipped for Retry"];
+        self.outcome.shows_failure()
+            || self.outcome == Outcome::Skip && HIDDEN.iter().any(|it| self.message.contains(it))
+    }
+
     /// Not a failure that Robot reports as a skip, nor the work of `--skip`, which the next run
     /// may go without.
     pub fn skipped_itself(&self) -> bool {
@@ -65,11 +72,12 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
                 Some(planned) => outcomes[*planned] = Some(test),
                 None => strangers.push(test),
             }
-            if test.outcome.shows_failure() {
+            if test.shows_failure() {
                 reconciled.failed.push((suite.code_of(*planned), suite_at, test_at));
             }
         }
-        let open_ended = suite.generates_tests || suite.doubt.is_some();
+        let open_ended =
+            suite.generates_tests || suite.doubt.is_some() || result.all_tests.is_some();
         if open_ended && result.all_tests != Some(result.tests.len()) {
             let has_pass = result.tests.iter().any(|test| test.outcome == Outcome::Pass);
             reconciled.incomplete.extend(has_pass.then_some(index));

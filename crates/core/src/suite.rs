@@ -162,7 +162,7 @@ impl RobotOutput {
     /// What still counts of a run that is not known in full.
     pub fn failures_only(mut self) -> Self {
         self.suites.retain_mut(|suite| {
-            suite.tests.retain(|test| test.outcome.shows_failure());
+            suite.tests.retain(|test| test.shows_failure());
             suite.all_tests = None;
             !suite.tests.is_empty()
         });

@@ -5,6 +5,7 @@ A listener for Robot Framework 3.2 to 7. The next testsieve command delivers the
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import re
@@ -26,16 +27,35 @@ _earlier_by_source: dict[str, list[dict[str, Any]]] = {}
 # For each open suite, the tests below it that have passed so far.
 _passed: list[list[Any]] = []
 _ended: list[Any] = []
+_before_teardown: list[Path] = []
 
 
 def start_suite(data: Any, result: Any) -> None:
     """Carry earlier failures along, since this output may take the place of theirs."""
-    if not _passed and _PLAN["earlier_metadata"]:
-        _read_earlier()
+    if not _passed:
+        _begin()
     _passed.append([])
     earlier = _earlier_by_source.get(str(data.source))
     if earlier:
         result.metadata[_PLAN["earlier_metadata"]] = json.dumps(earlier)
+
+
+def _begin() -> None:
+    context = importlib.import_module("robot.running").EXECUTION_CONTEXTS.current
+    if _FOLDERS:
+        _FOLDERS.append(Path(context.variables["${OUTPUT DIR}"], _PLAN["spare_folder"]))
+    if _PLAN["earlier_metadata"]:
+        _read_earlier()
+    robots_own = type(context).test_teardown
+
+    def test_teardown(self: Any, test: Any) -> Any:
+        # A teardown that hangs is a likely moment for a kill.
+        with suppress(Exception):
+            if _has_failed(test):
+                _before_teardown[:] = _write([test])
+        return robots_own(self, test)
+
+    type(context).test_teardown = test_teardown
 
 
 def end_test(_data: Any, result: Any) -> None:
@@ -43,10 +63,22 @@ def end_test(_data: Any, result: Any) -> None:
     if result in _ended:
         return
     _ended[:] = [result]
-    if result.status == "FAIL":
-        _write([result])
-    elif result.status == "PASS":
+    if _has_failed(result):
+        # A listener, or the teardown, may have changed the status or the message.
+        _write([result], *_before_teardown)
+    else:
+        for file in _before_teardown:
+            with suppress(OSError):
+                file.unlink()
+    _before_teardown.clear()
+    if result.status == "PASS":
         _passed[-1].append(result)
+
+
+def _has_failed(test: Any) -> bool:
+    """Options and listeners can report a failure as a skip, or as a pass on retry."""
+    signs = "Original failure:", "Skipped for Retry", "[RETRY] PASS"
+    return bool(test.status == "FAIL" or any(sign in test.message for sign in signs))
 
 
 def end_suite(_data: Any, _result: Any) -> None:
@@ -77,6 +109,7 @@ def _describe(test: Any) -> dict[str, Any]:
         "suite": _text(getattr(suite, "full_name", None) or suite.longname),
         "test": _text(test.name),
         "started": str(getattr(test, "start_time", None) or test.starttime),
+        "status": test.status,
         "seconds": test.elapsedtime / 1000,
         "message": _text(test.message[:2000]),
         "never_started": "robot:exit" in test.tags and not getattr(test, "body", ()),
@@ -93,7 +126,8 @@ def _job_url() -> str:
     return re.split(r"[?#]", url)[0]
 
 
-def _write(tests: list[Any]) -> None:
+def _write(tests: list[Any], earlier: Path | None = None) -> list[Path]:
+    """Return the file, if one could be written. It takes the place of `earlier`."""
     note = {
         # The metadata no longer names the selection if its files have changed since.
         "selection": tests[0].parent.metadata.get(_PLAN["metadata"], ""),
@@ -102,13 +136,18 @@ def _write(tests: list[Any]) -> None:
         "job_url": _job_url(),
         "failures": [_describe(test) for test in tests],
     }
-    name = f"{int(time.time() * 1e6)}-{_PLAN['name']}-{uuid.uuid4().hex}.failure"
+    name = (
+        earlier.name
+        if earlier
+        else f"{int(time.time() * 1e6)}-{_PLAN['name']}-{uuid.uuid4().hex}.failure"
+    )
     # A full disk still takes an empty file, which makes testsieve trust no earlier pass.
     for file, content in (name, json.dumps(note)), (name + ".rejected", ""):
         for folder in _FOLDERS:
             with suppress(OSError):
                 _save(folder / file, content)
-                return
+                return [folder / file] if content else []
+    return []
 
 
 def _save(file: Path, content: str) -> None:

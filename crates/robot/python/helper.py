@@ -33,6 +33,7 @@ _PLANNED: dict[str, dict[str, Any]] = {
 }
 # By the id of each running suite.
 _most_tests: dict[int, int] = {}
+_own_filters: set[int] = set()
 
 
 def get_variables() -> dict[str, object]:
@@ -66,6 +67,8 @@ def start_suite(data: Any, result: Any) -> None:
     if _entry(data).get("generates"):
         for library in _builtin().get_library_instance(all=True).values():
             if type(library).__name__ == "DataDriver":
+                if library.include or library.exclude:
+                    _own_filters.add(id(data))
                 own = library.exclude or []
                 own = [own] if isinstance(own, str) else list(own)
                 library.exclude = [*own, *_PLAN["exclude"], "robot:exclude"]
@@ -105,8 +108,23 @@ def end_suite(data: Any, result: Any) -> None:
     # Robot filters before the tests exist, but DataDriver applies these to its rows.
     settings = _context().output._settings
     filters = [settings["Include"], settings["Exclude"], value("${DYNAMICTEST}")]
-    if count is not None and not any(filters) and value("${DYNAMICTESTS}") is None:
+    has_own_filter = id(data) in _own_filters
+    _own_filters.discard(id(data))
+    if any(filters) or value("${DYNAMICTESTS}") is not None:
+        return
+    if has_own_filter and not _has_literal_filters(data):
+        return
+    # Only the product's tags may leave a suite without rows.
+    if count or (count == 0 and not has_own_filter and (_PLAN["include"] or _PLAN["exclude"])):
         result.metadata[_PLAN["all_tests_metadata"]] = str(count)
+
+
+def _has_literal_filters(suite: Any) -> bool:
+    """Whether the suite's own text says which rows it has, whatever a run is given."""
+    imports = [each for each in suite.resource.imports if each.name == "DataDriver"]
+    arguments = [argument for each in imports for argument in each.args]
+    filters = [each for each in arguments if each.startswith(("include=", "exclude="))]
+    return bool(filters) and not any("{" in each for each in filters)
 
 
 def _on_first_sigterm(number: int, frame: FrameType | None) -> None:

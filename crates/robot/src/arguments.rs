@@ -94,6 +94,7 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
         "metadata": SELECTION_METADATA,
         "name": plan.selection_id.replace(|c: char| !c.is_ascii_alphanumeric(), ""),
         "product": plan.product,
+        "spare_folder": crate::SPARE_FAILURE_FOLDER,
         "folders": Vec::from_iter(plan.failure_folders.iter().map(|path| path.to_string_lossy())),
         // Whoever runs only a part of a selection books each attempt.
         "earlier_metadata": (plan.others == Others::Run).then_some(EARLIER_FAILURES_METADATA),

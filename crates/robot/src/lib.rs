@@ -23,8 +23,11 @@ const DRY_RUN_METADATA: &str = "testsieve-dry-run";
 const EARLIER_FAILURES_METADATA: &str = "testsieve-earlier-failures";
 
 /// Suite metadata with the number of tests in a complete run, where a plan cannot list them.
-const ALL_TESTS_METADATA: &str = "testsieve-all-tests";
+pub const ALL_TESTS_METADATA: &str = "testsieve-all-tests";
 
 /// The top suite's name when the test root is the repository, whose folder has another name in
 /// each workspace.
 const REPOSITORY_SUITE: &str = "Tests";
+
+/// In Robot's output folder: takes the failures that cannot be written anywhere else.
+pub const SPARE_FAILURE_FOLDER: &str = ".testsieve-failures";

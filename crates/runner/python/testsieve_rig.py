@@ -90,8 +90,11 @@ def start_suite(data: Any, result: Any) -> None:
         _drop_later(None)
 
 
-def end_suite(_data: Any, _result: Any) -> None:
+def end_suite(_data: Any, result: Any) -> None:
     _open_suites.pop()
+    if result.tests and signal.SIGTERM in _signals:
+        # The signal may have ended a test's program, and so have hidden a failure.
+        result.metadata[_JOB["all_tests_metadata"]] = str(len(result.tests) + 1)
     if not _open_suites and _is_aborted():
         _append({"event": "aborted"})
 

@@ -223,6 +223,7 @@ impl Session<'_> {
             "counts": counts.collect::<BTreeMap<_, _>>(),
             "metadata": metadata,
             "called_off": CALLED_OFF,
+            "all_tests_metadata": testsieve_robot::ALL_TESTS_METADATA,
             "failure_listener": testsieve_robot::failure_listener(HELPER.as_ref()).file_stem().map(OsStr::to_string_lossy),
         });
         drop(shared);

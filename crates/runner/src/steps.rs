@@ -90,7 +90,7 @@ impl Session<'_> {
             run.variables.iter().chain(worker.iter().flat_map(|worker| &worker.variables));
         let variables = variables
             .filter(|(name, _)| !name.is_empty() && !name.contains('='))
-            .map(|(name, value)| (name.as_str(), OsStr::new(value)));
+            .map(|(name, value)| (testsieve_core::variable::without_type(name), OsStr::new(value)));
         let folder = ("TESTSIEVE_OUTPUT_DIR", run.output_dir.as_os_str());
         let (log, mark) = (file.with_extension("step.txt"), format!("{}{number}-", run.mark()));
         let shell =

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use testsieve_api::{
     Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
+    frame_key_of_offline,
 };
 use testsieve_core::config::check_name;
 use testsieve_core::history::Slowdown;
@@ -191,7 +192,21 @@ impl Service {
             },
         };
         let on_frame = proves.as_ref().ok().copied();
+        let news = match output.provisional {
+            true => Cow::Borrowed(content),
+            false => news::of(ledger, content, &row, answered.as_ref())?,
+        };
+        if news.suites.is_empty() && !content.suites.is_empty() && content.robot_version.is_empty()
+        {
+            // Only the listener's notes, of failures that an output has told of.
+            return Ok(Booked { duplicate: true, ..booked });
+        }
         standing::add_failures(ledger, content, &row, on_frame)?;
+        if let [id] = &content.selections[..]
+            && let Some(key) = frame_key_of_offline(id).filter(|_| !output.rig_fault)
+        {
+            ledger.add_failed_attempts(key, &standing::attempts_without_a_plan(content, id))?;
+        }
         let attempts = |content, answered| standing::failed_attempts(content, row.digest, answered);
         if output.provisional {
             if let Some((key, answered)) = on_frame {
@@ -200,12 +215,6 @@ impl Service {
             return Ok(booked);
         }
 
-        let news = news::of(ledger, content, &row, answered.as_ref())?;
-        if news.suites.is_empty() && !content.suites.is_empty() && content.robot_version.is_empty()
-        {
-            // Only the listener's notes, of failures that an output has told of.
-            return Ok(Booked { duplicate: true, ..booked });
-        }
         let anew = match answered.as_ref().filter(|_| matches!(news, Cow::Owned(_))) {
             Some(answered) => self.answered(ledger, answered.selection, &news)?,
             None => None,

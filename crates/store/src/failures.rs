@@ -40,20 +40,25 @@ impl Ledger<'_> {
         })
     }
 
-    /// Notes `failures` as history, and returns those that were so before: under this selection,
-    /// or under any if `selection` is empty.
-    pub fn note_failures(
+    /// Those of `failures` that are history: under this selection, or under any if it is empty.
+    pub fn known_failures(
+        &mut self,
+        failures: &[&str],
+        selection: &str,
+    ) -> Result<BTreeSet<String>> {
+        let sql =
+            "SELECT failure FROM known_failures WHERE (selection = $1 OR $1 = '') AND failure IN";
+        let known = self.0.all_in(sql, &values![selection], failures, |row| row.get(0))?;
+        Ok(known.into_iter().collect())
+    }
+
+    pub fn add_known_failures(
         &mut self,
         failures: &BTreeSet<String>,
         selection: &str,
         now: Micros,
-    ) -> Result<BTreeSet<String>> {
-        let keys: Vec<&str> = failures.iter().map(String::as_str).collect();
-        let sql =
-            "SELECT failure FROM known_failures WHERE (selection = $1 OR $1 = '') AND failure IN";
-        let known = self.0.all_in(sql, &values![selection], &keys, |row| row.get(0))?;
-        let rows = keys.iter().map(|failure| values![*failure, selection, now]);
-        self.0.insert("known_failures", rows, "ON CONFLICT DO NOTHING")?;
-        Ok(known.into_iter().collect())
+    ) -> Result<()> {
+        let rows = failures.iter().map(|failure| values![failure, selection, now]);
+        self.0.insert("known_failures", rows, "ON CONFLICT DO NOTHING")
     }
 }

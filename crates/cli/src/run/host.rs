@@ -22,6 +22,8 @@ use crate::{Global, record, terminal};
 /// Without it, a sidecar that hangs would hold up the end of the run once for each suite.
 const PAUSE_AFTER_OUTAGE: Duration = Duration::from_secs(60);
 
+const KEPT: &str = "results are kept, and will be sent with the next command";
+
 pub struct Recording<'a> {
     pub global: &'a Global,
     pub workspace: &'a Workspace,
@@ -34,9 +36,8 @@ struct Terminal<'a> {
     parses_by_file: bool,
     total: usize,
     bar: ProgressBar,
-    results: Sender<(Output, String)>,
-    /// Says that Robot's listener has written a failure down.
-    failures: Sender<()>,
+    /// Each with its rig. `None` says that Robot's listener has written a failure down.
+    results: Sender<Option<(Output, String)>>,
 }
 
 /// Results are booked beside the run, so that a slow sidecar keeps no rig waiting.
@@ -52,8 +53,7 @@ pub fn with_host<T>(
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
     let bar = ProgressBar::new(total as u64).with_style(style);
     bar.enable_steady_tick(Duration::from_millis(500));
-    let (results, received) = mpsc::channel::<(Output, String)>();
-    let (failures, failed) = mpsc::channel();
+    let (results, received) = mpsc::channel::<Option<(Output, String)>>();
     let terminal = Terminal {
         launch: Launch::new(recording.global, recording.workspace, selected, variables)?,
         images,
@@ -66,7 +66,6 @@ pub fn with_host<T>(
         total,
         bar: bar.clone(),
         results,
-        failures,
     };
     let spool = &recording.global.spool(Some(recording.workspace));
     let mut warned = HashSet::new();
@@ -80,7 +79,23 @@ pub fn with_host<T>(
         (spool.keep_results(&request), request)
     };
     let mut next_try = Instant::now();
-    let mut book = |(kept, request): (Result<PathBuf>, RecordRequest)| {
+    let deliver_failures = |sent_ahead: &mut HashSet<PathBuf>| {
+        let backend = recording.global.connect(Some(recording.workspace))?;
+        spool.deliver_failures(&*backend, sent_ahead)
+    };
+    let mut sent_ahead = HashSet::new();
+    let mut book = |results: Option<(Result<PathBuf>, RecordRequest)>| {
+        let Some((kept, request)) = results else {
+            // Other machines must hear of it now, since this one may not live to book the suite.
+            if recording.global.server().is_some()
+                && Instant::now() >= next_try
+                && let Err(error) = deliver_failures(&mut sent_ahead)
+            {
+                next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
+                bar.suspend(|| terminal::warn(format!("{error}; {KEPT}")));
+            }
+            return;
+        };
         let can_wait = signals.demand_stop() || (kept.is_ok() && Instant::now() < next_try);
         let sent = (!can_wait || recording.global.server().is_none()).then(|| {
             recording
@@ -100,7 +115,7 @@ pub fn with_host<T>(
             }
             (Some(Err(error)), Ok(_)) => {
                 next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
-                vec![format!("{error}; results are kept, and will be sent with the next command")]
+                vec![format!("{error}; {KEPT}")]
             }
             (None, Ok(_)) => Vec::new(),
             (_, Err(error)) => {
@@ -115,26 +130,10 @@ pub fn with_host<T>(
         }
     };
     let running = spool.mark_running(&selection.id);
-    let deliver_failures = |sent_ahead: &mut HashSet<PathBuf>| {
-        let backend = recording.global.connect(Some(recording.workspace));
-        backend.and_then(|backend| spool.deliver_failures(&*backend, sent_ahead)).is_ok()
-    };
     let outcome = std::thread::scope(|scope| {
-        // Other machines must hear of a failure now, since this one may not live to book the suite.
-        scope.spawn(move || {
-            let mut sent_ahead = HashSet::new();
-            let mut next_try = Instant::now();
-            while failed.recv().is_ok() {
-                failed.try_iter().for_each(drop);
-                let is_due = recording.global.server().is_some() && Instant::now() >= next_try;
-                if is_due && !deliver_failures(&mut sent_ahead) {
-                    next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
-                }
-            }
-        });
         let (to_book, kept) = mpsc::channel();
         scope.spawn(move || {
-            received.into_iter().try_for_each(|result| to_book.send(keep(result)).ok())
+            received.into_iter().try_for_each(|result| to_book.send(result.map(keep)).ok())
         });
         scope.spawn(move || kept.into_iter().for_each(&mut book));
         let terminal = terminal;
@@ -144,7 +143,7 @@ pub fn with_host<T>(
     drop(running);
     // Results that still wait must go first, for only they know of a rig's fault.
     if spool.has_failures() && spool.waiting(RESULTS).is_empty() && !signals.demand_stop() {
-        deliver_failures(&mut HashSet::new());
+        let _ = deliver_failures(&mut HashSet::new());
     }
     outcome
 }
@@ -157,13 +156,13 @@ impl Host for Terminal<'_> {
     }
 
     fn record(&self, output: Output, worker: &Worker) {
-        let _ = self.results.send((output, worker.rig.clone()));
+        let _ = self.results.send(Some((output, worker.rig.clone())));
     }
 
     fn test_ended(&self, progress: &Progress) {
         let Progress { worker, test, status, message, done, seconds_left } = progress;
         if *status == "fail" {
-            let _ = self.failures.send(());
+            let _ = self.results.send(None);
         }
         let left = seconds_left
             .filter(|left| *left >= 1.0)

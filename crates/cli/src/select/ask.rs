@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
+use testsieve_api::{Backend, Error, SelectRequest, offline_selection};
 use testsieve_core::plan::Plan;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::Inventory;
@@ -63,9 +63,9 @@ impl Terms {
         let name = request.product.clone();
         let product = workspace.product(&name)?;
         workspace.config.check_strategy(request.strategy.as_deref()).map_err(anyhow::Error::msg)?;
-        let everything = |plan: Plan, inventory, mut cause: String| {
+        let everything = |plan: Plan, inventory, key, mut cause: String| {
             cause.truncate(cause.floor_char_boundary(MOST_CAUSE_BYTES));
-            let id = format!("{OFFLINE_SELECTION}{}", testsieve_service::random_id()?);
+            let id = offline_selection(key, &testsieve_service::random_id()?);
             Ok(Selected {
                 selection: Selection::everything(id, &name, &plan, &self.sets, &cause),
                 plan,
@@ -78,7 +78,7 @@ impl Terms {
             Err(error) => {
                 let (inventory, plan) = workspace.plan_without_git(product);
                 workspace.check_sets(&name, &inventory, &self.sets)?;
-                return everything(plan, inventory, format!("{error:#}"));
+                return everything(plan, inventory, None, format!("{error:#}"));
             }
         };
         crate::suite_formats::warn_of_disagreement(&survey);
@@ -88,8 +88,9 @@ impl Terms {
         let mut evidence =
             survey.frame(&name, named.into_iter().flatten().collect(), &self.facts())?;
         if let Some(error) = unreadable.into_iter().find_map(Result::err) {
-            return everything(evidence.plan, survey.inventory, format!("{error:#}"));
+            return everything(evidence.plan, survey.inventory, None, format!("{error:#}"));
         }
+        let key = evidence.frame.key(&evidence.plan.components).ok();
         let request = SelectRequest {
             test_sets: Some(self.sets.clone()).filter(|sets| !sets.is_empty()),
             branch: workspace.branch(),
@@ -116,9 +117,10 @@ impl Terms {
             Ok(_) => everything(
                 evidence.plan,
                 survey.inventory,
+                key,
                 "the sidecar's answer does not list this checkout's tests".into(),
             ),
-            Err(error) => everything(evidence.plan, survey.inventory, error.to_string()),
+            Err(error) => everything(evidence.plan, survey.inventory, key, error.to_string()),
         }
     }
 }

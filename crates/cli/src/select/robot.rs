@@ -221,7 +221,7 @@ fn save_helper(workspace: &Workspace, name: &str, plan: &RunPlan) -> std::io::Re
 fn write_helper(plan: &RunPlan, helper: &Path) -> std::io::Result<()> {
     let has_secret = plan.variables.iter().any(|(name, _)| variable::is_secret(name));
     for (file, script) in testsieve_robot::helper_files(plan, helper) {
-        if has_secret {
+        if has_secret && file == helper {
             // Only its owner can read a temporary file.
             let folder = file.parent().unwrap_or(&file);
             std::fs::create_dir_all(folder)?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Context;
@@ -11,7 +11,9 @@ use testsieve_api::{Backend, Error, Output, Provenance, RecordRequest, Result};
 use testsieve_core::failures::LooseFailure;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::{Fields, time};
+use testsieve_coverage::disk;
 use testsieve_robot::{FailureNote, suites_of};
+use testsieve_workspace::files_in;
 
 use super::{Spool, hold, is_held, kept_at, set_aside};
 use crate::record;
@@ -37,6 +39,19 @@ impl Spool {
             hold(&file).map(|lock| (file, lock))
         };
         Running(self.running_files(selection).find_map(create))
+    }
+
+    /// A Robot that cannot write to the spool uses its output folder.
+    pub fn take_in_failures_beside(&self, output: &Path) {
+        let folder = output.with_file_name(testsieve_robot::SPARE_FAILURE_FOLDER);
+        for file in files_in(&folder, FAILURE).unwrap_or_default() {
+            let copy = |into: &PathBuf| {
+                disk::replace(&into.join(file.file_name()?), &fs::read(&file).ok()?).ok()
+            };
+            if self.0.iter().find_map(copy).is_some() {
+                let _ = fs::remove_file(&file);
+            }
+        }
     }
 
     pub fn has_failures(&self) -> bool {

@@ -15,13 +15,14 @@ pub struct FailureNote {
     pub failures: Vec<NotedFailure>,
 }
 
-/// A test that Robot reported as failed.
+/// A test that has failed, whatever Robot calls that.
 #[derive(Debug, Deserialize)]
 pub struct NotedFailure {
     source: String,
     suite: String,
     test: String,
     started: String,
+    status: String,
     seconds: f64,
     message: String,
     never_started: bool,
@@ -40,7 +41,11 @@ impl NotedFailure {
         };
         match self.message.strip_prefix("Parent suite teardown failed:\n") {
             Some(cause) => outcome::apply_suite_teardown(&mut result, &failed(cause)),
-            None => result.outcome = outcome::of_test(&failed(&self.message), self.never_started),
+            None => {
+                let status = Status::parse(&self.status).unwrap_or(Status::Fail);
+                let verdict = Verdict { status, message: self.message.clone() };
+                result.outcome = outcome::of_test(&verdict, self.never_started);
+            }
         }
         result
     }
@@ -52,7 +57,7 @@ pub fn suites_of(failures: &[NotedFailure]) -> Vec<SuiteResult> {
     let mut names = foldhash::HashSet::default();
     for failure in failures {
         let (result, source) = (failure.result(), failure.source.replace('\\', "/"));
-        if !result.outcome.shows_failure() {
+        if !result.shows_failure() {
             continue;
         }
         let is_new = names.insert(&failure.test);

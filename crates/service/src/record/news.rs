@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use anyhow::Result;
+use testsieve_core::Fields;
 use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
-use testsieve_core::{Fields, path};
 use testsieve_store::{Ledger, OutputRow};
 
 use crate::lessons::Answered;
@@ -27,18 +27,32 @@ pub fn of<'a>(
         }
     }
 
-    let failures = content
-        .suites
-        .iter()
-        .flat_map(|suite| suite.tests.iter().filter_map(|test| failure_id(&suite.source, test)));
+    let with_failures = content.suites.iter().flat_map(|suite| {
+        suite.tests.iter().filter(|test| test.shows_failure()).map(move |test| (suite, test))
+    });
+    let ids: Vec<Ids> = with_failures.map(|(suite, test)| Ids::of(suite, test)).collect();
+    let asked = ids.iter().flat_map(|ids| [&ids.own, &ids.other_view]).flatten();
     let known =
-        ledger.note_failures(&failures.collect(), &row.selection, row.origin.received_at)?;
-    if !known.is_empty() {
-        news.to_mut().suites.retain_mut(|SuiteResult { source, tests, all_tests, .. }| {
-            tests.retain(|test| failure_id(source, test).is_none_or(|id| !known.contains(&id)));
-            !tests.is_empty() || *all_tests == Some(0)
-        });
+        ledger.known_failures(&asked.map(String::as_str).collect::<Vec<_>>(), &row.selection)?;
+    let told = ids.iter().flat_map(|ids| [&ids.own, &ids.own_view]).flatten().cloned();
+    ledger.add_known_failures(&told.collect(), &row.selection, row.origin.received_at)?;
+    if known.is_empty() {
+        return Ok(news);
     }
+    let is_known = |id: &Option<String>| id.as_ref().is_some_and(|id| known.contains(id));
+    let mut ids = ids.iter();
+    news.to_mut().suites.retain_mut(|SuiteResult { tests, all_tests, .. }| {
+        tests.retain_mut(|test| {
+            let Some(ids) = test.shows_failure().then(|| ids.next()).flatten() else { return true };
+            let is_told_otherwise = is_known(&ids.other_view) && !row.selection.is_empty();
+            if is_told_otherwise && test.outcome == Outcome::PassOnRetry {
+                test.outcome = Outcome::PassMerged;
+                return true;
+            }
+            !is_known(&ids.own) && !is_told_otherwise
+        });
+        !tests.is_empty() || *all_tests == Some(0)
+    });
     Ok(news)
 }
 
@@ -50,10 +64,24 @@ pub fn on_a_broken_rig(content: &RobotOutput) -> RobotOutput {
     content
 }
 
-fn failure_id(source: &str, test: &TestResult) -> Option<String> {
-    (test.outcome == Outcome::Fail && !test.started.is_empty()).then(|| {
-        let mut fields = Fields::default();
-        fields.text(path::file_name(source)).text(&test.name).text(&test.started);
-        fields.finish().to_string()
-    })
+/// How a failure is recognised. A pass on retry tells of an earlier failure without its start, so
+/// the two views of one test in one selection are taken for the same failure.
+struct Ids {
+    own: Option<String>,
+    own_view: Option<String>,
+    other_view: Option<String>,
+}
+
+impl Ids {
+    fn of(suite: &SuiteResult, test: &TestResult) -> Self {
+        let id = |detail: &str| {
+            let mut fields = Fields::default();
+            Some(fields.text(&suite.name).text(&test.name).text(detail).finish().to_string())
+        };
+        let (own_view, other_view) = match test.outcome {
+            Outcome::PassOnRetry => (id("retried"), id("failed")),
+            _ => (id("failed"), id("retried")),
+        };
+        Self { own: id(&test.started).filter(|_| !test.started.is_empty()), own_view, other_view }
+    }
 }

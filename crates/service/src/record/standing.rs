@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use testsieve_api::Booked;
-use testsieve_core::failures::{FailedAttempt, FailureCounts};
+use testsieve_core::failures::{self, FailedAttempt, FailureCounts};
 use testsieve_core::suite::{Outcome, RobotOutput};
-use testsieve_core::{Digest, Fields};
+use testsieve_core::{Digest, Fields, path};
 use testsieve_store::{Ledger, OutputRow, SuiteRow};
 
 use crate::lessons::Answered;
@@ -23,9 +23,10 @@ pub fn add_failures(
 ) -> Result<()> {
     let (suites, now) = (&content.suites, row.origin.received_at);
     let is_loose = |at: usize| on_frame.is_none_or(|(_, it)| it.reconciled.matches[at].is_none());
-    let loose = suites.iter().enumerate().filter(|(at, suite)| {
-        is_loose(*at) && suite.tests.iter().any(|test| test.outcome.shows_failure())
-    });
+    let loose = suites
+        .iter()
+        .enumerate()
+        .filter(|(at, suite)| is_loose(*at) && suite.tests.iter().any(|test| test.shows_failure()));
     let sources = loose.map(|(_, suite)| suite.source.as_str()).collect();
     ledger.add_loose_failures(&row.product, &sources, now)?;
 
@@ -51,6 +52,22 @@ pub fn failed_attempts(
         FailedAttempt { code, selection: answered.selection.id.clone(), started }
     });
     attempts.collect()
+}
+
+/// The attempts of a selection that was made without the ledger. Its plan is unknown, so they count
+/// for whichever suite file the source may be.
+pub fn attempts_without_a_plan(content: &RobotOutput, selection: &str) -> BTreeSet<FailedAttempt> {
+    let mut attempts = BTreeSet::new();
+    for suite in &content.suites {
+        // A suite's failures all count as its first, since they are of one attempt.
+        let Some(test) = suite.tests.iter().find(|test| test.shows_failure()) else { continue };
+        attempts.extend(path::tails(&suite.source).map(|tail| FailedAttempt {
+            code: failures::code_of_file(tail),
+            selection: selection.into(),
+            started: format!("{:.40}", test.started),
+        }));
+    }
+    attempts
 }
 
 pub fn add_passes(

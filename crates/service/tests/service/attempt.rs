@@ -76,7 +76,7 @@ impl Attempt {
             json!({
                 "source": format!("/agent/tests/s{suite}.robot"), "suite": format!("Tests.S{suite}"),
                 "test": format!("T{test}"), "started": self.start(suite, test).replace('T', " "),
-                "seconds": 1.0, "message": "1 != 2", "never_started": false,
+                "status": "FAIL", "seconds": 1.0, "message": "1 != 2", "never_started": false,
             })
         };
         failed.map(describe).collect()
