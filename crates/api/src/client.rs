@@ -175,6 +175,10 @@ impl Backend for Client {
         self.post("v1/coverage", request)
     }
 
+    fn uses(&self, query: &UsesQuery) -> Result<UsesReply> {
+        self.post("v1/uses", query)
+    }
+
     fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {
         self.post_lean("v1/traces", &request.documents, |documents| TraceRequest {
             documents,

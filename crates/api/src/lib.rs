@@ -44,6 +44,7 @@ pub trait Backend {
     fn record(&self, request: &RecordRequest) -> Result<RecordReply>;
     fn revoke(&self, request: &RevokeRequest) -> Result<RevokeReply>;
     fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply>;
+    fn uses(&self, query: &UsesQuery) -> Result<UsesReply>;
     fn trace(&self, request: &TraceRequest) -> Result<TraceReply>;
     fn import(&self, request: &ImportRequest) -> Result<ImportReply>;
     fn history(&self, query: &HistoryQuery) -> Result<HistoryPage>;

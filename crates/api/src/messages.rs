@@ -10,6 +10,8 @@ use testsieve_core::config::Budget;
 use testsieve_core::failures::LooseFailure;
 use testsieve_core::frame::Frame;
 use testsieve_core::history::{Batch, Slowdown, Status};
+use testsieve_core::observation::{Fact, LastUses};
+use testsieve_core::rule::facts::Surroundings;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
@@ -94,6 +96,10 @@ pub struct SelectRequest {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
     pub unrecorded_failures: Vec<LooseFailure>,
+    /// From the command line: what it sees of the packages, tools and variables that tests used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub surroundings: Option<Surroundings>,
     #[serde(skip_serializing_if = "Documents::is_empty")]
     #[schemars(with = "Value")]
     pub documents: Documents,
@@ -174,6 +180,9 @@ pub struct Booked {
     /// Suites that prove nothing, since they are not known to have run whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub incomplete: Vec<String>,
+    /// Variables and files that void every pass, unless `volatile` names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub volatile: Vec<String>,
     /// Failed tests that the selection would have skipped.
     pub escapes: Vec<String>,
     /// The tests whose duration this output shows to have risen.
@@ -220,6 +229,26 @@ pub struct CoverageRequest {
 pub struct CoverageReply {
     #[schemars(with = "Vec<Value>")]
     pub builds: Vec<(Build, Coverage, FileList)>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct UsesQuery {
+    pub product: String,
+    pub environment: String,
+    /// Also say what each test used when it last ran.
+    pub last: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct UsesReply {
+    /// What tests have used that no checkout lists: packages, tools, variables and further files.
+    #[schemars(with = "Vec<(String, String)>")]
+    pub facts: Vec<Fact>,
+    /// The names of those that void every pass.
+    pub volatile: Vec<String>,
+    #[schemars(with = "Value")]
+    pub last: LastUses,
 }
 
 /// How the command line books what tests executed, or only asks what is known.

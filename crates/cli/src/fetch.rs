@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use testsieve_api::CoverageRequest;
+use testsieve_api::{CoverageRequest, UsesQuery};
 use testsieve_coverage::sealed;
 use testsieve_workspace::{Workspace, shared_state_folder};
 
@@ -44,6 +44,11 @@ impl Fetch {
                 product: product.clone(),
                 commits: commits.clone(),
             })?;
+            let query = UsesQuery { product: product.clone(), last: true, ..UsesQuery::default() };
+            let last = backend.uses(&query)?.last;
+            if !last.suites.is_empty() {
+                workspace.save_last_uses(product, &last)?;
+            }
             if reply.builds.is_empty() {
                 lines.push(format!(
                     "{product}: the sidecar has no build of this commit or its ancestors"

@@ -118,6 +118,9 @@ pub fn book_or_keep(
     mut request: RecordRequest,
 ) -> Result<Result<RecordReply, Error>> {
     let spool = global.spool(workspace);
+    for (workspace, output) in workspace.iter().cycle().zip(&request.outputs) {
+        workspace.note_uses(&request.provenance.product, &output.content);
+    }
     // A job may be killed while it waits for the sidecar.
     let early = global.server().and(workspace).and_then(|_| spool.keep_results(&request).ok());
     let _held = early.as_deref().and_then(spool::hold);
@@ -176,8 +179,19 @@ pub fn findings(booked: &Booked) -> impl Iterator<Item = String> {
              filtered, or it ran without testsieve's argument file"
         )
     });
-    escapes.chain(incomplete).chain(
+    let volatile = (!booked.volatile.is_empty()).then(|| advice_on_volatile(&booked.volatile));
+    escapes.chain(incomplete).chain(volatile).chain(
         booked.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))),
+    )
+}
+
+pub fn advice_on_volatile(names: &[String]) -> String {
+    format!(
+        "no pass can hold for a test that uses {}, which the selection was not given or which is new \
+         in each run. Give a variable to `select --variable`; or, if it does not change what a test \
+         does, add this under [tests]: volatile = {}",
+        names.join(" or "),
+        serde_json::Value::from(names)
     )
 }
 

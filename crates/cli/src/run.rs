@@ -178,7 +178,9 @@ impl Run {
 
     /// Whatever sets a variable is part of what a pass stands for.
     fn terms(&self, workspace: &Workspace, profile: &Profile, options: &RobotOptions) -> Terms {
-        let mut terms = self.terms.clone();
+        let profile_name = Some(self.profile.clone().unwrap_or_default());
+        let mut terms =
+            Terms { is_about_to_run: true, profile: profile_name, ..self.terms.clone() };
         if terms.sets.is_empty() {
             terms.sets = profile.sets.clone().unwrap_or_default();
         }

@@ -46,6 +46,12 @@ pub struct Terms {
     /// Count only passes recorded with the token of this name; may be repeated
     #[arg(long, value_name = "TOKEN_NAME")]
     pub trust: Vec<String>,
+    /// Robot is about to be started on this machine.
+    #[arg(skip)]
+    pub is_about_to_run: bool,
+    /// The profile of a `run`; empty for `[run]` alone.
+    #[arg(skip)]
+    pub profile: Option<String>,
 }
 
 /// What runs first, and what may wait.
@@ -124,7 +130,8 @@ struct WithRigs<'a> {
 }
 
 impl Select {
-    pub fn run(self, global: &Global) -> Result<ExitCode> {
+    pub fn run(mut self, global: &Global) -> Result<ExitCode> {
+        self.terms.is_about_to_run = matches!(self.format, Format::Robot);
         let mut workspace = global.workspace()?;
         // The Robot that follows reads ROBOT_OPTIONS too.
         suite_formats::heed_options(&mut workspace, &["robot".into()], &[])?;

@@ -74,15 +74,15 @@ impl<'a> Classifier<'a> {
     }
 
     /// `None`: the file counts only through the builds, tests and rules that claim it.
-    pub fn leftover(&self, file: &str, used_by_tests: bool) -> Option<Leftover> {
+    pub fn leftover(&self, file: &str, is_robot_file: bool) -> Option<Leftover> {
         let config = self.config;
         // Tests may compile or run whatever lies among them, and no firmware image shows that.
         let among_tests = !self.test_root.is_empty() && path::is_within(file, self.test_root);
         let leftover = if is_source(file) && !among_tests {
             return None;
-        } else if is_build_file(file) && (used_by_tests || !among_tests) {
+        } else if is_build_file(file) && !among_tests {
             Leftover::BuildFile
-        } else if used_by_tests || config.ignore.matches(file) {
+        } else if is_robot_file || config.ignore.matches(file) {
             return None;
         } else {
             Leftover::Unclaimed

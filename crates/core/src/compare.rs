@@ -2,9 +2,12 @@
 
 mod test_code;
 
+use std::collections::BTreeMap;
+
 use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen, Use};
 use crate::classify::{self, Leftover, Leftovers};
 use crate::file_list::{Difference, SUBMODULE_MARK};
+use crate::rule::evidence::ChangedLeftover;
 use crate::{File, FileList, Reason, Why, reason};
 pub use test_code::{set_input_changes, test_changes};
 
@@ -22,7 +25,6 @@ pub struct Claim {
 /// One repository at one time.
 pub struct Side<'a> {
     pub leftovers: &'a Leftovers,
-    pub test_files: &'a FileList,
     /// Of the product's builds from this repository.
     pub coverages: Vec<&'a Coverage>,
     pub sees_all: bool,
@@ -32,17 +34,12 @@ pub struct Side<'a> {
 pub fn counting_leftovers(
     then: &Side,
     now: &Side,
-    mut claims_on: impl FnMut(&str) -> Vec<Claim>,
+    claims: &BTreeMap<&str, Vec<Claim>>,
 ) -> Vec<Reason> {
     let sees_all = then.sees_all && now.sees_all;
     let counts = |difference: Difference<Leftover>| {
         let path = difference.path;
         let file = difference.new.or(difference.old)?;
-        // A file that tests took up or let go has only moved between two lists.
-        let other_side = if difference.new.is_some() { then } else { now };
-        if other_side.test_files.find(path).is_some_and(|test_file| test_file.id == file.id) {
-            return None;
-        }
         // A submodule may hold build files, which dependency files do not show.
         if file.id.ends_with(SUBMODULE_MARK) && !sees_all {
             return Some(Why::Unclaimed.at(path));
@@ -53,11 +50,32 @@ pub fn counting_leftovers(
             return None;
         }
         let claim = (file.role == Leftover::Unclaimed)
-            .then(|| firmest_claim(&difference, &claims_on(path)))
+            .then(|| firmest_claim(&difference, claims.get(path)?))
             .flatten();
         classify::leftover_counts(file.role, sees_all, claim).map(|why| why.at(path))
     };
     then.leftovers.delta(now.leftovers).into_iter().filter_map(counts).collect()
+}
+
+/// The same, with what observation may have to say of each. `by_tests` are the paths and ids of
+/// files that tests have used.
+pub fn changed_leftovers(
+    then: &Side,
+    now: &Side,
+    claims: &BTreeMap<&str, Vec<Claim>>,
+    by_tests: &[(String, String)],
+) -> Vec<ChangedLeftover> {
+    let has = |side: &Side, path, id: &str| side.leftovers.find(path).is_some_and(|it| it.id == id);
+    let by_tests = by_tests.iter().filter(|(path, id)| has(then, path, id) || has(now, path, id));
+    let by_tests: foldhash::HashSet<&str> = by_tests.map(|(path, _)| path.as_str()).collect();
+    let has_no_build = then.coverages.is_empty() && now.coverages.is_empty();
+    let changed = |reason: Reason| ChangedLeftover {
+        is_used_by_tests: reason.kind == Why::Unclaimed
+            && reason.path.as_deref().is_some_and(|path| by_tests.contains(path)),
+        is_clear_of_builds: has_no_build || then.sees_all && now.sees_all,
+        reason,
+    };
+    counting_leftovers(then, now, claims).into_iter().map(changed).collect()
 }
 
 /// What still counts between two builds of one product that have the same fingerprint.
@@ -66,13 +84,12 @@ pub fn counting_between(then: &BuildRecord, now: &BuildRecord) -> Vec<Reason> {
         let checkout = &record.checkout;
         Side {
             leftovers: &checkout.leftovers,
-            test_files: &checkout.plan.files,
             coverages: vec![&record.coverage],
             sees_all: record.facts.sees_all(),
         }
     }
     [
-        counting_leftovers(&side(then), &side(now), |_| Vec::new()),
+        counting_leftovers(&side(then), &side(now), &BTreeMap::new()),
         input_changes(&then.checkout.inputs, &now.checkout.inputs),
     ]
     .concat()

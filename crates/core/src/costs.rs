@@ -56,7 +56,9 @@ pub fn causes(reasons: &[Reason]) -> Vec<(CostKind, &str)> {
 fn kind_of(reason: &Reason) -> CostKind {
     match (reason.kind, reason.path.as_deref()) {
         (Why::Unclaimed | Why::BuildFile, _) => CostKind::Unclaimed,
-        (Why::TestChanged | Why::TestCode, _) => CostKind::TestCode,
+        (Why::TestChanged | Why::TestCode | Why::Surroundings | Why::Configuration, _) => {
+            CostKind::TestCode
+        }
         (Why::NoEvidence, _) => CostKind::Fallback,
         (Why::UnknownBuild, _) => CostKind::UnknownBuild,
         (Why::UnknownTests, _) => CostKind::UnreadableSuite,

@@ -26,6 +26,15 @@ pub struct FailedAttempt {
     /// Tells the attempts of a selection apart. It is empty for a failure that is only known from
     /// a pass on retry, and so may be any of the others.
     pub started: String,
+    /// The output that tells what it used; zero if there is none.
+    pub output: i64,
+}
+
+impl FailedAttempt {
+    pub fn is_of(&self, plan: &Plan, unit: &Unit) -> bool {
+        let of_file = || code_of_file(&plan.suites[unit.suite].path);
+        codes(plan, unit).any(|code| code == self.code) || of_file() == self.code
+    }
 }
 
 /// A failure of the product on a build that nobody can name, and so perhaps on this one.

@@ -105,7 +105,7 @@ pub struct Slowdown {
 /// The most telling of the reasons for which a test runs.
 pub fn cause_of(reasons: &[Reason]) -> Cause {
     let has = |kinds: &[Why]| reasons.iter().any(|reason| kinds.contains(&reason.kind));
-    if has(&[Why::TestChanged]) {
+    if has(&[Why::TestChanged, Why::Surroundings, Why::Configuration]) {
         Cause::TestChanged
     } else if has(&[Why::FunctionChanged, Why::DataChanged]) {
         Cause::ExecutesChange

@@ -5,15 +5,20 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Granularity, Patterns, Product};
+use crate::config::{Config, Granularity, Patterns, Product, Unclaimed};
 use crate::priorities::Priorities;
+use crate::rule::changes::{Pieces, pieces_of};
 use crate::sets::TestSets;
-use crate::suite::{Inventory, Part, Suite};
+use crate::suite::{Inventory, Part, Piece, Suite};
 use crate::time::Micros;
 use crate::{Digest, Fields, File, FileList, tags};
 
 /// Stands for the tests of a suite that could not be read.
 const ALL_TESTS: &str = "*";
+/// The id of a file that a product's fingerprint speaks for.
+pub const BUILT: &str = "built";
+/// Ends the id of a test file that git does not track.
+pub const UNTRACKED_MARK: &str = "+untracked";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
@@ -25,10 +30,23 @@ pub struct Plan {
     pub full_run_branches: Vec<String>,
     #[serde(default)]
     pub priorities: Priorities,
-    /// Each file that any suite depends on, also suites of other products.
+    /// As in [`Inventory`], for all products.
     pub files: FileList,
-    /// What the suites reach of the files, sorted.
     pub parts: Vec<Part>,
+    #[serde(default)]
+    pub separate: Vec<u32>,
+    /// A digest of each step and of each rig's variables, by the name under which a run uses it.
+    #[serde(default)]
+    pub settings: BTreeMap<String, Digest>,
+    /// Patterns of the files that the product's fingerprint speaks for.
+    #[serde(default)]
+    pub built: Vec<String>,
+    /// Patterns of the variables and files that may differ in every run.
+    #[serde(default)]
+    pub volatile: Vec<String>,
+    /// Whatever touches a rig happens inside an observed run.
+    #[serde(default)]
+    pub observes_all: bool,
     pub sets: Vec<PlannedSet>,
     pub suites: Vec<PlannedSuite>,
 }
@@ -37,6 +55,8 @@ pub struct Plan {
 pub struct PlannedSet {
     pub name: String,
     pub always: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<u32>,
     pub inputs: FileList,
 }
 
@@ -44,12 +64,10 @@ pub struct PlannedSet {
 pub struct PlannedSuite {
     pub path: String,
     pub name: String,
-    /// Of what counts for each of its tests, such as settings, setups and libraries.
+    /// Of its settings, and of those of the init files above it.
     pub code: Digest,
-    /// Indices into [`Plan::files`]: all that it imports or names, whether or not it uses any of it.
+    /// Indices into [`Plan::files`]: its own file, and the init files above it.
     pub files: Vec<u32>,
-    /// Indices into [`Plan::parts`]: all that it reaches, but for what only atomic tests do.
-    pub parts: Vec<u32>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub generates_tests: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,11 +79,8 @@ pub struct PlannedSuite {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedTest {
     pub name: String,
-    /// Of the suite's `code`, its own steps and what they reach. Its position is no part of it.
+    /// Of the suite's `code` and its own steps. Its position is no part of it.
     pub code: Digest,
-    /// For an atomic test, indices into [`Plan::parts`]: what it reaches beyond the suite's `code`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub parts: Vec<u32>,
     /// Indices into [`Plan::sets`]; none when the product does not run this test.
     pub sets: Vec<u32>,
     /// Runs, and is skipped, on its own.
@@ -117,11 +132,6 @@ impl Plan {
         let listed: Vec<File> =
             inventory.files.iter().zip(ids).map(|(path, id)| File::new(path, id, ())).collect();
         let files = FileList::from(listed);
-        let position = |path: &String| files.partition_point(|file| file.path < *path) as u32;
-        let positions: Vec<u32> = inventory.files.iter().map(position).collect();
-
-        let parts = Parts::new(inventory, &files, &positions);
-
         let all_sets = TestSets::new(config, inventory);
         let mut sets = Vec::new();
         let mut sets_of_suite = vec![Vec::new(); inventory.suites.len()];
@@ -133,6 +143,7 @@ impl Plan {
             sets.push(PlannedSet {
                 name: name.into(),
                 always,
+                after: Vec::new(),
                 inputs: set_inputs.remove(name).unwrap_or_default(),
             });
         }
@@ -141,42 +152,22 @@ impl Plan {
         launch.text(config.test_root()).text(config.python_path().join("\n"));
         let launch = launch.finish();
         let plan_suite = |(suite, sets): (&Suite, &Vec<(u32, &str)>)| {
-            let mut used: Vec<u32> =
-                suite.depends_on.iter().map(|file| positions[*file as usize]).collect();
-            used.sort_unstable();
-            let mut shared = parts.planned(&suite.reach.shared);
             let mut code = Fields::default();
-            code.digest(launch).text(&suite.path);
+            code.digest(launch).text(&suite.path).digest(suite.settings);
             if suite.generates_tests {
                 // The product's tags choose among the tests that the suite makes.
                 code.text(product.include.join("\n")).text(product.exclude.join("\n"));
             }
-            let code = parts.digest(&mut code, &shared);
-            let mut tests = plan_tests(config, product, &all_sets, suite, sets, code);
-            for ((test, own), listed) in tests.iter_mut().zip(&suite.reach.tests).zip(&suite.tests)
-            {
-                test.parts = parts.planned(&own.parts);
-                let mut fields = Fields::default();
-                fields.digest(code).digest(own.steps);
-                // Any `[Tags]` of its own takes the default tags from a test, reserved ones too.
-                listed
-                    .tags
-                    .iter()
-                    .filter(|tag| tags::may_be_reserved(tag))
-                    .fold(&mut fields, Fields::text);
-                test.code = parts.digest(&mut fields, &test.parts);
-                if !test.atomic {
-                    shared.append(&mut test.parts);
-                }
+            if suite.doubt.is_some() {
+                suite.files.iter().fold(&mut code, |code, it| code.text(&files[*it as usize].id));
             }
-            shared.sort_unstable();
-            shared.dedup();
+            let code = code.finish();
+            let tests = plan_tests(config, product, &all_sets, suite, sets, code);
             PlannedSuite {
                 path: suite.path.clone(),
                 name: suite.name.clone(),
                 code,
-                files: used,
-                parts: shared,
+                files: suite.files.clone(),
                 generates_tests: suite.generates_tests,
                 doubt: suite.doubt.clone(),
                 tests,
@@ -200,7 +191,15 @@ impl Plan {
                 .collect(),
             priorities: Priorities::default(),
             files,
-            parts: parts.sorted,
+            // Each test has its own code.
+            parts: Vec::from_iter(
+                inventory.parts.iter().filter(|part| Piece::of(&part.name) != Piece::Test).cloned(),
+            ),
+            separate: inventory.separate.clone(),
+            settings: config.run_settings(),
+            built: product.built_patterns().chain(texts(&config.stamp_files)).collect(),
+            volatile: texts(&config.tests.volatile).collect(),
+            observes_all: config.unclaimed == Unclaimed::Observe,
             sets,
             suites,
         }
@@ -220,13 +219,10 @@ impl Plan {
 
     /// Whether every index points at something. A plan from outside may be damaged.
     pub fn is_consistent(&self) -> bool {
-        let are_parts =
-            |parts: &[u32]| parts.iter().all(|part| (*part as usize) < self.parts.len());
-        self.parts.iter().all(|part| (part.file as usize) < self.files.len())
+        self.parts.is_sorted_by_key(|part| part.file)
+            && self.parts.iter().all(|part| (part.file as usize) < self.files.len())
             && self.suites.iter().all(|suite| {
-                are_parts(&suite.parts)
-                    && suite.tests.iter().all(|test| are_parts(&test.parts))
-                    && suite.files.iter().all(|file| (*file as usize) < self.files.len())
+                suite.files.iter().all(|file| (*file as usize) < self.files.len())
                     && suite
                         .tests
                         .iter()
@@ -260,6 +256,32 @@ impl Plan {
     /// No `sets` means all.
     pub fn is_in(&self, unit: &Unit, sets: &[String]) -> bool {
         sets.is_empty() || sets.contains(&self.sets[unit.set].name)
+    }
+
+    /// None for a file that is absent, no Robot file, or unreadable.
+    pub fn pieces_of(&self, file: &str) -> Pieces<'_> {
+        let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file));
+        index.map(|index| pieces_of(&self.parts, index)).unwrap_or_default()
+    }
+
+    pub fn has_pieces(&self, file: &str) -> bool {
+        let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file));
+        index.is_ok_and(|at| self.parts.binary_search_by_key(&at, |it| it.file as usize).is_ok())
+    }
+
+    /// Whether the file says nothing to other suites: it is a suite that keeps to itself, or none.
+    pub fn is_absent_or_separate(&self, file: &str) -> bool {
+        let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file)).ok();
+        index.is_none_or(|index| self.separate.binary_search(&(index as u32)).is_ok())
+    }
+
+    /// The indices of the suites in the sets that the unit's set comes after.
+    pub fn suites_before(&self, unit: &Unit) -> impl Iterator<Item = usize> + use<'_> {
+        let after = &self.sets[unit.set].after;
+        let suites =
+            self.suites.iter().enumerate().take(if after.is_empty() { 0 } else { usize::MAX });
+        let is_before = |test: &PlannedTest| test.sets.iter().any(|set| after.contains(set));
+        suites.filter(move |(_, suite)| suite.tests.iter().any(is_before)).map(|(index, _)| index)
     }
 
     pub fn files_of<'a>(&'a self, suite: &'a PlannedSuite) -> impl Iterator<Item = &'a File> {
@@ -302,44 +324,11 @@ impl Plan {
     }
 }
 
-/// An inventory's parts in an order that unrelated files and definitions do not disturb.
-struct Parts {
-    sorted: Vec<Part>,
-    ids: Vec<Digest>,
-    /// In `sorted`, by the index in the inventory.
-    positions: Vec<u32>,
+fn texts(patterns: &Patterns) -> impl Iterator<Item = String> {
+    patterns.iter().map(|pattern| pattern.as_str().into())
 }
 
-impl Parts {
-    fn new(inventory: &Inventory, files: &FileList, file_positions: &[u32]) -> Self {
-        let in_plan =
-            |part: &Part| Part { file: file_positions[part.file as usize], ..part.clone() };
-        let mut numbered: Vec<(Part, usize)> =
-            inventory.parts.iter().map(in_plan).zip(0..).collect();
-        numbered.sort_unstable();
-        let mut positions = vec![0; numbered.len()];
-        numbered.iter().zip(0..).for_each(|((_, index), position)| positions[*index] = position);
-        let sorted: Vec<Part> = numbered.into_iter().map(|(part, _)| part).collect();
-        let id = |part: &Part| {
-            let file = &files[part.file as usize];
-            part.id.unwrap_or_else(|| Fields::default().text(&file.path).text(&file.id).finish())
-        };
-        Self { ids: sorted.iter().map(id).collect(), sorted, positions }
-    }
-
-    fn planned(&self, parts: &[u32]) -> Vec<u32> {
-        let mut planned: Vec<u32> =
-            parts.iter().map(|part| self.positions[*part as usize]).collect();
-        planned.sort_unstable();
-        planned
-    }
-
-    fn digest(&self, start: &mut Fields, planned: &[u32]) -> Digest {
-        planned.iter().fold(start, |fields, part| fields.digest(self.ids[*part as usize])).finish()
-    }
-}
-
-/// Each starts with the `code` of its suite.
+/// `code` is that of their suite.
 fn plan_tests(
     config: &Config,
     product: &Product,
@@ -351,11 +340,9 @@ fn plan_tests(
     let whole = suite.doubt.is_some() || suite.generates_tests;
     if suite.tests.is_empty() && suite.doubt.is_some() {
         let sets = sets.iter().map(|(index, _)| *index).collect();
-        let (name, parts) = (ALL_TESTS.into(), Vec::new());
         return vec![PlannedTest {
-            name,
+            name: ALL_TESTS.into(),
             code,
-            parts,
             sets,
             atomic: false,
             skipped: false,
@@ -364,10 +351,13 @@ fn plan_tests(
     }
     let planned = suite.tests.iter().map(|test| {
         let runs = |name: &str| suite.doubt.is_some() || all_sets.runs(product, name, test);
+        let mut own = Fields::default();
+        own.digest(code).digest(test.steps);
+        // Any `[Tags]` of its own takes the default tags from a test, reserved ones too.
+        test.tags.iter().filter(|tag| tags::may_be_reserved(tag)).fold(&mut own, Fields::text);
         PlannedTest {
             name: test.name.clone(),
-            code,
-            parts: Vec::new(),
+            code: own.finish(),
             sets: sets.iter().filter(|(_, name)| runs(name)).map(|(index, _)| *index).collect(),
             atomic: !whole
                 && (config.tests.granularity == Granularity::Test

@@ -25,6 +25,7 @@ pub enum Why {
     DataChanged,
     Untraced,
     TestChanged,
+    Surroundings,
     NeverPassed,
     Failed,
     FailedRepeatedly,
@@ -59,6 +60,7 @@ impl Why {
             Self::DataChanged => "code that it may run refers to",
             Self::Untraced => "it has no current function coverage",
             Self::TestChanged => "test code changed",
+            Self::Surroundings => "its surroundings changed",
             Self::NeverPassed => "no clean pass yet",
             Self::Failed => "failed, with no clean pass since",
             Self::FailedRepeatedly => "failed repeatedly",
@@ -116,6 +118,13 @@ impl Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.kind, &self.path, &self.detail) {
+            (Why::Surroundings, None, Some(sentence)) => return out.write_str(sentence),
+            (Why::TestChanged, Some(path), Some(clause)) if clause.starts_with("which ") => {
+                return write!(out, "{path}, {clause}, changed");
+            }
+            _ => {}
+        }
         if let Some(path) = &self.path {
             write!(out, "{path}: ")?;
         }

@@ -1,116 +1,88 @@
 //! Robot suites and their results as plain values.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
+use crate::observation::Observed;
 
 /// Every suite under the test root, in the order in which Robot runs them.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Inventory {
-    /// Each file that some suite depends on, once, relative to the repository root.
+    /// Sorted, and relative to the repository root: the Robot files, the files among the tests, and
+    /// those whose names stand in them or in a step.
     pub files: Vec<String>,
-    /// Indices of the files that suites only hint at. That is too weak to claim them.
-    pub hinted: BTreeSet<u32>,
-    /// By index, the generated files that only these products' variables lead to.
-    pub only_for: BTreeMap<u32, BTreeSet<String>>,
-    /// What suites and tests reach of the files.
+    /// Sorted: the pieces of the Robot files that could be read.
     pub parts: Vec<Part>,
+    /// Sorted indices of the suite files that set no global variable, and that nothing names.
+    pub separate: Vec<u32>,
     pub suites: Vec<Suite>,
 }
 
 impl Inventory {
-    /// The files that tests keep from being unclaimed.
-    pub fn claimed(&self) -> impl Iterator<Item = &str> {
-        let files = self.files.iter().zip(0..);
-        files.filter(|(_, index)| !self.hinted.contains(index)).map(|(file, _)| file.as_str())
+    /// Only Robot reads these, so they are never unclaimed.
+    pub fn robot_files(&self) -> impl Iterator<Item = &str> {
+        let of_suites = self.suites.iter().flat_map(|suite| &suite.files);
+        let files = self.parts.iter().map(|part| &part.file).chain(of_suites);
+        files.map(|file| self.files[*file as usize].as_str())
     }
 
-    /// With suites that do not depend on other products' files.
-    pub fn for_product(&self, name: &str) -> Cow<'_, Self> {
-        let is_narrowed = |suite: &Suite| suite.reach_by_product.contains_key(name);
-        if self.only_for.is_empty() && !self.suites.iter().any(is_narrowed) {
-            return Cow::Borrowed(self);
-        }
-        let applies = |file: &u32| self.only_for.get(file).is_none_or(|names| names.contains(name));
-        let own_suite = |suite: &Suite| {
-            let mut reach = suite.reach_by_product.get(name).unwrap_or(&suite.reach).clone();
-            let of_tests = reach.tests.iter_mut().map(|test| &mut test.parts);
-            for parts in of_tests.chain([&mut reach.shared]) {
-                parts.retain(|part| applies(&self.parts[*part as usize].file));
-            }
-            Suite {
-                path: suite.path.clone(),
-                name: suite.name.clone(),
-                tests: suite.tests.clone(),
-                depends_on: suite.depends_on.iter().copied().filter(applies).collect(),
-                reach,
-                reach_by_product: BTreeMap::new(),
-                generates_tests: suite.generates_tests,
-                doubt: suite.doubt.clone(),
-            }
-        };
-        Cow::Owned(self.with_suites(self.suites.iter().map(own_suite).collect()))
-    }
-
-    /// For a run that gives a product's variables other values than the configuration does.
-    pub fn for_any_values(&self) -> Self {
-        let general = |suite: &Suite| Suite { reach_by_product: BTreeMap::new(), ..suite.clone() };
-        Self {
-            only_for: BTreeMap::new(),
-            ..self.with_suites(self.suites.iter().map(general).collect())
-        }
-    }
-
-    pub fn with_suites(&self, suites: Vec<Suite>) -> Self {
-        let Self { files, hinted, only_for, parts, .. } = self;
-        Self {
-            files: files.clone(),
-            hinted: hinted.clone(),
-            only_for: only_for.clone(),
-            parts: parts.clone(),
-            suites,
-        }
+    pub fn is_separate(&self, file: &str) -> bool {
+        let index = self.files.binary_search_by(|own| own.as_str().cmp(file));
+        index.is_ok_and(|index| self.separate.binary_search(&(index as u32)).is_ok())
     }
 }
 
-/// A keyword, a variable or the settings of a Robot file, or a whole file.
+/// A keyword, a variable, a test or the settings of a Robot file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Part {
     /// An index into the files of the inventory or plan.
     pub file: u32,
-    /// Such as `keyword Join Network`; empty for a whole file.
+    /// Says what [`Piece`] it is, such as `keyword Join Network`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
-    /// `None` for a whole file, whose own id speaks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<Digest>,
 }
 
-/// The code that a suite can reach, as indices into [`Inventory::parts`].
-#[derive(Debug, Default, Clone, PartialEq, Eq)]
-pub struct Reach {
-    /// What counts for each of its tests.
-    pub shared: Vec<u32>,
-    /// In the order of [`Suite::tests`].
-    pub tests: Vec<TestCode>,
+pub const SETTINGS: &str = "settings";
+const PROSE: &str = "documentation or tags";
+
+/// Those that have a name carry it as it is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Piece<'a> {
+    /// What counts for all who import the file.
+    Settings,
+    Keyword(&'a str),
+    /// A variable's definition, or a keyword or test that sets it for its suite.
+    Variable(&'a str),
+    /// A keyword or test that sets this variable for other suites too.
+    Global(&'a str),
+    Prose,
+    Test,
 }
 
-impl Reach {
-    /// Some come more than once.
-    pub fn parts(&self) -> impl Iterator<Item = u32> {
-        self.shared.iter().chain(self.tests.iter().flat_map(|test| &test.parts)).copied()
+impl<'a> Piece<'a> {
+    pub fn of(label: &'a str) -> Self {
+        match label.split_once(' ') {
+            Some(("keyword", title)) => Self::Keyword(title),
+            Some(("variable", title)) => Self::Variable(title),
+            Some(("global", title)) => Self::Global(title),
+            Some(("test", _)) => Self::Test,
+            _ if label == PROSE => Self::Prose,
+            _ => Self::Settings,
+        }
     }
-}
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TestCode {
-    /// Of its name, steps and settings.
-    pub steps: Digest,
-    /// What it reaches beyond the shared parts.
-    pub parts: Vec<u32>,
+    pub fn label(self) -> String {
+        match self {
+            Self::Settings => SETTINGS.into(),
+            Self::Keyword(title) => format!("keyword {title}"),
+            Self::Variable(title) => format!("variable {title}"),
+            Self::Global(title) => format!("global {title}"),
+            Self::Prose => PROSE.into(),
+            Self::Test => "test cases".into(),
+        }
+    }
 }
 
 /// One suite file.
@@ -122,16 +94,13 @@ pub struct Suite {
     pub name: String,
     /// In file order, those tagged `robot:exclude` included.
     pub tests: Vec<Test>,
-    /// Sorted indices into [`Inventory::files`]: the suite file, the init files above it, and
-    /// whatever they import or name, transitively.
-    pub depends_on: Vec<u32>,
-    /// Its code, whatever values the products' variables have.
-    pub reach: Reach,
-    /// For the products whose values rule out some import.
-    pub reach_by_product: BTreeMap<String, Reach>,
-    /// Tests are made at run time, so the reported names say nothing about `tests`.
+    /// Sorted indices into [`Inventory::files`]: the suite file, and the init files above it.
+    pub files: Vec<u32>,
+    /// Of the settings of those files.
+    pub settings: Digest,
+    /// It imports DataDriver, so the reported names say nothing about `tests`.
     pub generates_tests: bool,
-    /// Why `tests` or `depends_on` may be incomplete. Such a suite always runs, whole.
+    /// Why `tests` may be incomplete. Such a suite always runs, whole.
     pub doubt: Option<String>,
 }
 
@@ -140,6 +109,8 @@ pub struct Suite {
 pub struct Test {
     pub name: String,
     pub tags: Vec<String>,
+    /// Of its name, steps and settings.
+    pub steps: Digest,
 }
 
 /// With a path after it, takes the place of a selection's id in a run that began after that file
@@ -156,11 +127,14 @@ pub struct RobotOutput {
     pub dry_run: bool,
     /// The suites that hold tests themselves, in the order of the file.
     pub suites: Vec<SuiteResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observed>,
 }
 
 impl RobotOutput {
     /// What still counts of a run that is not known in full.
     pub fn failures_only(mut self) -> Self {
+        self.observed = None;
         self.suites.retain_mut(|suite| {
             suite.tests.retain(|test| test.shows_failure());
             suite.all_tests = None;

@@ -9,7 +9,7 @@ mod output;
 pub use arguments::{
     Guard, Keep, Others, RunPlan, argument_file, failure_listener, helper_files, literal_glob,
 };
-pub use inventory::{Options, ProductVariables, Source, inventory};
+pub use inventory::{Options, Source, inventory};
 pub use output::noted::{FailureNote, start_digits, suites_of};
 pub use output::{LoggedStep, OutputError, read_output, read_steps, salvage_failures};
 
@@ -31,3 +31,6 @@ const REPOSITORY_SUITE: &str = "Tests";
 
 /// In Robot's output folder: takes the failures that cannot be written anywhere else.
 pub const SPARE_FAILURE_FOLDER: &str = ".testsieve-failures";
+
+/// Starts the name of the suite metadata in which the listener says what was used.
+const USES_METADATA: &str = "testsieve-uses-";

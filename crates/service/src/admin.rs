@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 use testsieve_api::{Error, PastSelection, Result, RevokeReply, RevokeRequest};
-use testsieve_core::proof::Revocation;
+use testsieve_core::rule::evidence::Revocation;
 use testsieve_core::time::{self, Micros, Period};
 use testsieve_store::{Durability, Pruned};
 

@@ -9,12 +9,12 @@ use foldhash::HashMap;
 use testsieve_core::anatomy::Anatomy;
 use testsieve_core::frame::Frame;
 use testsieve_core::plan::Unit;
-use testsieve_core::rule::{self, Pass, Standing, Terms, Verdict};
-use testsieve_core::time::Micros;
+use testsieve_core::rule::{Basis, Ruling, Standing, Verdict};
 use testsieve_core::trace::{Difference, Footprint, Image, Traces};
 use testsieve_core::{Digest, Reason, Why};
 use testsieve_store::TraceRow;
 
+use crate::case::Case;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
@@ -34,16 +34,35 @@ pub struct Known {
     differences: Differences,
     /// From a run to the frame of an output.
     until_output: HashMap<(usize, i64), Arc<Difference>>,
+    /// By unit, why its newest footprint is of other test code than today's.
+    outdated: HashMap<Digest, Vec<Reason>>,
 }
 
 impl Known {
-    pub fn load(judge: &mut Judge, frame: &Frame, mut rows: Vec<TraceRow>) -> Result<Self> {
+    pub fn load(
+        judge: &mut Judge,
+        case: &mut Case,
+        units: &[Unit],
+        mut rows: Vec<TraceRow>,
+    ) -> Result<Self> {
         rows.retain(|row| judge.accepts(row));
-        let mut known = Self::default();
+        let (mut known, present) = (Self::default(), case.present.clone());
+        let (frame, oldest) = (&present.listed.frame, judge.now.saturating_sub(present.max_age));
+        // What a test used in its last pass says which test code its footprint depends on.
+        let passes = judge.standing(&frame.product, frame.family(), oldest)?;
+        let mut ruling = Ruling::new(&present, &passes, Basis::ThisImage);
         for (index, row) in rows.into_iter().enumerate() {
             let traces = judge.load::<Traces>(row.footprints)?;
-            for (unit, _) in &traces.units {
-                known.runs_of_unit.entry(*unit).or_default().push(index);
+            let since = case.since(judge, &row.frame)?;
+            for unit in units.iter().filter(|unit| traces.of(unit.key).is_some()) {
+                let last = (ruling.last_output(unit), &*since);
+                let differences = case.settle(judge, |it| ruling.differences_since(unit, last, it));
+                match differences.unwrap_or_else(|_| vec![Why::Untraced.reason()]) {
+                    none if none.is_empty() => {
+                        known.runs_of_unit.entry(unit.key).or_default().push(index)
+                    }
+                    some => _ = known.outdated.entry(unit.key).or_insert(some),
+                }
             }
             let since_then = known.differences.between(judge, &row.frame, frame)?;
             known.runs.push(Traced { row, traces, since_then });
@@ -63,13 +82,13 @@ impl Known {
     }
 
     /// Every footprint that held for the pass must still hold: two runs may take different paths.
-    fn objections(&mut self, judge: &mut Judge, pass: &Pass) -> Result<Vec<Reason>> {
-        let then = judge.frame_of_output(pass.output)?;
+    fn objections(&mut self, judge: &mut Judge, output: i64, unit: Digest) -> Result<Vec<Reason>> {
+        let then = judge.frame_of_output(output)?;
         let mut objections = vec![Why::Untraced.because("it passed on other code than was traced")];
-        for &index in self.runs_of_unit.get(&pass.unit).into_iter().flatten() {
+        for &index in self.runs_of_unit.get(&unit).into_iter().flatten() {
             let run = &self.runs[index];
-            let Some(footprint) = run.traces.of(pass.unit) else { continue };
-            let until_the_pass = match self.until_output.entry((index, pass.output)) {
+            let Some(footprint) = run.traces.of(unit) else { continue };
+            let until_the_pass = match self.until_output.entry((index, output)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(place) => {
                     place.insert(self.differences.between(judge, &run.row.frame, &then)?)
@@ -99,11 +118,7 @@ impl Differences {
     ) -> Result<Arc<Difference>> {
         let key = (traced.content_key(), other.content_key());
         if let Entry::Vacant(place) = self.0.entry(key) {
-            // An unclaimed file may change what a test executes.
-            let leftovers = judge.changed_leftovers(traced, other)?;
-            let difference = if !leftovers.is_empty() {
-                Difference::because_of(leftovers)
-            } else if key.0 == key.1 {
+            let difference = if key.0 == key.1 {
                 Difference::default()
             } else {
                 let (old, new) = (anatomies(judge, traced)?, anatomies(judge, other)?);
@@ -132,13 +147,14 @@ fn images<'a>(frame: &'a Frame, anatomies: &'a [Option<Arc<Anatomy>>]) -> Vec<Im
 /// has to say.
 pub fn carry_over(
     judge: &mut Judge,
-    frame: &Frame,
+    case: &mut Case,
     loaded: &LoadedPlan,
-    (terms, since): (Terms, Micros),
     verdicts: &mut [Verdict],
 ) -> Result<HashMap<usize, Vec<Reason>>> {
+    let present = case.present.clone();
+    let (frame, since) = (&present.listed.frame, judge.now.saturating_sub(present.max_age));
     let rows = judge.ledger.traces(&frame.product, Some(frame.family()), since)?;
-    let mut known = Known::load(judge, frame, rows)?;
+    let mut known = Known::load(judge, case, &loaded.units, rows)?;
     let mut notes = HashMap::default();
     let (mut places, mut units): (Vec<usize>, Vec<Unit>) = Default::default();
     let mut traced_frames = BTreeSet::new();
@@ -153,6 +169,7 @@ pub fn carry_over(
         } else {
             let newest = known.of(unit.key).next();
             let changes = newest.map(|(_, run, footprint)| run.since_then.reasons(footprint));
+            let changes = changes.or_else(|| known.outdated.get(&unit.key).cloned());
             notes.insert(index, changes.unwrap_or_else(|| vec![Why::Untraced.reason()]));
         }
     }
@@ -164,18 +181,19 @@ pub fn carry_over(
     for key in traced_frames.into_iter().chain([frame.family()]) {
         standing.absorb(judge.standing(&frame.product, key, since)?, &loaded.plan, &units);
     }
-    let carried = rule::decide(&loaded.plan, &units, &standing, terms, |_, pass| {
-        let objections = judge.objections(pass.output, frame);
-        if !objections.is_empty() {
-            return objections;
-        }
-        known
-            .objections(judge, pass)
-            .unwrap_or_else(|error| vec![Why::NoEvidence.because(format!("{error:#}"))])
-    });
-    for (index, verdict) in places.into_iter().zip(carried) {
+    let mut ruling = Ruling::new(&present, &standing, Basis::Coverage);
+    for (index, unit) in places.into_iter().zip(&units) {
+        let verdict = loop {
+            let (output, key) = match case.settle(judge, |it| ruling.verdict(unit, it)) {
+                Ok(verdict) => break verdict,
+                Err(needed) => needed,
+            };
+            let unreadable = |error| vec![Why::NoEvidence.because(format!("{error:#}"))];
+            let objections = known.objections(judge, output, key).unwrap_or_else(unreadable);
+            case.evidence.footprints.insert((output, key), objections);
+        };
         match verdict {
-            Verdict::Skip(pass, _) => verdicts[index] = Verdict::Carried(pass),
+            Verdict::Carried(_) => verdicts[index] = verdict,
             Verdict::Run(reasons) => drop(notes.insert(index, reasons)),
             _ => {}
         }

@@ -23,7 +23,7 @@ use crate::Service;
 const CACHED_BYTES: usize = 32 << 20;
 
 pub struct LoadedPlan {
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub units: Vec<Unit>,
 }
 
@@ -33,7 +33,7 @@ impl<'de> serde::Deserialize<'de> for LoadedPlan {
         let plan = plan.ok_or_else(|| {
             serde::de::Error::custom("the plan refers to a file or set that it does not list")
         })?;
-        Ok(Self { units: plan.units(), plan })
+        Ok(Self { units: plan.units(), plan: plan.into() })
     }
 }
 

@@ -20,8 +20,6 @@ pub struct Explainer<'a> {
     suites: &'a BTreeMap<String, SuiteRow>,
     /// By the selection of a last pass.
     earlier: HashMap<&'a str, Option<Earlier>>,
-    /// Units come suite by suite. This has what changed for each test of the latest.
-    of_suite: Option<(usize, Vec<Arc<[Reason]>>)>,
     /// Units in a row often have the same reasons, and then share them.
     last: Arc<[Reason]>,
 }
@@ -38,14 +36,7 @@ impl<'a> Explainer<'a> {
         loaded: &'a LoadedPlan,
         suites: &'a BTreeMap<String, SuiteRow>,
     ) -> Self {
-        Self {
-            frame,
-            loaded,
-            suites,
-            earlier: HashMap::default(),
-            of_suite: None,
-            last: Arc::default(),
-        }
+        Self { frame, loaded, suites, earlier: HashMap::default(), last: Arc::default() }
     }
 
     pub fn why_untested(&mut self, judge: &mut Judge, unit: &Unit) -> Arc<[Reason]> {
@@ -66,11 +57,8 @@ impl<'a> Explainer<'a> {
             .or_insert_with(|| Earlier::load(judge, &last.selection, frame).ok())
             .as_ref()?;
         let then = &earlier.loaded.plan;
-        if self.of_suite.as_ref().is_none_or(|(known, _)| *known != unit.suite) {
-            let old = &then.suites[*earlier.suite_by_path.get(&suite.path)?];
-            self.of_suite = Some((unit.suite, compare::test_changes((then, old), (plan, suite))));
-        }
-        let code = self.of_suite.as_ref()?.1.get(*unit.tests.first()?)?;
+        let old = &then.suites[*earlier.suite_by_path.get(&suite.path)?];
+        let code = compare::test_changes((then, old), plan, unit);
         let tests = [&code[..], &compare::set_input_changes(then, plan, unit.set)].concat();
         let mut reasons =
             [earlier.product_changes.clone(), reason::shortened(tests, reason::MOST_PER_TEST)]

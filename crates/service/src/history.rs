@@ -7,7 +7,7 @@ use testsieve_api::{
 use testsieve_core::Digest;
 use testsieve_core::config::check_name;
 use testsieve_core::history::{Batch, Verdict};
-use testsieve_core::proof::Origin;
+use testsieve_core::rule::evidence::Origin;
 use testsieve_core::suite::Outcome;
 use testsieve_rank::track::Track;
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow};

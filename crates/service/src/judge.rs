@@ -6,20 +6,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use testsieve_api::SelectRequest;
-use testsieve_core::build::{Build, Coverage};
-use testsieve_core::checkout::CheckoutRef;
-use testsieve_core::classify::Leftovers;
-use testsieve_core::compare::{self, Side};
 use testsieve_core::failures::LooseFailure;
 use testsieve_core::frame::Frame;
-use testsieve_core::plan::Unit;
-use testsieve_core::proof::{Demands, Revocation, has_same_bytes};
-use testsieve_core::rule::{self, Pass, Standing, Terms, Verdict};
+use testsieve_core::rule::evidence::Revocation;
+use testsieve_core::rule::{Basis, Ruling, Standing, Verdict};
 use testsieve_core::selection::Proof;
 use testsieve_core::time::{self, Micros};
-use testsieve_core::{Digest, Reason, Why, reason};
+use testsieve_core::{Digest, Reason};
 use testsieve_store::{Ledger, OutputRow, TraceRow};
 
+use crate::case::Case;
 use crate::documents::LoadedPlan;
 use crate::{Service, by_function, non_empty};
 
@@ -32,14 +28,6 @@ pub struct Judgement {
     pub by_function: HashMap<usize, Vec<Reason>>,
 }
 
-/// What is known so far against reusing passes on the frame that is being judged.
-#[derive(Default)]
-struct Objections {
-    latest_robot_version: Option<String>,
-    by_output: HashMap<i64, Vec<Reason>>,
-    by_selection: HashMap<String, Vec<Reason>>,
-}
-
 /// Serves one request, and reads each earlier selection once.
 pub struct Judge<'a, 'l> {
     pub service: &'a Service,
@@ -47,10 +35,9 @@ pub struct Judge<'a, 'l> {
     pub request: &'a SelectRequest,
     pub now: Micros,
     pub audit: bool,
-    revocations: Vec<Revocation>,
+    pub revocations: Vec<Revocation>,
     frames: HashMap<String, Arc<Frame>>,
     outputs: HashMap<i64, Arc<OutputRow>>,
-    objections: Objections,
 }
 
 impl<'a, 'l> Judge<'a, 'l> {
@@ -71,7 +58,6 @@ impl<'a, 'l> Judge<'a, 'l> {
             revocations,
             frames: HashMap::default(),
             outputs: HashMap::default(),
-            objections: Objections::default(),
         })
     }
 
@@ -104,34 +90,19 @@ impl<'a, 'l> Judge<'a, 'l> {
         let mut by_function = HashMap::default();
         let verdicts = match &key {
             Ok(key) => {
-                let max_age = self.max_age(&loaded);
-                let since = self.now.saturating_sub(max_age);
+                let mut case = Case::open(self, frame)?;
+                let present = case.present.clone();
+                let since = self.now.saturating_sub(present.max_age);
                 let standing = self.standing(&frame.product, *key, since)?;
-                let latest_robot_version =
-                    self.ledger.latest_robot_version(&frame.product, &frame.environment)?;
-                self.objections = Objections { latest_robot_version, ..Objections::default() };
-                // A pass may have been selected, on another sidecar, a moment after this request began.
-                let terms = Terms { now: self.service.now(), max_age, audit: self.audit };
-                let objections = |unit: &Unit, pass: &Pass| {
-                    let mut objections = self.objections(pass.output, frame);
-                    if objections.is_empty() && loaded.plan.reads_whole_image(unit) {
-                        let then = self.frame_of_output(pass.output);
-                        let is_same = then.is_ok_and(|then| has_same_bytes(&then, frame));
-                        objections.extend((!is_same).then(|| Why::OtherImage.reason()));
-                    }
-                    objections
-                };
+                let mut ruling = Ruling::new(&present, &standing, Basis::ThisImage);
+                let judge_unit =
+                    |unit| case.settle(self, |evidence| ruling.verdict(unit, evidence));
+                let verdicts = loaded.units.iter().map(judge_unit);
                 let mut verdicts =
-                    rule::decide(&loaded.plan, &loaded.units, &standing, terms, objections);
+                    Vec::from_iter(verdicts.map(|it| it.unwrap_or(Verdict::Untested)));
                 // An audit asks for a pass on this very image.
                 if frame.has_anatomy() && !self.audit && verdicts.contains(&Verdict::Untested) {
-                    by_function = by_function::carry_over(
-                        self,
-                        frame,
-                        &loaded,
-                        (terms, since),
-                        &mut verdicts,
-                    )?;
+                    by_function = by_function::carry_over(self, &mut case, &loaded, &mut verdicts)?;
                 }
                 verdicts
             }
@@ -150,78 +121,7 @@ impl<'a, 'l> Judge<'a, 'l> {
                 .any(|own| own.withdraws_run(&trace.rig, trace.began_at, trace.traced_at))
     }
 
-    pub fn objections(&mut self, output: i64, now: &Frame) -> Vec<Reason> {
-        if !self.objections.by_output.contains_key(&output) {
-            let unreadable = |error| vec![Why::NoEvidence.because(format!("{error:#}"))];
-            let found = self.find_objections(output, now).unwrap_or_else(unreadable);
-            self.objections.by_output.insert(output, found);
-        }
-        self.objections.by_output[&output].clone()
-    }
-
-    fn find_objections(&mut self, output: i64, now: &Frame) -> Result<Vec<Reason>> {
-        let output = self.output(output)?;
-        let then = self.frame_of(&output.selection)?;
-        let demands = Demands {
-            revocations: &self.revocations,
-            trusted: &self.request.trust,
-            exact: self.request.exact,
-            latest_robot_version: self.objections.latest_robot_version.as_deref(),
-        };
-        if let Some(objection) = demands.objection(&output.origin, &then, now) {
-            return Ok(vec![objection]);
-        }
-        if !self.objections.by_selection.contains_key(&output.selection) {
-            let changed = self.changed_leftovers(&then, now)?;
-            self.objections.by_selection.insert(output.selection.clone(), changed);
-        }
-        Ok(self.objections.by_selection[&output.selection].clone())
-    }
-
-    /// Compares each repository's leftovers with those of the pass.
-    pub fn changed_leftovers(&mut self, then: &Frame, now: &Frame) -> Result<Vec<Reason>> {
-        let of_builds = now.builds.iter().filter_map(|build| {
-            Some((then.build_of(&build.facts.component)?.checkout, build.checkout))
-        });
-        let mut pairs: Vec<(CheckoutRef, CheckoutRef)> =
-            of_builds.chain([(then.checkout, now.checkout)]).collect();
-        pairs.retain(|(then, now)| then.leftovers != now.leftovers);
-        pairs.dedup();
-        let mut reasons = Vec::new();
-        for (old, new) in pairs {
-            let (old, new) = (self.repository(then, old)?, self.repository(now, new)?);
-            let mut failure = None;
-            let claims_on = |path: &str| {
-                self.ledger
-                    .claims_on(path)
-                    .map_err(|error| failure = Some(error))
-                    .unwrap_or_default()
-            };
-            reasons.extend(compare::counting_leftovers(&old.side(), &new.side(), claims_on));
-            failure.map_or(Ok(()), Err)?;
-        }
-        Ok(reason::shortened(reasons, reason::MOST_PER_TEST))
-    }
-
-    fn repository(&mut self, frame: &Frame, checkout: CheckoutRef) -> Result<Repository> {
-        let builds: Vec<&Build> = frame
-            .builds
-            .iter()
-            .filter(|build| build.checkout.leftovers == checkout.leftovers)
-            .collect();
-        Ok(Repository {
-            leftovers: self.load(checkout.leftovers)?,
-            plan: self.load(checkout.plan)?,
-            coverages: builds
-                .iter()
-                .map(|build| self.load(build.coverage))
-                .collect::<Result<_>>()?,
-            // In a repository of tests alone, a makefile can only serve the tests.
-            sees_all: !builds.is_empty() && builds.iter().all(|build| build.facts.sees_all()),
-        })
-    }
-
-    fn output(&mut self, id: i64) -> Result<Arc<OutputRow>> {
+    pub fn output(&mut self, id: i64) -> Result<Arc<OutputRow>> {
         if !self.outputs.contains_key(&id) {
             self.outputs.insert(
                 id,
@@ -276,24 +176,5 @@ impl<'a, 'l> Judge<'a, 'l> {
             revisions: if self.audit || !one_repository { revisions } else { BTreeMap::new() },
             ..Proof::default()
         })
-    }
-}
-
-struct Repository {
-    leftovers: Arc<Leftovers>,
-    plan: Arc<LoadedPlan>,
-    coverages: Vec<Arc<Coverage>>,
-    sees_all: bool,
-}
-
-impl Repository {
-    fn side(&self) -> Side<'_> {
-        let coverages = self.coverages.iter().map(|coverage| &**coverage).collect();
-        Side {
-            leftovers: &self.leftovers,
-            test_files: &self.plan.plan.files,
-            coverages,
-            sees_all: self.sees_all,
-        }
     }
 }

@@ -7,6 +7,7 @@ mod announce;
 mod builds;
 mod by_function;
 mod by_revision;
+mod case;
 mod documents;
 mod doubts;
 mod events;
@@ -23,6 +24,7 @@ mod reports;
 mod select;
 mod tokens;
 mod traces;
+mod uses;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -162,6 +164,10 @@ impl Backend for Session {
 
     fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
         self.service.coverage(request)
+    }
+
+    fn uses(&self, query: &UsesQuery) -> Result<UsesReply> {
+        Ok(self.service.uses(query)?)
     }
 
     fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {

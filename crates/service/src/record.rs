@@ -11,7 +11,8 @@ use testsieve_api::{
 };
 use testsieve_core::config::check_name;
 use testsieve_core::history::Slowdown;
-use testsieve_core::proof::Origin;
+use testsieve_core::rule::evidence::Origin;
+use testsieve_core::rule::{self, Arrival};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow};
@@ -19,8 +20,6 @@ use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow};
 use crate::lessons::{self, Answered};
 use crate::{Caller, Service, accounts, non_empty};
 
-/// How far a file server's clock may be from that of the machine that records.
-const CLOCK_TOLERANCE: Micros = 60_000_000;
 /// How far the clock may have been set back, or lag that of another sidecar.
 const MOST_CLOCK_LAG: Micros = 3_600_000_000;
 
@@ -92,7 +91,7 @@ impl Service {
             .iter()
             .find_map(|id| id.strip_prefix(CHANGED_AFTER_SELECTION));
         let selection = match (explicit, output.content.selections.as_slice()) {
-            _ if changed.is_some() => Err(format!("{} changed between the selection and the run; select again", changed.unwrap_or_default())),
+            _ if changed.is_some() => Err(changed_in_between(changed.unwrap_or_default())),
             (_, [_, _, ..]) => Err("it is merged from the runs of several selections".to_owned()),
             (Some(explicit), [own]) if explicit != own => {
                 mistake(format!("{name} answers the selection {own}, not {explicit}; is it left over from an earlier run?"))?
@@ -155,19 +154,22 @@ impl Service {
         let environment =
             claimed.selection.as_ref().map(|row| row.environment.clone()).unwrap_or_default();
         let age = request.sent_at.saturating_sub(output.written_at);
-        let selection =
-            claimed.selection.as_ref().map_err(String::clone).and_then(|row| match row {
-                _ if earlier.iter().any(|earlier| !earlier.selection.is_empty()) => {
-                    Err("this very file has answered another selection".into())
-                }
-                _ if content.selections.is_empty()
-                    && age > (now - row.selected_at).saturating_add(CLOCK_TOLERANCE) =>
-                {
-                    Err("the file is older than the selection".into())
-                }
-                _ if content.dry_run => Err("it is a dry run".into()),
-                row => Ok(row),
-            });
+        let mut selection = claimed.selection.as_ref().map_err(String::clone).and_then(|row| {
+            let is_reused = earlier.iter().any(|earlier| !earlier.selection.is_empty());
+            let lead = age.saturating_sub(now - row.selected_at);
+            let cause = rule::why_it_answers_nothing(&Arrival { content, is_reused, lead });
+            cause.map_or(Ok(row), |cause| Err(cause.into()))
+        });
+        if let Some(frame) = selection.as_ref().ok().and_then(|row| row.frame.as_ref())
+            && let Some(observed) = &content.observed
+        {
+            let listed = self.listed(ledger, frame)?;
+            if let Some(used) =
+                observed.groups.iter().flatten().find(|it| listed.was_changed_before(it))
+            {
+                selection = Err(changed_in_between(&used.1));
+            }
+        }
         let answered =
             selection.as_ref().map_or(Ok(None), |row| self.answered(ledger, row, content))?;
         let proves = selection.and_then(|row| {
@@ -207,7 +209,10 @@ impl Service {
         {
             ledger.add_failed_attempts(key, &standing::attempts_without_a_plan(content, id))?;
         }
-        let attempts = |content, answered| standing::failed_attempts(content, row.digest, answered);
+        let output_id = if output.provisional { 0 } else { row.id };
+        let attempts = |content, answered| {
+            standing::failed_attempts(content, (row.digest, output_id), answered)
+        };
         if output.provisional {
             if let Some((key, answered)) = on_frame {
                 ledger.add_failed_attempts(key, &attempts(content, answered))?;
@@ -233,6 +238,7 @@ impl Service {
             ledger.add_escapes(row.id, &standing::escapes(news_answered, &news))?;
             booked.escapes = standing::escapes(answered, content);
         }
+        booked.volatile = self.add_observation(ledger, (&row, content), answered)?;
         standing::add_passes(ledger, content, &row, (key, answered), &mut booked)?;
         Ok(booked)
     }
@@ -275,6 +281,10 @@ fn attribute(
     let recorder =
         if origin.recorder == Caller::watcher().name { recorder } else { &origin.recorder };
     ledger.attribute_output(booked.id, rig, job_url, recorder)
+}
+
+fn changed_in_between(file: &str) -> String {
+    format!("{file} changed between the selection and the run; select again")
 }
 
 fn results_of(content: &RobotOutput) -> Vec<ResultRow<'_>> {

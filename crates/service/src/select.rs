@@ -17,6 +17,7 @@ use testsieve_store::{Durability, SelectionRow, Totals};
 
 use crate::documents::{self};
 use crate::judge::Judge;
+use crate::uses::{self, Reporting};
 use crate::{Service, accounts, random_id, ranking};
 
 const MOST_SETS: usize = 10_000;
@@ -99,6 +100,18 @@ impl Service {
             // its other jobs answer selections of their own.
             ledger.count_deferrals((&row.product, &row.environment), &left_out, now)?;
             row.totals = ledger.count_once(&totals, now)?;
+            if let Some(here) =
+                request.surroundings.as_ref().filter(|it| it.is_report && notes_claims)
+            {
+                let facts =
+                    here.facts.iter().map(|(fact, value)| (fact.clone(), (&**value, false)));
+                let (product, environment) = (&row.product, &row.environment);
+                let (host, rig, facts) = (&here.host, &here.rig, facts.collect());
+                uses::report(
+                    ledger,
+                    &Reporting { product, environment, host, rig, at: now, facts },
+                )?;
+            }
             accounts::note_selection(ledger, &row, &selection, &pending)?;
             self.announce_selection(ledger, &row, &selection)?;
             ledger

@@ -61,7 +61,8 @@ fn standing(judge: &mut Judge, frame: &Frame) -> anyhow::Result<TraceReply> {
     let loaded = judge.load::<LoadedPlan>(frame.checkout.plan)?;
     let max_age = judge.max_age(&loaded);
     let rows = judge.ledger.traces(&frame.product, None, judge.now.saturating_sub(max_age))?;
-    let known = Known::load(judge, frame, rows)?;
+    let mut case = crate::case::Case::open(judge, frame)?;
+    let known = Known::load(judge, &mut case, &loaded.units, rows)?;
 
     // Renewed at half its age, coverage never runs out between two nightly runs.
     let family = frame.family();

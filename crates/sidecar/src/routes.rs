@@ -9,7 +9,7 @@ use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
     Backend, BuildRequest, CoverageRequest, HistoryQuery, ImportRequest, Provenance, RecordRequest,
-    RevokeRequest, SelectRequest, TestsQuery, TraceRequest,
+    RevokeRequest, SelectRequest, TestsQuery, TraceRequest, UsesQuery,
 };
 use testsieve_coverage::xml;
 use testsieve_service::Session;
@@ -32,6 +32,7 @@ fn table() -> Vec<Endpoint> {
         Endpoint::post("/v1/results", "Book the results of a Robot run", Session::record),
         Endpoint::post("/v1/revocations", "Withdraw a broken rig's passes", Session::revoke),
         Endpoint::post("/v1/coverage", "Fetch coverage for the hooks", Session::coverage),
+        Endpoint::post("/v1/uses", "What a product's tests were seen to use", Session::uses),
         Endpoint::post("/v1/traces", "Book or look up function coverage", Session::trace),
         Endpoint::post("/v1/history", "Import past results", Session::import),
         Endpoint::post("/v1/history/pages", "Read all results, page by page", Session::history),
@@ -93,6 +94,8 @@ impl Posted for HistoryQuery {}
 impl Posted for TestsQuery {}
 
 impl Posted for TraceRequest {}
+
+impl Posted for UsesQuery {}
 
 impl Posted for SelectRequest {
     const NEEDS_ALL_RESULTS: bool = true;

@@ -5,6 +5,8 @@ CREATE TABLE failed_attempts (
     selection TEXT NOT NULL,
     -- Tells the attempts of a selection apart; empty if only a pass on retry has told of it.
     started TEXT NOT NULL,
+    -- Zero if it is in no output yet.
+    output BIGINT NOT NULL,
     PRIMARY KEY (frame_key, code, selection, started)
 ) /* clustered */;
 

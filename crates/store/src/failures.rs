@@ -12,10 +12,16 @@ use crate::sql::values;
 
 impl Ledger<'_> {
     pub fn failed_attempts(&mut self, frame_key: Digest) -> Result<Vec<FailedAttempt>> {
-        let sql = "SELECT code, selection, started FROM failed_attempts WHERE frame_key = $1";
+        let sql =
+            "SELECT code, selection, started, output FROM failed_attempts WHERE frame_key = $1";
         self.0.all(sql, &values![frame_key], |row| {
             let code = row.text(0)?.parse()?;
-            Ok(FailedAttempt { code, selection: row.get(1)?, started: row.get(2)? })
+            Ok(FailedAttempt {
+                code,
+                selection: row.get(1)?,
+                started: row.get(2)?,
+                output: row.get(3)?,
+            })
         })
     }
 
@@ -24,9 +30,12 @@ impl Ledger<'_> {
         frame_key: Digest,
         attempts: &BTreeSet<FailedAttempt>,
     ) -> Result<()> {
-        let rows =
-            attempts.iter().map(|it| values![frame_key, it.code, &it.selection, &it.started]);
-        self.0.insert("failed_attempts", rows, "ON CONFLICT DO NOTHING")
+        let rows = attempts
+            .iter()
+            .map(|it| values![frame_key, it.code, &it.selection, &it.started, it.output]);
+        let with_output = "ON CONFLICT (frame_key, code, selection, started) DO UPDATE SET output = excluded.output
+                           WHERE failed_attempts.output = 0";
+        self.0.insert("failed_attempts", rows, with_output)
     }
 
     pub fn remove_failed_attempts(

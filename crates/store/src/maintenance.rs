@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use testsieve_core::Digest;
 use testsieve_core::build::Build;
 use testsieve_core::frame::Frame;
+use testsieve_core::observation::Observation;
 
 use crate::sql::Value;
 use crate::{Durability, Ledger, Store};
@@ -25,6 +26,9 @@ const TABLES: &[&str] = &[
     "failures",
     "failed_attempts",
     "known_failures",
+    "observations",
+    "test_claims",
+    "reports",
     "loose_failures",
     "suites",
     "escapes",
@@ -172,6 +176,13 @@ impl Ledger<'_> {
             in_use.extend(row.text(0)?.parse::<Digest>());
             Ok(())
         })?;
+        let sql = "SELECT DISTINCT document FROM observations";
+        for digest in self.0.all(sql, &[], |row| Ok(row.text(0)?.parse::<Digest>()?))? {
+            let observation =
+                self.document(digest)?.map(|json| serde_json::from_str::<Observation>(&json));
+            in_use.extend(observation.and_then(Result::ok).into_iter().flat_map(|it| it.groups));
+            in_use.insert(digest);
+        }
         Ok(in_use)
     }
 }

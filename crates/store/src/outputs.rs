@@ -3,7 +3,7 @@
 use anyhow::Result;
 use testsieve_core::Digest;
 use testsieve_core::credentials::stripped;
-use testsieve_core::proof::{Origin, Revocation};
+use testsieve_core::rule::evidence::{Origin, Revocation};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
 

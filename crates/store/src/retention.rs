@@ -35,6 +35,9 @@ impl Ledger<'_> {
             ("passes", "passed_at < $1 AND output NOT IN (SELECT DISTINCT output FROM reliances)"),
             ("results", &of_unused_output),
             ("batches", &of_unused_output),
+            ("observations", &of_unused_output),
+            ("test_claims", "used_at < $1"),
+            ("reports", "used_at < $1"),
             ("outputs", UNUSED_OUTPUT),
             ("selections", "selected_at < $1 AND id NOT IN (SELECT selection FROM outputs)"),
             // While an earlier selection is left, a pass for it is there or may yet arrive.

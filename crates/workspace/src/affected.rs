@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use testsieve_core::Change;
 use testsieve_core::affected::{Affected, Files, KnownBuild, Question};
-use testsieve_core::file_list::{self, LINK_MARK, SUBMODULE_MARK};
+use testsieve_core::file_list::{self, LINK_MARK};
 use testsieve_core::suite::Inventory;
 use testsieve_coverage::disk;
 use testsieve_git::{Index, ObjectId, Repo, WorkTree};
@@ -75,10 +76,6 @@ impl Source for Sides<'_> {
         content.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
-    fn has_unlisted(&self, path: &str) -> bool {
-        self.repo.root().join(path).is_file()
-    }
-
     fn is_tracked(&self, path: &str) -> bool {
         // A submodule's files count as tracked, and so does a deleted file.
         let mut paths = std::iter::once(path).chain(testsieve_core::path::ancestors(path));
@@ -87,10 +84,6 @@ impl Source for Sides<'_> {
                 .changes
                 .binary_search_by(|change| change.path.as_str().cmp(path))
                 .is_ok_and(|at| self.changes[at].old.is_some())
-    }
-
-    fn is_submodule(&self, path: &str) -> bool {
-        self.index.id(path).is_some_and(|id| id.ends_with(SUBMODULE_MARK))
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
@@ -175,13 +168,13 @@ impl Workspace {
         };
         let inventory: Inventory =
             if changes.is_empty() { Default::default() } else { self.inventory(&sides) };
-        let is_edited = |file: &String| {
-            let at = changes.binary_search_by(|change| change.path.cmp(file));
+        let is_edited = |file: &str| {
+            let at = changes.binary_search_by(|change| change.path.as_str().cmp(file));
             at.is_ok_and(|at| changes[at].is_edit())
         };
-        let mut definitions = inventory.parts.iter().filter(|part| part.id.is_some());
-        let earlier = definitions
-            .any(|part| is_edited(&inventory.files[part.file as usize]))
+        let earlier = inventory
+            .robot_files()
+            .any(is_edited)
             .then(|| self.inventory(&Sides { before_edits: true, ..sides }));
         let is_linked = |file: &str| index.id(file).is_none_or(|id| id.ends_with(LINK_MARK));
         let links = inventory.files.iter().zip(0..).filter(|(file, _)| is_linked(file));
@@ -216,6 +209,8 @@ impl Workspace {
                 commits_behind: *commits_behind,
             });
         }
+        let products = self.config.products.par_iter().filter(|_| !changes.is_empty());
+        let uses = products.map(|(name, _)| (name.as_str(), self.last_uses(name))).collect();
         let question = Question {
             config: &self.config,
             changes: &changes,
@@ -224,6 +219,7 @@ impl Workspace {
             earlier: earlier.as_ref(),
             link_targets: &link_targets,
             builds: &builds,
+            uses: &uses,
             files: &sides,
         };
         let answer = question.answer();

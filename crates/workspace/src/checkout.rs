@@ -1,6 +1,5 @@
 //! What a surveyed work tree adds to a product: its inputs, leftovers and plan of tests.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -10,31 +9,19 @@ use testsieve_core::build::{Coverage, Covers};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::{Classifier, Leftovers};
 use testsieve_core::config::{Patterns, Reads};
-use testsieve_core::plan::Plan;
+use testsieve_core::plan::{BUILT, Plan, UNTRACKED_MARK};
 use testsieve_core::priorities::Priorities;
 use testsieve_core::{Digest, File, FileList};
 use testsieve_coverage::disk;
 
 use crate::Survey;
 
-/// The id of a file that the product's own fingerprint speaks for.
-pub const BUILT: &str = "built";
 /// How far back a later frame can be recognised as a descendant.
 const HISTORY_LENGTH: usize = 50;
 
 impl Survey<'_> {
     /// `coverages` are those of the product's builds from this repository.
     pub fn checkout(&self, name: &str, coverages: &[&Coverage]) -> Result<Checkout> {
-        self.checkout_for_run(name, coverages, &BTreeMap::new())
-    }
-
-    /// `variables` are the run's own, which may take the place of the product's.
-    pub fn checkout_for_run(
-        &self,
-        name: &str,
-        coverages: &[&Coverage],
-        variables: &BTreeMap<String, String>,
-    ) -> Result<Checkout> {
         let (workspace, ids) = (self.workspace, self.ids()?);
         let (config, product) = (&workspace.config, workspace.product(name)?);
         let classifier = Classifier::new(config);
@@ -57,19 +44,31 @@ impl Survey<'_> {
                 (name.as_str(), listed(own).chain(of_machines.iter().cloned()).collect())
             });
             let set_inputs = set_inputs.collect();
-            let folded = |name: &String| testsieve_core::variable::identity(name);
-            let own: HashSet<String> = product.robot_variables(name).keys().map(folded).collect();
-            let inventory = match variables.keys().any(|name| own.contains(&folded(name))) {
-                true => Cow::Owned(self.inventory.for_any_values()),
-                false => self.inventory.for_product(name),
+            let inventory = &self.inventory;
+            let id_in_plan = |file: &String| match self.is_tracked(file) {
+                true => id_of(file),
+                // Another product's image says nothing of this one's tests.
+                false if config.products.values().any(|it| it.is_image(file)) => BUILT.into(),
+                false
+                    if config.stamp_files.matches(file) || config.tests.volatile.matches(file) =>
+                {
+                    BUILT.into()
+                }
+                false
+                    if product.artifacts.is_empty()
+                        && product.named_files().any(|it| it == file) =>
+                {
+                    BUILT.into()
+                }
+                false => id_of(file) + UNTRACKED_MARK,
             };
-            let ids = self.inventory.files.par_iter().map(|file| id_of(file)).collect();
+            let ids = inventory.files.par_iter().map(id_in_plan).collect();
             let commits = self.head.into_iter().zip(workspace.repo()).flat_map(|(head, repo)| {
                 repo.first_parents(head)
                     .map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
             });
-            let priorities = Priorities::new(config, &inventory, commits.take(HISTORY_LENGTH));
-            Plan { priorities, ..Plan::new(config, product, &inventory, ids, set_inputs) }
+            let priorities = Priorities::new(config, inventory, commits.take(HISTORY_LENGTH));
+            Plan { priorities, ..Plan::new(config, product, inventory, ids, set_inputs) }
         };
         let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
 
@@ -128,14 +127,14 @@ impl Survey<'_> {
     }
 
     fn leftovers(&self, classifier: &Classifier) -> Leftovers {
-        let used_by_tests: HashSet<&str> = self.inventory.claimed().collect();
+        let robot_files: HashSet<&str> = self.inventory.robot_files().collect();
         let own =
             self.snapshot.files.par_iter().with_min_len(1024).filter(|file| !file.in_submodule);
         let leftovers = own.filter_map(|file| {
             Some(File::new(
                 &file.path,
                 &file.id,
-                classifier.leftover(&file.path, used_by_tests.contains(&*file.path))?,
+                classifier.leftover(&file.path, robot_files.contains(&*file.path))?,
             ))
         });
         leftovers.collect::<Vec<_>>().into()

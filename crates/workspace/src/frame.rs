@@ -71,8 +71,7 @@ impl Survey<'_> {
             .zip(&is_ours)
             .filter(|(_, is_ours)| **is_ours)
             .map(|((record, _), _)| &record.coverage);
-        let checkout =
-            self.checkout_for_run(product, &ours.collect::<Vec<_>>(), &facts.variables)?;
+        let checkout = self.checkout(product, &ours.collect::<Vec<_>>())?;
         let of_record = |((record, _), is_ours): (&(BuildRecord, bool), &bool)| {
             let images = record.facts.artifacts.iter().filter(|artifact| artifact.image.is_some());
             let by_sources =

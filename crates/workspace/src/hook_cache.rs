@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use testsieve_core::build::{BuildFacts, Coverage};
+use testsieve_core::observation::{LastUses, Observation};
 use testsieve_core::packed::{self, Header, Packed};
+use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::Micros;
 use testsieve_core::trace::Reach;
-use testsieve_core::{Change, FileList};
+use testsieve_core::{Change, Documents, FileList};
 use testsieve_coverage::{disk, sealed};
 
 use crate::Workspace;
 use crate::state::{file_name, files_in, shared_state_folder};
 
 const REACH: &str = "reach.json";
+const USES: &str = "uses.json";
 
 /// One component's packed coverage, mapped into memory.
 pub struct HookCoverage(memmap2::Mmap);
@@ -73,6 +76,31 @@ impl Workspace {
         let file = self.hook_file(build)?;
         disk::replace(&file, &packed::pack(&Header::new(build, uncommitted), coverage, recipe))
             .with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// Empty if none are known, or if they cannot be read.
+    pub fn last_uses(&self, product: &str) -> LastUses {
+        let read = |folder: PathBuf| sealed::read(&folder.join(USES)).ok();
+        self.hook_folder(product).ok().and_then(read).unwrap_or_default()
+    }
+
+    pub fn save_last_uses(&self, product: &str, uses: &LastUses) -> Result<()> {
+        let file = self.hook_folder(product)?.join(USES);
+        sealed::write(&file, uses).with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// Takes in what an output says, if it was observed. The hook can do without.
+    pub fn note_uses(&self, product: &str, output: &RobotOutput) {
+        let mut documents = Documents::default();
+        let observation = Observation::of(output, None, &mut documents);
+        let Some(observation) = observation.filter(|_| !output.dry_run) else { return };
+        let mut uses = self.last_uses(product);
+        uses.update(&observation);
+        let groups = uses.missing_groups().into_iter();
+        uses.groups
+            .extend(groups.filter_map(|digest| Some((digest, documents.read(digest).ok()?))));
+        uses.tidy();
+        let _ = self.save_last_uses(product, &uses);
     }
 
     /// Only if it is of the build of that time.

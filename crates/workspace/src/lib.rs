@@ -13,6 +13,7 @@ mod robot_version;
 mod scratch;
 mod since;
 mod state;
+mod surroundings;
 mod survey;
 mod wrapper;
 
@@ -21,7 +22,6 @@ use std::path::{Path, PathBuf};
 
 pub use affected::Comparison;
 use anyhow::{Context, Result, anyhow};
-pub use checkout::BUILT;
 pub use frame::{Evidence, RunFacts};
 pub use hook_cache::HookCoverage;
 pub use records::{forget_builds, read_record};

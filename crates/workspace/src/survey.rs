@@ -49,19 +49,10 @@ impl Source for OnDisk<'_> {
         std::fs::read(self.root.join(path))
     }
 
-    fn has_unlisted(&self, path: &str) -> bool {
-        self.root.join(path).is_file()
-    }
-
     fn is_tracked(&self, path: &str) -> bool {
         // What lies behind a tracked link is as good as tracked.
         let mut paths = std::iter::once(path).chain(path::ancestors(path));
         self.snapshot.is_none_or(|snapshot| paths.any(|path| snapshot.find(path).is_some()))
-    }
-
-    fn is_submodule(&self, path: &str) -> bool {
-        let file = self.snapshot.and_then(|snapshot| snapshot.find(path));
-        file.is_some_and(|file| file.id.ends_with(file_list::SUBMODULE_MARK))
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
@@ -143,19 +134,20 @@ impl Workspace {
     }
 
     pub(crate) fn inventory(&self, source: &dyn Source) -> Inventory {
-        let products = self.config.products.iter();
-        let variables = &products
-            .map(|(name, product)| (name.clone(), product.robot_variables(name)))
-            .collect();
-        testsieve_robot::inventory(
-            source,
-            &Options {
-                root: self.config.test_root(),
-                python_path: &self.config.python_path(),
-                variables,
-                formats: &self.config.tests.formats(),
-            },
-        )
+        let config = &self.config;
+        let outputs = config.products.values().flat_map(|product| {
+            product.artifacts.iter().map(|it| it.fixed_part().0).chain(product.named_files())
+        });
+        let folders: BTreeSet<&str> =
+            outputs.filter(|file| !disk::is_outside(file)).flat_map(path::ancestors).collect();
+        let options = Options {
+            root: config.test_root(),
+            python_path: &config.python_path(),
+            steps: &config.step_texts(),
+            build_folders: &Vec::from_iter(folders.into_iter().map(str::to_owned)),
+            formats: Some(&config.tests.formats()),
+        };
+        testsieve_robot::inventory(source, &options)
     }
 
     /// Tracked or not, and also those behind links to folders.
@@ -228,9 +220,11 @@ impl Survey<'_> {
     /// Whether the work tree is exactly HEAD, as far as tracked files and suites go.
     pub fn is_clean(&self) -> bool {
         self.uncommitted.as_ref().is_some_and(Vec::is_empty)
-            && self.inventory.suites.iter().all(|suite| {
-                self.snapshot.find(&suite.path).is_some() || self.is_behind_link(&suite.path)
-            })
+            && self.inventory.suites.iter().all(|suite| self.is_tracked(&suite.path))
+    }
+
+    pub(crate) fn is_tracked(&self, file: &str) -> bool {
+        self.snapshot.find(file).is_some() || self.is_behind_link(file)
     }
 
     fn is_behind_link(&self, file: &str) -> bool {

@@ -56,7 +56,7 @@ impl Import {
 
         let suites: std::collections::BTreeSet<usize> = by_test.keys().map(|test| test.0).collect();
         let test_files = suites.into_iter().flat_map(|suite| plan.files_of(&plan.suites[suite]));
-        let test_files = test_files.filter(|file| file.id != testsieve_workspace::BUILT);
+        let test_files = test_files.filter(|file| file.id != testsieve_core::plan::BUILT);
         let test_files: Vec<&str> = test_files.map(|file| file.path.as_str()).collect();
         self.reports
             .iter()

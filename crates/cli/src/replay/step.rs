@@ -5,10 +5,11 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use testsieve_api::{Backend, BuildRequest, Output, Provenance, RecordRequest, SelectRequest};
 use testsieve_core::build::{Covers, Seen};
+use testsieve_core::config::Config;
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
 use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 use testsieve_core::time::Micros;
-use testsieve_core::{Change, Digest};
+use testsieve_core::{Change, Digest, path};
 use testsieve_git::ObjectId;
 use testsieve_service::Session;
 use testsieve_workspace::{Comparison, Scratch};
@@ -62,8 +63,10 @@ impl Replayer<'_> {
         let survey = workspace.survey()?;
         for record in &mut records {
             record.checkout = survey.checkout(&record.facts.product, &[&record.coverage])?;
-            record.checkout.plan =
-                stand_in(std::mem::take(&mut record.checkout.plan), &record.facts.component);
+            let for_tests = |file: &str| is_among_tests(&workspace.config, file);
+            let others = record.checkout.leftovers.iter().filter(|file| !for_tests(&file.path));
+            record.checkout.leftovers = others.cloned().collect();
+            record.checkout.plan = stand_in(&record.facts.component);
             self.ledger.add_build(&BuildRequest::new(record))?;
         }
         let mut rows = Vec::new();
@@ -157,13 +160,17 @@ fn is_in_depfiles(coverage: &impl Covers, changes: &[Change]) -> bool {
     changes.iter().any(|change| coverage.seen(&change.path) == Some(Seen::Compiler))
 }
 
-/// The real tests still claim their files, but only the product's own changes are counted.
-fn stand_in(real: Plan, component: &str) -> Plan {
+fn is_among_tests(config: &Config, file: &str) -> bool {
+    let folders = config.python_path().into_iter().chain([config.test_root().to_owned()]);
+    folders.into_iter().any(|folder| !folder.is_empty() && path::is_within(file, &folder))
+}
+
+/// Only the product's own changes are counted.
+fn stand_in(component: &str) -> Plan {
     let code = Digest::of(b"");
     let test = PlannedTest {
         name: STAND_IN.into(),
         code,
-        parts: Vec::new(),
         sets: vec![0],
         atomic: false,
         skipped: false,
@@ -173,7 +180,6 @@ fn stand_in(real: Plan, component: &str) -> Plan {
         path: STAND_IN.into(),
         name: STAND_IN.into(),
         code,
-        parts: Vec::new(),
         files: Vec::new(),
         generates_tests: false,
         doubt: None,
@@ -182,8 +188,12 @@ fn stand_in(real: Plan, component: &str) -> Plan {
     Plan {
         max_age: Micros::MAX,
         components: vec![component.into()],
-        files: real.files,
-        sets: vec![PlannedSet { name: STAND_IN.into(), always: false, inputs: Default::default() }],
+        sets: vec![PlannedSet {
+            name: STAND_IN.into(),
+            always: false,
+            after: Vec::new(),
+            inputs: Default::default(),
+        }],
         suites: vec![suite],
         ..Plan::default()
     }

@@ -70,6 +70,7 @@ pub fn with_host<T>(
     let spool = &recording.global.spool(Some(recording.workspace));
     let mut warned = HashSet::new();
     let keep = |(output, rig): (Output, String)| {
+        recording.workspace.note_uses(&selection.product, &output.content);
         let job_url = recording.job_url.unwrap_or_default().into();
         let provenance =
             Provenance { product: selection.product.clone(), selection: None, rig, job_url };

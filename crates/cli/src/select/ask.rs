@@ -3,8 +3,9 @@
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use testsieve_api::{Backend, Error, SelectRequest, offline_selection};
+use testsieve_api::{Backend, Error, SelectRequest, UsesQuery, offline_selection};
 use testsieve_core::plan::Plan;
+use testsieve_core::rule::facts::Surroundings;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::Inventory;
 use testsieve_core::time::{self, Period};
@@ -101,7 +102,7 @@ impl Terms {
             ..request
         };
         let all = request.all;
-        match ask_ledger(global, workspace, request, ask) {
+        match ask_ledger((global, self), workspace, request, ask) {
             Ok(selection)
                 if selection.product == name
                     && (!all || selection.skip.is_empty())
@@ -127,12 +128,16 @@ impl Terms {
 
 /// Results that were lost may have held failures, so only passes from after them count.
 fn ask_ledger(
-    global: &Global,
+    (global, terms): (&Global, &Terms),
     workspace: &Workspace,
     mut request: SelectRequest,
     ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
 ) -> Result<Selection, Error> {
     let backend = global.connect_and_deliver(Some(workspace))?;
+    let (product, environment) = (request.product.clone(), terms.environment.clone());
+    let facts = backend.uses(&UsesQuery { product, environment, last: false })?.facts;
+    let here = workspace.surroundings(facts, terms.is_about_to_run);
+    request.surroundings = Some(Surroundings { profile: terms.profile.clone(), ..here });
     let spool = global.spool(Some(workspace));
     request.unrecorded_failures = spool.undelivered_failures(&request.product)?;
     let lost = spool.last_lost();

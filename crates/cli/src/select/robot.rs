@@ -8,12 +8,13 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use testsieve_core::config::Product;
 use testsieve_core::file_list::SUBMODULE_MARK;
+use testsieve_core::plan::{BUILT, UNTRACKED_MARK};
 use testsieve_core::reconcile::has_telling_names;
 use testsieve_core::run::{Task, machines_of};
 use testsieve_core::variable;
 use testsieve_coverage::disk;
 use testsieve_robot::{Guard, Keep, Others, RunPlan};
-use testsieve_workspace::{BUILT, Workspace, shared_state_folder};
+use testsieve_workspace::{Workspace, shared_state_folder};
 
 use super::Selected;
 use crate::Global;
@@ -48,8 +49,9 @@ impl<'a> Launch<'a> {
         let failure_folders = spool.folders().iter().flat_map(std::path::absolute).collect();
         let running: HashSet<&str> = selection.run.iter().map(|test| &*test.source).collect();
         let planned = plan.suites.iter().filter(|suite| running.contains(suite.path.as_str()));
-        let test_files =
-            planned.flat_map(|suite| plan.files_of(suite)).map(|file| (&*file.path, &*file.id));
+        let test_files = planned
+            .flat_map(|suite| plan.files_of(suite))
+            .map(|file| (&*file.path, file.id.trim_end_matches(UNTRACKED_MARK)));
         let subject =
             subject.iter().filter(|_| !running.is_empty()).map(|(path, id)| (&**path, &**id));
         let files: BTreeMap<&str, &str> = test_files

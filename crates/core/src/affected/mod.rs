@@ -8,12 +8,12 @@ mod test_code;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::build::{Covers, Seen, Sight};
 use crate::classify::{self, Classifier, Leftover};
-use crate::config::{Config, Product, Reads};
+use crate::config::{Config, Product, Reads, Unclaimed};
+use crate::observation::LastUses;
 use crate::packed::Packed;
 use crate::sets::TestSets;
 use crate::suite::Inventory;
@@ -21,7 +21,7 @@ use crate::trace::Reach;
 use crate::{Change, Reason, Why, c_text, path, reason};
 use drift::Drift;
 pub use pickup::Pickup;
-use test_code::{ChangedFiles, TestCode};
+use test_code::TestCode;
 
 const MOST_REASONS: usize = 100;
 const COMMENTS_ONLY: &str = "only comments changed";
@@ -55,6 +55,8 @@ pub struct Question<'a, F> {
     /// For the inventory's files that are symbolic links: the target, and the file's index.
     pub link_targets: &'a [(String, u32)],
     pub builds: &'a BTreeMap<&'a str, Vec<KnownBuild<'a>>>,
+    /// By product.
+    pub uses: &'a BTreeMap<&'a str, LastUses>,
     pub files: &'a F,
 }
 
@@ -124,6 +126,7 @@ struct Changed<'a> {
     /// The firmest use by any product's build.
     claim: Option<Seen>,
     is_test_file: bool,
+    is_used_by_tests: bool,
     /// The sets whose machines are made from it.
     installed_for: Vec<&'a str>,
     comments_only: OnceCell<bool>,
@@ -133,30 +136,33 @@ impl<F: Files> Question<'_, F> {
     pub fn answer(&self) -> Vec<Affected> {
         let classifier = Classifier::new(self.config);
         let sets = TestSets::new(self.config, self.inventory);
-        let test_files = self.changed_test_files();
-        let is_edit = |path: &str| self.change_of(path).is_some_and(Change::is_edit);
-        let code = TestCode::new(self.inventory, &test_files, self.earlier, is_edit);
-        let mut claimed_by_tests: HashMap<&str, bool> = HashMap::default();
-        for (file, paths) in &test_files {
-            for path in paths {
-                *claimed_by_tests.entry(path).or_default() |= !self.inventory.hinted.contains(file);
-            }
-        }
+        let code = TestCode::new((self.inventory, self.earlier), self.changes, self.link_targets);
+        let robot_files: foldhash::HashSet<&str> = self.inventory.robot_files().collect();
+        let claimed = test_code::claimed(self.uses.values());
         let of_machines = Vec::from_iter(self.config.test_sets.keys().filter_map(|set| {
             Some((set.as_str(), Reads::of_set(self.config, set)?.named_among(self.files.paths())))
         }));
         let changed = self.changes.iter().map(|change| {
-            let by_tests = claimed_by_tests.get(change.path.as_str());
-            let (is_test_file, used_by_tests) = (by_tests.is_some(), by_tests == Some(&true));
+            let is_test_file = code.is_test_file(&change.path);
+            let is_robot_file = is_test_file && robot_files.contains(change.path.as_str());
+            let is_used_by_tests = claimed.contains(change.path.as_str());
             let tracked = !self.untracked.contains(&change.path);
-            let leftover = classifier.leftover(&change.path, used_by_tests).filter(|_| tracked);
+            let leftover = classifier.leftover(&change.path, is_robot_file).filter(|_| tracked);
             let builds =
                 self.builds.values().flatten().filter(|_| leftover == Some(Leftover::Unclaimed));
             let claim = builds.filter_map(|build| build.coverage.use_of(&change.path)).min();
             let readers = of_machines.iter().filter(|(_, files)| files.contains(&*change.path));
             let installed_for = readers.map(|(set, _)| *set).collect();
             let comments_only = OnceCell::new();
-            Changed { change, leftover, claim, is_test_file, installed_for, comments_only }
+            Changed {
+                change,
+                leftover,
+                claim,
+                is_test_file,
+                is_used_by_tests,
+                installed_for,
+                comments_only,
+            }
         });
         let changed: Vec<Changed> = changed.collect();
         let products = self.config.products.iter();
@@ -165,24 +171,6 @@ impl<F: Files> Question<'_, F> {
                 self.answer_for(name, product, &changed, &classifier, &sets, &code)
             })
             .collect()
-    }
-
-    fn change_of(&self, path: &str) -> Option<&Change> {
-        let at = self.changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok()?;
-        Some(&self.changes[at])
-    }
-
-    fn changed_test_files(&self) -> ChangedFiles<'_> {
-        let links = self.link_targets.iter().map(|(target, file)| (target, *file));
-        let mut changed = ChangedFiles::default();
-        for (file, index) in self.inventory.files.iter().zip(0..).chain(links) {
-            // A file in a submodule changes with the submodule.
-            let paths = std::iter::once(file.as_str()).chain(path::ancestors(file));
-            for change in paths.filter_map(|path| self.change_of(path)) {
-                changed.entry(index).or_default().push(&change.path);
-            }
-        }
-        changed
     }
 
     fn answer_for(
@@ -203,6 +191,16 @@ impl<F: Files> Question<'_, F> {
         let built_here = product.components.is_empty()
             || product.build.is_some()
             || !product.artifacts.is_empty();
+        let no_uses = LastUses::default();
+        let uses = self.uses.get(name).unwrap_or(&no_uses);
+        let own_sets = || sets.suites.iter().filter(|(set, _)| product.uses_set(set));
+        let is_observed = own_sets().all(|(set, suites)| {
+            let mut suites = suites.iter().map(|suite| &self.inventory.suites[*suite]);
+            suites.all(|it| uses.suites.contains_key(&it.path) || !sets.runs_any(product, set, it))
+        });
+        let trusts_observation = is_observed
+            && self.config.unclaimed == Unclaimed::Observe
+            && builds.iter().all(|build| build.coverage.header.sight == Sight::Watched);
         let mut reason_for = |file: &Changed| {
             let path = file.change.path.as_str();
             if self.config.own_path.as_deref() == Some(path) {
@@ -220,16 +218,22 @@ impl<F: Files> Question<'_, F> {
                     .then_some(Why::NoCoverage),
                 (false, leftover) => leftover.map(|_| Why::Unclaimed),
             };
-            by_build.or_else(|| Some(None.or_else(by_rule).or_else(unbuilt)?.at(path)))
+            // Without observations, the sets that such a file counts for are flagged below.
+            let is_for_tests = file.is_used_by_tests || file.is_test_file && !is_observed;
+            let counts =
+                |why: &Why| *why != Why::Unclaimed || !(is_for_tests || trusts_observation);
+            let by_build = by_build.filter(|reason| counts(&reason.kind));
+            by_build
+                .or_else(|| Some(None.or_else(by_rule).or_else(unbuilt).filter(counts)?.at(path)))
         };
         let mut reasons: Vec<Reason> = changed.iter().filter_map(&mut reason_for).collect();
         let is_flagged = !reasons.is_empty();
         let spared = is_flagged.then(|| self.sets_out_of_reach(builds, &reasons)).flatten();
         let spared = spared.unwrap_or_default();
 
-        let mut by_set = code.changes(self.config, name, product);
+        let mut changes_of = code.for_uses(uses);
         let (mut test_sets, mut changed_sets) = (Vec::new(), Vec::new());
-        for (&set, suites) in sets.suites.iter().filter(|(set, _)| product.uses_set(set)) {
+        for (&set, suites) in own_sets() {
             let runs = |suite: &usize| sets.runs_any(product, set, &self.inventory.suites[*suite]);
             let unreadable = |suite: &usize| self.inventory.suites[*suite].doubt.is_some();
             let has_unreadable = suites.iter().any(unreadable);
@@ -239,7 +243,9 @@ impl<F: Files> Question<'_, F> {
                     || sets.configured(set).is_some_and(|set| set.inputs.matches(&file.change.path))
             };
             let before = reasons.len();
-            reasons.extend(by_set.remove(set).unwrap_or_default());
+            let own = suites.iter().filter(|suite| runs(suite));
+            let of_suites = own.flat_map(|suite| changes_of(&self.inventory.suites[*suite]));
+            reasons.extend(of_suites.collect::<BTreeSet<_>>());
             reasons.extend(
                 changed.iter().filter(touches).map(|file| Why::TestChanged.at(&file.change.path)),
             );

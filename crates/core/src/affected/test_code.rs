@@ -1,113 +1,104 @@
-//! Which test sets reach code that a change alters. It plans both sides as `select` would.
+//! Which suites a change reaches, by what they used when they last ran.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use crate::compare::test_changes;
-use crate::config::{Config, Product};
-use crate::plan::{Plan, PlannedSuite};
-use crate::suite::Inventory;
-use crate::{Digest, Reason, Why};
+use crate::observation::{Kind, LastUses};
+use crate::rule::changes::{Changes, Touched, pieces_of};
+use crate::suite::{Inventory, Suite};
+use crate::{Change, Digest, Reason, Why, path};
 
-/// A changed path, by the index of the inventory's file that it is, holds or is the target of.
-pub type ChangedFiles<'a> = HashMap<u32, Vec<&'a str>>;
+const UNOBSERVED: &str = "no run of its tests was observed here";
 
 pub struct TestCode<'a> {
-    /// Both hold only the suites that the change may concern.
-    old: Inventory,
-    new: Inventory,
-    /// By the path of an inventory's file, the changed paths behind it.
-    changed: HashMap<&'a str, &'a [&'a str]>,
+    inventory: &'a Inventory,
+    changes: Changes,
+    /// Each changed file that tests may use, with the changed path that it is or lies behind.
+    changed: BTreeMap<&'a str, &'a str>,
 }
 
 impl<'a> TestCode<'a> {
-    /// `earlier` is the inventory with the old content of the files in `compared`. Each part of any
-    /// other changed file counts as changed.
+    /// `earlier` has the old content of the edited files. `links` are files of the inventory, each
+    /// after its target.
     pub fn new(
-        inventory: &'a Inventory,
-        changed: &'a ChangedFiles<'a>,
-        earlier: Option<&Inventory>,
-        compared: impl Fn(&str) -> bool,
+        (inventory, earlier): (&'a Inventory, Option<&Inventory>),
+        all: &'a [Change],
+        links: &'a [(String, u32)],
     ) -> Self {
-        let path = |file: u32| inventory.files[file as usize].as_str();
-        let is_changed = |file: &u32| changed.contains_key(file);
-        let sides = std::iter::once(inventory).chain(earlier).filter(|_| !changed.is_empty());
-        // What a suite inherits from another lies outside its own files.
-        let inheriting = sides.flat_map(|side| {
-            side.suites.iter().filter(|suite| {
-                let is_own = |part: u32| {
-                    suite.depends_on.binary_search(&side.parts[part as usize].file).is_ok()
-                };
-                !suite.reach.parts().all(is_own)
-            })
-        });
-        let using = inventory.suites.iter().filter(|suite| suite.depends_on.iter().any(is_changed));
-        let paths: HashSet<&str> = using.chain(inheriting).map(|suite| &*suite.path).collect();
-        let only_concerned = |all: &Inventory| {
-            let suites = all.suites.iter().filter(|suite| paths.contains(&*suite.path));
-            all.with_suites(suites.cloned().collect())
+        let change_of = |file: &str| {
+            all.binary_search_by(|change| (*change.path).cmp(file)).ok().map(|at| &all[at])
         };
-        let (old, mut new) =
-            (only_concerned(earlier.unwrap_or(inventory)), only_concerned(inventory));
-        for part in new.parts.iter_mut().filter(|part| is_changed(&part.file)) {
-            if earlier.is_none() || !compared(path(part.file)) {
-                (part.id, part.name) = Default::default();
-            }
+        let mut changes = Changes::default();
+        all.iter().for_each(|it| changes.add_file(&it.path, it.old.is_none() || it.new.is_none()));
+        let own = inventory.files.iter().zip(0..);
+        let mut changed = BTreeMap::new();
+        for (target, index) in own.chain(links.iter().map(|(target, file)| (target, *file))) {
+            // A file in a submodule changes with the submodule.
+            let mut paths = std::iter::once(target.as_str()).chain(path::ancestors(target));
+            let Some(change) = paths.find_map(change_of) else { continue };
+            let file = inventory.files[index as usize].as_str();
+            changed.insert(file, change.path.as_str());
+            let before =
+                earlier.filter(|_| change.path == file && change.is_edit()).and_then(|it| {
+                    Some(pieces_of(
+                        &it.parts,
+                        it.files.binary_search_by(|own| (**own).cmp(file)).ok()?,
+                    ))
+                });
+            changes.add_file(file, change.old.is_none() || change.new.is_none());
+            let now = pieces_of(&inventory.parts, index as usize);
+            changes.add_pieces(file, &before.unwrap_or_default(), &now);
         }
-        let changed = changed.iter().map(|(file, paths)| (path(*file), &paths[..])).collect();
-        Self { old, new, changed }
+        Self { inventory, changes, changed }
     }
 
-    /// By test set, why the product would have to run some of it.
-    pub fn changes(
-        &self,
-        config: &Config,
-        name: &str,
-        product: &Product,
-    ) -> BTreeMap<String, BTreeSet<Reason>> {
-        let plan = |inventory: &Inventory, id: &str| {
-            let id =
-                |file: &String| if self.changed.contains_key(&**file) { id } else { "" }.to_owned();
-            let ids = inventory.files.iter().map(id).collect();
-            Plan::new(config, product, &inventory.for_product(name), ids, BTreeMap::new())
-        };
-        let mut by_set: BTreeMap<String, BTreeSet<Reason>> = BTreeMap::new();
-        if self.new.suites.is_empty() {
-            return by_set;
-        }
-        let (old, new) = (plan(&self.old, "old"), plan(&self.new, "new"));
-        let known: HashSet<(Digest, &str)> =
-            old.units().into_iter().map(|unit| (unit.key, &*old.sets[unit.set].name)).collect();
-        let old_suites: HashMap<&str, &PlannedSuite> =
-            old.suites.iter().map(|suite| (&*suite.path, suite)).collect();
-        let mut by_suite = HashMap::default();
-        for unit in new.units() {
-            let (suite, set) = (&new.suites[unit.suite], &new.sets[unit.set].name);
-            if known.contains(&(unit.key, set)) {
-                continue;
-            }
-            let changes = by_suite.entry(unit.suite).or_insert_with(|| {
-                old_suites.get(&*suite.path).map(|then| test_changes((&old, then), (&new, suite)))
-            });
-            let own = changes.as_ref().map(|all| &all[unit.tests[0]]).filter(|own| !own.is_empty());
-            let reasons = own.map_or_else(
-                || vec![Why::TestChanged.at(&suite.path)],
-                |own| self.at_changed_paths(own),
-            );
-            by_set.entry(set.clone()).or_default().extend(reasons);
-        }
-        by_set
+    pub fn is_test_file(&self, changed_path: &str) -> bool {
+        self.changed.values().any(|own| *own == changed_path)
     }
 
-    /// Names the changed paths, where the reasons lead to any.
-    fn at_changed_paths(&self, reasons: &[Reason]) -> Vec<Reason> {
-        let mut own = Vec::new();
-        for reason in reasons {
-            let paths = reason.path.as_deref().and_then(|path| self.changed.get(path));
-            let at = |path: &&str| Reason { path: Some((*path).to_owned()), ..reason.clone() };
-            own.extend(paths.into_iter().copied().flatten().map(at));
+    /// For one product. Its groups of uses are checked once.
+    pub fn for_uses<'u>(&'u self, uses: &'u LastUses) -> impl FnMut(&Suite) -> Vec<Reason> + 'u {
+        let mut checked: HashMap<Digest, Touched> = HashMap::default();
+        move |suite| {
+            let Some(tests) = uses.suites.get(&suite.path) else { return self.bluntly(suite) };
+            for digest in tests.values().flatten() {
+                checked.entry(*digest).or_insert_with(|| {
+                    let mut touched = Touched::default();
+                    let own = uses.groups.get(digest).into_iter().flatten();
+                    own.for_each(|used| self.changes.touch(used, |_| false, &mut touched));
+                    touched
+                });
+            }
+            let touched = tests.values().flatten().map(|digest| &checked[digest]);
+            let mut reasons = self.changes.reasons(touched.filter(|it| !it.is_empty()));
+            reasons.extend(self.changes.own_tests(&suite.path));
+            // An init file that has come since is among no suite's imports yet.
+            let own = suite.files.iter().map(|file| &*self.inventory.files[*file as usize]);
+            let is_new = |file: &&str| self.changes.has_come_or_gone(file);
+            reasons.extend(own.filter(is_new).map(|file| Why::TestChanged.at(file)));
+            reasons.into_iter().map(|reason| self.at_changed_path(reason)).collect()
         }
-        if own.is_empty() { reasons.to_vec() } else { own }
     }
+
+    fn bluntly(&self, suite: &Suite) -> Vec<Reason> {
+        let counts = |file: &str| file == suite.path || !self.inventory.is_separate(file);
+        let changed = self.changed.iter().filter(|(file, _)| counts(file));
+        let reason = |(file, path): (&&str, &&str)| match *file == suite.path {
+            true => Why::TestChanged.at(*path),
+            false => Why::TestChanged.at(*path).with(UNOBSERVED),
+        };
+        changed.map(reason).collect()
+    }
+
+    fn at_changed_path(&self, reason: Reason) -> Reason {
+        let changed = reason.path.as_deref().and_then(|file| self.changed.get(file));
+        Reason { path: changed.map(ToString::to_string).or(reason.path), ..reason }
+    }
+}
+
+/// The files that some test has firmly used.
+pub fn claimed<'a>(uses: impl Iterator<Item = &'a LastUses>) -> foldhash::HashSet<&'a str> {
+    let all = uses.flat_map(|uses| uses.groups.values().flatten());
+    all.filter(|used| matches!(used.0, Kind::File | Kind::Import)).map(|it| &*it.1).collect()
 }

@@ -30,6 +30,7 @@ use crate::metafile::Metafile;
 use crate::time::Period;
 
 pub const FILE_NAME: &str = "testsieve.toml";
+const ENCODINGS: &[&str] = &["bin", "hex", "ihex", "srec", "s19", "uf2", "elf"];
 pub const MAIN_COMPONENT: &str = "main";
 /// Under this name a repository of tests registers its revisions.
 pub const TESTS_COMPONENT: &str = "tests";
@@ -61,6 +62,10 @@ pub struct Config {
     /// `LICENSE*`, `LICENCE*`, `COPYING*`, `NOTICE`.
     #[serde(default = "default_ignore")]
     pub ignore: Patterns,
+    /// `"observe"` declares that whatever touches a rig happens inside an observed run, so that a
+    /// file which nothing used selects nothing. Default: `"run"`, by which it selects everything.
+    #[serde(default)]
+    pub unclaimed: Unclaimed,
     /// How long a pass stays proof: `"36h"`, `"2w"`. Default: `"7d"`.
     #[serde(default = "default_max_age")]
     pub max_age: Period,
@@ -160,9 +165,22 @@ pub struct Tests {
     /// Robot's `--parser`s, each with the extensions that it reads:
     /// `{ "lib/Gherkin.py" = ["feature"] }`. Their suites always run.
     pub parsers: BTreeMap<String, Vec<String>>,
+    /// Variables and untracked files that differ in every run without changing what a test does,
+    /// such as a port that each run is given: `["PORT", "/var/lock/rig-*"]`. They void no pass.
+    pub volatile: Patterns,
     /// What this command's options for Robot add to those two.
     #[serde(skip)]
     pub given: ParseOptions,
+}
+
+/// What a change to a file that nothing is known to use does: it makes everything `run`, or with
+/// `observe` it counts for nothing against a pass that was observed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unclaimed {
+    #[default]
+    Run,
+    Observe,
 }
 
 /// What runs or is skipped as one: a `suite` file, or each `test`.
@@ -366,7 +384,6 @@ impl Product {
 
     /// An artifact, or a file beside one with its name, as `fw.bin` is made from `fw.elf`.
     pub fn is_image(&self, file: &str) -> bool {
-        const ENCODINGS: &[&str] = &["bin", "hex", "ihex", "srec", "s19", "uf2", "elf"];
         let place = |file| (crate::path::parent(file), crate::path::stem(file));
         let is_copy = || {
             crate::path::has_extension(file, ENCODINGS)
@@ -375,6 +392,25 @@ impl Product {
         self.artifacts.matches_from_root(file)
             || self.signed_artifacts.matches_from_root(file)
             || is_copy()
+    }
+
+    /// The files that its fingerprint speaks for. Without artifacts, the sources speak for what the
+    /// build made, such as the image that a variable names.
+    pub fn built_patterns(&self) -> impl Iterator<Item = String> {
+        let listed = self.artifacts.iter().chain(self.signed_artifacts.iter());
+        let copies = self.artifacts.iter().filter(|it| it.fixed_part().1).map(|artifact| {
+            let (folder, name) =
+                (crate::path::parent(artifact.as_str()), crate::path::stem(artifact.as_str()));
+            format!(
+                "{}.{{{}}}",
+                crate::path::tidy(&format!("./{folder}/{name}")),
+                ENCODINGS.join(",")
+            )
+        });
+        let named =
+            self.named_files().filter(|it| self.artifacts.is_empty() && it.contains(['/', '.']));
+        let named = named.map(globset::escape).filter(|it| Pattern::try_from(it.clone()).is_ok());
+        listed.map(|it| it.as_str().into()).chain(copies).chain(named)
     }
 
     /// A variable's value may be the path of a file that the tests read.

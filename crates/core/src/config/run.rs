@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::{Budget, Config, Scalar, suggest};
 use crate::time::Period;
+use crate::{Digest, Fields};
 
 const DEFAULT_GRACE_PERIOD: Duration = Duration::from_secs(600);
 
@@ -233,5 +234,56 @@ impl Config {
             format!("unknown profile `{name}`; {}", suggest(name, known))
         })?;
         Ok(own.clone().over(self.run.clone()))
+    }
+}
+
+impl Config {
+    /// Each profile as it is used, by its name. `[run]` alone has the empty name.
+    fn profiles_in_effect(&self) -> impl Iterator<Item = (&str, Profile)> {
+        let named =
+            self.profiles.iter().map(|(name, own)| (&**name, own.clone().over(self.run.clone())));
+        [("", self.run.clone())].into_iter().chain(named)
+    }
+
+    /// A digest of each setting that a run can be seen to use. One that is not set is left out.
+    pub fn run_settings(&self) -> BTreeMap<String, Digest> {
+        let digest = |texts: &mut dyn Iterator<Item = &String>| {
+            texts.fold(&mut Fields::default(), Fields::text).finish()
+        };
+        let mut settings = BTreeMap::new();
+        for (name, profile) in self.profiles_in_effect() {
+            for (key, steps) in profile.steps_before_tests().filter(|(_, it)| !it.is_empty()) {
+                let texts = &mut steps.iter().map(|step| &step.run);
+                settings.insert(format!("{name}/{key}"), digest(texts));
+            }
+            let robot = profile.robot.iter().map(|words| digest(&mut words.iter()));
+            settings.extend(robot.map(|id| (format!("{name}/robot"), id)));
+        }
+        for (name, rig) in self.rigs.iter().filter(|(_, rig)| !rig.variables.is_empty()) {
+            let texts = &mut rig.variables.iter().flat_map(|(name, value)| [name, &value.0]);
+            settings.insert(format!("rig/{name}"), digest(texts));
+        }
+        settings
+    }
+
+    /// The commands that can bear on a test, in any profile.
+    pub fn step_texts(&self) -> Vec<String> {
+        let of_profile = |(_, profile): (&str, Profile)| {
+            let steps = profile.steps_before_tests().flat_map(|(_, steps)| steps);
+            let words = profile.robot.iter().flatten().cloned();
+            steps.map(|step| step.run.clone()).chain(words).collect::<Vec<_>>()
+        };
+        self.profiles_in_effect().flat_map(of_profile).collect()
+    }
+}
+
+impl Profile {
+    fn steps_before_tests(&self) -> impl Iterator<Item = (&str, &[Step])> {
+        let all = [
+            ("set-up", &self.set_up),
+            ("rig-set-up", &self.rig_set_up),
+            ("health-check", &self.health_check),
+        ];
+        all.into_iter().map(|(key, steps)| (key, steps.as_deref().unwrap_or_default()))
     }
 }

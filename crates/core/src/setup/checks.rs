@@ -16,8 +16,7 @@ pub fn suites(config: &Config, inventory: &Inventory) -> Vec<Finding> {
     let mut findings = Vec::from_iter((tests > 0).then(|| Finding::ok("suites", summary)));
     findings.extend(inventory.suites.iter().filter_map(|suite| {
         let message = format!("{} always runs: {}", suite.path, suite.doubt.as_ref()?);
-        let fix =
-            "make it readable, with imports that can be followed; see `python-path` under [tests]";
+        let fix = "write it in Robot's plain text format, in UTF-8 and with English headers";
         Some(Finding::warning("suites", message, fix))
     }));
 

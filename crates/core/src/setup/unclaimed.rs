@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::Why;
 use crate::build::{BuildRecord, Covers, Seen};
 use crate::classify::Leftovers;
 use crate::compare::{self, Claim, Side};
-use crate::{FileList, Why};
 
 const MOST_LISTED: usize = 10;
 
@@ -33,15 +33,15 @@ pub fn most_changed(
         uses.filter(|seen| *seen != Seen::Perhaps).filter_map(claim).collect()
     };
     // Selection's own comparison, as if each of these files had just been added.
-    let (none, test_files) = (Leftovers::default(), FileList::default());
+    let claims = touched.iter().map(|file| (&*file.path, claims_on(&file.path))).collect();
+    let none = Leftovers::default();
     let counting = builds.iter().flat_map(|records| {
         let side = |leftovers| Side {
             leftovers,
-            test_files: &test_files,
             coverages: records.iter().map(|record| &record.coverage).collect(),
             sees_all: !records.is_empty() && records.iter().all(|record| record.facts.sees_all()),
         };
-        compare::counting_leftovers(&side(&none), &side(&touched), claims_on)
+        compare::counting_leftovers(&side(&none), &side(&touched), &claims)
     });
     let paths = counting.filter(|reason| reason.kind == Why::Unclaimed).filter_map(|it| it.path);
     let mut files: Vec<_> =

@@ -44,10 +44,6 @@ impl Difference {
         difference
     }
 
-    pub fn because_of(unattributed: Vec<Reason>) -> Self {
-        Self { unattributed, parts: Vec::new() }
-    }
-
     fn add(&mut self, old: &Anatomy, new: &Anatomy, offset: u32) {
         let rest = old.rest.delta(&new.rest).into_iter();
         self.unattributed.extend(rest.map(|entry| {

@@ -7,4 +7,4 @@ pub use read::{XmlError, read};
 pub use write::{delta, write};
 
 /// Raised whenever an older release would misread a newer file.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;

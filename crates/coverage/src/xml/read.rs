@@ -150,7 +150,7 @@ impl Parts {
         );
         let format: u32 = root.parsed("format")?;
         ensure!(
-            format == super::FORMAT,
+            (1..=super::FORMAT).contains(&format),
             "it has format {format}, and this testsieve reads format {}; upgrade testsieve",
             super::FORMAT
         );
@@ -241,11 +241,20 @@ impl Parts {
                 plan.root = element.text("root")?.into();
                 plan.max_age = element.parsed("max-age-us")?;
                 plan.reuse_skips = element.flag("reuse-skips")?;
+                plan.observes_all = element.flag("observes-all")?;
+                if element.optional("separate").is_some() {
+                    plan.separate = element.numbers("separate")?;
+                }
                 plan.shadow = element.flag("shadow")?;
                 plan.priorities =
                     serde_json::from_str(element.optional("priorities").unwrap_or("{}"))
                         .context("`priorities` is malformed")?;
             }
+            "setting" => {
+                _ = plan.settings.insert(element.text("name")?.into(), element.parsed("id")?)
+            }
+            "built" => plan.built.push(element.text("pattern")?.into()),
+            "volatile" => plan.volatile.push(element.text("pattern")?.into()),
             "full-run" => plan.full_run_branches.push(element.text("branch")?.into()),
             "component" => plan.components.push(element.name("name")?),
             "test-file" => self.test_files.push(element.file("name", ())?),
@@ -258,6 +267,7 @@ impl Parts {
                 plan.sets.push(PlannedSet {
                     name: element.text("name")?.into(),
                     always: element.flag("always")?,
+                    after: Vec::new(),
                     inputs: Default::default(),
                 });
                 self.set_inputs.push(Vec::new());
@@ -272,7 +282,6 @@ impl Parts {
                 name: element.text("name")?.into(),
                 code: element.parsed("code")?,
                 files: element.numbers("files")?,
-                parts: element.numbers("parts")?,
                 generates_tests: element.flag("generates-tests")?,
                 doubt: element.optional("doubt").map(str::to_owned),
                 tests: Vec::new(),
@@ -281,7 +290,6 @@ impl Parts {
                 PlannedTest {
                     name: element.text("name")?.into(),
                     code: element.parsed("code")?,
-                    parts: element.numbers("parts")?,
                     sets: element.numbers("sets")?,
                     atomic: element.flag("atomic")?,
                     skipped: element.flag("skipped")?,

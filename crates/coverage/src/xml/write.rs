@@ -179,7 +179,7 @@ fn write_anatomy(xml: &mut Xml, anatomy: &Anatomy) {
 }
 
 fn write_plan(xml: &mut Xml, plan: &Plan) {
-    let max_age = plan.max_age.to_string();
+    let (max_age, separate) = (plan.max_age.to_string(), numbers(&plan.separate));
     let priorities = Some(&plan.priorities).filter(|own| **own != Default::default());
     let priorities = priorities.and_then(|own| serde_json::to_string(own).ok());
     let attributes = [
@@ -187,6 +187,8 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
         ("max-age-us", Some(&max_age)),
         ("reuse-skips", flag(plan.reuse_skips)),
         ("shadow", flag(plan.shadow)),
+        ("observes-all", flag(plan.observes_all)),
+        ("separate", Some(&separate)),
         ("priorities", priorities.as_deref()),
     ];
     xml.within("tests", &attributes, |xml| {
@@ -194,6 +196,12 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
         plan.full_run_branches
             .iter()
             .for_each(|pattern| xml.empty("full-run", &[("branch", Some(pattern))]));
+        for (name, id) in &plan.settings {
+            xml.empty("setting", &[("name", Some(name)), ("id", Some(&id.to_string()))]);
+        }
+        for (element, patterns) in [("built", &plan.built), ("volatile", &plan.volatile)] {
+            patterns.iter().for_each(|it| xml.empty(element, &[("pattern", Some(it))]));
+        }
         xml.list("test-file", "name", &plan.files);
         for part in &plan.parts {
             let (file, id) = (part.file.to_string(), part.id.map(|id| id.to_string()));
@@ -207,26 +215,22 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
         }
         for suite in &plan.suites {
             let (code, files) = (suite.code.to_string(), numbers(&suite.files));
-            let parts = numbers(&suite.parts);
             let attributes = [
                 ("source", Some(&*suite.path)),
                 ("name", Some(&suite.name)),
                 ("code", Some(&code)),
                 ("files", Some(&files)),
-                ("parts", Some(&parts)),
                 ("generates-tests", flag(suite.generates_tests)),
                 ("doubt", suite.doubt.as_deref()),
             ];
             xml.within("suite", &attributes, |xml| {
                 for test in &suite.tests {
-                    let (code, parts, sets) =
-                        (test.code.to_string(), numbers(&test.parts), numbers(&test.sets));
+                    let (code, sets) = (test.code.to_string(), numbers(&test.sets));
                     xml.empty(
                         "test",
                         &[
                             ("name", Some(&test.name)),
                             ("code", Some(&code)),
-                            ("parts", Some(&parts)),
                             ("sets", Some(&sets)),
                             ("atomic", flag(test.atomic)),
                             ("skipped", flag(test.skipped)),

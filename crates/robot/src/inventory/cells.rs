@@ -1,5 +1,7 @@
 //! Splits Robot data into statements of cells, as Robot's own tokenizer does.
 
+use testsieve_core::names::is_space;
+
 /// Calls `visit` with the cells of each statement, without comments and continuation markers.
 /// An indented statement starts with an empty cell.
 pub fn for_each_statement<'t>(text: &'t str, mut visit: impl FnMut(&[&'t str])) {
@@ -27,11 +29,6 @@ pub fn for_each_statement<'t>(text: &'t str, mut visit: impl FnMut(&[&'t str])) 
     if !statement.is_empty() {
         visit(&statement);
     }
-}
-
-/// Python's idea of whitespace.
-pub fn is_space(character: char) -> bool {
-    character.is_whitespace() || matches!(character, '\x1c'..='\x1f')
 }
 
 /// Python's `splitlines`, but CRLF gives an extra empty line, which means nothing to Robot.

@@ -1,9 +1,7 @@
 //! Robot's rules for which files are suites, in which order, and under which names.
 
 use testsieve_core::config::SuiteFormats;
-
-use super::pattern::file_name;
-use super::tree::Tree;
+use testsieve_core::path::{self, file_name};
 
 /// A file that Robot parses as a suite. It may turn out to hold no tests.
 pub struct Candidate<'a> {
@@ -28,12 +26,12 @@ impl<'a> Candidate<'a> {
 
 /// In the order in which Robot runs them.
 pub fn candidates<'a>(
-    tree: &Tree<'a>,
+    paths: &[&'a str],
     root: &'a str,
     repository_name: &str,
     formats: &SuiteFormats,
 ) -> Vec<Candidate<'a>> {
-    if tree.file(root).is_some() {
+    if paths.binary_search(&root).is_ok() {
         let name = file_name(root);
         let stem = formats.stem(name).or(name.rsplit_once('.').map(|(stem, _)| stem));
         let level = Level { default_name: suite_name(stem.unwrap_or(name)), file: Some(root) };
@@ -42,10 +40,10 @@ pub fn candidates<'a>(
     let inside = if root.is_empty() { 0 } else { root.len() + 1 };
     let mut init_files = foldhash::HashMap::default();
     let mut suites = Vec::new();
-    for &path in tree.below(root) {
+    for &path in path::slice_below(paths, root, |path| path) {
         let Some(stem) = formats.stem(path).map(file_name) else { continue };
         if stem.eq_ignore_ascii_case("__init__") {
-            init_files.entry(super::pattern::folder_of(path)).or_insert(path);
+            init_files.entry(path::parent(path)).or_insert(path);
         } else if !path[inside..].split('/').any(is_ignored) {
             suites.push(path);
         }

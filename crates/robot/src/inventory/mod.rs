@@ -1,50 +1,25 @@
-//! Finds the suites under a test root, their tests, and the files that each suite depends on.
-//!
-//! Files are scanned for [references](mod@reference), those are resolved into [links], and a
-//! suite depends on all that its links reach in the [graph]. Of those files, only the [pieces]
-//! that a [walk](mod@walk) from the suite reaches count as its code.
+//! Finds the suites under a test root and their tests, and takes the repository's Robot files apart
+//! into pieces. What a test uses of them is not guessed here: a run shows it.
 
 mod cells;
-mod configured;
-mod content;
 mod discovery;
-mod generated;
-mod graph;
-mod imports;
-mod joins;
-mod links;
-mod loaders;
-mod lookup;
 mod named;
-mod names;
-mod pattern;
 mod pieces;
-mod python;
-mod python_uses;
-mod reach;
-mod reference;
 mod robot_file;
-mod steps;
 mod tags;
-mod tree;
-mod uses;
-mod walk;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-use testsieve_core::config::SuiteFormats;
-use testsieve_core::suite::{Inventory, Reach, Suite, Test};
-
-use configured::Configured;
-pub use configured::ProductVariables;
 use discovery::Candidate;
-use graph::{Graph, Start};
-use links::Project;
-use lookup::Lookup;
-use reach::Parts;
+use named::Words;
+use rayon::prelude::*;
 use robot_file::Outline;
-use tree::Tree;
+use testsieve_core::config::SuiteFormats;
+use testsieve_core::suite::{Inventory, Part, Piece, Suite, Test};
+use testsieve_core::{Digest, Fields, path};
+
+/// Robot reads these, but not as plain text.
+const FOREIGN_FORMATS: &[&str] = &["rst", "rest", "md", "markdown", "rbt", "rsrc", "json"];
 
 /// The files of a checkout.
 pub trait Source: Sync {
@@ -53,92 +28,135 @@ pub trait Source: Sync {
     fn paths(&self) -> &[&str];
     /// Follows symlinks.
     fn read(&self, path: &str) -> std::io::Result<Vec<u8>>;
-    /// Whether `path` is a file that `paths` does not list, such as a generated one.
-    fn has_unlisted(&self, path: &str) -> bool;
-    /// For a path in `paths`.
     fn is_tracked(&self, path: &str) -> bool;
-    /// Checked out or not.
-    fn is_submodule(&self, path: &str) -> bool;
     /// The paths of the folders and of the files in `folder` on disk, listed or not.
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>);
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Options<'a> {
     /// A folder or one suite file; `""` is the repository root.
     pub root: &'a str,
     /// Folders, relative to the repository root, in which Robot looks for imports.
     pub python_path: &'a [String],
-    /// The Robot variables that the configuration sets.
-    pub variables: &'a ProductVariables,
-    pub formats: &'a SuiteFormats,
+    /// The commands that run before the tests.
+    pub steps: &'a [String],
+    /// Where builds put their outputs.
+    pub build_folders: &'a [String],
+    /// `None` for Robot's own.
+    pub formats: Option<&'a SuiteFormats>,
 }
 
 /// Lists the suites that Robot would run from the test root. What cannot be understood becomes a
 /// suite's `doubt`.
 pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
-    let tree = Tree::new(source);
-    let root = pattern::join("", options.root).unwrap_or_else(|| options.root.to_owned());
-    let candidates = discovery::candidates(&tree, &root, crate::REPOSITORY_SUITE, options.formats);
-    let configured = Configured::new(options.variables);
-    let mut project =
-        Project::new(tree, &root, options.python_path, options.formats, configured, &candidates);
-    let mut graph = Graph::load(&mut project, candidates.iter().flat_map(Candidate::files));
-
-    let (candidates, mut starts): (Vec<&Candidate>, Vec<Start>) = candidates
-        .iter()
-        .filter(|candidate| graph.may_hold_tests(candidate.path))
-        .map(|candidate| (candidate, graph.start(candidate)))
-        .unzip();
-    let (files, dependencies, file_of) = graph.dependencies(&project, &starts);
-    for (start, dependencies) in starts.iter_mut().zip(&dependencies) {
-        start.counts_whole = dependencies.generates_tests || dependencies.has_unread_code;
-    }
-    let lookup = Lookup::new(&graph);
-    let mut parts = Parts::new(&lookup, &file_of);
-    let reaches = parts.reaches(&starts, None);
-    let mut by_product = vec![BTreeMap::<String, Reach>::new(); starts.len()];
-    for product in graph.narrowed_products() {
-        let own = parts.reaches(&starts, Some(product)).into_iter().zip(&reaches);
-        for ((own, general), by_product) in own.zip(&mut by_product) {
-            let name = project.configured.products[product];
-            by_product.extend((own != *general).then(|| (name.to_owned(), own)));
-        }
-    }
-    let found = (candidates, dependencies, reaches, by_product).into_par_iter();
-    let suites = found.map(|(candidate, dependencies, reach, reach_by_product)| {
-        let outline = |path: Option<_>| path.and_then(|path| graph.outline(path));
-        let names: Vec<&str> = (candidate.levels.iter())
-            .map(|level| {
-                let setting = outline(level.file).and_then(|outline| outline.name.as_deref());
-                setting.unwrap_or(&level.default_name)
-            })
-            .collect();
-        let outlines: Vec<&Outline> =
-            candidate.levels.iter().rev().filter_map(|level| outline(level.file)).collect();
-        Suite {
-            path: candidate.path.to_owned(),
-            name: names.join("."),
-            tests: outline(Some(candidate.path)).map_or(Vec::new(), |own| tests(own, &outlines)),
-            depends_on: dependencies.files,
-            reach,
-            reach_by_product,
-            generates_tests: dependencies.generates_tests,
-            doubt: dependencies.doubt,
-        }
+    let (paths, root) = (source.paths(), path::tidy(options.root));
+    let formats = options.formats.cloned().unwrap_or_default();
+    let mut candidates = discovery::candidates(paths, &root, crate::REPOSITORY_SUITE, &formats);
+    let resources = paths.iter().filter(|file| path::has_extension(file, &["robot", "resource"]));
+    let robot_files: BTreeSet<&str> =
+        candidates.iter().flat_map(Candidate::files).chain(resources.copied()).collect();
+    let read_each = robot_files.par_iter().map(|file| {
+        let (outline, words) = read(source, file, &formats);
+        (vec![(*file, outline)], words)
     });
-    Inventory { suites: suites.collect(), parts: parts.list, ..files }
+    let (outlines, words) =
+        read_each.reduce(Default::default, |(mut all, words), (more, others)| {
+            all.extend(more);
+            (all, words.add(others))
+        });
+    let outlines: BTreeMap<&str, Outline> = outlines.into_iter().collect();
+    candidates
+        .retain(|it| !outlines[it.path].tests.is_empty() || outlines[it.path].doubt.is_some());
+
+    let folders = options.python_path.iter().chain([&root]).filter(|folder| !folder.is_empty());
+    let among_tests = folders.flat_map(|folder| path::slice_below(paths, folder, |path| path));
+    let mut listed: BTreeSet<&str> = among_tests.copied().chain(robot_files).collect();
+    let of_scripts = named::words_in(source, &Vec::from_iter(listed.iter().copied()));
+    let mut words = words.add(of_scripts).add(Words::of("", &options.steps.join("\n")));
+    let named = named::named_files(source, options, &mut words, &listed);
+    listed.extend(named.iter().map(String::as_str));
+    // Every run changes such a file.
+    listed.retain(|file| !path::has_extension(file, &["log"]) || source.is_tracked(file));
+
+    let files: Vec<String> = listed.into_iter().map(str::to_owned).collect();
+    let index = |file: &str| files.partition_point(|own| own.as_str() < file) as u32;
+    let readable = outlines.iter().filter(|(_, outline)| outline.doubt.is_none());
+    let mut parts: Vec<Part> = readable
+        .flat_map(|(file, outline)| {
+            let (file, pieces) = (index(file), outline.pieces.iter().cloned());
+            pieces.map(move |(name, id)| Part { file, name, id: Some(id) })
+        })
+        .collect();
+    parts.par_sort_unstable();
+
+    let sets_global = |outline: &Outline| {
+        outline.doubt.is_some()
+            || outline.pieces.iter().any(|it| matches!(Piece::of(&it.0), Piece::Global(_)))
+    };
+    // Any suite may call such a keyword.
+    let is_shared = words.may_set_global
+        || outlines.values().any(|it| it.tests.is_empty() && it.doubt.is_none() && sets_global(it));
+    let keeps_to_itself = |it: &&Candidate| {
+        !is_shared && !sets_global(&outlines[it.path]) && !named.contains(it.path)
+    };
+    let mut separate: Vec<u32> =
+        candidates.iter().filter(keeps_to_itself).map(|it| index(it.path)).collect();
+    separate.sort_unstable();
+    let suites = candidates.par_iter().map(|it| suite(it, &outlines, index)).collect();
+    Inventory { suites, parts, separate, files }
 }
 
-/// `inherited` starts with the suite's own outline and ends with that of the top init file.
-fn tests(suite: &Outline, inherited: &[&Outline]) -> Vec<Test> {
-    let common = tags::TagSet::new(inherited.iter().flat_map(|outline| &outline.test_tags));
-    let test = |test: &robot_file::TestOutline| Test {
-        name: test.name.clone(),
-        tags: match &test.tags {
-            Some(own) => common.with_own(own),
-            None => common.with_defaults(&suite.default_tags),
-        },
+fn read(source: &dyn Source, file: &str, formats: &SuiteFormats) -> (Outline, Words) {
+    let bytes = if formats.has_custom_parser(file) {
+        Err("is read by a custom parser".to_owned())
+    } else if path::has_extension(file, FOREIGN_FORMATS) {
+        Err("is not in Robot's plain text format".to_owned())
+    } else {
+        source.read(file).map_err(|error| format!("cannot be read: {error}"))
     };
-    suite.tests.iter().map(test).collect()
+    let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+    let mut outline = robot_file::parse(&text);
+    if matches!(text, std::borrow::Cow::Owned(_)) {
+        outline.doubt = Some("is not valid UTF-8".into());
+    }
+    outline.doubt = bytes.as_ref().err().cloned().or(outline.doubt);
+    (outline, Words::of(file, &text))
+}
+
+fn suite(
+    candidate: &Candidate,
+    outlines: &BTreeMap<&str, Outline>,
+    index: impl Fn(&str) -> u32,
+) -> Suite {
+    let names = candidate.levels.iter().map(|level| {
+        let setting = level.file.and_then(|file| outlines[file].name.as_deref());
+        setting.unwrap_or(&level.default_name)
+    });
+    let own = &outlines[candidate.path];
+    let mut nearest_first: Vec<&str> = candidate.files().collect();
+    nearest_first.reverse();
+    let mut settings = Fields::default();
+    for file in &nearest_first {
+        settings.text(file).digest(outlines[file].pieces[pieces::SETTINGS].1);
+    }
+    let common = tags::TagSet::new(nearest_first.iter().flat_map(|it| &outlines[it].test_tags));
+    let test = |test: &robot_file::TestOutline| -> Test {
+        let steps: Digest = own.pieces[test.piece].1;
+        let tags = match &test.tags {
+            Some(own) => common.with_own(own),
+            None => common.with_defaults(&own.default_tags),
+        };
+        Test { name: test.name.clone(), tags, steps }
+    };
+    let doubt = |file: &&str| Some(format!("{file} {}", outlines[file].doubt.as_ref()?));
+    Suite {
+        path: candidate.path.into(),
+        name: names.collect::<Vec<_>>().join("."),
+        tests: own.tests.iter().map(test).collect(),
+        files: Vec::from_iter(nearest_first.iter().map(|it| index(it)).collect::<BTreeSet<_>>()),
+        settings: settings.finish(),
+        generates_tests: own.imports_data_driver,
+        doubt: nearest_first.iter().find_map(doubt),
+    }
 }

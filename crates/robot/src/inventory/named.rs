@@ -1,253 +1,130 @@
-//! Resolves "a test names its path": values and words that are, or may be, files and folders.
+//! The files whose names stand in test code or in a step. They count for a pass that was not observed.
 
-use super::links::{Condition, Resolver, Role};
-use super::pattern::{
-    anywhere, contents, extension, file_name, fixed_folder, folder_of, is_below, join,
-};
-use super::reference::{CURDIR, EXECDIR, WILDCARD};
+use std::collections::BTreeSet;
 
-const MAX_PATH_BYTES: usize = 1024;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use testsieve_core::{classify, path};
 
-/// How a possible path stands in its text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
-    /// A whole cell, literal or `name=value` value.
-    Alone,
-    AmongWords,
+use super::{Options, Source};
+
+const BUILD_TOOLS: [&str; 5] = ["make", "gmake", "cmake", "ninja", "west"];
+/// The names in such a file count in turn.
+const SCRIPTS: &[&str] = &["py", "sh", "bash", "yaml", "yml", "json", "toml", "ini", "cfg", "gdb"];
+/// A larger file is bulk data.
+const MOST_BYTES: usize = 1 << 20;
+/// Of the folders that one path with variables may stand for.
+const MOST_FOLDERS: usize = 1000;
+
+/// What one text may name.
+#[derive(Default)]
+pub struct Words {
+    names: HashSet<String>,
+    /// With `*` for each part that holds a variable, and each with the folder of its text.
+    paths: HashSet<(String, String)>,
+    /// For Python, which only the text can show to do so.
+    pub may_set_global: bool,
 }
 
-/// What a possible path has that a plain word lacks.
-#[derive(Clone, Copy)]
-struct Evidence {
-    standing: Standing,
-    has_path_syntax: bool,
-    has_extension: bool,
-}
-
-impl<'a> Resolver<'_, 'a> {
-    pub fn text(&mut self, text: &str) {
-        self.word(text, Standing::Alone);
-        if !text.contains(is_separator) {
-            return;
-        }
-        if let Some((_, value)) = text.split_once('=') {
-            self.word(value, Standing::Alone);
-        }
-        for quoted in text.split(['"', '\'']).skip(1).step_by(2) {
-            self.word(quoted, Standing::AmongWords);
-        }
-        for word in text.split(is_separator) {
-            let word = if word.ends_with("..") { word } else { word.trim_end_matches('.') };
-            self.word(word, Standing::AmongWords);
-        }
-    }
-
-    fn word(&mut self, word: &str, standing: Standing) {
-        let is_punctuation = |byte| matches!(byte, b'.' | b'/' | b'*' | b'?' | b'\0');
-        if word.len() > MAX_PATH_BYTES || word.bytes().all(is_punctuation) {
-            return;
-        }
-        let evidence =
-            Evidence { standing, has_path_syntax: false, has_extension: extension(word).is_some() };
-        if !word.bytes().any(|byte| matches!(byte, 0..=2 | b'/' | b'*' | b'?')) {
-            return self.relative(word, evidence);
-        }
-        let word = word.replace(['*', '?'], "\0");
-        let evidence =
-            Evidence { has_path_syntax: word.contains(['/', CURDIR, EXECDIR]), ..evidence };
-        match word.rfind([CURDIR, EXECDIR]) {
-            Some(at) if word[at..].starts_with(CURDIR) => {
-                if !self.in_folder(self.folder, &word[at + 1..], evidence, Condition::Always) {
-                    self.hint_by_name(&word[at + 1..]);
+impl Words {
+    pub fn of(file: &str, text: &str) -> Self {
+        let mut words =
+            Self { may_set_global: text.contains("set_global_variable"), ..Self::default() };
+        let text = text.replace("${/}", "/").replace("${CURDIR}", ".").replace("${EXECDIR}", ".");
+        let is_in_name = |it: char| it.is_alphanumeric() || "._-+".contains(it);
+        for token in text.split(|it: char| !is_in_name(it) && !"/${}%".contains(it)) {
+            for name in token.split(|it: char| !is_in_name(it)).map(|it| it.trim_end_matches('.')) {
+                if !name.is_empty() && !words.names.contains(name) {
+                    words.names.insert(name.into());
                 }
             }
-            Some(at) => {
-                self.in_folder("", &word[at + 1..], evidence, Condition::Always);
-                self.in_any_folder(&word[at + 1..]);
+            if token.contains(['/', '.']) && !token.ends_with(['}', '/', '.']) {
+                let parts =
+                    token.split('/').map(|it| if it.contains(['{', '$']) { "*" } else { it });
+                words.paths.insert((path::parent(file).into(), Vec::from_iter(parts).join("/")));
             }
-            // Most likely a path on the target.
-            None if word.starts_with('/') => self.hint_by_name(&word),
-            None if word.split('/').next().is_some_and(|first| first.contains(WILDCARD)) => {
-                self.in_any_folder(&word);
-            }
-            None => self.relative(&word, evidence),
         }
+        words
     }
 
-    fn relative(&mut self, word: &str, evidence: Evidence) {
-        let first = word.split('/').next().unwrap_or_default();
-        // Asking for unlisted files costs a system call, which plain words do not deserve.
-        let is_path_like = evidence.has_path_syntax || evidence.has_extension;
-        let mut exists = false;
-        for index in 0..self.bases.len() {
-            let (base, listing) = &self.bases[index];
-            if is_path_like || listing.contains(first) {
-                exists |= self.in_folder(base, word, evidence, Condition::Always);
-            }
+    pub fn add(mut self, mut other: Self) -> Self {
+        if other.names.len() > self.names.len() {
+            std::mem::swap(&mut self, &mut other);
         }
-        if !self.is_suite
-            && (matches!(first, "." | "..") || self.project.beside_suites.contains(first))
-        {
-            for &folder in &self.project.suite_folders {
-                self.in_folder(folder, word, evidence, Condition::ForSuitesIn(folder));
-            }
-        }
-        // A keyword may join it to a folder that is named elsewhere.
-        if !exists {
-            self.hint_by_name(word);
-        }
+        self.names.extend(other.names);
+        self.paths.extend(other.paths);
+        self.may_set_global |= other.may_set_global;
+        self
     }
+}
 
-    fn hint_by_name(&mut self, path: &str) {
-        let name = file_name(path);
-        match extension(name) {
-            // As in `with_suffix(".csv")`.
-            Some(extension) if extension.len() + 1 == path.len() => {
-                self.found.hints.push(format!("{WILDCARD}{name}"));
-            }
-            Some(_) => {
-                self.found.hints.push(anywhere(name));
-                // `cfg/${name}.json` says more than its name does.
-                if name.contains(WILDCARD) && name != path {
-                    self.found.hints.push(anywhere(path));
+pub fn words_in(source: &dyn Source, files: &[&str]) -> Words {
+    let of_file = |file: &&str| {
+        let bytes = source.read(file).ok().filter(|bytes| bytes.len() <= MOST_BYTES);
+        Words::of(file, &String::from_utf8_lossy(&bytes.unwrap_or_default()))
+    };
+    let scripts = files.par_iter().filter(|it| path::has_extension(it, SCRIPTS));
+    scripts.map(of_file).reduce(Words::default, Words::add)
+}
+
+/// Follows the scripts that are named, less those that were `read` already. `words` gains theirs.
+pub fn named_files(
+    source: &dyn Source,
+    options: &Options,
+    words: &mut Words,
+    read: &BTreeSet<&str>,
+) -> BTreeSet<String> {
+    let mut unnamed: HashMap<&str, Vec<&str>> = HashMap::default();
+    source.paths().iter().for_each(|it| unnamed.entry(path::file_name(it)).or_default().push(it));
+    let mut named = BTreeSet::new();
+    let mut fresh = std::mem::take(words);
+    while !fresh.names.is_empty() {
+        // Python names a module without its extension, and with its packages.
+        let modules = fresh.names.iter().flat_map(|it| it.split('.')).map(|it| format!("{it}.py"));
+        let names = fresh.names.iter().cloned().chain(modules);
+        let found: Vec<&str> = names.filter_map(|name| unnamed.remove(&*name)).flatten().collect();
+        named.extend(found.iter().map(ToString::to_string));
+        let unread = Vec::from_iter(found.into_iter().filter(|file| !read.contains(file)));
+        let next = words_in(source, &unread);
+        *words = std::mem::take(words).add(std::mem::replace(&mut fresh, next));
+    }
+    if BUILD_TOOLS.iter().any(|tool| words.names.contains(*tool)) {
+        let build_files = source.paths().iter().filter(|file| classify::is_build_file(file));
+        named.extend(build_files.map(ToString::to_string));
+    }
+    named.extend(generated(source, options, words));
+    named
+}
+
+/// Untracked files are looked for where a path leads, and by name where the builds put theirs.
+fn generated(source: &dyn Source, options: &Options, words: &Words) -> Vec<String> {
+    let mut listings: HashMap<String, (Vec<String>, Vec<String>)> = HashMap::default();
+    let mut list = |folder: &str| {
+        listings.entry(folder.into()).or_insert_with(|| source.read_folder(folder)).clone()
+    };
+    let mut found = Vec::new();
+    for folder in options.build_folders {
+        let files = list(folder).1.into_iter();
+        found.extend(files.filter(|file| words.names.contains(path::file_name(file))));
+    }
+    let starts = words.paths.iter().flat_map(|(own, path)| [("", &**path), (&**own, &**path)]);
+    for (start, written) in starts.collect::<BTreeSet<_>>() {
+        let (way, name) = written.rsplit_once('/').unwrap_or(("", written));
+        let mut folders = vec![start.to_owned()];
+        for part in way.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            let step = |folder: &String| match part {
+                ".." => Vec::from_iter((!folder.is_empty()).then(|| path::parent(folder).into())),
+                _ => {
+                    let fits = |it: &String| part == "*" || path::file_name(it) == part;
+                    list(folder).0.into_iter().filter(fits).collect()
                 }
-            }
-            None => {}
+            };
+            folders = folders.iter().flat_map(step).take(MOST_FOLDERS).collect();
+        }
+        for folder in folders {
+            found.extend(list(&folder).1.into_iter().filter(|it| path::file_name(it) == name));
         }
     }
-
-    /// Tells whether the path exists.
-    fn in_folder(
-        &mut self,
-        base: &str,
-        relative: &str,
-        evidence: Evidence,
-        condition: Condition<'a>,
-    ) -> bool {
-        let Some(path) = join(base, relative) else { return false };
-        if path.contains(WILDCARD) {
-            return self.matches(&path, condition);
-        }
-        if let Some(file) = self.tree.file(&path) {
-            // In a sentence, `configure` is a verb more often than a script.
-            if evidence.has_path_syntax
-                || evidence.has_extension
-                || evidence.standing == Standing::Alone
-                || self.is_at_home(&path)
-            {
-                self.link_if(condition, file, Role::of_named(&path));
-            } else {
-                self.found.hints.push(path);
-            }
-            return true;
-        }
-        let files = self.tree.below(&path);
-        if files.is_empty() || self.holds_the_project(&path) {
-            return false;
-        }
-        if evidence.has_path_syntax {
-            self.link_members(files, condition);
-        } else if evidence.standing == Standing::Alone && path != self.project.test_root {
-            // A word such as `radio` is as likely a topic as the folder of that topic's suites.
-            let holds_suites = (self.project.suite_folders.iter())
-                .any(|&folder| folder == path || is_below(folder, &path));
-            if self.is_at_home(&path) && !holds_suites {
-                // Resources are there to be imported, and then count by keyword.
-                let mut data = files.to_vec();
-                data.retain(|file| Role::of_named(file) != Role::Robot);
-                self.link_members(&data, condition);
-            } else {
-                self.found.hints.push(contents(&path));
-            }
-        }
-        true
-    }
-
-    /// Such a folder is named as the start of other paths. Claiming it would leave no file unclaimed.
-    pub fn holds_the_project(&self, folder: &str) -> bool {
-        folder.is_empty() || is_below(self.project.test_root, folder)
-    }
-
-    fn matches(&mut self, pattern: &str, condition: Condition<'a>) -> bool {
-        let folder = fixed_folder(pattern);
-        if self.holds_the_project(folder) {
-            self.in_any_folder(&pattern[folder.len()..]);
-            return true;
-        }
-        let before = self.found.links.len();
-        self.link_members(&self.tree.matching(pattern), condition);
-        self.link_members(&self.tree.matching(&contents(pattern)), condition);
-        self.generated(pattern, |file| Some(role_of_match(pattern, file)));
-        self.found.links.len() > before
-    }
-
-    /// For a path whose start is unknown. It may as well be a URL, so only a pattern that says much
-    /// claims files outside the tests' own folder.
-    fn in_any_folder(&mut self, relative: &str) {
-        let is_literal = |part: &&str| !part.contains(WILDCARD);
-        if !relative.contains('/') && extension(relative).is_none() {
-            return;
-        }
-        let pattern = anywhere(relative);
-        let has_extension = extension(&pattern).is_some();
-        let has_literal_folder =
-            folder_of(&pattern).split('/').any(|part| is_literal(&part) && !part.is_empty());
-        let has_literal_name = is_literal(&file_name(&pattern));
-        let signs = [has_extension, has_literal_folder, has_literal_name];
-        let signs = signs.into_iter().filter(|&sign| sign).count();
-        if signs >= 2 {
-            for &file in self.tree.matching(&pattern).iter() {
-                self.link(file, role_of_match(&pattern, file));
-            }
-        }
-        if signs >= 2 && has_literal_folder {
-            self.generated_above(relative, |file| Some(role_of_match(&pattern, file)));
-        }
-        let mut patterns = Vec::new();
-        if !has_extension && signs > 0 {
-            patterns.push(contents(&pattern));
-        }
-        if signs == 1 {
-            patterns.push(pattern);
-        }
-        for pattern in patterns {
-            if let Some(home) = self.home().filter(|_| !has_extension) {
-                // Matched inside the folder, so that `${URL}/tests` does not claim all of it.
-                let inside = format!("{home}/{pattern}");
-                self.link_members(&self.tree.matching(&inside), Condition::Always);
-            }
-            self.found.hints.push(pattern);
-        }
-    }
-
-    fn link_members(&mut self, files: &[&'a str], condition: Condition<'a>) {
-        for &file in files {
-            self.link_if(condition, file, Role::of_member(file));
-        }
-    }
-}
-
-fn role_of_match(pattern: &str, file: &str) -> Role {
-    if file_name(pattern).contains(WILDCARD) { Role::of_member(file) } else { Role::of_named(file) }
-}
-
-/// Whether a hint says enough to reach files that no test claims. An extension alone does not, nor
-/// does a plain word that happens to be the name of a folder.
-pub fn is_specific(hint: &str) -> bool {
-    let stem = &hint[..hint.len() - extension(hint).map_or(0, str::len)];
-    !is_folder_word(hint)
-        && (!file_name(hint).contains(WILDCARD) || stem.contains(char::is_alphabetic))
-}
-
-pub fn is_folder_word(hint: &str) -> bool {
-    !hint.starts_with(WILDCARD) && hint.ends_with(WILDCARD)
-}
-
-fn is_separator(character: char) -> bool {
-    character.is_whitespace()
-        || matches!(
-            character,
-            '"' | '\'' | '`' | '=' | ',' | ';' | ':' | '@' | '|' | '&' | '<' | '>'
-        )
-        || matches!(character, '(' | ')' | '[' | ']' | '{' | '}')
+    found.retain(|file| source.paths().binary_search(&file.as_str()).is_err());
+    found
 }

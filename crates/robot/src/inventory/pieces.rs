@@ -1,98 +1,73 @@
 //! The pieces of a Robot file that count on their own, each with an id of its cells.
 
 use foldhash::HashMap;
-use testsieve_core::{Digest, Fields};
+use testsieve_core::suite::Piece;
+use testsieve_core::{Digest, Fields, names};
 
-use super::names;
-use super::uses::Uses;
-
-/// The index of the piece that stands for a file's bytes.
-pub const WHOLE: usize = 0;
-/// In a Robot file, the index of the piece that counts for all who use the file.
-pub const SETTINGS: usize = 1;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Whole,
-    Settings,
-    Keyword,
-    Variable,
-    /// A variable that the configuration sets.
-    Default,
-    Test,
-    /// The documentation, metadata and ordinary tags of another piece.
-    Prose,
-}
-
-pub struct Piece {
-    pub kind: Kind,
-    /// For reasons, such as `keyword Join Network`.
-    pub label: String,
-    /// What a keyword or variable is looked up by.
-    pub name: String,
-    /// `None` where the file's own id speaks.
-    pub id: Option<Digest>,
-    pub uses: Uses,
-    pub prose: Option<usize>,
-}
-
-impl Piece {
-    pub fn whole(uses: Uses) -> Self {
-        let (label, name) = Default::default();
-        Self { kind: Kind::Whole, label, name, id: None, uses, prose: None }
-    }
-}
+/// The index of the piece that counts for all who import the file.
+pub const SETTINGS: usize = 0;
+const PROSE: usize = 1;
 
 /// The pieces of one file while it is read.
-pub struct Drafts<'p> {
-    path: &'p str,
-    pieces: Vec<(Piece, Fields)>,
+pub struct Drafts {
+    pieces: Vec<(String, Fields)>,
     definitions: HashMap<(bool, String), u64>,
+    /// The labels of the variables that a piece sets beyond its test, each with that piece.
+    lasting: Vec<(String, usize)>,
 }
 
-impl<'p> Drafts<'p> {
-    pub fn new(path: &'p str) -> Self {
-        let pieces = vec![(Piece::whole(Uses::default()), Fields::default())];
-        let mut drafts = Self { path, pieces, definitions: HashMap::default() };
-        drafts.begin(Kind::Settings, "");
-        drafts
+impl Drafts {
+    pub fn new() -> Self {
+        let pieces = [Piece::Settings, Piece::Prose].map(|it| (it.label(), Fields::default()));
+        Self { pieces: pieces.into(), definitions: HashMap::default(), lasting: Vec::new() }
     }
 
-    pub fn begin(&mut self, kind: Kind, title: &str) -> usize {
+    pub fn begin(&mut self, piece: Piece, title: &str) -> usize {
         let mut fields = Fields::default();
-        fields.text(self.path).number(kind as u64).text(title);
-        let mut uses = Uses::default();
-        let (label, name) = match kind {
-            Kind::Keyword => (format!("keyword {title}"), names::pattern(title)),
-            Kind::Variable | Kind::Default => {
-                (format!("variable {}", title.trim_end_matches(['=', ' '])), names::assigned(title))
-            }
-            Kind::Settings => ("settings".into(), String::new()),
-            Kind::Prose => (format!("documentation or tags of {title}"), String::new()),
-            Kind::Test | Kind::Whole => Default::default(),
+        fields.text(title);
+        let name = match piece {
+            Piece::Keyword(_) => Some((true, names::pattern(title))),
+            Piece::Variable(_) => Some((false, names::assigned(title))),
+            _ => None,
         };
-        if !name.is_empty() {
+        if let Some(name) = name {
             // A variable's first definition wins, and a keyword's second is an error even if equal.
-            let earlier =
-                self.definitions.entry((kind == Kind::Keyword, name.clone())).or_default();
+            let earlier = self.definitions.entry(name).or_default();
             fields.number(*earlier);
             *earlier += 1;
         }
-        if kind != Kind::Prose {
-            uses.variables(title);
-        }
-        self.pieces.push((Piece { kind, label, name, id: None, uses, prose: None }, fields));
+        let label = if piece == Piece::Test { format!("test {title}") } else { piece.label() };
+        self.pieces.push((label, fields));
         self.pieces.len() - 1
     }
 
-    /// Adds a statement to the piece's id, and gives the piece's uses to add to.
-    pub fn add(&mut self, piece: usize, cells: &[&str]) -> &mut Uses {
-        let (piece, fields) = &mut self.pieces[piece];
-        fields.number(cells.len() as u64);
-        for cell in cells {
-            fields.text(cell);
+    pub fn add(&mut self, piece: usize, cells: &[&str]) {
+        let fields = self.pieces[piece].1.number(cells.len() as u64);
+        cells.iter().fold(fields, Fields::text);
+    }
+
+    /// A run shows who read such a variable after it was set, but not that it may come to be set.
+    pub fn note_lasting_variables(&mut self, piece: usize, cells: &[&str]) {
+        for (at, cell) in cells.iter().enumerate() {
+            let is_global = match *cell {
+                "VAR" => match cells.iter().find_map(|cell| cell.strip_prefix("scope=")) {
+                    Some(scope) if names::normal(scope) == "suite" => false,
+                    Some(scope) if !["local", "test", "task"].contains(&&*names::normal(scope)) => {
+                        true
+                    }
+                    _ => continue,
+                },
+                _ if cell.len() > 40 || !cell.ends_with(['e', 'E']) => continue,
+                _ => match names::normal(cell).trim_start_matches("builtin.") {
+                    "setsuitevariable" => cells.iter().any(|cell| cell.starts_with("children=")),
+                    "setglobalvariable" => true,
+                    _ => continue,
+                },
+            };
+            let name = cells.get(at + 1).copied().unwrap_or_default();
+            let label = if is_global { Piece::Global(name) } else { Piece::Variable(name) }.label();
+            self.lasting.push((label, piece));
         }
-        &mut piece.uses
     }
 
     /// Reserved tags, which documentation can give too, change how Robot runs, and inline Python
@@ -107,25 +82,20 @@ impl<'p> Drafts<'p> {
         let acting: Vec<&str> = cells.iter().copied().filter(acts).collect();
         if !acting.is_empty() {
             // Documentation gives tags only in its last line.
-            let counted = if are_tags { &[&cells[..1], &acting].concat() } else { cells };
-            let uses = self.add(piece, counted);
-            acting.iter().for_each(|cell| uses.variables(cell));
+            let tags = [&cells[..1], &acting].concat();
+            self.add(piece, if are_tags { &tags } else { cells });
         }
-        let prose = self.pieces[piece].0.prose.unwrap_or_else(|| {
-            let owner = self.pieces[piece].0.label.clone();
-            self.begin(Kind::Prose, &owner)
-        });
-        self.pieces[piece].0.prose = Some(prose);
-        let uses = self.add(prose, cells);
-        cells.iter().for_each(|cell| uses.variables(cell));
+        let owner = self.pieces[piece].0.clone();
+        self.add(PROSE, &[&owner]);
+        self.add(PROSE, cells);
     }
 
-    pub fn finish(self) -> Vec<Piece> {
-        let finish = |(mut piece, fields): (Piece, Fields)| {
-            piece.id = (piece.kind != Kind::Whole).then(|| fields.finish());
-            piece.uses.finish();
-            piece
-        };
-        self.pieces.into_iter().map(finish).collect()
+    /// Labels and ids, by the indices that were given out. Those of lasting variables follow.
+    pub fn finish(self) -> Vec<(String, Digest)> {
+        let mut pieces = Vec::from_iter(self.pieces.into_iter().map(|(it, id)| (it, id.finish())));
+        for (label, piece) in self.lasting {
+            pieces.push((label, pieces[piece].1));
+        }
+        pieces
     }
 }

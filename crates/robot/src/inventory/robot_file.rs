@@ -1,20 +1,12 @@
-//! Reads a suite, init or resource file: its tests, its tags, its pieces and what they refer to.
-
-use std::cell::OnceCell;
+//! Reads a suite, init or resource file: its tests, its tags and its pieces.
 
 use foldhash::HashSet;
+use testsieve_core::Digest;
+use testsieve_core::names::is_space;
+use testsieve_core::suite::Piece;
 
-use super::cells::{for_each_statement, is_space};
-use super::configured::Configured;
-use super::links::Project;
-use super::loaders::Loaders;
-use super::names::variable_starts;
-use super::pieces::{Drafts, Kind, Piece, SETTINGS};
-use super::reference::{ImportKind, Reference};
-use super::steps;
-
-/// Of an embedded argument, only the name at its start matters.
-const MAX_VARIABLE_BYTES: usize = 256;
+use super::cells::for_each_statement;
+use super::pieces::{Drafts, SETTINGS};
 
 /// What a file contributes to the names and tags of tests.
 #[derive(Default)]
@@ -23,7 +15,10 @@ pub struct Outline {
     pub test_tags: Vec<String>,
     pub default_tags: Vec<String>,
     pub tests: Vec<TestOutline>,
-    /// Why the outline and the references may be incomplete.
+    /// Each label with its id. The settings come first.
+    pub pieces: Vec<(String, Digest)>,
+    pub imports_data_driver: bool,
+    /// Why the outline may be incomplete.
     pub doubt: Option<String>,
 }
 
@@ -31,6 +26,8 @@ pub struct TestOutline {
     pub name: String,
     /// Even an empty `[Tags]` overrides the default tags.
     pub tags: Option<Vec<String>>,
+    /// Its index among the pieces.
+    pub piece: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,57 +40,31 @@ enum Section {
     Comments,
 }
 
-pub struct Parsed {
-    pub outline: Outline,
-    pub pieces: Vec<Piece>,
-    /// For each reference, the piece that holds it.
-    pub owners: Vec<usize>,
-}
-
-pub fn parse<'t>(
-    path: &str,
-    text: &'t str,
-    project: &Project,
-    references: &mut Vec<Reference<'t>>,
-) -> Parsed {
+pub fn parse(text: &str) -> Outline {
     let mut parser = Parser {
         outline: Outline::default(),
-        configured: &project.configured,
-        loaders: &project.loaders,
-        text,
-        has_templates: OnceCell::new(),
-        references,
         section: Section::Preamble,
         in_test: false,
-        drafts: Drafts::new(path),
+        drafts: Drafts::new(),
         piece: SETTINGS,
         settings: HashSet::default(),
         test_tags: None,
         default_tags: None,
     };
-    let mut owners = Vec::new();
-    for_each_statement(text, |cells| {
-        parser.statement(cells);
-        owners.resize(parser.references.len(), parser.piece);
-    });
-    let outline = Outline {
+    for_each_statement(text, |cells| parser.statement(cells));
+    Outline {
         test_tags: parser.test_tags.unwrap_or_default(),
         default_tags: parser.default_tags.unwrap_or_default(),
+        pieces: parser.drafts.finish(),
         ..parser.outline
-    };
-    Parsed { outline, pieces: parser.drafts.finish(), owners }
+    }
 }
 
-struct Parser<'r, 't> {
+struct Parser {
     outline: Outline,
-    configured: &'r Configured<'r>,
-    loaders: &'r Loaders,
-    text: &'t str,
-    has_templates: OnceCell<bool>,
-    references: &'r mut Vec<Reference<'t>>,
     section: Section,
     in_test: bool,
-    drafts: Drafts<'r>,
+    drafts: Drafts,
     /// The piece that the current statement belongs to.
     piece: usize,
     /// By piece, those seen so far.
@@ -103,8 +74,8 @@ struct Parser<'r, 't> {
     default_tags: Option<Vec<String>>,
 }
 
-impl<'t> Parser<'_, 't> {
-    fn statement(&mut self, cells: &[&'t str]) {
+impl Parser {
+    fn statement(&mut self, cells: &[&str]) {
         let Some((&first, rest)) = cells.split_first() else { return };
         if first.starts_with('*') {
             return self.header(first);
@@ -115,9 +86,10 @@ impl<'t> Parser<'_, 't> {
             Section::Variables => self.variable(cells),
             Section::Tests => {
                 if !first.is_empty() || !self.in_test {
-                    self.outline.tests.push(TestOutline { name: first.to_owned(), tags: None });
                     self.in_test = true;
-                    self.piece = self.drafts.begin(Kind::Test, first);
+                    self.piece = self.drafts.begin(Piece::Test, first);
+                    let (name, piece) = (first.to_owned(), self.piece);
+                    self.outline.tests.push(TestOutline { name, tags: None, piece });
                     self.step(rest);
                 } else {
                     self.step(unindented(rest));
@@ -125,12 +97,7 @@ impl<'t> Parser<'_, 't> {
             }
             Section::Keywords => {
                 if !first.is_empty() {
-                    self.piece = self.drafts.begin(Kind::Keyword, first);
-                    let embedded = variable_starts(first).map(|start| {
-                        let end = first.floor_char_boundary(start + MAX_VARIABLE_BYTES);
-                        Reference::Assigned(&first[start..end])
-                    });
-                    self.references.extend(embedded);
+                    self.piece = self.drafts.begin(Piece::Keyword(first), first);
                 }
                 self.step(unindented(rest));
             }
@@ -169,18 +136,13 @@ impl<'t> Parser<'_, 't> {
         }
     }
 
-    fn variable(&mut self, cells: &[&'t str]) {
-        // The command line wins over a default.
-        let is_default = self.configured.overrides(cells[0]);
-        let kind = if is_default { Kind::Default } else { Kind::Variable };
-        self.piece = self.drafts.begin(kind, cells[0]);
-        self.drafts.add(self.piece, &cells[1..]).values(&cells[1..]);
-        if !is_default {
-            steps::scan(&cells[1..], self.loaders, self.references);
-        }
+    fn variable(&mut self, cells: &[&str]) {
+        let title = cells[0].trim_end_matches(['=', ' ']);
+        self.piece = self.drafts.begin(Piece::Variable(title), cells[0]);
+        self.drafts.add(self.piece, &cells[1..]);
         // Inline Python runs when the file is imported, whether or not the variable is used.
         if cells.iter().any(|cell| cell.contains("${{")) {
-            self.drafts.add(SETTINGS, &[]).variables(cells[0]);
+            self.drafts.add(SETTINGS, cells);
         }
     }
 
@@ -199,21 +161,19 @@ impl<'t> Parser<'_, 't> {
             {
                 self.drafts.add_prose(self.piece, &cells, true);
             }
-            _ if ["setup", "teardown", "template"].iter().any(|kind| name.contains(kind)) => {
-                self.drafts.add(self.piece, &cells).fixture(values);
+            _ => {
+                self.drafts.add(self.piece, &cells);
+                self.drafts.note_lasting_variables(self.piece, values);
             }
-            _ => self.drafts.add(self.piece, &cells).values(values),
         }
     }
 
-    fn setting(&mut self, cells: &[&'t str]) {
+    fn setting(&mut self, cells: &[&str]) {
         let (name, values) = (folded(cells[0]), &cells[1..]);
+        self.piece = SETTINGS;
         self.count_setting(&name, values);
-        let mut import = |kind| steps::scan_import(kind, values, false, self.references);
         match name.as_str() {
-            "resource" => import(ImportKind::Resource),
-            "library" => import(ImportKind::Library),
-            "variables" => import(ImportKind::Variables),
+            "library" => self.outline.imports_data_driver |= values.first() == Some(&"DataDriver"),
             "name" => {
                 if let ([name], None) = (values, &self.outline.name)
                     && !name.is_empty()
@@ -228,42 +188,22 @@ impl<'t> Parser<'_, 't> {
             "default tags" => {
                 self.default_tags.get_or_insert_with(|| owned(values));
             }
-            "documentation" | "metadata" | "keyword tags" => {
-                steps::scan_prose(values, self.references);
-            }
-            _ => steps::scan(values, self.loaders, self.references),
+            _ => {}
         }
     }
 
-    fn step(&mut self, cells: &[&'t str]) {
+    fn step(&mut self, cells: &[&str]) {
         let Some((first, values)) = cells.split_first() else { return };
-        let setting = first.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
-        match setting {
-            Some(name) => self.count_setting(&["[", &folded(name), "]"].concat(), values),
-            None => self.drafts.add(self.piece, cells).step(cells),
+        let Some(name) = first.strip_prefix('[').and_then(|name| name.strip_suffix(']')) else {
+            self.drafts.add(self.piece, cells);
+            return self.drafts.note_lasting_variables(self.piece, cells);
+        };
+        let name = folded(name);
+        self.count_setting(&["[", &name, "]"].concat(), values);
+        if let Some(test) = self.outline.tests.last_mut().filter(|_| self.in_test && name == "tags")
+        {
+            test.tags.get_or_insert_with(|| owned(values));
         }
-        match setting.map(|name| name.trim_matches(is_space)) {
-            Some(name) if name.eq_ignore_ascii_case("tags") => {
-                if let (true, Some(test)) = (self.in_test, self.outline.tests.last_mut()) {
-                    test.tags.get_or_insert_with(|| owned(values));
-                }
-                steps::scan_prose(values, self.references);
-            }
-            Some(name) if name.eq_ignore_ascii_case("documentation") => {
-                steps::scan_prose(values, self.references);
-            }
-            _ if steps::is_message(cells) && !self.may_be_row() => {}
-            _ => {
-                steps::scan_assignments(cells, self.references);
-                steps::scan(cells, self.loaders, self.references);
-            }
-        }
-    }
-
-    /// A template's row may start with any word, and the template may be set further down.
-    fn may_be_row(&self) -> bool {
-        let is_set = || self.text.to_ascii_lowercase().contains("template");
-        self.in_test && *self.has_templates.get_or_init(is_set)
     }
 }
 

@@ -1,8 +1,7 @@
 //! Robot's tag sets: sorted and unique by a normal form, with `-pattern` removal as in Robot 7.
 
+use testsieve_core::names::is_space;
 use testsieve_core::tags;
-
-use super::cells::is_space;
 
 /// Pairs of normal form and first spelling, sorted.
 #[derive(Clone, Default)]

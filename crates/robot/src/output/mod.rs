@@ -3,6 +3,7 @@
 mod dry_run;
 mod metadata;
 pub mod noted;
+mod observed;
 mod outcome;
 mod salvage;
 mod steps;
@@ -13,7 +14,7 @@ use std::io::Read;
 use quick_xml::events::BytesStart;
 use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 
-use crate::ALL_TESTS_METADATA;
+use crate::{ALL_TESTS_METADATA, USES_METADATA};
 use dry_run::{Body, Element, Step};
 use metadata::Metadata;
 use outcome::{Status, Verdict};
@@ -53,10 +54,11 @@ pub fn read_output(input: impl Read) -> Result<RobotOutput, OutputError> {
         xml: Xml::new(input),
         output: RobotOutput::default(),
         metadata: Metadata::default(),
+        uses: Default::default(),
     };
     reader.document()?;
     reader.metadata.add_to(&mut reader.output);
-    Ok(reader.output)
+    Ok(RobotOutput { observed: reader.uses.finish(), ..reader.output })
 }
 
 /// Of a generator such as `Robot 7.1.1 (Python 3.11.7 on linux)`.
@@ -68,6 +70,7 @@ struct OutputReader<R> {
     xml: Xml<R>,
     output: RobotOutput,
     metadata: Metadata,
+    uses: observed::Entries,
 }
 
 impl<R: Read> OutputReader<R> {
@@ -151,6 +154,8 @@ impl<R: Read> OutputReader<R> {
         let (name, value) = (self.xml.attribute(start, "name")?, self.xml.text()?);
         if name.eq_ignore_ascii_case(ALL_TESTS_METADATA) {
             suite.all_tests = value.parse().ok();
+        } else if name.starts_with(USES_METADATA) {
+            self.uses.add(&suite.source, &value);
         } else {
             self.metadata.take(&name, value);
         }

@@ -39,7 +39,7 @@ pub fn add_failures(
 /// `file` tells apart the attempts whose start is not known.
 pub fn failed_attempts(
     content: &RobotOutput,
-    file: Digest,
+    (file, output): (Digest, i64),
     answered: &Answered,
 ) -> BTreeSet<FailedAttempt> {
     let attempts = answered.reconciled.failed.iter().map(|&(code, suite, test)| {
@@ -49,7 +49,7 @@ pub fn failed_attempts(
             _ if test.started.is_empty() => file.to_string(),
             _ => format!("{:.40}", test.started),
         };
-        FailedAttempt { code, selection: answered.selection.id.clone(), started }
+        FailedAttempt { code, selection: answered.selection.id.clone(), started, output }
     });
     attempts.collect()
 }
@@ -65,6 +65,7 @@ pub fn attempts_without_a_plan(content: &RobotOutput, selection: &str) -> BTreeS
             code: failures::code_of_file(tail),
             selection: selection.into(),
             started: format!("{:.40}", test.started),
+            output: 0,
         }));
     }
     attempts
@@ -86,9 +87,10 @@ pub fn add_passes(
         units.map(|unit| unit.key).collect::<BTreeSet<_>>()
     });
     // Only the latest pass of each variant is kept.
+    let of_tests = plan.files.digest();
     let variant = |more: Option<&str>| {
         let mut fields = Fields::default();
-        fields.digest(frame.leftovers_key());
+        fields.digest(frame.leftovers_key()).digest(of_tests);
         let texts = [&origin.rig, &origin.recorder, &origin.robot_version].map(String::as_str);
         texts.into_iter().chain(more).fold(&mut fields, Fields::text).finish().short()
     };

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use testsieve_core::proof::{Origin, Revocation};
+use testsieve_core::rule::evidence::{Origin, Revocation};
 
 /// The rig and the reason, if the passes of this origin are revoked.
 pub fn revocation_of(origin: &Origin, revocations: &[Revocation]) -> Option<Arc<str>> {

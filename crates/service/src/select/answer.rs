@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use testsieve_api::Result;
 use testsieve_core::frame::Frame;
 use testsieve_core::plan::{Plan, Unit};
-use testsieve_core::rule::Verdict;
+use testsieve_core::rule::{self, Verdict};
 use testsieve_core::selection::{Decision, Proof, Selection};
 use testsieve_core::{Digest, Reason, Why};
 use testsieve_store::Totals;
@@ -66,7 +66,11 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         frame_key = frame_key.filter(|key| {
             other.key.as_ref().ok() == Some(key) && other.loaded.plan == judgement.loaded.plan
         });
-        owe_what_is_owed(&mut judgement, &other);
+        let Judgement { loaded, verdicts, .. } = &mut judgement;
+        rule::owe_what_another_build_owes(
+            (&loaded.plan, &loaded.units, verdicts),
+            (&other.loaded.plan, &other.loaded.units, &other.verdicts),
+        );
     }
     if request.skip_superseded && !judge.audit && judgement.key.is_ok() {
         superseded::apply(judge, &frame, &mut judgement)?;
@@ -213,25 +217,4 @@ fn unknown_revision(judge: &mut Judge, cause: String) -> anyhow::Result<Answer> 
     selection.keep_unknown_sets(&sets, &cause);
     selection.fallback = Some(cause);
     Ok(Answer { selection, ..Answer::default() })
-}
-
-/// A set stays in while any build of the revision owes it.
-fn owe_what_is_owed(judgement: &mut Judgement, other: &Judgement) {
-    let owing = other
-        .loaded
-        .units
-        .iter()
-        .zip(&other.verdicts)
-        .filter(|(_, verdict)| !matches!(verdict, Verdict::Skip(..) | Verdict::Carried(_)));
-    let owed: BTreeSet<&str> =
-        owing.map(|(unit, _)| other.loaded.plan.sets[unit.set].name.as_str()).collect();
-    for (unit, verdict) in judgement.loaded.units.iter().zip(&mut judgement.verdicts) {
-        if matches!(verdict, Verdict::Skip(..) | Verdict::Carried(_))
-            && owed.contains(judgement.loaded.plan.sets[unit.set].name.as_str())
-        {
-            *verdict = Verdict::Run(vec![
-                Why::UnknownBuild.because("another build of this revision has not passed"),
-            ]);
-        }
-    }
 }

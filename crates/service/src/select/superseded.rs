@@ -3,10 +3,11 @@
 use anyhow::Result;
 use foldhash::HashMap;
 use testsieve_core::frame::Frame;
-use testsieve_core::rule::{self, Pass, Terms, Verdict};
+use testsieve_core::rule::{Basis, Pass, Ruling, Verdict};
 use testsieve_core::time::Micros;
 
 use crate::by_revision;
+use crate::case::Case;
 use crate::judge::{Judge, Judgement};
 
 /// Gives the untested units the passes of a later frame, unless they have failed on any image since.
@@ -20,11 +21,13 @@ pub fn apply(judge: &mut Judge, frame: &Frame, judgement: &mut Judgement) -> Res
         Some(Pass { unit: unit.key, ..*later.get(&loaded.plan.suites[unit.suite].path)? })
     });
     standing.passes = passes.collect();
-    let terms = Terms { now: judge.service.now(), max_age, audit: false };
-    let decided = rule::decide(&loaded.plan, &loaded.units, &standing, terms, |_, _| Vec::new());
-    for (verdict, decided) in verdicts.iter_mut().zip(decided) {
-        if let (Verdict::Untested, Verdict::Skip(pass, _)) = (&verdict, decided) {
-            *verdict = Verdict::Superseded(pass);
+    let Case { present, evidence, .. } = Case::open(judge, frame)?;
+    let mut ruling = Ruling::new(&present, &standing, Basis::LaterFrame);
+    for (unit, verdict) in loaded.units.iter().zip(verdicts) {
+        if let (Verdict::Untested, Ok(later @ Verdict::Superseded(_))) =
+            (&verdict, ruling.verdict(unit, &evidence))
+        {
+            *verdict = later;
         }
     }
     Ok(())

@@ -83,14 +83,12 @@ impl World {
             name: format!("Tests.S{index}"),
             code: Digest::of(&[index as u8, state.suites[index]]),
             files: Vec::new(),
-            parts: Vec::new(),
             generates_tests: false,
             doubt: None,
             tests: (0..TESTS)
                 .map(|test| PlannedTest {
                     name: format!("T{test}"),
                     code: Digest::of(&[index as u8, state.suites[index], test as u8]),
-                    parts: Vec::new(),
                     sets: vec![0],
                     atomic: self.atomic,
                     skipped: false,
@@ -98,8 +96,12 @@ impl World {
                 })
                 .collect(),
         };
-        let sets =
-            vec![PlannedSet { name: "all".into(), always: false, inputs: Default::default() }];
+        let sets = vec![PlannedSet {
+            name: "all".into(),
+            always: false,
+            after: Vec::new(),
+            inputs: Default::default(),
+        }];
         Plan {
             max_age: MAX_AGE,
             components: vec!["main".into()],

@@ -7,10 +7,25 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::cells::is_space;
-use super::reference::WILDCARD;
-
+/// No name holds it.
+const WILDCARD: char = '\0';
 pub const ANY_NAME: &str = "\0";
+
+/// Python's idea of whitespace.
+pub fn is_space(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\x1c'..='\x1f')
+}
+
+/// A keyword's name, and those of the others that it may come to hide: Robot also tries a call
+/// without its first word, such as Given, and without its owner.
+pub fn spellings(title: &str) -> impl Iterator<Item = String> {
+    let has_prefix = |(word, _): &(&str, &str)| {
+        ["given", "when", "then", "and", "but"].iter().any(|it| word.eq_ignore_ascii_case(it))
+    };
+    let without_prefix = title.split_once(' ').filter(has_prefix).map(|(_, rest)| rest);
+    let without_owner = title.rsplit_once('.').map(|(_, name)| name);
+    [Some(title), without_prefix, without_owner].into_iter().flatten().map(pattern)
+}
 
 /// Without case, spaces and underscores.
 pub fn normal(text: &str) -> String {
@@ -44,13 +59,13 @@ pub fn pattern(text: &str) -> String {
 }
 
 /// The offsets of `${`, `@{`, `&{` and `%{`, nested and escaped ones included.
-pub fn variable_starts(text: &str) -> impl Iterator<Item = usize> {
-    let starts = memchr::memchr_iter(b'{', text.as_bytes()).filter_map(|at| at.checked_sub(1));
+fn variable_starts(text: &str) -> impl Iterator<Item = usize> {
+    let starts = text.match_indices('{').filter_map(|(at, _)| at.checked_sub(1));
     starts.filter(|&at| matches!(text.as_bytes()[at], b'$' | b'@' | b'&' | b'%'))
 }
 
 /// What follows the variable that `text` starts with, and its indices.
-pub fn after_variable(text: &str) -> &str {
+fn after_variable(text: &str) -> &str {
     let mut rest = enclosed(&text[1..], b'{', b'}').1;
     while rest.starts_with('[') {
         rest = enclosed(rest, b'[', b']').1;
@@ -59,7 +74,7 @@ pub fn after_variable(text: &str) -> &str {
 }
 
 /// Splits `text`, which starts with `open`, into what the brackets hold and what follows them.
-pub fn enclosed(text: &str, open: u8, close: u8) -> (&str, &str) {
+fn enclosed(text: &str, open: u8, close: u8) -> (&str, &str) {
     let mut depth = 0;
     for (offset, byte) in text.bytes().enumerate() {
         depth += i64::from(byte == open) - i64::from(byte == close);
@@ -83,7 +98,7 @@ pub fn assigned(cell: &str) -> String {
 }
 
 /// Whether some name fits both.
-pub fn overlap(left: &str, right: &str) -> bool {
+fn overlap(left: &str, right: &str) -> bool {
     match (ends(left), ends(right)) {
         (None, None) => left == right,
         (Some(ends), None) => fits(ends, right),
@@ -134,11 +149,6 @@ impl Names {
             &mut self.plain
         };
         map.entry(name.to_owned()).or_default().push(number);
-    }
-
-    /// Whether `name` is certain to find something.
-    pub fn has(&self, name: &str) -> bool {
-        self.plain.contains_key(name)
     }
 
     /// Adds all that `name` could mean.

@@ -1,0 +1,184 @@
+//! What differs between the checkout of a pass and today's, and which uses that touches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::names::{self, Names};
+use crate::observation::{Kind, Use};
+use crate::suite::{Part, Piece};
+use crate::{Digest, Reason, Why, classify, path};
+
+/// The variables through which a test can read documentation or tags.
+const PROSE: [&str; 6] = [
+    "testdocumentation",
+    "testtags",
+    "testmetadata",
+    "suitedocumentation",
+    "suitemetadata",
+    "keywordtags",
+];
+
+/// The changes to test code and to other files that both checkouts list.
+#[derive(Default)]
+pub struct Changes {
+    /// Each with whether it has come or gone.
+    files: BTreeMap<String, bool>,
+    /// The Robot files among them that are known piece by piece.
+    pieces_by_file: BTreeMap<String, Vec<usize>>,
+    pieces: Vec<(String, String)>,
+    keywords: Names,
+    variables: Names,
+    prose: Vec<usize>,
+    /// The Python modules and packages that have come, by their names. They may hide others.
+    new_modules: BTreeMap<String, String>,
+}
+
+/// What a list of uses has in common with some changes. Numbers are indices of changed pieces.
+#[derive(Default, Clone)]
+pub struct Touched {
+    pub reasons: Vec<Reason>,
+    imported: Vec<usize>,
+    named: Vec<usize>,
+}
+
+impl Touched {
+    pub fn is_empty(&self) -> bool {
+        self.reasons.is_empty() && self.imported.is_empty() && self.named.is_empty()
+    }
+}
+
+/// The labels and ids of one Robot file's pieces.
+pub type Pieces<'a> = BTreeSet<(&'a str, Option<Digest>)>;
+
+pub fn pieces_of(parts: &[Part], file: usize) -> Pieces<'_> {
+    let rest = &parts[parts.partition_point(|part| (part.file as usize) < file)..];
+    let own = rest.iter().take_while(|part| part.file as usize == file);
+    own.map(|part| (part.name.as_str(), part.id)).collect()
+}
+
+impl Changes {
+    pub fn add_file(&mut self, file: &str, came_or_went: bool) {
+        self.files.insert(file.into(), came_or_went);
+        if let Some(module) = module_name(file).filter(|_| came_or_went) {
+            self.new_modules.insert(module.into(), file.into());
+        }
+    }
+
+    /// A side without pieces is absent or unreadable, so the whole file counts.
+    pub fn add_pieces(&mut self, file: &str, old: &Pieces, new: &Pieces) {
+        let labels = old.symmetric_difference(new).map(|(label, _)| *label);
+        let mut labels: BTreeSet<&str> = labels.collect();
+        if old.is_empty() != new.is_empty() {
+            labels.retain(|label| matches!(Piece::of(label), Piece::Global(_)));
+            labels.insert("");
+        } else if old.is_empty() {
+            return;
+        }
+        let own = self.pieces_by_file.entry(file.into()).or_default();
+        for label in labels {
+            let index = self.pieces.len();
+            own.push(index);
+            self.pieces.push((file.into(), label.into()));
+            match Piece::of(label) {
+                Piece::Keyword(title) => {
+                    names::spellings(title).for_each(|name| self.keywords.insert(&name, index))
+                }
+                Piece::Variable(title) | Piece::Global(title) => {
+                    self.variables.insert(&names::assigned(title), index)
+                }
+                Piece::Prose => self.prose.push(index),
+                Piece::Settings | Piece::Test => {}
+            }
+        }
+    }
+
+    pub fn has_come_or_gone(&self, file: &str) -> bool {
+        self.files.get(file) == Some(&true)
+    }
+
+    /// Adds what one use touches. `is_built` says whether the product's build has compiled a file.
+    pub fn touch(&self, used: &Use, is_built: impl Fn(&str) -> bool, touched: &mut Touched) {
+        let Use(kind, name, _, by) = used;
+        let mut changed = |file: &str| touched.reasons.push(changed_file(file, by));
+        match kind {
+            Kind::Keyword if !self.pieces.is_empty() => {
+                self.keywords.find(&names::pattern(name), &mut touched.named)
+            }
+            Kind::Variable if name == "*" => {
+                self.variables.find(names::ANY_NAME, &mut touched.named);
+                touched.named.extend(&self.prose);
+            }
+            Kind::Variable if !self.pieces.is_empty() => {
+                let name = names::normal(name);
+                self.variables.find(&name, &mut touched.named);
+                touched.named.extend(self.prose.iter().filter(|_| PROSE.contains(&&*name)));
+            }
+            Kind::Import if self.pieces_by_file.contains_key(name) => {
+                touched.imported.extend(&self.pieces_by_file[name])
+            }
+            Kind::Prerequisite if classify::is_source(name) && is_built(name) => {}
+            _ if kind.is_file() && self.files.contains_key(name) => changed(name),
+            Kind::File | Kind::Package => {
+                let top = name.split_once('/').filter(|_| *kind == Kind::Package);
+                let module = top.map(|(package, _)| package).or(module_name(name));
+                module
+                    .and_then(|it| self.new_modules.get(it))
+                    .into_iter()
+                    .for_each(|it| changed(it));
+            }
+            Kind::Folder => {
+                let folder = if name == "." { "" } else { name };
+                let moved = self.files.iter().filter(|(_, came_or_went)| **came_or_went);
+                let mut inside = moved.filter(|(file, _)| path::is_within(file, folder));
+                inside.next().into_iter().for_each(|(file, _)| changed(file));
+            }
+            _ => {}
+        }
+    }
+
+    /// Why a test runs whose uses touch all of this. A keyword or variable counts where the test
+    /// has both looked up its name and imported its file.
+    pub fn reasons<'t>(&self, touched: impl Iterator<Item = &'t Touched>) -> Vec<Reason> {
+        let (mut reasons, mut imported) = (Vec::new(), BTreeSet::<usize>::new());
+        let mut named = BTreeSet::new();
+        for own in touched {
+            reasons.extend_from_slice(&own.reasons);
+            imported.extend(&own.imported);
+            named.extend(&own.named);
+        }
+        for index in imported.union(&named) {
+            let (file, label): &(String, String) = &self.pieces[*index];
+            let counts = match Piece::of(label) {
+                Piece::Settings => imported.contains(index),
+                Piece::Global(_) => named.contains(index),
+                Piece::Test => false,
+                _ => imported.contains(index) && named.contains(index),
+            };
+            let detail = Some(label.clone()).filter(|label| !label.is_empty());
+            reasons.extend(counts.then(|| Reason { detail, ..Why::TestChanged.at(file) }));
+        }
+        reasons.sort();
+        reasons.dedup_by(|later, first| later.path == first.path && first.detail.is_none());
+        reasons.dedup();
+        reasons
+    }
+
+    /// The changed pieces of a suite's own file that count whatever it uses.
+    pub fn own_tests<'a>(&'a self, file: &'a str) -> impl Iterator<Item = Reason> + 'a {
+        let own = self.pieces_by_file.get(file).into_iter().flatten();
+        let labels = own.map(|index| &self.pieces[*index].1);
+        let tests = labels.filter(|label| Piece::of(label) == Piece::Test);
+        tests.map(move |label| Why::TestChanged.at(file).with(label))
+    }
+}
+
+pub fn changed_file(file: &str, by: &str) -> Reason {
+    let detail = (!by.is_empty()).then(|| format!("which {by} read"));
+    Reason { detail, ..Why::TestChanged.at(file) }
+}
+
+fn module_name(file: &str) -> Option<&str> {
+    match path::file_name(file).strip_suffix(".py")? {
+        "__init__" => Some(path::file_name(path::parent(file))),
+        name => Some(name),
+    }
+}

@@ -1,0 +1,229 @@
+//! What the rule is given: the present, and what is known of earlier outputs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::changes::Changes;
+use super::facts::Facts;
+use crate::build::{Coverage, Covers, Seen};
+use crate::classify::Leftovers;
+use crate::config::Patterns;
+use crate::frame::Frame;
+use crate::observation::{Kind, LATE, Observation, Use, is_outside};
+use crate::plan::{Plan, UNTRACKED_MARK};
+use crate::time::Micros;
+use crate::{Digest, File, FileList, Reason, path, variable};
+
+/// Where a pass came from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Origin {
+    pub rig: String,
+    /// The name of the token that recorded it.
+    pub recorder: String,
+    pub robot_version: String,
+    pub selected_at: Micros,
+    pub received_at: Micros,
+}
+
+/// Withdraws the passes of a rig that was broken from `since` until the revocation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Revocation {
+    pub rig: String,
+    pub since: Micros,
+    pub revoked_at: Micros,
+    pub reason: String,
+}
+
+impl Revocation {
+    /// A run that began before the revocation is withdrawn even if its result arrives after it.
+    pub fn withdraws(&self, origin: &Origin) -> bool {
+        self.withdraws_run(&origin.rig, origin.selected_at, origin.received_at)
+    }
+
+    pub fn withdraws_run(&self, rig: &str, began_at: Micros, ended_at: Micros) -> bool {
+        rig == self.rig && ended_at >= self.since && began_at <= self.revoked_at
+    }
+}
+
+/// A frame with the lists of the checkout that holds its tests.
+pub struct Listed {
+    pub frame: Frame,
+    pub plan: Arc<Plan>,
+    pub leftovers: Arc<Leftovers>,
+    pub inputs: Arc<FileList>,
+    pub coverages: Vec<Arc<Coverage>>,
+    /// What a build made, and its fingerprint speaks for.
+    built: Patterns,
+    volatile: Patterns,
+}
+
+impl Listed {
+    pub fn new(
+        frame: Frame,
+        plan: Arc<Plan>,
+        (leftovers, inputs): (Arc<Leftovers>, Arc<FileList>),
+        coverages: Vec<Arc<Coverage>>,
+    ) -> Self {
+        let [built, volatile] =
+            [&plan.built, &plan.volatile].map(|list| Patterns::parse(list).unwrap_or_default());
+        Self { frame, plan, leftovers, inputs, coverages, built, volatile }
+    }
+
+    /// The id of a file whose changes the lists show. An untracked one counts by what the listener
+    /// read, since a run may write it.
+    pub fn id_of(&self, file: &str) -> Option<&str> {
+        let of_tests = self.plan.files.find(file).filter(|it| !it.id.ends_with(UNTRACKED_MARK));
+        let of_sets = || self.plan.sets.iter().find_map(|set| set.inputs.find(file));
+        let plain: Option<&File> = self.inputs.find(file).or(of_tests).or_else(of_sets);
+        plain.map(|it| &*it.id).or_else(|| Some(&self.leftovers.find(file)?.id))
+    }
+
+    pub fn is_compiled(&self, file: &str) -> bool {
+        self.coverages.iter().any(|coverage| coverage.seen(file) == Some(Seen::Compiler))
+    }
+
+    pub fn is_volatile(&self, used: &Use) -> bool {
+        let name = used.1.strip_prefix("--prerunmodifier ").unwrap_or(&used.1);
+        self.volatile.matches(name)
+            || used.0 == Kind::Given
+                && self
+                    .plan
+                    .volatile
+                    .iter()
+                    .any(|it| variable::identity(it) == variable::identity(name))
+    }
+
+    /// A variable or modifier on Robot's command line, which the next run may well go without.
+    pub fn is_unknown_to_the_selection(&self, used: &Use) -> bool {
+        used.0 == Kind::Given && !self.is_volatile(used) && !self.declares(&used.1)
+    }
+
+    fn declares(&self, name: &str) -> bool {
+        let of_product =
+            self.inputs.iter().filter_map(|it| it.path.strip_prefix("${")?.strip_suffix('}'));
+        let mut declared = of_product.chain(self.frame.variables.keys().map(String::as_str));
+        declared.any(|own| variable::identity(own) == variable::identity(name))
+    }
+
+    /// Whether only the use's own value says what it was: no list and no fingerprint does.
+    pub fn is_fact(&self, used: &Use) -> bool {
+        let Use(kind, name, value, _) = used;
+        if value.is_empty() || self.is_volatile(used) {
+            return false;
+        } else if !kind.is_file() || is_outside(name) {
+            return true;
+        }
+        let mut artifacts = self.frame.builds.iter().flat_map(|build| &build.facts.artifacts);
+        let is_known = self.id_of(name).is_some()
+            || *kind == Kind::Import && self.plan.has_pieces(name)
+            || *kind == Kind::Prerequisite && self.is_compiled(name)
+            || self.built.matches_from_root(name)
+            || artifacts.any(|artifact| artifact.path == *name);
+        !is_known
+    }
+
+    /// The leftover that a use keeps from being unclaimed. Doubtful evidence claims nothing.
+    pub fn claimed_by(&self, used: &Use) -> Option<(&str, &str)> {
+        let file =
+            self.leftovers.find(&used.1).filter(|_| matches!(used.0, Kind::File | Kind::Import))?;
+        Some((&file.path, &file.id))
+    }
+
+    /// Whether the run had another file than the one that the selection lists.
+    pub fn was_changed_before(&self, used: &Use) -> bool {
+        let is_listed = || self.id_of(&used.1).is_some_and(|id| id != crate::plan::BUILT);
+        used.0.is_file() && used.2.starts_with(LATE) && is_listed() && {
+            // The argument file compares a suite's own files by their content.
+            !self.plan.suites.iter().any(|suite| suite.path == used.1)
+                && path::stem(&used.1) != "__init__"
+        }
+    }
+}
+
+/// All that differs between an earlier frame and today's, apart from the fingerprints.
+pub struct Since {
+    pub then: Arc<Listed>,
+    pub changes: Changes,
+    /// The changed files among those that the plans list, untracked ones too.
+    pub test_files: Vec<String>,
+    /// The changed leftovers that no build claims.
+    pub leftovers: Vec<ChangedLeftover>,
+}
+
+pub struct ChangedLeftover {
+    pub reason: Reason,
+    /// Some observed test has used it.
+    pub is_used_by_tests: bool,
+    /// No build can have read it unseen.
+    pub is_clear_of_builds: bool,
+}
+
+impl Since {
+    pub fn new(then: Arc<Listed>, now: &Listed, leftovers: Vec<ChangedLeftover>) -> Self {
+        let (old, new) = (&then.plan, &now.plan);
+        let of_tests = old.files.delta(&new.files);
+        let of_leftovers = then.leftovers.delta(&now.leftovers);
+        let of_sets = old.sets.iter().chain(&new.sets).flat_map(|set| set.inputs.iter());
+        let listed = of_tests.iter().map(|it| it.path).chain(of_leftovers.iter().map(|it| it.path));
+        let mut changes = Changes::default();
+        for file in listed.chain(of_sets.map(|file| file.path.as_str())) {
+            let (before, after) = (then.id_of(file), now.id_of(file));
+            if before != after {
+                changes.add_file(file, before.is_none() || after.is_none());
+            }
+        }
+        for file in &of_tests {
+            changes.add_pieces(file.path, &old.pieces_of(file.path), &new.pieces_of(file.path));
+        }
+        let test_files = of_tests.iter().map(|file| file.path.to_owned()).collect();
+        Self { changes, test_files, leftovers, then }
+    }
+}
+
+/// One Robot output.
+pub struct Past {
+    pub origin: Origin,
+    pub since: Arc<Since>,
+    pub observation: Option<Arc<Observation>>,
+    /// Of all outputs of its selection, if some set comes after another.
+    pub beside: Vec<Arc<Observation>>,
+}
+
+/// What must be added to the evidence before the rule can go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Output(i64),
+    Group(Digest),
+    /// Whether the unit with this key executes the same functions as it did in the output.
+    Footprint(i64, Digest),
+}
+
+/// It grows as the rule asks, so that nothing is read that no verdict depends on. An error says why
+/// something cannot be read.
+#[derive(Default)]
+pub struct Evidence {
+    pub outputs: HashMap<i64, Result<Past, String>>,
+    pub groups: HashMap<Digest, Result<Arc<Vec<Use>>, String>>,
+    /// What function coverage objects, if anything.
+    pub footprints: BTreeMap<(i64, Digest), Vec<Reason>>,
+}
+
+/// What the asker has, and wants of a pass.
+pub struct Present {
+    pub listed: Arc<Listed>,
+    pub now: Micros,
+    pub max_age: Micros,
+    /// Asks what has passed, not what to run: tests that always run are judged by their passes too.
+    pub audit: bool,
+    pub revocations: Vec<Revocation>,
+    /// The recorders that count; all, if empty.
+    pub trusted: Vec<String>,
+    /// Only passes on byte-identical artifacts count.
+    pub exact: bool,
+    /// Of the product's most recent results in this environment.
+    pub latest_robot_version: Option<String>,
+    pub facts: Facts,
+    pub profile: Option<String>,
+}

@@ -1,0 +1,198 @@
+//! Whether all that a test used in an earlier run is unchanged: its code, its files and its tools.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::changes::Touched;
+use super::evidence::{Evidence, Need, Past, Present, Since};
+use super::facts::reporters;
+use crate::observation::{Kind, Observation, Use};
+use crate::plan::Unit;
+use crate::{Digest, Reason, Why, reason};
+
+const UNOBSERVED: &str = "its pass was not observed, so any test file counts";
+
+/// Many units share a group of uses, which is therefore checked once for each output.
+#[derive(Default)]
+pub struct Checked {
+    by_lists: HashMap<(usize, Digest), Rc<Touched>>,
+    by_facts: HashMap<(Digest, usize, String, String), Rc<[Reason]>>,
+}
+
+impl Checked {
+    /// Why the unit might go differently today than in that output.
+    pub fn differences(
+        &mut self,
+        unit: &Unit,
+        past: &Past,
+        present: &Present,
+        evidence: &Evidence,
+    ) -> Result<Vec<Reason>, Need> {
+        let (groups, is_observed) = groups_of(unit, past, present);
+        let mut reasons =
+            self.in_checkout(unit, (&groups, is_observed), &past.since, present, evidence)?;
+        for digest in groups {
+            reasons.extend_from_slice(&self.outside(digest, past, present, evidence)?);
+        }
+        reasons.extend(changed_predecessors(unit, past, present));
+        reasons.dedup();
+        Ok(reason::shortened(reasons, reason::MOST_PER_TEST))
+    }
+
+    /// Whether what the unit used in that output is the same in another frame too. Without an output
+    /// the blunt rule says.
+    pub fn differences_since(
+        &mut self,
+        unit: &Unit,
+        (past, since): (Option<&Past>, &Since),
+        present: &Present,
+        evidence: &Evidence,
+    ) -> Result<Vec<Reason>, Need> {
+        let (groups, is_observed) = past.map(|it| groups_of(unit, it, present)).unwrap_or_default();
+        self.in_checkout(unit, (&groups, is_observed), since, present, evidence)
+    }
+
+    fn in_checkout(
+        &mut self,
+        unit: &Unit,
+        (groups, is_observed): (&[Digest], bool),
+        since: &Since,
+        present: &Present,
+        evidence: &Evidence,
+    ) -> Result<Vec<Reason>, Need> {
+        let mut touched = Vec::new();
+        for &digest in groups {
+            let key = (std::ptr::from_ref(since).addr(), digest);
+            if !self.by_lists.contains_key(&key) {
+                let mut own = Touched::default();
+                match evidence.groups.get(&digest).ok_or(Need::Group(digest))? {
+                    Ok(uses) => uses.iter().for_each(|used| touch(used, since, present, &mut own)),
+                    Err(cause) => own.reasons.push(Why::NoEvidence.because(cause)),
+                }
+                self.by_lists.insert(key, own.into());
+            }
+            touched.extend(Some(self.by_lists[&key].clone()).filter(|it| !it.is_empty()));
+        }
+        let mut reasons = since.changes.reasons(touched.iter().map(|it| &**it));
+
+        // A file that nothing is known to use may be used where nobody watches.
+        let trusts_observation = is_observed && present.listed.plan.observes_all;
+        let unclaimed = since.leftovers.iter().filter(|file| {
+            let is_claimed = is_observed && file.is_used_by_tests;
+            let is_named = reasons.iter().any(|named| named.path == file.reason.path);
+            !(is_claimed || trusts_observation && file.is_clear_of_builds || is_named)
+        });
+        let unclaimed: Vec<_> = unclaimed.take(100).map(|file| file.reason.clone()).collect();
+        reasons.extend(unclaimed);
+        if !is_observed {
+            let known = reasons.clone();
+            let is_new = |file: &&str| known.iter().all(|it| it.path.as_deref() != Some(file));
+            let files = blunt_rule(unit, since, present).filter(is_new).take(100);
+            reasons.extend(files.map(|file| Why::TestChanged.at(file).with(UNOBSERVED)));
+        }
+        Ok(reasons)
+    }
+
+    fn outside(
+        &mut self,
+        digest: Digest,
+        past: &Past,
+        present: &Present,
+        evidence: &Evidence,
+    ) -> Result<Rc<[Reason]>, Need> {
+        let host = past.observation.as_ref().map(|it| it.host.clone()).unwrap_or_default();
+        let since = std::sync::Arc::as_ptr(&past.since).addr();
+        let key = (digest, since, host, past.origin.rig.clone());
+        if let Some(known) = self.by_facts.get(&key) {
+            return Ok(known.clone());
+        }
+        let uses = evidence.groups.get(&digest).ok_or(Need::Group(digest))?;
+        let (then, made_by) = (&past.since.then, Vec::from_iter(reporters(&key.2, &key.3)));
+        let objection = |used: &Use| match used.0 {
+            _ if present.listed.is_volatile(used) => None,
+            _ if then.is_unknown_to_the_selection(used) => Some(Why::Surroundings.because(
+                format!("Robot was given {}, which the selection did not know of", used.1),
+            )),
+            _ if !then.is_fact(used) => None,
+            _ => present.facts.objection(used, past.origin.selected_at, &made_by),
+        };
+        let reasons = uses.iter().flat_map(|uses| uses.iter()).filter_map(objection);
+        Ok(self.by_facts.entry(key).or_insert(reasons.take(100).collect()).clone())
+    }
+}
+
+fn touch(used: &Use, since: &Since, present: &Present, touched: &mut Touched) {
+    if used.0 != Kind::Setting {
+        return since.changes.touch(used, |file| since.then.is_compiled(file), touched);
+    }
+    // A run is held against its own profile's steps. A rig is held against its own settings.
+    let (place, key) = used.1.rsplit_once('/').unwrap_or_default();
+    let is_of_rig = used.1.starts_with("rig/");
+    let now = match &present.profile {
+        Some(profile) if !is_of_rig => format!("{profile}/{key}"),
+        _ => used.1.clone(),
+    };
+    if since.then.plan.settings.get(&used.1) != present.listed.plan.settings.get(&now) {
+        touched.reasons.push(Why::Configuration.because(match place {
+            _ if is_of_rig => format!("the variables of the rig {}", &used.1["rig/".len()..]),
+            "" => format!("`{key}` under [run]"),
+            profile => format!("`{key}` of the profile {profile}"),
+        }));
+    }
+}
+
+/// For a pass that was not observed, every listed file counts but the suites that keep to themselves.
+fn blunt_rule<'a>(
+    unit: &Unit,
+    since: &'a Since,
+    present: &'a Present,
+) -> impl Iterator<Item = &'a str> {
+    let (then, now) = (&since.then.plan, &present.listed.plan);
+    let own = now.suites_before(unit).chain([unit.suite]).map(|suite| &*now.suites[suite].path);
+    let own: Vec<&str> = own.collect();
+    since.test_files.iter().map(String::as_str).filter(move |file| {
+        own.contains(file) || !(then.is_absent_or_separate(file) && now.is_absent_or_separate(file))
+    })
+}
+
+/// The unit's own uses and those of the suites that it comes after, and whether they are all known.
+fn groups_of(unit: &Unit, past: &Past, present: &Present) -> (Vec<Digest>, bool) {
+    let plan = &present.listed.plan;
+    let own = past.observation.as_ref().and_then(|it| it.of_unit(plan, unit));
+    let (mut groups, mut is_observed) = own.unwrap_or_default();
+    for suite in plan.suites_before(unit) {
+        let uses = |it: &Observation| {
+            let uses = it.suites.get(&plan.suites[suite].path)?;
+            Some((uses.all().map(|at| it.groups[at]).collect::<Vec<_>>(), uses.is_partial))
+        };
+        let found: Vec<_> = past.beside.iter().filter_map(|it| uses(it)).collect();
+        is_observed &= !found.is_empty() && found.iter().all(|(_, is_partial)| !is_partial);
+        groups.extend(found.into_iter().flat_map(|(groups, _)| groups));
+    }
+    groups.sort_unstable();
+    groups.dedup();
+    (groups, is_observed)
+}
+
+/// The tests of the sets that a unit comes after count for it like its own.
+fn changed_predecessors(unit: &Unit, past: &Past, present: &Present) -> Vec<Reason> {
+    let (then, now) = (&past.since.then.plan, &present.listed.plan);
+    let codes = |plan: &crate::plan::Plan, set: &str| {
+        let unit =
+            plan.sets.iter().position(|it| it.name == set).map(|set| Unit { set, ..unit.clone() });
+        let suites = unit.iter().flat_map(|unit| plan.suites_before(unit));
+        let code = |at: usize| {
+            let suite = &plan.suites[at];
+            (suite.path.clone(), suite.tests.iter().map(|test| test.code).collect::<Vec<_>>())
+        };
+        suites.map(code).collect::<std::collections::BTreeSet<_>>()
+    };
+    let set = &now.sets[unit.set];
+    if set.after.is_empty() {
+        return Vec::new();
+    }
+    let (old, new) = (codes(then, &set.name), codes(now, &set.name));
+    let differing = old.symmetric_difference(&new);
+    differing.map(|(path, _)| Why::TestChanged.at(path).with("which runs before it")).collect()
+}
