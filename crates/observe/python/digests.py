@@ -1,0 +1,89 @@
+"""Digests, and the state that this host keeps between runs."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from typing import Any
+
+ABSENT = "-"
+# Equals no value, not even itself.
+UNKNOWN = "?"
+
+_CODE = {"py", "pyi", "robot", "resource", "sh", "c", "h", "cc", "cpp", "hpp", "s", "ld", "mk"}
+_LARGEST_SECRET = 4095
+_TOOL_END = 65536
+
+
+def plain(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def short(text: str) -> str:
+    return plain(os.fsencode(text))[:16]
+
+
+def of_tool(path: str) -> str:
+    with open(path, "rb") as stream:
+        size = os.fstat(stream.fileno()).st_size
+        first = stream.read(_TOOL_END)
+        stream.seek(max(0, size - _TOOL_END))
+        return plain(b"%d\n" % size + first + stream.read(_TOOL_END))
+
+
+def load(path: str) -> Any:
+    with suppress(OSError, ValueError), open(path, "rb") as stream:
+        return json.loads(stream.read())
+    return None
+
+
+def save(path: str, content: Any) -> None:
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with open(f"{path}.{os.getpid()}", "w", encoding="ascii") as stream:
+            stream.write(json.dumps(content))
+        os.replace(stream.name, path)
+
+
+class Host:
+    def __init__(self) -> None:
+        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        self.state = os.path.abspath(os.path.join(home, "testsieve"))
+        own_key = self._own_key()
+        self.id = plain(b"host\0" + own_key)[:16] if own_key else ""
+        self._key = os.fsencode(os.environ.get("TESTSIEVE_KEY", "")) or own_key
+        self._key_id = plain(b"id\0" + self._key)[:8]
+
+    def _own_key(self) -> bytes:
+        path = os.path.join(self.state, "key")
+        if not os.path.exists(path):
+            unfinished = f"{path}.{os.urandom(4).hex()}"
+            with suppress(OSError):
+                os.makedirs(self.state, 0o700, exist_ok=True)
+                with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT, 0o600), "w") as new:
+                    new.write(os.urandom(32).hex())
+                # Unlike a rename, this keeps the key of whoever came first.
+                os.link(unfinished, path)
+            with suppress(OSError):
+                os.remove(unfinished)
+        with suppress(OSError), open(path, "rb") as stream:
+            return stream.read()
+        return b""
+
+    def keyed(self, content: bytes) -> str:
+        if not self._key:
+            return UNKNOWN
+        return self._key_id + ":" + plain(self._key + b"\0" + content)
+
+    def of_file(self, path: str, is_public: bool) -> str:
+        with open(path, "rb") as stream:
+            start = stream.read(_LARGEST_SECRET + 1)
+            is_code = os.path.splitext(path)[1][1:] in _CODE
+            if len(start) <= _LARGEST_SECRET and not (is_public or is_code):
+                return self.keyed(start)
+            digest = hashlib.sha256(start)
+            for block in iter(lambda: stream.read(1 << 18), b""):
+                digest.update(block)
+            return digest.hexdigest()[:32]

@@ -1,0 +1,142 @@
+"""Where a path lies, what it is called in a use, and whether it counts at all."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import tempfile
+
+REPOSITORY, PACKAGE, OUTSIDE, NEVER = "repository", "package", "outside", "never"
+SITE_FOLDERS = ("site-packages", "dist-packages")
+
+_UNCOUNTED = {".git", ".testsieve", "__pycache__", "pabot_results", ".pabotsuitenames"}
+_SCRATCH = ("TESTSIEVE_OUTPUT_DIR", "WORKSPACE_TMP", "RUNNER_TEMP", "TESTSIEVE_COVERAGE_DIR")
+_OUTPUT_FILES = ("output.xml", "log.html", "report.html")
+_COMPILED = re.compile(r"(.*)__pycache__[/\\]([^./\\]+)\.[^/\\]*pyc$")
+
+
+def is_below(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def source_of(path: str) -> str:
+    compiled = path.endswith(".pyc") and _COMPILED.match(path)
+    return f"{compiled[1]}{compiled[2]}.py" if compiled else path
+
+
+def find_root(source: str) -> str:
+    start = folder = source if os.path.isdir(source) else os.path.dirname(source)
+    while not any(os.path.exists(os.path.join(folder, own)) for own in ("testsieve.toml", ".git")):
+        if folder == os.path.dirname(folder):
+            return start
+        folder = os.path.dirname(folder)
+    return folder
+
+
+class Places:
+    def __init__(self, root: str, tests: str, outputs: list[str], never: list[str]) -> None:
+        """`outputs` are Robot's output folder, and then its output files."""
+        self.root = root
+        self.library = os.path.dirname(os.path.abspath(os.__file__))
+        self.robot = os.path.dirname(os.path.abspath(sys.modules["robot"].__file__ or ""))
+        self.temporary = tempfile.gettempdir()
+        self._home = os.path.expanduser("~")
+        self._climbed: set[str] = set()
+        self._real_folders: dict[str, str] = {}
+        self._located: dict[str, tuple[str, str]] = {}
+        self._areas: dict[str, str] = {}
+
+        # Python puts its own folders after PYTHONPATH's and Robot's, and before those of `site`.
+        entries = [os.path.abspath(entry) for entry in sys.path]
+        own = [entry for entry in entries if re.search(r"python\d+\.zip$|lib-dynload$", entry)]
+        first = min(map(entries.index, {*own, self.library} & {*entries}), default=0)
+        later = [entry for entry in entries[first:] if entry not in (*own, self.library)]
+        self.site = [entry for entry in later if self._holds_packages(entry)]
+        given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        self._mark(PACKAGE, *filter(self._holds_packages, map(os.path.abspath, given)), *self.site)
+        self._mark(NEVER, "/dev", "/proc", "/sys", "/run", self.library, self.robot, *own, *never)
+        self._mark(NEVER, *(os.path.join(entry, "pabot") for entry in self.site))
+
+        folders = [outputs[0], outputs[0].partition(os.sep + "pabot_results")[0]]
+        folders += [os.path.abspath(os.environ[name]) for name in _SCRATCH if os.environ.get(name)]
+        self.outputs = outputs[1:]
+        for folder in set(folders):
+            real = os.path.realpath(folder)
+            if any(is_below(os.path.realpath(inner), real) for inner in (root, tests)):
+                self.outputs += [os.path.join(folder, name) for name in _OUTPUT_FILES]
+            else:
+                self.outputs.append(folder)
+        self._mark(NEVER, *self.outputs)
+        self._mark(REPOSITORY, root)
+
+    def _holds_packages(self, entry: str) -> bool:
+        is_inside = is_below(os.path.realpath(entry), os.path.realpath(self.root))
+        return os.path.basename(entry) in SITE_FOLDERS or not is_inside
+
+    def _mark(self, area: str, *paths: str) -> None:
+        for path in paths:
+            self._areas[path] = self._areas[os.path.realpath(path)] = area
+
+    def absolute(self, literal: str, folder: str = "") -> str:
+        joined = os.path.join(folder, literal)
+        path = os.path.abspath(joined)
+        if ".." in literal:
+            # After a symbolic link, `..` leads elsewhere than the text says.
+            parent = os.path.realpath(os.path.dirname(joined))
+            if not joined.endswith("..") and parent != os.path.realpath(os.path.dirname(path)):
+                path = os.path.join(parent, os.path.basename(path))
+            self.note_climb(path)
+        return path
+
+    def note_climb(self, path: str) -> None:
+        """What was reached by `..` moves with the repository."""
+        grandparent = os.path.dirname(os.path.dirname(self.root))
+        if is_below(path, grandparent):
+            top = os.path.relpath(path, grandparent).split(os.sep)[0]
+            self._climbed.add(os.path.join(grandparent, top))
+
+    def spellings(self, path: str) -> list[str]:
+        """The path itself, and its real one; only those that count."""
+        if self.area(path) == NEVER:
+            return []
+        real = self.real(path)
+        return [path] if real == path or self.area(real) == NEVER else [path, real]
+
+    def real(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        real = os.path.join(self._real_folders[folder], name)
+        return os.path.realpath(real) if os.path.islink(real) else real
+
+    def area(self, path: str) -> str:
+        return self._locate(path)[0]
+
+    def _locate(self, path: str) -> tuple[str, str]:
+        """The area, and the folder that it starts at."""
+        found = self._located.get(path)
+        if not found:
+            folder, name = os.path.split(path)
+            if path in self._areas:
+                found = self._areas[path], path
+            elif name in _UNCOUNTED or (name.startswith("testsieve_") and name.endswith(".py")):
+                found = NEVER, path
+            else:
+                found = self._locate(folder) if name else (OUTSIDE, "")
+            self._located[path] = found
+        return found
+
+    def name(self, path: str) -> str:
+        area, start = self._locate(path)
+        parent = os.path.dirname(self.root)
+        is_near = parent != os.path.dirname(parent) and is_below(path, parent)
+        if area != OUTSIDE:
+            name = path[len(start) :].lstrip(os.sep) or "."
+        elif is_near or any(is_below(path, folder) for folder in self._climbed):
+            name = os.path.relpath(path, self.root)
+        elif self._home != os.sep and is_below(path, self._home):
+            name = "~" + path[len(self._home) :]
+        else:
+            name = path
+        return name.replace(os.sep, "/")

@@ -1,0 +1,203 @@
+"""The files, tools and variables that command lines and scripts name.
+
+File events tell nothing of absences, of variables, or of anything outside the repository.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from .environment import Environment
+from .files import Files
+from .places import NEVER, REPOSITORY
+from .scopes import Scope
+
+# Compiled at their first use, since most runs need few of them.
+_WORD = r"[\w./~+-]+"
+_VARIABLE = r"\$\{?([A-Za-z_]\w*)\}?"
+_VARIABLE_IN_CODE = r"""(?:environ(?:\.get\(|\[)|getenv\(|ENV[\[{]|env\()\s*["']?(\w+)"""
+_VARIABLE_IN_MAKE = r"\$\(([A-Za-z_]\w*)[):]"
+_COMMAND = (
+    r"(?m)(?:^#!|^|[;|&(`{]|\b(?:then|do|else|if|while|until)\s|=[ \t])[ \t@!-]*"
+    r"(?:(?:\w+=\S*|exec|sudo|\S*env|nohup|setsid|time|timeout|command|xargs|-\S+|\d\S*)[ \t]+)*"
+    r"""["']?([\w./+-]+)"""
+)
+_COMMAND_IN_CODE = r"""(?:^#!(?:\S*env )?|[(\[]\s*f?["'])([\w./+-]+)"""
+_TESTED = (
+    r"""(?:(?:\[|test|!)\s+-[defrsx]\s+|(?:exists|isfile)\(|wildcard |-include )"""
+    r"""["']?([\w./~+-]+)(?=["'\s)]|$)"""
+)
+_IMPORTED = r"(?m)^\s*(?:from|import)\s+([\w.]+)"
+
+_BUILT_IN = {"cd", "echo", "printf", "test", "true", "false", "kill", "pwd", "read", "wait"}
+_SCRIPTS = (".sh", ".bash", ".py", ".pl", ".rb", ".tcl", ".exp", ".cfg", ".gdb", ".resc", ".jlink")
+_MAKEFILES = ("Makefile", "makefile", ".mk")
+_BUILD_FILES = (*_MAKEFILES, ".d", "build.ninja")
+_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".h", ".hh", ".hpp", ".hxx")
+_LARGEST_SCRIPT = 8 << 20
+
+
+def words(text: str) -> set[str]:
+    found = set(re.findall(_WORD, text))
+    # An option may be joined to its value.
+    return found | {word[2:] for word in found if word.startswith("-")}
+
+
+def is_build_file(path: str) -> bool:
+    return path.endswith(_BUILD_FILES)
+
+
+class Names:
+    """Follows the names that one command leads to."""
+
+    def __init__(
+        self,
+        files: Files,
+        environment: Environment,
+        readers: list[Scope],
+        folder: str,
+        variables: Mapping[str, str],
+        given: Collection[str] = (),
+    ) -> None:
+        """The `given` ones among the `variables` do not come from this host's environment."""
+        self._files, self._environment, self._readers = files, environment, readers
+        self._folder, self._variables, self._given = folder, variables, given
+        self._followed: set[str] = set()
+        self._pending: list[str] = []
+
+    def in_arguments(self, arguments: list[str]) -> None:
+        self._program(arguments[0], is_started=True)
+        for before, argument in zip(arguments, arguments[1:]):
+            self._file(argument, self._folder)
+            if re.fullmatch(r"-\w*c", before):
+                self._text(argument, "", is_python="python" in os.path.basename(arguments[0]))
+            else:
+                self._words(argument, [self._folder])
+                # A wrapper, such as sudo or timeout, starts one of its arguments.
+                if os.path.basename(arguments[0]) in ("sudo", "env", "timeout", "nohup", "setsid"):
+                    self._program(argument)
+        self._follow()
+
+    def in_shell_command(self, command: str) -> None:
+        self._text(command, "", is_python=False)
+        self._follow()
+
+    def in_script(self, path: str) -> None:
+        self._pending.append(path)
+        self._follow()
+
+    def in_build_folder(self, folder: str) -> None:
+        with suppress(OSError):
+            names = os.listdir(folder)
+            self._files.note_own_open(folder)
+            for name in names:
+                if name.endswith(_SOURCES):
+                    self._files.use("prerequisite", os.path.join(folder, name), self._readers)
+
+    def _follow(self) -> None:
+        while self._pending:
+            path = self._pending.pop()
+            if path not in self._followed:
+                self._followed.add(path)
+                self._text(self._script_text(path), path, is_python=path.endswith(".py"))
+
+    def _script_text(self, path: str) -> str:
+        is_script = path.endswith(_SCRIPTS) or is_build_file(path)
+        may_be_one = is_script or os.access(path, os.X_OK) or "." not in os.path.basename(path)
+        if may_be_one and os.path.isfile(path) and self._files.places.area(path) != NEVER:
+            with suppress(OSError), open(path, "rb") as stream:
+                self._files.note_own_open(path)
+                start = stream.read(2)
+                if is_script or start == b"#!":
+                    return (start + stream.read(_LARGEST_SCRIPT)).decode("utf-8", "replace")
+        return ""
+
+    def _text(self, text: str, script: str, is_python: bool) -> None:
+        if not text:
+            return
+        is_python = is_python or (text.startswith("#!") and "python" in text.partition("\n")[0])
+        is_makefile = script.endswith(_MAKEFILES)
+        folders = list({self._folder, os.path.dirname(script) or self._folder})
+        names = re.findall(_VARIABLE, text) + re.findall(_VARIABLE_IN_CODE, text)
+        for name in {*names, *(re.findall(_VARIABLE_IN_MAKE, text) if is_makefile else ())}:
+            if name not in self._given:
+                self._environment.use(name, self._readers)
+        expanded = re.sub(_VARIABLE, lambda name: self._variables.get(name[1], name[0]), text)
+        self._words(f"{text} {expanded}", folders, is_build_file(script))
+        # Not in the expanded text, where an absent name might be a secret.
+        for name in set(re.findall(_TESTED, text)):
+            path = self._files.places.absolute(os.path.expanduser(name), self._folder)
+            self._files.use("perhaps", path, self._readers)
+        if is_python:
+            for module in set(re.findall(_IMPORTED, text)):
+                for ending in ".py", "/__init__.py":
+                    self._file(module.strip(".").replace(".", "/") + ending, *folders)
+        if is_makefile or not is_build_file(script):
+            for name in set(re.findall(_COMMAND_IN_CODE if is_python else _COMMAND, expanded)):
+                if name not in _BUILT_IN:
+                    self._program(name)
+
+    def _words(self, text: str, folders: list[str], is_build: bool = False) -> None:
+        for word in words(text):
+            # What comes before the slash may be the script's own folder.
+            for name in {word, word.lstrip("/")}:
+                if is_build and name.endswith(_SOURCES):
+                    self._file(name, *folders, kind="prerequisite")
+                    continue
+                self._file(name, *folders)
+                stem, extension = os.path.splitext(name)
+                if is_build and extension in ("", ".o", ".obj", ".elf", ".exe"):
+                    for stem_alone in {stem, os.path.basename(stem)}:
+                        for source in _SOURCES:
+                            self._file(stem_alone + source, *folders, kind="prerequisite")
+
+    def _file(self, name: str, *folders: str, kind: str = "perhaps") -> None:
+        name = os.path.expanduser(name) if name.startswith("~/") else name
+        for folder in folders:
+            if os.path.isfile(os.path.join(folder, name)):
+                path = self._files.places.absolute(name, folder)
+                if path == sys.executable or self._is_on_path(path):
+                    continue
+                self._files.use(kind, path, self._readers)
+                if kind == "perhaps":
+                    # The child may be about to change it.
+                    self._files.look_at(path)
+                    self._pending.append(path)
+
+    def _is_on_path(self, path: str) -> bool:
+        """If so, it is noted as a tool, whose name is the same on each host."""
+        name = os.path.basename(path)
+        if self._files.places.area(path) == REPOSITORY or not os.access(path, os.X_OK):
+            return False
+        found = find_tool(name, self._environment)
+        if not found or os.path.realpath(found) != os.path.realpath(path):
+            return False
+        self._tool(name)
+        self._pending.append(path)
+        return True
+
+    def _tool(self, name: str) -> None:
+        for reader in self._readers:
+            reader.uses.add(("tool", name))
+
+    def _program(self, name: str, is_started: bool = False) -> None:
+        if os.path.dirname(name):
+            self._file(name, self._folder)
+            if is_started and not os.path.exists(os.path.join(self._folder, name)):
+                path = self._files.places.absolute(name, self._folder)
+                self._files.use("perhaps", path, self._readers)
+            return
+        found = shutil.which(name, path=self._variables.get("PATH", os.defpath))
+        if found and not self._is_on_path(os.path.abspath(found)):
+            self._file(found, self._folder)
+        elif not found and is_started:
+            self._tool(name)
+
+
+def find_tool(name: str, environment: Environment) -> str | None:
+    return shutil.which(name, path=environment.inherited.get("PATH", os.defpath))

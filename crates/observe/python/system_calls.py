@@ -1,0 +1,209 @@
+"""Sees Python's dealings with files and processes, by audit events and a few wrappers."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from .children import Children
+from .files import Files
+from .places import NEVER, source_of
+from .scopes import ROBOT, TESTSIEVE, Tracker
+
+
+class _Wrapper:
+    """Like a built-in function, and unlike Python's, it is no method when a class holds it."""
+
+    def __init__(self, original: Any, note: Callable[..., None]) -> None:
+        self.__wrapped__, self._note = original, note
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        self._note(arguments[0] if arguments else named.get("path"), named.get("dir_fd"))
+        return self.__wrapped__(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "__wrapped__"), name)
+
+    def __reduce__(self) -> Any:
+        return getattr, (_Os(), self.__name__)
+
+
+class _Os:
+    def __reduce__(self) -> Any:
+        return __import__, ("os",)
+
+
+class SystemCalls:
+    def __init__(self, tracker: Tracker, files: Files, children: Children) -> None:
+        self._tracker, self._files, self._children = tracker, files, children
+        # The resource file that Robot is parsing.
+        self.parsed = ""
+        # The event of `os.open` leaves out the folder that its path is relative to.
+        self._opening: tuple[Any, Any] = None, None
+
+    def install(self) -> None:
+        tracker = self._tracker
+        handlers: dict[str, Callable[..., None]] = {
+            "open": self._open,
+            "os.listdir": self._list,
+            "os.scandir": self._list,
+            "sqlite3.connect": self._connect,
+            "ctypes.dlopen": self._load_library,
+            "os.mkdir": self._make_folder,
+            "os.remove": self._remove,
+            "os.rmdir": self._remove,
+            "os.truncate": lambda path, _size: self._open(path, None, os.O_WRONLY),
+            "os.rename": self._rename,
+            "os.link": self._link,
+            "os.symlink": lambda _target, path, folder: self._replace(self._path(path, folder)),
+            "subprocess.Popen": self._start,
+            "os.system": lambda command: self._start(None, ["sh", "-c", command]),
+            "os.exec": lambda path, words, variables: self._start(path, words, None, variables),
+            "os.posix_spawn": lambda path, words, own: self._start(path, words, None, own),
+            "os.spawn": lambda _mode, path, words, own: self._start(path, words, None, own),
+            "os.startfile": lambda path, _operation: self._start(path, []),
+            "os.fork": self._fork,
+            "os.forkpty": self._fork,
+            "pty.spawn": lambda words: self._start(None, words),
+        }
+
+        def hear(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in handlers:
+                tracker.safely(handlers[event], *arguments)
+
+        sys.addaudithook(hear)
+        for name in "stat", "lstat", "access", "readlink":
+            self._wrap(name, lambda path, folder: tracker.safely(self._look, path, folder))
+        self._wrap("open", lambda *opening: setattr(self, "_opening", opening))
+        # Before Python 3.11, pathlib holds on to the originals.
+        accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+        for name in {"stat", "lstat"} & {*dir(accessor)}:
+            tracker.patch(accessor, name, lambda original: getattr(os, original.__name__))
+        # `multiprocessing` starts its children without an event.
+        if "_posixsubprocess" in sys.modules:
+            tracker.before(sys.modules["_posixsubprocess"], "fork_exec", self._fork)
+
+    def _wrap(self, name: str, note: Callable[..., None]) -> None:
+        original = getattr(os, name)
+        self._tracker.patch(os, name, lambda own: _Wrapper(own, note))
+        for ability in "dir_fd", "fd", "follow_symlinks", "effective_ids":
+            able = getattr(os, f"supports_{ability}")
+            if original in able:
+                able.add(getattr(os, name))
+
+    def _path(self, path: Any, folder: Any = None) -> str:
+        """Empty if it does not count."""
+        with suppress(OSError, TypeError, ValueError):
+            start = os.readlink(f"/proc/self/fd/{folder}") if folder not in (None, -1) else ""
+            text = os.fsdecode(path)
+            if text and "\0" not in text:
+                found = source_of(self._tracker.places.absolute(text, start))
+                is_counted = self._tracker.places.area(found) != NEVER
+                return found if is_counted and self._tracker.caller()[0] != TESTSIEVE else ""
+        return ""
+
+    def _read(self, path: str, is_read: bool = True) -> None:
+        if path and path != self.parsed:
+            # A child may just have written it.
+            self._children.drain()
+            self._files.use("file", path, self._tracker.readers(), is_read)
+
+    def _write(self, path: str, is_whole: bool) -> None:
+        if path:
+            self._children.drain()
+            is_created = not os.path.lexists(path)
+            if not is_whole:
+                self._files.keep_as_input(path)
+            self._files.write(path, [self._tracker.running], is_whole, is_created)
+
+    def _replace(self, path: str) -> None:
+        self._write(path, is_whole=True)
+
+    def _open(self, literal: Any, mode: Any, flags: int) -> None:
+        opened, folder = self._opening
+        path = self._path(literal, folder if mode is None and opened == literal else None)
+        if not path or os.path.isdir(path):
+            return
+        is_whole = bool(flags & (os.O_TRUNC | os.O_EXCL))
+        if not (flags & os.O_WRONLY or is_whole):
+            self._read(path)
+        if flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
+            self._write(path, is_whole)
+        elif os.access(literal, os.R_OK):
+            # One event is this very open; a child's would be a second.
+            self._files.note_own_open(os.path.abspath(os.fsdecode(literal)))
+
+    def _look(self, literal: Any, folder: Any) -> None:
+        path = self._path(literal, folder)
+        # What Robot finds, it then imports or opens.
+        if path and not (self._tracker.caller()[0] == ROBOT and os.path.exists(path)):
+            self._read(path, is_read=False)
+
+    def _list(self, literal: Any) -> None:
+        path = self._path(".", literal) if isinstance(literal, int) else self._path(literal or ".")
+        if not path:
+            return
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code.co_filename.startswith("<testsieve"):
+            frame = frame.f_back
+        is_import = frame and "importlib" in frame.f_code.co_filename
+        if is_import or self._tracker.caller()[0] == ROBOT:
+            self._files.note_own_open(path)
+        else:
+            self._children.drain()
+            self._files.use_folder(path, self._tracker.readers())
+
+    def _connect(self, database: Any) -> None:
+        if isinstance(database, str) and database.startswith("file:"):
+            database = database[len("file:") :].partition("?")[0]
+        path = "" if database == ":memory:" else self._path(database)
+        self._read(path)
+        self._write(path, is_whole=False)
+
+    def _load_library(self, name: Any) -> None:
+        if name and os.sep in str(name):
+            self._read(self._path(name))
+
+    def _make_folder(self, literal: Any, _mode: int, folder: Any) -> None:
+        path = self._path(literal, folder)
+        if not os.path.lexists(path):
+            self._replace(path)
+
+    def _remove(self, literal: Any, folder: Any) -> None:
+        self._replace(self._path(literal, folder))
+
+    def _link(self, source: Any, target: Any, source_folder: Any, target_folder: Any) -> None:
+        old, new = self._path(source, source_folder), self._path(target, target_folder)
+        self._read(old)
+        self._replace(new)
+        for folder, _, names in os.walk(old) if old else ():
+            for name in names:
+                self._read(os.path.join(folder, name))
+                self._replace(new and os.path.join(new + folder[len(old) :], name))
+
+    def _rename(self, source: Any, target: Any, source_folder: Any, target_folder: Any) -> None:
+        # Python renames each module that it has compiled into place.
+        if "__pycache__" not in str(target):
+            self._link(source, target, source_folder, target_folder)
+            self._remove(source, source_folder)
+
+    def _fork(self, *_arguments: Any) -> None:
+        self._children.start([])
+
+    def _start(self, program: Any, words: Any, folder: Any = None, variables: Any = None) -> None:
+        try:
+            listed = words if isinstance(words, (list, tuple)) else [words]
+            arguments = [os.fsdecode(word) for word in listed]
+            if program:
+                arguments[:1] = [os.fsdecode(program)]
+            if variables is not None:
+                variables = {os.fsdecode(name): os.fsdecode(variables[name]) for name in variables}
+            folder = os.fsdecode(folder or "")
+        except TypeError:
+            # The call itself fails likewise.
+            return
+        self._children.start(arguments, folder, variables)

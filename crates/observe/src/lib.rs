@@ -1,0 +1,5 @@
+//! Records what a run really uses.
+
+mod listener;
+
+pub use listener::listener;
