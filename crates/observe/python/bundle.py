@@ -27,10 +27,8 @@ def _compiled() -> dict[str, CodeType]:
     home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     version = hashlib.sha256("".join([sys.version, *_SOURCES.values()]).encode()).hexdigest()
     cache = os.path.join(home, "testsieve", "compiled", version[:32])
-    code: dict[str, CodeType]
     with suppress(OSError, ValueError, EOFError, TypeError), open(cache, "rb") as kept:
-        code = marshal.loads(kept.read())
-        return code
+        return dict(marshal.loads(kept.read()))
     code = {name: compile(text, f"<testsieve {name}>", "exec") for name, text in _SOURCES.items()}
     with suppress(OSError):
         os.makedirs(os.path.dirname(cache), 0o700, exist_ok=True)
@@ -41,6 +39,9 @@ def _compiled() -> dict[str, CodeType]:
 
 
 def _start() -> Any:
+    # Python would take it for that of a file with another plan, written in the same second.
+    with suppress(OSError, KeyError, TypeError):
+        os.remove(globals()["__cached__"])
     plan = json.loads(_PLAN_JSON)
     # Of two copies in one Robot, one with a plan knows more.
     earlier = getattr(sys.modules.get(_PACKAGE), "observer", None)

@@ -26,8 +26,7 @@ def book(activity: Activity, files: Files, scopes: list[Scope], names: Names) ->
     for path in activity.changed:
         files.keep_as_lost_input(path)
     for path in activity.written:
-        is_created = path in activity.created
-        files.write(path, scopes, is_whole=is_created, is_created=is_created)
+        files.write(path, scopes, is_whole=False, is_created=path in activity.created)
     opened = {source_of(path) for path in activity.opened if not path.endswith(_ROBOT_FILES)}
     for path in opened:
         is_source = path.endswith(".py") and path not in activity.opened
@@ -52,6 +51,9 @@ class Children:
         self._folder = os.getcwd()
         # Those that were alive at the last boundary.
         self._survivors: dict[int, Scope] = {}
+        # Stands for those started since, and for the scopes that started each.
+        self._newcomers = Scope()
+        self._parents: dict[Scope, set[Scope]] = {}
 
     def start(
         self, arguments: list[str], folder: str = "", variables: Mapping[str, str] | None = None
@@ -67,7 +69,7 @@ class Children:
         variables = dict(os.environ) if variables is None else variables
         if self._watch and MARK not in variables:
             self._watch[1].is_mark_inherited = False
-        readers, running = self._tracker.readers(), self._tracker.running
+        readers, running = [*self._tracker.readers(), self._newcomers], self._tracker.running
         self._starters.update(readers, [running])
         self._files.child_times.setdefault(running, (time.time() - CLOCK_LAG, math.inf))
         # The child may read any variable that the run has set.
@@ -90,8 +92,8 @@ class Children:
             names = Names(self._files, self._environment, scopes, self._folder, dict(os.environ))
             book(activity, self._files, scopes, names)
 
-    def hand_over(self, following: Scope) -> None:
-        """Ends the running scope's share of the events."""
+    def hand_over(self, following: Scope, is_served: bool) -> None:
+        """If `following` is served, it counts with all that the living children have read."""
         running, times = self._tracker.running, self._files.child_times
         has_any = self._starters or self._survivors
         # Before the events, so that none is left of a child that is then taken for dead.
@@ -100,14 +102,24 @@ class Children:
         if running in times:
             times[running] = times[running][0], time.time()
         if has_any:
-            newcomer = Scope(*([running] if self._starters else []), *self._survivors.values())
-            self._survivors = {process: self._survivors.get(process, newcomer) for process in alive}
-            self._starters = set()
+            new, earlier = self._newcomers, set(self._survivors.values())
+            self._survivors = {process: self._survivors.get(process, new) for process in alive}
+            # A new process may also be the child of an earlier one.
+            new.links.update(earlier)
+            self._parents[new] = {running} if self._starters else set()
+            self._parents[new].update(*(self._parents[scope] for scope in earlier))
+            self._parents = {scope: self._parents[scope] for scope in self._survivors.values()}
+            self._starters, self._newcomers = set(), Scope()
         if self._survivors:
-            following.links.update(self._survivors.values())
+            following.links.update(self._survivors.values() if is_served else ())
             times[following] = times.get(following, (time.time() - CLOCK_LAG,))[0], math.inf
         if not self._has_started_any and _page_faults_of_children() != self._faults_at_start:
             self._tracker.unwatched = "native code started a child process"
+
+    def outlive_suite(self) -> None:
+        """For later suites, a child is state that whoever started it has left behind."""
+        for child, parents in self._parents.items():
+            child.links.update(parents)
 
     def stop(self) -> None:
         if self._watch:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import stat
 import zlib
 from collections import deque
 from collections.abc import Iterable
@@ -155,7 +154,7 @@ class Entries:
         for path in files.unsaved:
             with suppress(OSError):
                 status = os.stat(path)
-                if stat.S_ISREG(status.st_mode) and not path.endswith(".log"):
+                if files.needs_origin(path):
                     stamps = by_writers.setdefault(frozenset(files.writers[path]), {})
                     stamps[path] = stamp_of(status)
         files.unsaved = set()

@@ -30,6 +30,7 @@ class Files:
         self.places, self.origins = places, origins
         self._host, self._selected_at = host, selected_at
         self.writers: dict[str, set[Scope]] = {}
+        self.written_by_steps: set[str] = set()
         # Written since their origins were last kept.
         self.unsaved: set[str] = set()
         # The listener's own, which file events report like any other.
@@ -40,7 +41,6 @@ class Files:
         # As they were when first read, before the run changed them.
         self._inputs: dict[str, Content] = {}
         self._seen: dict[str, tuple[str, Content]] = {}
-        self._origins_in_run: dict[str, Origin] = {}
         self._listings: dict[str, str | None] = {}
         self._written_in: set[str] = set()
         self._written_below: set[str] = set()
@@ -93,12 +93,13 @@ class Files:
             self.unsaved.add(own)
             self._note_folders(own)
 
-    def yield_to_later_writer(self, path: str) -> None:
-        """Each process hears of a step's writes, but a test may have written the file since."""
+    def _origin_in_run(self, path: str) -> Origin | None:
         origin = self.origins.find(path)
-        if origin and origin.run == self.origins.run:
-            self._origins_in_run[path] = origin
-            self.unsaved.discard(path)
+        return origin if origin and origin.run == self.origins.run else None
+
+    def needs_origin(self, path: str) -> bool:
+        by_test = any(not writer.step for writer in self.writers[path])
+        return not path.endswith(".log") and (by_test or not self._origin_in_run(path))
 
     def _note_folders(self, path: str) -> None:
         folder = os.path.dirname(path)
@@ -132,7 +133,8 @@ class Files:
             self._notice_temporary(path)
             # Such files have other names in each run.
             is_scratch = path in self._created or self._is_in_created_folder(path)
-            origin = self._origins_in_run.get(path)
+            # Each process hears of a step's writes, but a test may have written the file since.
+            origin = self._origin_in_run(path) if path in self.written_by_steps else None
             if is_scratch and not (is_inside and os.path.lexists(path)):
                 return Content(None, origin)
             content = Content(WRITTEN, origin) if path in self.writers else self.look_at(path)
@@ -152,8 +154,10 @@ class Files:
             status = os.stat(path)
         except (OSError, ValueError):
             return Content(ABSENT)
+        if stat.S_ISDIR(status.st_mode):
+            return Content(None if self._origin_in_run(path) else _FOLDER)
         if not stat.S_ISREG(status.st_mode):
-            return Content(_FOLDER if stat.S_ISDIR(status.st_mode) else None)
+            return Content(None)
         stamp = stamp_of(status)
         if self._seen.get(path, ("",))[0] != stamp:
             self._seen[path] = stamp, self._digest(path, area, status)

@@ -106,10 +106,10 @@ class Observer:
         for argument in options.extension_arguments():
             self._robot.use_named_files(argument)
 
-    def _switch_to(self, scope: Scope) -> None:
+    def _switch_to(self, scope: Scope, is_served: bool = False) -> None:
         self._environment.end_scan()
         self._robot.end_scope()
-        self._children.hand_over(scope)
+        self._children.hand_over(scope, is_served)
         self.tracker.running = scope
 
     def _enter(self, _namespace: Any, variables: Any, result: Any, *_rest: Any) -> None:
@@ -118,7 +118,7 @@ class Observer:
         file = source = os.path.abspath(result.source) if result.source else ""
         above = self._suites[-1].scopes[0] if self._suites else self.tracker.process
         scope = Scope(above)
-        self._switch_to(scope)
+        self._switch_to(scope, is_served=True)
         parsed = [source] if source else []
         if os.path.isdir(source):
             names = [name for name in os.listdir(source) if name.lower().startswith("__init__.")]
@@ -136,7 +136,7 @@ class Observer:
         suite = self._suites[-1]
         scope = Scope(*suite.scopes, *suite.importers, suite_file=suite.scopes[0].suite_file)
         suite.tests.append((result, scope))
-        self._switch_to(scope)
+        self._switch_to(scope, is_served=True)
 
     def end_test(self) -> None:
         """It may be called twice for one test."""
@@ -152,10 +152,11 @@ class Observer:
             following.suite_file = parent[0].suite_file
             parent.append(following)
         self._switch_to(following)
-        self._steps.read_new_lines()
+        self._steps.catch_up()
         self._entries.forget_values()
         entry = self._entry(suite)
         self._entries.keep_origins()
+        self._children.outlive_suite()
         self._suites.pop()
         if not self._suites:
             if self._reports:

@@ -37,6 +37,16 @@ def _shape(value: Any, depth: int = 4) -> Any:
     return id(value)
 
 
+def _is_suite_ending() -> bool:
+    """Robot then reads the variables about the previous test, to hand them on."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_back.f_code.co_name != "visit":
+        frame = frame.f_back
+        if frame.f_code.co_filename.endswith("context.py"):
+            return frame.f_code.co_name == "end_suite"
+    return False
+
+
 class Suite:
     def __init__(self, scope: Scope, variables: Any) -> None:
         # Its imports and setup first. Another begins after each suite below it.
@@ -65,7 +75,7 @@ class RobotCalls:
         self._containers: dict[str, tuple[Any, Any]] = {}
         self._library_calls_robot = False
         self._built_in: dict[str, Any] = {}
-        # Robot reads each variable back as it sets it.
+        # Robot reads each list and dictionary back as it sets it.
         self._being_set = ""
 
     def install(self) -> None:
@@ -90,6 +100,7 @@ class RobotCalls:
         scopes = robot_class("variables.scopes", "VariableScopes")
         tracker.before(scopes, "set_global", self._set_global)
         tracker.before(scopes, "_set_global_suite_or_test", self._setting)
+        tracker.after(scopes, "_set_global_suite_or_test", self._has_set)
         tracker.patch(scopes, "set_suite", self._setting_suite)
         globals_ = robot_class("variables.scopes", "GlobalVariables")
         tracker.before(globals_, "_set_cli_variables", self._built_in_variables)
@@ -184,7 +195,6 @@ class RobotCalls:
         if name[1:2] == "{" and name[0] in "$@&":
             name = name[2:-1]
         if name == self._being_set:
-            self._being_set = ""
             return
         value = store.data.get(name, self)
         if value is self and not _PLAIN_NAME.fullmatch(name):
@@ -193,6 +203,8 @@ class RobotCalls:
             self._containers[name] = value, _shape(value)
         if name not in self._keys:
             self._keys[name] = normalized(name)
+        if name.startswith("PREV_TEST") and _is_suite_ending():
+            return
         for reader in self._readers():
             reader.uses.add(("variable", name))
             self._use_origin(self._keys[name], reader)
@@ -240,6 +252,9 @@ class RobotCalls:
 
     def _setting(self, _scopes: Any, _scope: Any, name: str, *_value: Any) -> None:
         self._being_set = name[2:-1]
+
+    def _has_set(self, *_arguments: Any) -> None:
+        self._being_set = ""
 
     def _set_global(self, scopes: Any, name: str, *_value: Any) -> None:
         self._global_setters[self._key_of(scopes, name)] = self._tracker.running

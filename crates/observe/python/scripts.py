@@ -125,7 +125,9 @@ class Names:
         folders = list({self._folder, os.path.dirname(script) or self._folder})
         names = re.findall(_VARIABLE, text) + re.findall(_VARIABLE_IN_CODE, text)
         for name in {*names, *(re.findall(_VARIABLE_IN_MAKE, text) if is_makefile else ())}:
-            if name not in self._given:
+            # On a command line, it may be the part of a password that follows a dollar sign.
+            is_name = script or name.isupper() or name in self._variables
+            if is_name and name not in self._given:
                 self._environment.use(name, self._readers)
         expanded = re.sub(_VARIABLE, lambda name: self._variables.get(name[1], name[0]), text)
         self._words(f"{text} {expanded}", folders, is_build_file(script))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from typing import Any
 
 from .children import CLOCK_LAG, book
@@ -13,12 +14,16 @@ from .inotify import Activity
 from .scopes import Scope, Tracker
 from .scripts import Names
 
+_REQUESTS = "steps.requests"
+_SECONDS_TO_ANSWER = 10
+
 
 class Steps:
     def __init__(self, path: str, tracker: Tracker, files: Files, environment: Environment) -> None:
         self._path, self._tracker = path, tracker
         self._files, self._environment = files, environment
         self._offset = 0
+        self._is_any_alive = False
         self._scopes: dict[tuple[str, int | None], Scope] = {}
 
     def read_new_lines(self) -> None:
@@ -31,25 +36,37 @@ class Steps:
         for line in lines.splitlines():
             self._take(json.loads(line))
 
+    def catch_up(self) -> None:
+        """While a step's process lives, the runner writes down its reads only when asked."""
+        if self._is_any_alive:
+            request = os.path.join(os.path.dirname(self._path), _REQUESTS, os.urandom(8).hex())
+            os.close(os.open(request, os.O_CREAT))
+            deadline = time.monotonic() + _SECONDS_TO_ANSWER
+            while os.path.exists(request) and time.monotonic() < deadline:
+                time.sleep(0.001)
+            if os.path.exists(request):
+                self._is_any_alive = False
+                self._tracker.unwatched = "the runner did not tell what its steps have read"
+        self.read_new_lines()
+
     def _take(self, line: dict[str, Any]) -> None:
         files, inherited = self._files, self._environment.inherited
         step, worker = line.get("step", ""), line.get("worker")
         scope = self._scopes.setdefault((step, worker), Scope(step=step))
         # Another rig's step counts only through the files that it wrote.
-        if worker is None or str(worker) == inherited.get("TESTSIEVE_WORKER"):
+        if worker is None or str(worker) == inherited.get("TESTSIEVE_WORKER", str(worker)):
             self._tracker.process.links.add(scope)
             self._tracker.unwatched = line.get("unwatched") or self._tracker.unwatched
+            self._is_any_alive |= line.get("is_alive", False)
         scope.uses.update(("setting", name) for name in line.get("settings", ()))
-        if "from" in line:
-            start = files.child_times.get(scope, (line["from"] - CLOCK_LAG,))[0]
-            files.child_times[scope] = start, line["to"]
+        if line.get("times"):
+            start, end = line["times"]
+            files.child_times[scope] = files.child_times.get(scope, (start - CLOCK_LAG,))[0], end
         root, given = files.places.root, line.get("variables", {})
         names = Names(files, self._environment, [scope], root, {**inherited, **given}, given)
         activity = Activity()
         for field, paths in vars(activity).items():
-            paths.update(os.path.join(os.path.realpath(root), own) for own in line.get(field, ()))
-        activity.listed = set(map(os.path.normpath, activity.listed))
+            paths.update(line.get(field, ()))
+        files.written_by_steps |= activity.written
         book(activity, files, [scope], names)
-        for path in activity.written:
-            files.yield_to_later_writer(path)
         names.in_shell_command(line.get("command", ""))

@@ -44,8 +44,14 @@ pub const PACKAGES: &[Package] = &[
 ];
 
 /// Installed beside the newest Robot Framework.
-const PYTHON_EXTRAS: &[&str] =
-    &["robotframework-datadriver", "pyyaml", "pre-commit", "scipy", "eiffellib[rabbitmq]==3.0.0"];
+const PYTHON_EXTRAS: &[&str] = &[
+    "robotframework-datadriver",
+    "robotframework-pabot",
+    "pyyaml",
+    "pre-commit",
+    "scipy",
+    "eiffellib[rabbitmq]==3.0.0",
+];
 
 pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     packages::require(PACKAGES)?;
