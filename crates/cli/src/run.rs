@@ -126,6 +126,7 @@ impl Run {
                     tasks: &tasks,
                     workers: &workers,
                     profile: &profile,
+                    profile_name: self.profile.as_deref().unwrap_or_default(),
                     options: &options,
                     variables: &variables,
                     keep_order: ![DEFAULT_STRATEGY, FILE_ORDER, ""].contains(&&*selection.strategy),

@@ -54,6 +54,8 @@ impl<'a> Launcher<'a> {
         command.args(&self.words[1..]).current_dir(self.run.root).envs(self.environment.clone());
         // They are among the options already, each with the process that needs it.
         command.env_remove("ROBOT_OPTIONS");
+        let inherited = std::env::var_os("ROBOT_OPTIONS").unwrap_or_default();
+        command.env("TESTSIEVE_ROBOT_OPTIONS", inherited);
         // Tests log their environment now and then.
         command.env_remove("TESTSIEVE_TOKEN").arg("--argumentfile");
         command

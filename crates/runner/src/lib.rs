@@ -9,8 +9,10 @@ mod process;
 pub mod report;
 mod shell;
 mod signals;
+mod step_log;
 mod steps;
 mod stop;
+mod survivors;
 mod worker;
 
 use std::collections::{BTreeMap, HashMap};
@@ -24,6 +26,8 @@ pub use process::{inherited_mark, kill_marked};
 use serde::Serialize;
 pub use shell::{Ended, Failure, Shell};
 pub use signals::Signals;
+pub use step_log::STEP_LOG;
+use step_log::StepLog;
 use testsieve_api::Output;
 use testsieve_core::config::Profile;
 use testsieve_core::plan::Plan;
@@ -65,6 +69,8 @@ pub struct Run<'a> {
     pub tasks: &'a [Task],
     pub workers: &'a [Worker],
     pub profile: &'a Profile,
+    /// Empty if none was chosen.
+    pub profile_name: &'a str,
     pub options: &'a RobotOptions,
     /// The product's, the user's and the machines'. Steps find them in their environment.
     pub variables: &'a BTreeMap<String, String>,
@@ -152,6 +158,7 @@ struct Session<'a> {
     started: Instant,
     shared: Mutex<Shared<'a>>,
     interrupted: Once,
+    step_log: StepLog<'a>,
 }
 
 impl<'a> Session<'a> {
@@ -197,6 +204,7 @@ impl Run<'_> {
             started: Instant::now(),
             shared: shared.into(),
             interrupted: Once::new(),
+            step_log: StepLog::create(self)?,
         };
         let mut merger = merge::Merger::new(self);
         if !self.tasks.is_empty() {
@@ -232,10 +240,15 @@ impl Session<'_> {
         };
         match self.run_steps(steps::Phase::SetUp, &profile.set_up, None) {
             Ok(()) => std::thread::scope(|scope| {
-                for worker in 0..self.run.workers.len() {
-                    scope.spawn(move || self.work(worker));
-                }
+                scope.spawn(|| self.step_log.answer_listeners());
+                let start = |worker| scope.spawn(move || self.work(worker));
+                let workers: Vec<_> = (0..self.run.workers.len()).map(start).collect();
                 merger.warm_up_when(|| self.shared().has_time_to_warm_up(Spare::Rebot));
+                let ends: Vec<_> = workers.into_iter().map(|worker| worker.join()).collect();
+                self.step_log.close();
+                for end in ends {
+                    end.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                }
             }),
             Err(cause) => {
                 self.shared().pool.stop("the set-up failed");

@@ -1,11 +1,13 @@
 //! The user's set-up, tear-down and health commands.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::ptr;
 
 use testsieve_core::config::Step;
 use testsieve_core::run::Worker;
 
-use crate::{Failure, Session, Shell, Span, SpanKind};
+use crate::{Failure, Session, Shell, Span, SpanKind, step_log};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -66,13 +68,13 @@ impl Session<'_> {
         let is_shielded = self.is_signalled();
         let was_hit =
             |failure: &Failure| failure.was_terminated || (!is_shielded && self.is_signalled());
-        let ended = match self.run_shell(step, worker, is_shielded) {
+        let ended = match self.run_shell(phase, step, worker, is_shielded) {
             Err(failure) if phase != Phase::SetUp && was_hit(&failure) => {
-                let (phase, command) = (phase.name(), &step.run);
+                let (name, command) = (phase.name(), &step.run);
                 self.run
                     .host
-                    .note(format!("a signal cut the {phase} `{command}`, so it runs again"));
-                self.run_shell(step, worker, true)
+                    .note(format!("a signal cut the {name} `{command}`, so it runs again"));
+                self.run_shell(phase, step, worker, true)
             }
             ended => ended,
         };
@@ -81,20 +83,38 @@ impl Session<'_> {
 
     fn run_shell(
         &self,
+        phase: Phase,
         step: &Step,
         worker: Option<&Worker>,
         is_shielded: bool,
     ) -> Result<(), Failure> {
         let (run, (number, file)) = (self.run, self.next_file());
-        let variables =
-            run.variables.iter().chain(worker.iter().flat_map(|worker| &worker.variables));
-        let variables = variables
+        let index = run.workers.iter().position(|own| worker.is_some_and(|it| ptr::eq(own, it)));
+        let of_worker = index.into_iter().flat_map(|index| &run.workers[index].variables);
+        let variables: BTreeMap<&str, &str> = (run.variables.iter().chain(of_worker))
             .filter(|(name, _)| !name.is_empty() && !name.contains('='))
-            .map(|(name, value)| (name.as_str(), OsStr::new(value)));
-        let folder = ("TESTSIEVE_OUTPUT_DIR", run.output_dir.as_os_str());
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .collect();
         let (log, mark) = (file.with_extension("step.txt"), format!("{}{number}-", run.mark()));
         let shell =
             Shell { root: run.root, mark: &mark, log: &log, signals: run.signals, is_shielded };
-        shell.run(step, [folder].into_iter().chain(variables), || _ = self.heed_stop()).map(drop)
+        let work = || {
+            let folder = ("TESTSIEVE_OUTPUT_DIR", run.output_dir.as_os_str());
+            let variables = variables.iter().map(|(name, value)| (*name, OsStr::new(value)));
+            shell.run(step, [folder].into_iter().chain(variables), || _ = self.heed_stop())
+        };
+        let logged = |step| step_log::Step { step, worker: index, variables: variables.clone() };
+        let ended = match phase {
+            Phase::SetUp => {
+                let key = if worker.is_some() { "rig-set-up" } else { "set-up" };
+                self.step_log.watch(logged(key), &step.run, &mark, work)
+            }
+            Phase::HealthCheck => {
+                self.step_log.name(&logged("health-check"), &step.run);
+                work()
+            }
+            Phase::TearDown => work(),
+        };
+        ended.map(drop)
     }
 }
