@@ -1,0 +1,72 @@
+"""Turns the lines that the runner writes about its steps into uses."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from typing import Any
+
+from .children import CLOCK_LAG, book
+from .environment import Environment
+from .files import Files
+from .inotify import Activity
+from .scopes import Scope, Tracker
+from .scripts import Names
+
+_REQUESTS = "steps.requests"
+_SECONDS_TO_ANSWER = 10
+
+
+class Steps:
+    def __init__(self, path: str, tracker: Tracker, files: Files, environment: Environment) -> None:
+        self._path, self._tracker = path, tracker
+        self._files, self._environment = files, environment
+        self._offset = 0
+        self._is_any_alive = False
+        self._scopes: dict[tuple[str, int | None], Scope] = {}
+
+    def read_new_lines(self) -> None:
+        if not self._path:
+            return
+        with open(self._path, "rb") as stream:
+            stream.seek(self._offset)
+            lines, end, _unfinished = stream.read().rpartition(b"\n")
+        self._offset += len(lines + end)
+        for line in lines.splitlines():
+            self._take(json.loads(line))
+
+    def catch_up(self) -> None:
+        """While a step's process lives, the runner writes down its reads only when asked."""
+        if self._is_any_alive:
+            request = os.path.join(os.path.dirname(self._path), _REQUESTS, os.urandom(8).hex())
+            os.close(os.open(request, os.O_CREAT))
+            deadline = time.monotonic() + _SECONDS_TO_ANSWER
+            while os.path.exists(request) and time.monotonic() < deadline:
+                time.sleep(0.001)
+            if os.path.exists(request):
+                self._is_any_alive = False
+                self._tracker.unwatched = "the runner did not tell what its steps have read"
+        self.read_new_lines()
+
+    def _take(self, line: dict[str, Any]) -> None:
+        files, inherited = self._files, self._environment.inherited
+        step, worker = line.get("step", ""), line.get("worker")
+        scope = self._scopes.setdefault((step, worker), Scope(step=step))
+        # Another rig's step counts only through the files that it wrote.
+        if worker is None or str(worker) == inherited.get("TESTSIEVE_WORKER", str(worker)):
+            self._tracker.process.links.add(scope)
+            self._tracker.unwatched = line.get("unwatched") or self._tracker.unwatched
+            self._is_any_alive |= line.get("is_alive", False)
+        scope.uses.update(("setting", name) for name in line.get("settings", ()))
+        if line.get("times"):
+            start, end = line["times"]
+            files.child_times[scope] = files.child_times.get(scope, (start - CLOCK_LAG,))[0], end
+        root, given = files.places.root, line.get("variables", {})
+        names = Names(files, self._environment, [scope], root, {**inherited, **given}, given)
+        activity = Activity()
+        for field, paths in vars(activity).items():
+            paths.update(line.get(field, ()))
+        files.written_by_steps |= activity.written
+        book(activity, files, [scope], names)
+        names.in_shell_command(line.get("command", ""))
