@@ -15,6 +15,7 @@ mod hook_sharpness;
 mod images;
 mod keywords;
 mod lost_failures;
+mod observed;
 mod partial_runs;
 mod ranking;
 mod reference;

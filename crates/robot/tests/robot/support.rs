@@ -4,9 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use testsieve_core::Digest;
-use testsieve_core::config::Config;
-use testsieve_core::plan::Plan;
 use testsieve_core::suite::{Inventory, Outcome, RobotOutput};
 use testsieve_robot::{Options, ProductVariables, Source, inventory, read_output};
 
@@ -135,31 +132,6 @@ impl Checkout {
             formats: &Default::default(),
         };
         inventory(&Listed { checkout: self, paths }, &options)
-    }
-
-    /// By its short name, the code of each test of the product `p` under the test root `tests`.
-    pub fn codes(&self) -> BTreeMap<String, Digest> {
-        let config = Config::parse("testsieve.toml", "[products.p]").unwrap();
-        let inventory = self.inventory("tests");
-        let id = |path| Digest::of(self.files.get(path).map_or(&[], Vec::as_slice)).to_string();
-        let (own, ids) = (inventory.for_product("p"), inventory.files.iter().map(id).collect());
-        let plan = Plan::new(&config, &config.products["p"], &own, ids, BTreeMap::new());
-        let tests = plan.suites.into_iter().flat_map(|suite| suite.tests);
-        tests.map(|test| (test.name, test.code)).collect()
-    }
-
-    #[track_caller]
-    pub fn replacing(&self, path: &str, old: &str, new: &str) -> Self {
-        let text = str::from_utf8(&self.files[path]).unwrap();
-        assert!(text.contains(old), "{path} has no {old:?}");
-        self.clone().with(path, text.replacen(old, new, 1))
-    }
-
-    /// Those of the dependencies that are more than hinted at.
-    pub fn claims(&self, suite: &str) -> Vec<String> {
-        let (inventory, mut paths) = (self.inventory("tests"), self.dependencies(suite));
-        paths.retain(|path| inventory.claimed().any(|claimed| claimed == path));
-        paths
     }
 
     /// What a suite under the test root `tests` depends on, apart from itself.

@@ -1,13 +1,14 @@
 //! Edits one definition of a random project, and has Robot run both. A test that then does anything
-//! else must have new code.
+//! else must have been selected.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use testsieve_test_support::{Project, Ran, robot_folders};
 
-use crate::support::{Checkout, robots};
+use super::scene::{BY_TEST, Scene, Way};
 
-const PROJECTS: u64 = 8;
+const PROJECTS: u64 = 6;
 const MUTANTS: usize = 12;
 const NAMES: usize = 8;
 /// Three resources, an init file and two suites.
@@ -25,7 +26,7 @@ class Tracer:
     def end_suite(self, name, attributes): self.levels.pop()
     start_test = start_suite
     def end_test(self, name, attributes):
-        self.tests[name] = repr([attributes['status'], self.levels])
+        self.tests[attributes['longname'].lower()] = repr([attributes['status'], self.levels])
         self.levels.pop()
     def log_message(self, message):
         if message['message'].startswith('mark'): self.levels[-1].append(message['message'])
@@ -189,8 +190,8 @@ fn mutant(rng: &mut Rng, original: &[Entry]) -> Vec<Entry> {
     entries
 }
 
-fn checkout(entries: &[Entry]) -> Checkout {
-    let mut checkout = Checkout::new(&[("tests/lib.py", LIBRARY)]);
+fn write(entries: &[Entry], project: &Project, folder: &str) {
+    project.write(&format!("{folder}/tests/lib.py"), LIBRARY);
     for (file, name) in FILES.iter().enumerate() {
         let mut text = String::new();
         for (section, title) in
@@ -202,42 +203,53 @@ fn checkout(entries: &[Entry]) -> Checkout {
                 text += &format!("*** {title} ***\n{}\n", entry.text);
             }
         }
-        checkout = checkout.with(&format!("tests/{name}"), text);
+        project.write(&format!("{folder}/tests/{name}"), text);
     }
-    checkout
 }
 
 #[test]
-fn a_test_that_does_anything_else_has_new_code() {
+fn a_test_that_does_anything_else_is_selected() {
     let count =
         std::env::var("TESTSIEVE_TEST_PROJECTS").map_or(PROJECTS, |count| count.parse().unwrap());
-    let (mut differing, mut kept) = (0, 0);
+    let (mut differing, mut skipped) = (0, 0);
     for seed in 0..count {
-        let (rng, folder) = (&mut Rng::with_seed(seed), tempfile::tempdir().unwrap());
+        let rng = &mut Rng::with_seed(seed);
         let mut versions = vec![project(rng)];
         versions.extend((0..MUTANTS).map(|_| mutant(rng, &versions[0])).collect::<Vec<_>>());
-        let mut codes = Vec::new();
+        let robots = robot_folders();
+        let scene = Scene::new(Way::ArgumentFile, BY_TEST, Vec::new())
+            .with_programs(&robots[seed as usize % robots.len()]);
+        write(&versions[0], &scene.project, ".");
+        scene.build();
+        // Some random tests fail from the start, and so stay selected.
+        scene.project.sh("testsieve select -p p --format robot > ../selection.args
+            robot --nostatusrc -d ../results -l NONE -r NONE -A ../selection.args
+            testsieve record -p p ../results/output.xml");
+
+        let mut selections = Vec::new();
         for (number, entries) in versions.iter().enumerate() {
-            checkout(entries).write_to(&folder.path().join(number.to_string()));
-            codes.push(checkout(entries).codes());
+            write(entries, &scene.project, &format!("../versions/{number}"));
+            write(entries, &scene.project, ".");
+            scene.project.commit("Edit");
+            selections.push(scene.selected());
         }
-        let robot = &robots()[seed as usize % robots().len()];
+        let mut python = scene.project.at("../versions").command("python");
         let traces: BTreeMap<usize, BTreeMap<String, String>> =
-            serde_json::from_str(&robot.script(TRACE, folder.path())).unwrap();
-        for (number, own) in traces.iter().skip(1) {
+            serde_json::from_str(&Ran::of(python.args(["-c", TRACE])).ok().stdout).unwrap();
+        for (&number, own) in traces.iter().skip(1) {
             for (test, trace) in own {
                 let Some(before) = traces[&0].get(test) else { continue };
-                let same_code = codes[0][test] == codes[*number][test];
+                let is_skipped = !selections[number].contains(test);
                 assert!(
-                    !same_code || before == trace,
+                    !is_skipped || before == trace,
                     "seed {seed}, mutant {number}, {test}: {before} became {trace}\n{:#?}",
-                    [&versions[0], &versions[*number]]
+                    [&versions[0], &versions[number]]
                 );
                 differing += u64::from(before != trace);
-                kept += u64::from(same_code);
+                skipped += u64::from(is_skipped);
             }
         }
     }
-    println!("{differing} tests did something else, and {kept} kept their code");
-    assert!(differing > count * 5 && kept > count * 30, "{differing} and {kept}");
+    println!("{differing} tests did something else, and {skipped} were skipped");
+    assert!(differing > count * 5 && skipped > count * 20, "{differing} and {skipped}");
 }
