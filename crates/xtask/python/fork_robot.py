@@ -1,7 +1,7 @@
 """Forks a fresh Robot run for each line of input, which saves importing Robot each time.
 
-A line is JSON: the seconds that a test may take, and a list of Robot's arguments. The answer is a
-line with a JSON object of the tests' results.
+A line is JSON: the seconds that a test may take, further environment variables, and a list of
+Robot's arguments. The answer is a line with a JSON object of the tests' results.
 """
 
 import faulthandler
@@ -41,7 +41,8 @@ class Listener:
             }
 
 
-def run(test_timeout: float, arguments: list[str]) -> None:
+def run(test_timeout: float, environment: dict[str, str], arguments: list[str]) -> None:
+    os.environ.update(environment)
     faulthandler.dump_traceback_later(RUN_TIMEOUT_SECONDS, exit=True)
     options = ["--console", "none", "--log", "NONE", "--report", "NONE"]
     listener = ["--listener", f"__main__.Listener:{test_timeout}"]

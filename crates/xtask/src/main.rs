@@ -31,7 +31,7 @@ Tasks:
   bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
   bench tenfold [FILTER]
                   Time testsieve on ten times the large inputs
-  bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P]
+  bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P] [--kinds K,L]
                   Break the example at random, and check that each test that fails was selected";
 
 fn main() -> ExitCode {

@@ -1,4 +1,5 @@
 *** Settings ***
+Library             ../libraries/Radio.py
 Resource            ../resources/radio.resource
 Test Setup          Boot Device
 Test Teardown       Power Off
@@ -6,8 +7,10 @@ Test Teardown       Power Off
 
 *** Test Cases ***
 Tunes To The Channel
-    Answer Should Be    join 0    867100 kHz
-    Answer Should Be    join 7    868500 kHz
+    FOR    ${channel}    IN    0    7
+        ${frequency} =    Channel Frequency    ${channel}
+        Answer Should Be    join ${channel}    ${frequency}
+    END
 
 Refuses A Channel Outside The Band
     Error Should Be    join 8    no such channel

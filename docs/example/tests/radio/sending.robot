@@ -1,4 +1,5 @@
 *** Settings ***
+Library             ../libraries/Radio.py
 Resource            ../resources/radio.resource
 Test Setup          Boot Device
 Test Teardown       Power Off
@@ -9,9 +10,11 @@ Stays Silent Until Joined
     Error Should Be    send hello    not joined
 
 Frames The Payload
-    Send    set address 42
+    ${address} =    Provisioned Address    ${PRODUCT}
+    Send    set address ${address}
     Join Network
-    Answer Should Be    send 123456789    2A:123456789:29B1
+    ${frame} =    Expected Frame    ${address}    123456789
+    Answer Should Be    send 123456789    ${frame}
 
 Limits The Power
     Answer Should Be    power 10    10 dBm

@@ -1,12 +1,18 @@
 *** Settings ***
+Library             ../libraries/Packer.py
 Resource            ../resources/update.resource
+Suite Setup         Build Packer    tools/pack.c
+Suite Teardown      Remove Packer
 Test Setup          Boot Device
 Test Teardown       Power Off
 
 
 *** Test Cases ***
 Switches To The Other Slot
-    Update Firmware
+    ${commands} =    Pack    meadow-2.0
+    FOR    ${command}    IN    @{commands}
+        Send    ${command}
+    END
     Active Slot Should Be    B
 
 Switches Back With The Next Update

@@ -7,8 +7,19 @@ use anyhow::{Context, Result};
 use super::sites::{Kind, Mutant};
 
 /// In percent.
-pub const QUOTAS: [(Kind, usize); 5] =
-    [(Kind::Code, 45), (Kind::Data, 15), (Kind::Header, 12), (Kind::Flag, 8), (Kind::Robot, 20)];
+pub const QUOTAS: [(Kind, usize); 11] = [
+    (Kind::Code, 34),
+    (Kind::Data, 11),
+    (Kind::Header, 9),
+    (Kind::Flag, 6),
+    (Kind::Robot, 15),
+    (Kind::Step, 4),
+    (Kind::HostTool, 5),
+    (Kind::Library, 6),
+    (Kind::Package, 4),
+    (Kind::TestData, 4),
+    (Kind::Environment, 2),
+];
 
 /// The mutants tried depend on the seed alone, whichever worker asks first: of each kind, they are
 /// the first in its shuffled deck that build.
@@ -18,13 +29,13 @@ pub struct Draw {
 }
 
 impl Draw {
-    pub fn new(mut mutants: Vec<Mutant>, count: usize, seed: u64) -> Self {
+    pub fn new(mut mutants: Vec<Mutant>, kinds: &[Kind], count: usize, seed: u64) -> Self {
         fastrand::Rng::with_seed(seed).shuffle(&mut mutants);
         let mut decks: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for mutant in mutants {
             decks.entry(mutant.kind).or_default().push(mutant);
         }
-        Self { turns: turns(count).into_iter(), decks }
+        Self { turns: turns(kinds, count).into_iter(), decks }
     }
 
     pub fn next_kind(&mut self) -> Option<Kind> {
@@ -42,9 +53,10 @@ impl Draw {
 }
 
 /// One of each kind, and then always the kind that is furthest behind its quota.
-fn turns(count: usize) -> Vec<Kind> {
+fn turns(kinds: &[Kind], count: usize) -> Vec<Kind> {
     let mut turns: Vec<(usize, Kind)> = QUOTAS
         .iter()
+        .filter(|(kind, _)| kinds.contains(kind))
         .flat_map(|&(kind, quota)| (0..count).map(move |drawn| (drawn * 10_000 / quota, kind)))
         .collect();
     turns.sort_unstable();
@@ -57,9 +69,10 @@ mod tests {
 
     #[test]
     fn each_kind_gets_its_quota_and_at_least_one_turn() {
+        let kinds = QUOTAS.map(|(kind, _)| kind);
         for (kind, quota) in QUOTAS {
-            assert_eq!(turns(300).iter().filter(|turn| **turn == kind).count(), 3 * quota);
-            assert!(turns(5).contains(&kind));
+            assert_eq!(turns(&kinds, 300).iter().filter(|turn| **turn == kind).count(), 3 * quota);
+            assert!(turns(&kinds, kinds.len()).contains(&kind));
         }
     }
 }

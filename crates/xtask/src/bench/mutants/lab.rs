@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::robot::{Patience, Robot};
-use super::sites::Mutant;
+use super::package;
+use super::robot::{Patience, Robot, TestResult};
+use super::sites::{Kind, Mutant};
 use crate::answers::list;
 use crate::process::Run;
 use crate::project;
@@ -16,6 +18,8 @@ use crate::sandbox::{Sandbox, SearchPath};
 pub const GRANULARITIES: [&str; 2] = ["suite", "test"];
 
 const CONFIG: &str = "testsieve.toml";
+/// Or else a file whose use went unseen would run everything, and the miss would not show.
+const UNCLAIMED: &str = "unclaimed = \"observe\"\n";
 
 /// A product, and the full name of one of its tests.
 pub type Test = (String, String);
@@ -33,6 +37,18 @@ pub struct Trial {
 #[derive(Deserialize)]
 struct Config {
     products: BTreeMap<String, Product>,
+    run: Steps,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Steps {
+    rig_set_up: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    run: String,
 }
 
 #[derive(Deserialize)]
@@ -60,9 +76,11 @@ pub struct Lab {
     sandbox: Sandbox,
     config: String,
     products: BTreeMap<String, Product>,
+    steps: Vec<Step>,
+    environment: BTreeMap<String, String>,
     /// Of the baseline's images, in the order of `products`.
     fingerprints: Vec<String>,
-    /// Each test's time in the baseline's runs, added up.
+    /// Each test's time in runs without a mutant, added up.
     pub seconds: BTreeMap<Test, f64>,
 }
 
@@ -70,10 +88,12 @@ impl Lab {
     pub fn with_baseline(search_path: &SearchPath, only_product: Option<&str>) -> Result<Self> {
         let sandbox = Sandbox::new(search_path)?;
         sandbox.copy_tracked_files(&project::example())?;
+        package::install(&sandbox)?;
+        let config = UNCLAIMED.to_owned() + &sandbox.read(CONFIG)?;
+        sandbox.write(CONFIG, &config)?;
         sandbox.run("git add --all")?;
         sandbox.run("git commit --message Baseline")?;
-        let config = sandbox.read(CONFIG)?;
-        let Config { mut products } = toml::from_str(&config)?;
+        let Config { mut products, run } = toml::from_str(&config)?;
         if let Some(only) = only_product {
             products.retain(|name, _| name == only);
             ensure!(!products.is_empty(), "the example has no product `{only}`");
@@ -81,6 +101,8 @@ impl Lab {
         let mut lab = Self {
             robot: Robot::start(&sandbox)?,
             products,
+            steps: run.rig_set_up,
+            environment: BTreeMap::new(),
             sandbox,
             config,
             fingerprints: Vec::new(),
@@ -89,6 +111,7 @@ impl Lab {
         lab.fingerprints = lab.build()?.context("the example does not build")?;
         for granularity in GRANULARITIES {
             lab.set_granularity(granularity)?;
+            lab.time_everything()?;
             lab.pass_and_trace_everything()?;
         }
         for granularity in GRANULARITIES {
@@ -98,27 +121,51 @@ impl Lab {
         Ok(lab)
     }
 
-    fn pass_and_trace_everything(&mut self) -> Result<()> {
+    fn pass_and_trace_everything(&self) -> Result<()> {
         for product in self.products.keys() {
-            let select = format!("testsieve select --product {product} --all --format robot");
-            self.sandbox.write("../selection.args", self.sandbox.run(&select)?)?;
-            let arguments = ["--output", "../output.xml", "-A", "../selection.args"];
-            for (test, result) in self.robot.run(Patience::Long, &arguments)? {
-                ensure!(result.failure.is_none(), "{test} fails on {product} without a mutant");
-                *self.seconds.entry((product.clone(), test)).or_default() += result.seconds;
-            }
-            self.sandbox.run(&format!("testsieve record --product {product} ../output.xml"))?;
-            self.sandbox.run(&format!("testsieve coverage run --product {product}"))?;
+            let run = format!("testsieve run --product {product} --all --output-dir ../results");
+            self.command(&run).read()?;
+            self.command(&format!("testsieve coverage run --product {product}")).read()?;
         }
         Ok(())
     }
 
+    fn time_everything(&mut self) -> Result<()> {
+        for (test, result) in self.full_run(Patience::Long)? {
+            ensure!(result.failure.is_none(), "{test:?} fails without a mutant");
+            *self.seconds.entry(test).or_default() += result.seconds;
+        }
+        Ok(())
+    }
+
+    /// With the bench's package, and the environment variable of the present mutant.
+    fn command(&self, line: &str) -> Command {
+        let mut command = self.sandbox.command(line);
+        command.env("PYTHONPATH", package::folder(&self.sandbox)).envs(&self.environment);
+        command
+    }
+
     /// Nothing if the mutant does not build. No result is recorded, so the baseline stands.
     pub fn try_out(&mut self, mutant: Mutant) -> Result<Option<Trial>> {
-        let original = self.sandbox.read(&mutant.file)?;
-        self.sandbox.write(&mutant.file, &mutant.content)?;
-        let trial = self.examine(&mutant).with_context(|| format!("the mutant {mutant}"));
-        self.sandbox.write(&mutant.file, original)?;
+        let about = || format!("the mutant {mutant}");
+        if mutant.kind == Kind::Environment {
+            self.environment.insert(mutant.file.clone(), mutant.content.clone());
+            let trial = self.examine(&mutant).with_context(about);
+            self.environment.clear();
+            return trial;
+        }
+        let file = if mutant.kind == Kind::Package { package::MODULE } else { &mutant.file };
+        let original = self.sandbox.read(file)?;
+        self.sandbox.write(file, &mutant.content)?;
+        let trial = self.examine(&mutant).with_context(about);
+        self.sandbox.write(file, original)?;
+        if mutant.kind == Kind::Step {
+            // The next mutant must not meet what this one wrote.
+            self.sandbox.run("git clean --force -d")?;
+            for product in self.products.keys() {
+                ensure!(self.set_up_rig(product)?, "a step fails without a mutant");
+            }
+        }
         trial
     }
 
@@ -149,7 +196,7 @@ impl Lab {
         let mut fingerprints = Vec::new();
         for product in self.products.keys() {
             let build = format!("testsieve build --product {product} --output ../build.xml");
-            if !self.sandbox.command(&build).attempt()?.status.success() {
+            if !self.command(&build).attempt()?.status.success() {
                 return Ok(None);
             }
             let record = fs::read_to_string(self.sandbox.beside("build.xml"))?;
@@ -170,7 +217,8 @@ impl Lab {
         let mut selected = BTreeSet::new();
         for product in self.products.keys() {
             let select = format!("testsieve select --product {product} --format json");
-            for run in list(&self.sandbox.json(&select)?, "run")? {
+            let selection = serde_json::from_str(&self.command(&select).read()?)?;
+            for run in list(&selection, "run")? {
                 let name = run["test"].as_str().context("a selected test has no name")?;
                 let test = (product.clone(), name.to_owned());
                 ensure!(self.seconds.contains_key(&test), "{test:?} is not in the baseline");
@@ -180,13 +228,37 @@ impl Lab {
         Ok(selected)
     }
 
-    /// Returns the failures.
-    fn run_everything(&mut self, patience: Patience) -> Result<BTreeMap<Test, String>> {
+    /// Whether every step succeeded.
+    fn set_up_rig(&self, product: &str) -> Result<bool> {
+        for step in &self.steps {
+            let mut shell = self.command("sh -c");
+            if !shell.arg(&step.run).env("PRODUCT", product).attempt()?.status.success() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Without testsieve, so that it hears of no failure. A step that fails, fails its product's tests.
+    fn full_run(&mut self, patience: Patience) -> Result<BTreeMap<Test, TestResult>> {
         let mut results = BTreeMap::new();
         for (name, product) in &self.products {
-            let run = self.robot.run(patience, &product.full_run(name))?;
-            results.extend(run.into_iter().map(|(test, result)| ((name.clone(), test), result)));
+            if self.set_up_rig(name)? {
+                let run = self.robot.run(patience, &self.environment, &product.full_run(name))?;
+                results
+                    .extend(run.into_iter().map(|(test, result)| ((name.clone(), test), result)));
+            } else {
+                let failed = || TestResult { failure: Some("a step failed".into()), seconds: 0.0 };
+                let tests = self.seconds.keys().filter(|(product, _)| product == name);
+                results.extend(tests.map(|test| (test.clone(), failed())));
+            }
         }
+        Ok(results)
+    }
+
+    /// Returns the failures.
+    fn run_everything(&mut self, patience: Patience) -> Result<BTreeMap<Test, String>> {
+        let results = self.full_run(patience)?;
         ensure!(results.keys().eq(self.seconds.keys()), "Robot ran other tests than at first");
         Ok(results.into_iter().filter_map(|(test, result)| Some((test, result.failure?))).collect())
     }

@@ -3,6 +3,7 @@
 
 mod draw;
 mod lab;
+mod package;
 mod report;
 mod robot;
 mod sites;
@@ -17,7 +18,7 @@ use crate::sandbox::SearchPath;
 use crate::{packages, project};
 use draw::{Draw, QUOTAS};
 use lab::{Lab, Test, Trial};
-use sites::Mutant;
+use sites::{Kind, Mutant};
 
 struct Options<'a> {
     count: usize,
@@ -26,12 +27,14 @@ struct Options<'a> {
     profile: &'a str,
     /// Default: all.
     product: Option<&'a str>,
+    kinds: Vec<Kind>,
 }
 
 impl<'a> Options<'a> {
     fn parse(arguments: &[&'a str]) -> Result<Self> {
+        let kinds = QUOTAS.iter().map(|(kind, _)| *kind).collect();
         let mut options =
-            Self { count: 300, seed: 1, workers: 2, profile: "release", product: None };
+            Self { count: 300, seed: 1, workers: 2, profile: "release", product: None, kinds };
         for pair in arguments.chunks(2) {
             let no_number = || format!("`{}` needs a whole number", pair[0]);
             match *pair {
@@ -40,14 +43,22 @@ impl<'a> Options<'a> {
                 ["--workers", count] => options.workers = count.parse().with_context(no_number)?,
                 ["--profile", profile] => options.profile = profile,
                 ["--product", product] => options.product = Some(product),
+                ["--kinds", names] => {
+                    options.kinds = names.split(',').map(kind_named).collect::<Result<_>>()?
+                }
                 _ => bail!("cannot read `{}`; see `cargo xtask help`", pair.join(" ")),
             }
         }
-        let kinds = QUOTAS.len();
-        ensure!(options.count >= kinds, "--count must be at least {kinds}, one for each kind");
         ensure!((1..=options.count).contains(&options.workers), "--workers must be 1 to --count");
         Ok(options)
     }
+}
+
+/// By the start of its name.
+fn kind_named(start: &str) -> Result<Kind> {
+    let mut kinds = QUOTAS.into_iter().map(|(kind, _)| kind);
+    let kind = kinds.find(|kind| kind.name().to_lowercase().starts_with(&start.to_lowercase()));
+    kind.with_context(|| format!("no kind of mutant starts with `{start}`"))
 }
 
 /// What the workers share.
@@ -60,17 +71,17 @@ struct Progress {
 }
 
 pub fn run(arguments: &[&str]) -> Result<()> {
-    let Options { count, seed, workers, profile, product } = Options::parse(arguments)?;
+    let Options { count, seed, workers, profile, product, kinds } = Options::parse(arguments)?;
     packages::require(&[("gcc", "cc"), ("git", "git"), ("make", "make")])?;
     let search_path = SearchPath::prepare(profile)?;
     let mutants = all_mutants()?;
-    let found = QUOTAS.map(|(kind, quota)| {
+    let found = QUOTAS.into_iter().filter(|(kind, _)| kinds.contains(kind)).map(|(kind, quota)| {
         let of_kind = mutants.iter().filter(|mutant| mutant.kind == kind).count();
         format!("{quota}% from {of_kind} ({})", kind.name())
     });
-    println!("Drawing {count} mutants with seed {seed}: {}.", found.join(", "));
+    println!("Drawing {count} mutants with seed {seed}: {}.", found.collect::<Vec<_>>().join(", "));
 
-    let draw = Draw::new(mutants, count, seed);
+    let draw = Draw::new(mutants, &kinds, count, seed);
     let progress =
         Mutex::new(Progress { draw, trials: Vec::new(), unbuildable: 0, seconds: BTreeMap::new() });
     std::thread::scope(|scope| {
@@ -94,7 +105,9 @@ fn all_mutants() -> Result<Vec<Mutant>> {
     let example = project::example();
     let mut mutants = Vec::new();
     for file in project::tracked_files(&example)? {
-        mutants.extend(sites::mutants_of(&file, &fs::read_to_string(example.join(&file))?));
+        let text = fs::read_to_string(example.join(&file))?;
+        mutants.extend(sites::mutants_of(&file, &text));
+        mutants.extend(sites::mutants_of_variables(&text));
     }
     Ok(mutants)
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::draw::QUOTAS;
 use super::lab::{GRANULARITIES, Test, Trial};
 
-const TARGET_PERCENT: f64 = 25.0;
+/// For each of [`GRANULARITIES`].
+const TARGET_PERCENT: [f64; 2] = [25.0, 20.0];
 
 /// Each failing test that a granularity left out.
 pub fn misses(trial: &Trial) -> Vec<String> {
@@ -50,7 +51,9 @@ pub fn print(trials: &[Trial], seconds: &BTreeMap<Test, f64>) {
     for (kind, _) in QUOTAS {
         let of_kind: Vec<&Trial> =
             trials.iter().filter(|trial| trial.mutant.kind == kind).collect();
-        row(kind.name(), &of_kind);
+        if !of_kind.is_empty() {
+            row(kind.name(), &of_kind);
+        }
     }
     row("**All**", &all);
 
@@ -59,8 +62,9 @@ pub fn print(trials: &[Trial], seconds: &BTreeMap<Test, f64>) {
          full run.\nBy product, every test runs on each product whose image or test code changed.",
         seconds.len()
     );
-    for (granularity, share) in GRANULARITIES.iter().zip(mean_shares(&all, seconds)) {
-        let verdict = if share <= TARGET_PERCENT { "met" } else { "missed" };
-        println!("By {granularity}, the target of at most {TARGET_PERCENT}% is {verdict}.");
+    let targets = GRANULARITIES.iter().zip(TARGET_PERCENT);
+    for ((granularity, target), share) in targets.zip(mean_shares(&all, seconds)) {
+        let verdict = if share <= target { "met" } else { "missed" };
+        println!("By {granularity}, the target of at most {target}% is {verdict}.");
     }
 }

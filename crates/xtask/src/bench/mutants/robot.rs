@@ -8,6 +8,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+use super::package;
 use crate::sandbox::Sandbox;
 
 const SCRIPT: &str = include_str!("../../../python/fork_robot.py");
@@ -36,6 +37,7 @@ impl Robot {
     pub fn start(sandbox: &Sandbox) -> Result<Self> {
         fs::write(sandbox.beside("fork_robot.py"), SCRIPT)?;
         let mut python = sandbox.command("python -B ../fork_robot.py");
+        python.env("PYTHONPATH", package::folder(sandbox));
         let mut process = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let requests = process.stdin.take().context("no pipe to Python")?;
         let answers = BufReader::new(process.stdout.take().context("no pipe from Python")?);
@@ -46,6 +48,7 @@ impl Robot {
     pub fn run(
         &mut self,
         patience: Patience,
+        environment: &BTreeMap<String, String>,
         arguments: &[impl AsRef<str>],
     ) -> Result<BTreeMap<String, TestResult>> {
         let arguments: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
@@ -53,7 +56,7 @@ impl Robot {
             Patience::Short => 0.25,
             Patience::Long => 5.0,
         };
-        writeln!(self.requests, "{}", serde_json::to_string(&(seconds, arguments))?)?;
+        writeln!(self.requests, "{}", serde_json::to_string(&(seconds, environment, arguments))?)?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
         serde_json::from_str(&answer).context("Robot gave no results")

@@ -57,7 +57,7 @@ pub fn edits(text: &str, code: Kind, data: Kind) -> Vec<Edit> {
     edits
 }
 
-fn variants(token: &str) -> Vec<String> {
+pub fn variants(token: &str) -> Vec<String> {
     let digits = token.trim_end_matches(['U', 'L']);
     let number = match digits.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16),

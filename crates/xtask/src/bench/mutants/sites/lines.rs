@@ -1,5 +1,6 @@
-//! Mutants of the formats that are read line by line: make files, Robot files and data.
+//! Mutants of the formats that are read line by line: make files, Robot files, scripts and data.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -14,7 +15,7 @@ static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"\S+"));
 static CELL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\S+( \S+)*"));
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
 
-fn pattern(text: &str) -> Regex {
+pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
@@ -60,11 +61,22 @@ pub fn keywords_and_variables(text: &str) -> Vec<Edit> {
     edits
 }
 
-/// Drops each line, and changes each word and number.
-pub fn data(text: &str) -> Vec<Edit> {
-    let dropped = lines(text).map(|line| Kind::Data.edit(line, ""));
-    let fields = pieces(&FIELD, text, 0..text.len());
-    dropped.chain(fields.flat_map(|(place, field)| altered(Kind::Data, place, field))).collect()
+/// Drops each line, and changes each word and number. Comments stay.
+pub fn words(text: &str, kind: Kind) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for line in lines(text).filter(|line| !text[line.clone()].starts_with(['#', '\n'])) {
+        edits.push(kind.edit(line.clone(), ""));
+        let fields = pieces(&FIELD, text, line);
+        edits.extend(fields.flat_map(|(place, field)| altered(kind, place, field)));
+    }
+    edits
+}
+
+/// For a variable that was unset: its default, that altered or in another letter case, and nothing.
+pub fn values(default: &str) -> BTreeSet<String> {
+    let spellings = [default.to_lowercase(), default.to_uppercase(), format!("{default}X")];
+    let numbers = with_other_number(default).unwrap_or_default();
+    spellings.into_iter().chain(numbers).chain([default.into(), String::new()]).collect()
 }
 
 fn altered(kind: Kind, place: Range<usize>, word: &str) -> impl Iterator<Item = Edit> {
@@ -79,7 +91,7 @@ fn with_other_number(word: &str) -> Option<Vec<String>> {
     Some(neighbours(number).map(|other| format!("{stem}{other}")).collect())
 }
 
-fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
         Some(*end - line.len()..*end)

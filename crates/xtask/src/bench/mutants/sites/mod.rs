@@ -2,11 +2,16 @@
 
 mod c;
 mod lines;
+mod python;
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
+
+/// The module that the bench takes out of the repository, and installs as a package.
+pub const PACKAGE: &str = "tests/libraries/meadow_frames.py";
+const STEP: &str = "rigs/provision.sh";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -15,6 +20,12 @@ pub enum Kind {
     Header,
     Flag,
     Robot,
+    Step,
+    HostTool,
+    Library,
+    Package,
+    TestData,
+    Environment,
 }
 
 impl Kind {
@@ -25,6 +36,12 @@ impl Kind {
             Self::Header => "Headers",
             Self::Flag => "Flags",
             Self::Robot => "Robot keywords and variables",
+            Self::Step => "Steps",
+            Self::HostTool => "Host tools",
+            Self::Library => "Python libraries",
+            Self::Package => "Packages",
+            Self::TestData => "Test data",
+            Self::Environment => "Environment variables",
         }
     }
 }
@@ -45,8 +62,9 @@ impl Kind {
 #[derive(Debug, Clone)]
 pub struct Mutant {
     pub kind: Kind,
+    /// Or the name of an environment variable.
     pub file: String,
-    /// The whole file, mutated.
+    /// The whole file, mutated, or the variable's value.
     pub content: String,
     line: usize,
     old: String,
@@ -55,6 +73,9 @@ pub struct Mutant {
 
 impl fmt::Display for Mutant {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.kind == Kind::Environment {
+            return write!(out, "{}=`{}`", self.file, self.content);
+        }
         let short = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         write!(out, "{}:{}: `{}` → `{}`", self.file, self.line, short(&self.old), short(&self.new))
     }
@@ -64,11 +85,18 @@ impl fmt::Display for Mutant {
 pub fn mutants_of(file: &str, text: &str) -> Vec<Mutant> {
     let path = Path::new(file);
     let edits = match path.extension().or(path.file_name()).and_then(|name| name.to_str()) {
+        _ if file == PACKAGE => python::edits(text, Kind::Package),
+        _ if file == STEP => lines::words(text, Kind::Step),
+        Some("py") if path.starts_with("tests") => python::edits(text, Kind::Library),
+        Some("csv") if path.starts_with("tests") => lines::words(text, Kind::TestData),
+        Some("c") if path.starts_with("tools") => c::edits(text, Kind::HostTool, Kind::HostTool),
         Some("c") => c::edits(text, Kind::Code, Kind::Data),
         Some("h") => c::edits(text, Kind::Header, Kind::Header),
         Some("Makefile" | "mk") => lines::flags(text),
         Some("robot" | "resource") => lines::keywords_and_variables(text),
-        _ if path.starts_with("config") || path.starts_with("data") => lines::data(text),
+        _ if path.starts_with("config") || path.starts_with("data") => {
+            lines::words(text, Kind::Data)
+        }
         _ => Vec::new(),
     };
     let mut seen = BTreeSet::from([text.to_owned()]);
@@ -81,6 +109,22 @@ pub fn mutants_of(file: &str, text: &str) -> Vec<Mutant> {
         new,
     });
     mutants.filter(|mutant| seen.insert(mutant.content.clone())).collect()
+}
+
+/// Of the environment variables that a file reads.
+pub fn mutants_of_variables(text: &str) -> Vec<Mutant> {
+    let mut mutants = Vec::new();
+    for (name, default) in python::variables(text) {
+        mutants.extend(lines::values(&default).into_iter().map(|value| Mutant {
+            kind: Kind::Environment,
+            file: name.clone(),
+            content: value.clone(),
+            line: 0,
+            old: String::new(),
+            new: value,
+        }));
+    }
+    mutants
 }
 
 fn neighbours(number: u64) -> impl Iterator<Item = u64> {
@@ -115,6 +159,27 @@ mod tests {
             changes("a.robot", text, Kind::Robot),
             ["${A}    0|", "0|1", "K|KX", "Log    a b|", "Log|LogX", "a b|a bX"]
         );
+    }
+
+    #[test]
+    fn python_has_code_but_no_prose() {
+        let text = "def f(a):\n    \"\"\"1 + 2\"\"\"\n    if not a:  # 3\n        return \"b\"\n";
+        assert_eq!(
+            changes("tests/a.py", text, Kind::Library),
+            ["not|", "\"b\"|\"Xb\"", "return \"b\"|pass"]
+        );
+    }
+
+    #[test]
+    fn a_script_has_words_but_no_comments() {
+        assert_eq!(changes(STEP, "# Why\n\na=0\n", Kind::Step), ["a=0|", "a|aX", "0|1"]);
+    }
+
+    #[test]
+    fn a_variable_gets_values_near_its_default() {
+        let mutants = mutants_of_variables("os.environ.get(\"R\", \"E1\")");
+        let values: Vec<&str> = mutants.iter().map(|mutant| mutant.content.as_str()).collect();
+        assert_eq!(values, ["", "E0", "E1", "E1X", "E2", "e1"]);
     }
 
     #[test]
