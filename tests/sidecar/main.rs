@@ -3,6 +3,7 @@
 mod access;
 mod backfill;
 mod by_revision;
+mod chunks;
 mod client;
 mod credentials;
 mod damaged_outputs;

@@ -1,4 +1,4 @@
-//! Documents, builds, and the files that builds claim.
+//! Builds, and the files that they claim.
 
 use anyhow::Result;
 use testsieve_core::Digest;
@@ -14,23 +14,6 @@ fn build(row: &Row) -> Result<Build> {
 }
 
 impl Ledger<'_> {
-    pub fn has_document(&mut self, digest: Digest) -> Result<bool> {
-        Ok(self
-            .0
-            .first("SELECT digest FROM documents WHERE digest = $1", &values![digest], |_| Ok(()))?
-            .is_some())
-    }
-
-    pub fn document(&mut self, digest: Digest) -> Result<Option<String>> {
-        self.0.first("SELECT json FROM documents WHERE digest = $1", &values![digest], |row| {
-            row.get(0)
-        })
-    }
-
-    pub fn add_document(&mut self, digest: Digest, json: &str, now: Micros) -> Result<()> {
-        self.0.insert("documents", [values![digest, now, json]], "ON CONFLICT DO NOTHING")
-    }
-
     pub fn add_build(&mut self, build: &Build, now: Micros) -> Result<()> {
         let (facts, json) = (&build.facts, serde_json::to_string(build)?);
         let row = values![

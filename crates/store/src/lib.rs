@@ -2,6 +2,7 @@
 
 mod builds;
 mod deferrals;
+mod documents;
 mod events;
 mod failures;
 mod history;

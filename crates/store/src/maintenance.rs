@@ -13,6 +13,8 @@ use crate::{Durability, Ledger, Store};
 /// In the order in which they are copied.
 const TABLES: &[&str] = &[
     "documents",
+    "chunked_documents",
+    "chunks",
     "builds",
     "latest_builds",
     "claims",

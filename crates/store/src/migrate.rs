@@ -17,6 +17,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0007_eiffel.sql"),
     include_str!("../migrations/0008_count_results.sql"),
     include_str!("../migrations/0009_failures.sql"),
+    include_str!("../migrations/0010_chunks.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

@@ -64,19 +64,8 @@ impl Ledger<'_> {
         }
         pruned.extend(self.prune_events(before)?);
         pruned.push(("documents", self.prune_documents(before)?));
+        pruned.push(("chunks", self.prune_chunks()?));
         Ok(pruned)
-    }
-
-    fn prune_documents(&mut self, before: Micros) -> Result<i64> {
-        let in_use = self.documents_in_use()?;
-        let sql = "SELECT digest FROM documents WHERE stored_at < $1";
-        let old = self.0.all(sql, &values![before], |row| Ok(row.text(0)?.parse::<Digest>()?))?;
-        old.into_iter()
-            .filter(|digest| !in_use.contains(digest))
-            .map(|digest| {
-                self.0.change("DELETE FROM documents WHERE digest = $1", &values![digest])
-            })
-            .sum()
     }
 
     /// The plans of the selections that have passes.

@@ -284,21 +284,7 @@ impl Connection {
     ) -> Result<()> {
         let mut rows = rows.into_iter().peekable();
         let Some(width) = rows.peek().map(|row| row.as_ref().len()) else { return Ok(()) };
-        let statement = |count: usize| {
-            let row = |row: usize| {
-                format!(
-                    "({})",
-                    (1..=width)
-                        .map(|column| format!("${}", row * width + column))
-                        .collect::<Vec<_>>()
-                        .join(",")
-                )
-            };
-            format!(
-                "INSERT INTO {table} VALUES {} {on_conflict}",
-                (0..count).map(row).collect::<Vec<_>>().join(",")
-            )
-        };
+        let statement = |count| insert_statement(table, count, width, on_conflict);
         if let Self::Sqlite(connection) = self {
             // There are no round trips to save.
             let mut insert = connection.prepare_cached(&statement(1).replace('$', "?"))?;
@@ -319,4 +305,29 @@ impl Connection {
         }
         batch.chunks(width).try_for_each(|row| self.execute(&single, row))
     }
+
+    /// As [`Self::insert`], which sends the rows beyond its last full batch one by one.
+    pub fn insert_in_few_trips<const WIDTH: usize>(
+        &mut self,
+        table: &str,
+        mut rows: &[[Value; WIDTH]],
+        on_conflict: &str,
+    ) -> Result<()> {
+        while let Some(power) = rows.len().min(KEYS_AT_ONCE).checked_ilog2() {
+            let (batch, rest) = rows.split_at(1 << power);
+            let sql = insert_statement(table, batch.len(), WIDTH, on_conflict);
+            self.execute(&sql, batch.as_flattened())?;
+            rows = rest;
+        }
+        Ok(())
+    }
+}
+
+fn insert_statement(table: &str, rows: usize, width: usize, on_conflict: &str) -> String {
+    let row = |row: usize| {
+        let places = (1..=width).map(|column| format!("${}", row * width + column));
+        format!("({})", places.collect::<Vec<_>>().join(","))
+    };
+    let rows: Vec<String> = (0..rows).map(row).collect();
+    format!("INSERT INTO {table} VALUES {} {on_conflict}", rows.join(","))
 }
