@@ -34,7 +34,8 @@ pub const MAIN_COMPONENT: &str = "main";
 /// Under this name a repository of tests registers its revisions.
 pub const TESTS_COMPONENT: &str = "tests";
 
-/// Documentation and licence files.
+/// What no rig job uses. A file that may steer a checkout, a pipeline or an installation does not
+/// belong here, even if it also holds a linter's settings, as `pyproject.toml` and `tox.ini` do.
 pub const DEFAULT_IGNORE: &[&str] = &[
     "docs/**",
     "doc/**",
@@ -49,6 +50,31 @@ pub const DEFAULT_IGNORE: &[&str] = &[
     "LICENCE*",
     "COPYING*",
     "NOTICE",
+    // Release notes.
+    "{CHANGES,NEWS,RELEASE_NOTES,RELEASE-NOTES,RELEASENOTES}{,.txt}",
+    "{ReleaseNotes,release_notes,release-notes}.txt",
+    "{releasenotes,release_notes,release-notes}/**/*.{txt,yaml,yml}",
+    "changelog.d/**",
+    // People.
+    "{CODEOWNERS,OWNERS,OWNERS_ALIASES}",
+    "MAINTAINERS{,.txt,.yaml,.yml}",
+    "{AUTHORS.txt,CONTRIBUTORS,CONTRIBUTORS.txt,CREDITS}",
+    ".mailmap",
+    ".git-blame-ignore-revs",
+    // Templates.
+    ".github/{ISSUE_TEMPLATE,PULL_REQUEST_TEMPLATE,DISCUSSION_TEMPLATE}/**",
+    ".gitlab/{issue_templates,merge_request_templates}/**",
+    // Editors.
+    ".{editorconfig,clangd,dir-locals.el}",
+    ".vscode/*.json",
+    ".idea/**",
+    // Formatters and linters.
+    ".{clang-format,clang-format-ignore,clang-tidy,astylerc,checkpatch.conf}",
+    "{,.}{uncrustify.cfg,rustfmt.toml,clippy.toml,CPPLINT.cfg}",
+    "{,.}{pylintrc,ruff.toml,mypy.ini,robocop.toml,robotidy.toml}",
+    ".{flake8,isort.cfg,style.yapf,robocop,shellcheckrc,codespellrc,gitlint,prettierignore}",
+    ".{cmake-format,prettierrc,markdownlint,yamllint}{,.json,.yaml,.yml}",
+    ".pre-commit-config.yaml",
 ];
 
 /// The configuration of testsieve.
@@ -56,9 +82,11 @@ pub const DEFAULT_IGNORE: &[&str] = &[
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
     /// Files that count for nothing when no build, test or rule claims them. Your list replaces the
-    /// default, which is `docs/**`, `doc/**`, `*.md`, `*.rst`, `*.adoc`, `README`, `README.txt`,
-    /// `CHANGELOG` (also `ChangeLog`, `changelog`, and with `.txt`, `.yaml` or `.yml`), `AUTHORS`,
-    /// `LICENSE*`, `LICENCE*`, `COPYING*`, `NOTICE`.
+    /// default, which `testsieve init` writes out in a comment. It has documentation (`docs/**`,
+    /// `doc/**`, `*.md`, `*.rst`, `*.adoc`, `README`), licences, changelogs and release notes, owners
+    /// and maintainers files, `.mailmap`, issue and pull request templates, and the settings of
+    /// editors, formatters and linters (`.editorconfig`, `.clang-format`, `ruff.toml`). It has nothing
+    /// that a pipeline may act on, such as scripts, workflows, `.gitattributes` or `pyproject.toml`.
     #[serde(default = "default_ignore")]
     pub ignore: Patterns,
     /// How long a pass stays proof: `"36h"`, `"2w"`. Default: `"7d"`.

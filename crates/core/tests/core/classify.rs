@@ -55,6 +55,23 @@ fn each_kind_of_file_falls_where_the_table_says() {
 }
 
 #[test]
+fn the_default_ignores_what_no_rig_job_uses_and_nothing_that_steers_one() {
+    let config = Config::parse("testsieve.toml", "[products.a]").unwrap();
+    let classifier = Classifier::new(&config);
+    let ignored = ".github/CODEOWNERS MAINTAINERS.yml .mailmap .editorconfig lib/.clang-format \
+        .vscode/settings.json .ruff.toml pylintrc .yamllint .markdownlint.json .checkpatch.conf NEWS \
+        .github/ISSUE_TEMPLATE/bug.yml releasenotes/notes/fix.yaml release-notes/1.0.txt RELEASE_NOTES.txt";
+    let counted = ".gitattributes .gitmodules .github/workflows/rig.yml .gitlab-ci.yml Jenkinsfile \
+        pyproject.toml setup.cfg tox.ini requirements.txt west.yml VERSION .python-version \
+        .vscode/openocd.cfg release-notes/flash.sh scripts/lint.sh owners.py news/feed.bin";
+    for (files, expected) in [(ignored, None), (counted, Some(Leftover::Unclaimed))] {
+        for file in files.split(' ') {
+            assert_eq!(classifier.leftover(file, false), expected, "{file}");
+        }
+    }
+}
+
+#[test]
 fn another_products_claim_clears_only_what_this_build_would_have_shown() {
     let claims =
         [None, Some(Seen::Compiler), Some(Seen::Opened), Some(Seen::Named), Some(Seen::Perhaps)];
