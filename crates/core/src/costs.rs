@@ -61,7 +61,7 @@ fn kind_of(reason: &Reason) -> CostKind {
         (Why::UnknownBuild, _) => CostKind::UnknownBuild,
         (Why::UnknownTests, _) => CostKind::UnreadableSuite,
         (Why::All, _) => CostKind::FullRun,
-        (Why::Always, _) => CostKind::Always,
+        (Why::Always | Why::After, _) => CostKind::Always,
         (Why::Expired, _) => CostKind::Expired,
         (Why::Failed | Why::FailedRepeatedly, _) => CostKind::Failed,
         (Why::NeverPassed, _) => CostKind::NeverPassed,

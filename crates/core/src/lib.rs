@@ -1,6 +1,7 @@
 //! testsieve's decisions: values in, a verdict and its reasons out. Nothing here does I/O.
 
 pub mod affected;
+pub mod after;
 pub mod anatomy;
 pub mod build;
 pub mod c_text;
@@ -20,6 +21,7 @@ pub mod frame;
 pub mod history;
 pub mod metafile;
 pub mod opened;
+pub mod order;
 pub mod overview;
 pub mod packed;
 pub mod path;

@@ -38,6 +38,9 @@ pub struct PlannedSet {
     pub name: String,
     pub always: bool,
     pub inputs: FileList,
+    /// Indices into [`Plan::sets`]: those that run before it, directly or through others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +137,7 @@ impl Plan {
                 name: name.into(),
                 always,
                 inputs: set_inputs.remove(name).unwrap_or_default(),
+                after: all_sets.planned_before(product, name),
             });
         }
 
@@ -223,6 +227,11 @@ impl Plan {
         let are_parts =
             |parts: &[u32]| parts.iter().all(|part| (*part as usize) < self.parts.len());
         self.parts.iter().all(|part| (part.file as usize) < self.files.len())
+            && self
+                .sets
+                .iter()
+                .flat_map(|set| &set.after)
+                .all(|at| (*at as usize) < self.sets.len())
             && self.suites.iter().all(|suite| {
                 are_parts(&suite.parts)
                     && suite.tests.iter().all(|test| are_parts(&test.parts))

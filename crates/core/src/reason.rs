@@ -39,6 +39,7 @@ pub enum Why {
     UnknownTests,
     NoEvidence,
     Deferred,
+    After,
 }
 
 impl Why {
@@ -68,6 +69,7 @@ impl Why {
             Self::RobotChanged => "it passed under another Robot Framework version",
             Self::OtherImage => "it passed on an image that is not byte for byte this one",
             Self::Always => "its test set always runs",
+            Self::After => "a set that comes after it runs",
             Self::All => "a full run",
             Self::UnknownBuild => "the product's fingerprint is unknown",
             Self::UnknownTests => "the suite cannot be read in full",

@@ -1,12 +1,14 @@
 //! A selection as users and pipelines read it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::after::{self, Predecessors};
 use crate::history::Status;
+use crate::order::{self, Prefixes};
 use crate::plan::{Plan, Unit};
 use crate::{Reason, Why};
 
@@ -15,7 +17,7 @@ pub struct Selection {
     /// Results that carry this id can become proof.
     pub id: String,
     pub product: String,
-    /// The sets that have something to run.
+    /// The sets that have something to run, each behind those that it comes after.
     pub test_sets: Vec<String>,
     /// Every set in question, skipped or not.
     pub sets: Vec<SetSummary>,
@@ -43,6 +45,9 @@ pub struct SetSummary {
     pub estimated_seconds: f64,
     /// One line on why the set runs, or on the pass that its skip rests on.
     pub summary: String,
+    /// The sets that must run before it, on the same rig.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -247,13 +252,35 @@ impl Selection {
             list.sort_by_key(|(rank, _)| *rank);
             list.into_iter().map(|(_, test)| test).collect()
         });
-        selection.sets = sets
-            .into_values()
-            .map(|(set, telling)| SetSummary { summary: telling.summary(), ..set })
-            .collect();
+        order::put_in_order(plan, &mut selection.run, Prefixes::Ignored);
+        let mut earlier = vec![BTreeSet::new(); plan.sets.len()];
+        if let Some(predecessors) = Predecessors::of(plan) {
+            for (unit, _) in decided {
+                let others = predecessors.of_unit(unit).into_iter().filter(|set| *set != unit.set);
+                earlier[unit.set].extend(others);
+            }
+        }
+        let summarise = |(index, (set, telling)): (usize, (SetSummary, &Decision))| {
+            let after = earlier[index].iter().map(|set| plan.sets[*set].name.clone()).collect();
+            SetSummary { summary: telling.summary(), after, ..set }
+        };
+        selection.sets = sets.into_iter().map(summarise).collect();
         selection.test_sets =
             selection.sets.iter().filter(|set| set.run > 0).map(|set| set.name.clone()).collect();
+        selection.put_sets_in_order();
         selection
+    }
+
+    fn put_sets_in_order(&mut self) {
+        let sets = &self.sets;
+        if sets.iter().all(|set| set.after.is_empty()) {
+            return;
+        }
+        let place = |name: &String| sets.iter().position(|set| set.name == *name);
+        let order = order::earlier_first(sets.len(), |at| sets[at].after.iter().filter_map(place));
+        self.sets = order.into_iter().map(|at| sets[at].clone()).collect();
+        self.test_sets
+            .sort_by_cached_key(|name| self.sets.iter().position(|set| set.name == *name));
     }
 
     /// Every test of `sets` (of all sets, if empty), because nothing can be proved.
@@ -264,20 +291,16 @@ impl Selection {
         sets: &[String],
         cause: &str,
     ) -> Self {
-        let decision = Decision::Run([Why::NoEvidence.because(cause)].into());
-        let units = plan.units();
-        let decided: Vec<_> = units
-            .iter()
-            .filter(|unit| plan.is_in(unit, sets))
-            .map(|unit| (unit, decision.clone()))
-            .collect();
-        Self {
-            fallback: Some(cause.into()),
-            ..Self::new(id, product, plan, &decided, |_, _| Outlook::default())
-        }
+        let (units, reason) = (plan.units(), Why::NoEvidence.because(cause));
+        let decided =
+            after::run_with_predecessors(plan, &units, reason, |at| plan.is_in(&units[at], sets));
+        let mut selection = Self::new(id, product, plan, &decided, |_, _| Outlook::default());
+        order::put_in_order(plan, &mut selection.run, Prefixes::Hold);
+        Self { fallback: Some(cause.into()), ..selection }
     }
 
-    /// Keeps the requested sets that nothing is known of, and puts all in the requested order.
+    /// Keeps the requested sets that nothing is known of, and puts all in the requested order, as
+    /// far as `after` allows.
     pub fn keep_unknown_sets(&mut self, requested: &[String], why: &str) {
         for name in requested {
             if self.sets.iter().all(|set| set.name != *name) {
@@ -292,13 +315,29 @@ impl Selection {
         let place = |name: &String| requested.iter().position(|requested| requested == name);
         self.sets.sort_by_key(|set| place(&set.name));
         self.test_sets.sort_by_key(place);
+        self.put_sets_in_order();
     }
 
     /// Whether this names each test of `sets` once, and under one of its own sets, as an answer from
-    /// a sound sidecar does.
+    /// a sound sidecar does. It must also run, whole, the sets that a running test comes after.
     pub fn accounts_for(&self, plan: &Plan, sets: &[String]) -> bool {
-        let in_scope: Vec<bool> =
+        let mut in_scope: Vec<bool> =
             plan.sets.iter().map(|set| sets.is_empty() || sets.contains(&set.name)).collect();
+        // An audit has no strategy, and runs nothing.
+        if let Some(predecessors) = Predecessors::of(plan).filter(|_| !self.strategy.is_empty()) {
+            let running: foldhash::HashSet<(&str, usize)> =
+                self.run.iter().map(|test| (&*test.source, test.position)).collect();
+            let tests = plan.suites.iter().flat_map(|suite| {
+                suite.tests.iter().enumerate().map(|(at, test)| ((&*suite.path, at), test))
+            });
+            let (run, idle): (Vec<_>, Vec<_>) = tests.partition(|(at, _)| running.contains(at));
+            let needed = predecessors.of_tests(run.into_iter().map(|(_, test)| test));
+            let mut of_idle = idle.iter().flat_map(|(_, test)| &test.sets);
+            if of_idle.any(|set| needed.contains(&(*set as usize))) {
+                return false;
+            }
+            needed.into_iter().for_each(|set| in_scope[set] = true);
+        }
         let mut planned = Vec::new();
         for suite in &plan.suites {
             let tests = suite
@@ -329,22 +368,30 @@ impl Selection {
     }
 }
 
-/// Deals the sets that run to `rigs` lists of about equal duration, longest first.
+/// Deals the sets that run to `rigs` lists of about equal duration, longest first. A set goes to the
+/// rig of those that it comes after, behind them.
 pub fn split_over_rigs(selection: &Selection, rigs: usize) -> Vec<Vec<String>> {
-    let mut sets: Vec<&SetSummary> =
-        selection.sets.iter().filter(|set| selection.test_sets.contains(&set.name)).collect();
-    sets.sort_by(|a, b| {
-        b.estimated_seconds.total_cmp(&a.estimated_seconds).then(b.run.cmp(&a.run))
-    });
-    let mut shares: Vec<(f64, usize, Vec<String>)> =
-        vec![Default::default(); rigs.clamp(1, sets.len().max(1))];
-    for set in sets {
+    /// Seconds, tests and sets.
+    type Share = (f64, usize, Vec<String>);
+    let join = |share: &mut Share, (seconds, tests, sets): Share| {
+        (share.0, share.1) = (share.0 + seconds, share.1 + tests);
+        share.2.extend(sets);
+    };
+    let mut chains: Vec<Share> = Vec::new();
+    for set in selection.sets.iter().filter(|set| selection.test_sets.contains(&set.name)) {
+        let mut chain = Share::default();
+        let is_needed = |earlier: &mut Share| set.after.iter().any(|it| earlier.2.contains(it));
+        chains.extract_if(.., is_needed).for_each(|earlier| join(&mut chain, earlier));
+        join(&mut chain, (set.estimated_seconds, set.run.max(1), vec![set.name.clone()]));
+        chains.push(chain);
+    }
+    chains.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    let mut shares = vec![Share::default(); rigs.clamp(1, chains.len().max(1))];
+    for chain in chains {
         if let Some(lightest) =
             shares.iter_mut().min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))
         {
-            lightest.0 += set.estimated_seconds;
-            lightest.1 += set.run.max(1);
-            lightest.2.push(set.name.clone());
+            join(lightest, chain);
         }
     }
     shares.into_iter().map(|(_, _, sets)| sets).filter(|sets| !sets.is_empty()).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::{Config, Product, TestSet};
+use crate::config::{Config, ConfigError, Product, TestSet, suggest};
 use crate::suite::{Inventory, Suite, Test};
 use crate::{path, tags};
 
@@ -38,6 +38,51 @@ impl<'a> TestSets<'a> {
 
     pub fn configured(&self, set: &str) -> Option<&'a TestSet> {
         self.config.test_sets.get(set)
+    }
+
+    /// A misspelt predecessor would silently never run.
+    pub fn check_after(&self) -> Result<(), ConfigError> {
+        for (name, set) in &self.config.test_sets {
+            if let Some(typed) = set.after.iter().find(|it| !self.suites.contains_key(it.as_str()))
+            {
+                let others = self.suites.keys().copied().filter(|other| other != name);
+                let message = format!("unknown test set `{typed}`; {}", suggest(typed, others));
+                let (file, line) = set.after_place.clone();
+                return Err(ConfigError { file, line, message });
+            }
+        }
+        Ok(())
+    }
+
+    /// The predecessors of `set`, as indices among the sets of `product`.
+    pub fn planned_before(&self, product: &Product, set: &str) -> Vec<u32> {
+        let earlier = self.config.predecessors(set);
+        if earlier.is_empty() {
+            return Vec::new();
+        }
+        let planned = self.suites.keys().filter(|name| product.uses_set(name)).zip(0..);
+        planned.filter(|(name, _)| earlier.contains(**name)).map(|(_, index)| index).collect()
+    }
+
+    /// Adds to `flagged` the product's sets that come after one of them, and then what all of these
+    /// come after.
+    pub fn add_related(&self, product: &Product, inventory: &Inventory, flagged: &mut Vec<String>) {
+        let has_tests = |set: &&str| {
+            let mut suites = self.suites.get(set).into_iter().flatten();
+            product.uses_set(set)
+                && suites.any(|suite| self.runs_any(product, set, &inventory.suites[*suite]))
+        };
+        let follows = |set: &&str| {
+            let earlier = self.config.predecessors(set);
+            flagged.iter().any(|name| earlier.contains(name.as_str()))
+        };
+        let configured = self.config.test_sets.keys().map(String::as_str);
+        let followers: Vec<&str> = configured.filter(follows).filter(has_tests).collect();
+        flagged.extend(followers.into_iter().map(String::from));
+        let earlier = Vec::from_iter(flagged.iter().flat_map(|set| self.config.predecessors(set)));
+        flagged.extend(earlier.into_iter().filter(has_tests).map(String::from));
+        flagged.sort();
+        flagged.dedup();
     }
 
     /// Whether `product` runs `test`, from one of the set's suites, as part of `set`.

@@ -24,11 +24,25 @@ pub struct Group {
     /// It is never deferred.
     pub always: bool,
     pub deferrals: usize,
+    /// The groups that run whenever it does. The first that needs them pays for them.
+    pub after: Vec<usize>,
+    /// It is not owed itself, and runs only if a group that comes after it does.
+    pub only_for_others: bool,
 }
 
 impl From<Assessed> for Group {
     fn from(Assessed { priority, worth, seconds }: Assessed) -> Self {
-        Self { priority, worth, seconds, tests: 1, covers: Vec::new(), always: false, deferrals: 0 }
+        Self {
+            priority,
+            worth,
+            seconds,
+            tests: 1,
+            covers: Vec::new(),
+            always: false,
+            deferrals: 0,
+            after: Vec::new(),
+            only_for_others: false,
+        }
     }
 }
 
@@ -60,37 +74,64 @@ pub fn arrange(
     }
     let total = groups.iter().map(|group| group.seconds).sum();
     let allowed = budget.map_or(f64::INFINITY, |budget| budget.seconds(total) + total * 1e-9);
-    let mut spent: f64 =
-        groups.iter().filter(|group| group.always).map(|group| group.seconds).sum();
+    let mut bill = Bill { groups, is_paid: vec![false; groups.len()], spent: 0.0 };
+    (0..groups.len())
+        .filter(|at| groups[*at].always && !groups[*at].only_for_others)
+        .for_each(|at| bill.pay(at));
 
     let patience = strategy.max_deferrals.map_or(DEFAULT_MAX_DEFERRALS, usize::from);
     let may_defer = budget.is_some() || strategy.only;
-    let is_overdue =
-        |at: &usize| may_defer && groups[*at].deferrals >= patience && !groups[*at].always;
+    let is_overdue = |at: &usize| {
+        let group = &groups[*at];
+        may_defer && group.deferrals >= patience && !group.always && !group.only_for_others
+    };
     let mut overdue: Vec<usize> = order.iter().copied().filter(is_overdue).collect();
     overdue.sort_by_key(|at| std::cmp::Reverse(groups[*at].deferrals));
-    let limit = spent + (allowed - spent) * SHARE_FOR_THE_OVERDUE;
+    let limit = bill.spent + (allowed - bill.spent) * SHARE_FOR_THE_OVERDUE;
     let mut arranged = Vec::new();
     for at in overdue {
-        if arranged.is_empty() || spent + groups[at].seconds <= limit {
-            spent += groups[at].seconds;
+        if arranged.is_empty() || bill.with(at) <= limit {
+            bill.pay(at);
             arranged.push((at, Fate::Runs));
         }
     }
     let placed: BTreeSet<usize> = arranged.iter().map(|(at, _)| *at).collect();
     for at in order.into_iter().filter(|at| !placed.contains(at)) {
         let fate = match &groups[at] {
-            group if group.always => Fate::Runs,
+            group if group.only_for_others => Fate::Unmatched,
             group if strategy.only && group.priority != Priority::First => Fate::Unmatched,
-            group if spent + group.seconds > allowed => Fate::OverBudget,
-            group => {
-                spent += group.seconds;
+            _ if bill.with(at) > allowed => Fate::OverBudget,
+            _ => {
+                bill.pay(at);
                 Fate::Runs
             }
         };
         arranged.push((at, fate));
     }
     arranged
+        .into_iter()
+        .map(|(at, fate)| (at, if bill.is_paid[at] { Fate::Runs } else { fate }))
+        .collect()
+}
+
+/// The groups that run, and their seconds.
+struct Bill<'a> {
+    groups: &'a [Group],
+    is_paid: Vec<bool>,
+    spent: f64,
+}
+
+impl Bill<'_> {
+    /// What would be spent if this group ran too.
+    fn with(&self, at: usize) -> f64 {
+        let unpaid = self.groups[at].after.iter().chain([&at]).filter(|it| !self.is_paid[**it]);
+        unpaid.fold(self.spent, |spent, it| spent + self.groups[*it].seconds)
+    }
+
+    fn pay(&mut self, at: usize) {
+        self.spent = self.with(at);
+        self.groups[at].after.iter().chain([&at]).for_each(|it| self.is_paid[*it] = true);
+    }
 }
 
 fn sort(order: Order, groups: &[Group], places: &mut [usize]) {

@@ -33,6 +33,7 @@ _counted_failures: list[str] = []
 _signals: list[int] = []
 _called_off: list[Any] = []
 _failed_setups: set[str] = set()
+_failed_sources: set[str] = set()
 
 
 def _take_over_signals() -> None:
@@ -88,6 +89,10 @@ def start_suite(data: Any, result: Any) -> None:
         data.tests.clear()
         data.suites.clear()
         _drop_later(None)
+    elif data.tests and _failed_sources.intersection(_JOB["after"].get(_source(), [])):
+        # The target is not prepared, so any result would mislead.
+        _drop_fixtures(data)
+        data.tests.clear()
 
 
 def end_suite(_data: Any, _result: Any) -> None:
@@ -130,6 +135,8 @@ def end_test(data: Any, result: Any) -> None:
         counts = result.status == "FAIL" and _failure_counts(data)
         if counts:
             _counted_failures.append(result.name)
+        if result.status == "FAIL" and not _is_quarantined(data):
+            _failed_sources.add(_source())
         # A failure must be safe before it is shown.
         with suppress(KeyError):
             sys.modules[_JOB["failure_listener"]].end_test(data, result)
@@ -158,6 +165,11 @@ def _failure_counts(test: Any) -> bool:
     tests: dict[str, bool] = _JOB["counts"].get(_source(), {})
     # A test that is made at run time stands under its template.
     return tests.get(test.name, any(tests.values()))
+
+
+def _is_quarantined(test: Any) -> bool:
+    tests: dict[str, bool] = _JOB["quarantined"].get(_source(), {})
+    return tests.get(test.name, next(iter(tests.values()), False))
 
 
 def _source() -> str:

@@ -207,6 +207,17 @@ impl Session<'_> {
         let mut metadata = BTreeMap::from([("Rig", worker.name.clone())]);
         metadata.extend(own_folder.clone().map(|folder| ("testsieve-folder", folder)));
 
+        let tasks = job.job.iter().map(|index| &run.tasks[*index]);
+        let after = BTreeMap::from_iter(tasks.clone().map(|task| {
+            (&task.path, Vec::from_iter(task.after.iter().map(|it| &run.tasks[*it].path)))
+        }));
+        let quarantined = BTreeMap::from_iter(tasks.map(|task| {
+            let planned = &run.plan.suites[task.suite].tests;
+            let tests =
+                task.tests.iter().map(|it| (&planned[it.position].name, it.quarantine.is_some()));
+            (&task.path, BTreeMap::from_iter(tests))
+        }));
+
         let shared = self.shared();
         let counts = job.job.iter().map(|&index| {
             let task = &run.tasks[index];
@@ -220,6 +231,8 @@ impl Session<'_> {
             "repository": run.root.to_string_lossy(),
             "stop_file": self.stop_file().to_string_lossy(),
             "failures_left": shared.pool.failures_left(),
+            "after": after,
+            "quarantined": quarantined,
             "counts": counts.collect::<BTreeMap<_, _>>(),
             "metadata": metadata,
             "called_off": CALLED_OFF,

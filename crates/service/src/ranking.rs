@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use testsieve_core::after::Predecessors;
 use testsieve_core::config::{Budget, Order, Strategy};
 use testsieve_core::frame::Frame;
 use testsieve_core::history::{self, Cause};
@@ -149,6 +150,8 @@ pub fn rank(
         }
     }
 
+    link_predecessors(plan, decided, &units_of, &mut groups);
+
     let (mut ranks, mut deferred) = (vec![0; groups.len()], BTreeSet::new());
     for (rank, (group, fate)) in arrange(strategy, budget, &groups).into_iter().enumerate() {
         ranks[group] = rank;
@@ -177,6 +180,29 @@ pub fn rank(
     Ok((outlooks.collect(), Circumstances { changes, deferred }))
 }
 
+fn is_only_for_others(reasons: &[Reason]) -> bool {
+    reasons.first().is_some_and(|reason| reason.kind == Why::After)
+}
+
+fn link_predecessors(
+    plan: &Plan,
+    decided: &[(&Unit, Decision)],
+    units_of: &[Vec<usize>],
+    groups: &mut [Group],
+) {
+    let Some(predecessors) = Predecessors::of(plan) else { return };
+    let mut members = vec![Vec::new(); plan.sets.len()];
+    for (index, units) in units_of.iter().enumerate() {
+        units.iter().for_each(|at| members[decided[*at].0.set].push(index));
+    }
+    for (index, (group, units)) in groups.iter_mut().zip(units_of).enumerate() {
+        let needed = units.iter().flat_map(|at| predecessors.of_unit(decided[*at].0));
+        let earlier: BTreeSet<usize> = needed.flat_map(|set| &members[set]).copied().collect();
+        group.after = earlier.into_iter().filter(|other| *other != index).collect();
+        group.only_for_others = units.iter().all(|at| is_only_for_others(decided[*at].1.reasons()));
+    }
+}
+
 /// Each test once, in file order, and for each group the indices of its units in `decided`.
 fn owed_tests(plan: &Plan, decided: &[(&Unit, Decision)]) -> (Vec<Owed>, Vec<Vec<usize>>) {
     let mut tests: Vec<((usize, usize), usize)> = Vec::new();
@@ -197,7 +223,9 @@ fn owed_tests(plan: &Plan, decided: &[(&Unit, Decision)]) -> (Vec<Owed>, Vec<Vec
         }
         if owed.last().is_none_or(|last| last.place != place) {
             let cause = match &decided[at].1 {
-                Decision::Run(reasons) => history::cause_of(reasons),
+                Decision::Run(reasons) if !is_only_for_others(reasons) => {
+                    history::cause_of(reasons)
+                }
                 _ => Cause::Unchanged,
             };
             owed.push(Owed { place, name: plan.suites[suite].full_name(test), cause, group });

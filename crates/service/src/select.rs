@@ -1,5 +1,6 @@
 //! Answers a request with a selection, and stores it so that results can answer it in turn.
 
+mod after;
 mod answer;
 mod superseded;
 mod totals;

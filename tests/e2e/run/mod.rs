@@ -2,6 +2,7 @@
 
 mod aborts;
 mod formats;
+mod order;
 mod pool;
 mod results;
 mod retries;

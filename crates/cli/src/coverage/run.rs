@@ -9,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use testsieve_api::{OFFLINE_SELECTION, Provenance, RecordRequest, SelectRequest};
 use testsieve_core::Why;
+use testsieve_core::after::run_with_predecessors;
 use testsieve_core::build::Seen;
-use testsieve_core::selection::{Decision, Selection};
+use testsieve_core::selection::Selection;
 use testsieve_core::suite::CHANGED_AFTER_SELECTION;
 use testsieve_core::trace::executions_of;
 use testsieve_coverage::child;
@@ -120,12 +121,12 @@ impl Run {
         let (product, terms) = (&self.target.product, &self.target.terms);
         let (plan, due) =
             (&traceable.evidence.plan, traceable.backend.trace(&traceable.question())?.due);
-        let (units, decision) = (plan.units(), Decision::Run([Why::Untraced.reason()].into()));
-        let wanted = units.iter().enumerate().filter(|(index, unit)| {
+        let units = plan.units();
+        let decided = run_with_predecessors(plan, &units, Why::Untraced.reason(), |index| {
+            let unit = &units[index];
             plan.is_in(unit, &terms.sets)
-                && if self.all { plan.may_trace(unit) } else { due.binary_search(index).is_ok() }
+                && if self.all { plan.may_trace(unit) } else { due.binary_search(&index).is_ok() }
         });
-        let decided: Vec<_> = wanted.map(|(_, unit)| (unit, decision.clone())).collect();
         if decided.is_empty() {
             return Ok(None);
         }

@@ -183,7 +183,12 @@ fn stand_in(real: Plan, component: &str) -> Plan {
         max_age: Micros::MAX,
         components: vec![component.into()],
         files: real.files,
-        sets: vec![PlannedSet { name: STAND_IN.into(), always: false, inputs: Default::default() }],
+        sets: vec![PlannedSet {
+            name: STAND_IN.into(),
+            always: false,
+            inputs: Default::default(),
+            after: Vec::new(),
+        }],
         suites: vec![suite],
         ..Plan::default()
     }

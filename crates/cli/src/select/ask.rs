@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use testsieve_api::{Backend, Error, OFFLINE_SELECTION, SelectRequest};
 use testsieve_core::plan::Plan;
 use testsieve_core::selection::Selection;
+use testsieve_core::sets::TestSets;
 use testsieve_core::suite::Inventory;
 use testsieve_core::time::{self, Period};
 use testsieve_core::variable;
@@ -77,11 +78,13 @@ impl Terms {
             Ok(survey) => survey,
             Err(error) => {
                 let (inventory, plan) = workspace.plan_without_git(product);
+                TestSets::new(&workspace.config, &inventory).check_after()?;
                 workspace.check_sets(&name, &inventory, &self.sets)?;
                 return everything(plan, inventory, format!("{error:#}"));
             }
         };
         crate::suite_formats::warn_of_disagreement(&survey);
+        TestSets::new(&workspace.config, &survey.inventory).check_after()?;
         workspace.check_sets(&name, &survey.inventory, &self.sets)?;
         let (named, unreadable): (Vec<_>, Vec<_>) =
             self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);

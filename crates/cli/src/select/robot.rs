@@ -72,6 +72,12 @@ impl<'a> Launch<'a> {
             )
         });
         let guards = guards.collect();
+        if let Some((suite, set)) = testsieve_core::order::run_too_early(plan, &selection.run) {
+            warn(format!(
+                "{suite} may run before the set `{set}`, which it comes after, because Robot keeps \
+                 each file and folder together; give `{set}` a folder of its own"
+            ));
+        }
         Ok(Self { workspace, selected, product, variables, failure_folders, guards })
     }
 

@@ -250,6 +250,8 @@ impl<F: Files> Question<'_, F> {
                 test_sets.push(set.to_owned());
             }
         }
+        sets.add_related(product, self.inventory, &mut test_sets);
+        sets.add_related(product, self.inventory, &mut changed_sets);
         // Changes to code come before changes to comments.
         let is_minor = |reason: &Reason| reason.detail.is_some() && reason.kind != Why::TestChanged;
         reasons.sort_by(|a, b| (is_minor(a), a).cmp(&(is_minor(b), b)));

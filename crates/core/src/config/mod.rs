@@ -1,5 +1,6 @@
 //! `testsieve.toml`. The doc comments here become the descriptions in its JSON Schema.
 
+mod after;
 mod coverage;
 mod formats;
 mod machines;
@@ -265,6 +266,12 @@ pub struct TestSet {
     pub inputs: Patterns,
     /// Never skip it.
     pub always: bool,
+    /// Sets that prepare the target for this one: `["provision"]`. Whenever a test of this set runs,
+    /// all of theirs run first, on the same rig, and they count for it.
+    pub after: Vec<String>,
+    /// The file and line of `after`.
+    #[serde(skip)]
+    pub after_place: (String, usize),
     /// Resources that its suites hold, so that `run` lets no other suite use them meanwhile.
     pub exclusive: Vec<String>,
     /// How many instances of each test machine one run of it starts: `{ front = 3 }`.
@@ -288,7 +295,7 @@ pub struct Product {
     /// Further files that count for this product. Untracked ones count too, where the pattern names
     /// their folder.
     pub inputs: Patterns,
-    /// The sets that test it. Default: all.
+    /// The sets that test it, with those that they come `after`. Default: all.
     pub test_sets: Option<Vec<String>>,
     /// Robot tag patterns, of which a test must match one.
     pub include: Vec<String>,

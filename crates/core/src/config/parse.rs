@@ -49,6 +49,7 @@ impl Config {
     pub fn parse(file: &str, text: &str) -> Result<Self, ConfigError> {
         let mut config = parse(file, text, Self::check)?;
         config.add_component_inputs();
+        config.complete_after(file, text);
         Ok(config)
     }
 
@@ -88,6 +89,7 @@ impl Config {
                 return Err(at(&["test-sets", name, "paths"])(message));
             }
         }
+        self.check_after()?;
         for (name, strategy) in &self.strategies {
             strategy.check().map_err(at(&["strategies", name]))?;
         }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::suggest;
+use crate::order::Prefixes;
 use crate::time::{DAY, Period};
 
 pub const DEFAULT_STRATEGY: &str = "ranking";
@@ -91,6 +92,14 @@ pub struct Rule {
 }
 
 impl Strategy {
+    /// Whoever names another order, or rules, has asked for suites to move.
+    pub fn prefixes(&self) -> Prefixes {
+        match self.order {
+            Order::Ranking | Order::FileOrder if self.first.is_empty() => Prefixes::Hold,
+            _ => Prefixes::Ignored,
+        }
+    }
+
     /// A configured one, or else a built-in one.
     pub fn named(name: &str, configured: &BTreeMap<String, Self>) -> Result<Self, String> {
         let by = |order| Self { order, ..Self::default() };

@@ -109,6 +109,10 @@ pub(super) struct Results {
     pub counted: usize,
     /// Why a test lacks a result, if that is Robot's doing.
     pub missing: Option<String>,
+    /// The suite that failed before it, so that it did not run.
+    pub held_back_by: Option<String>,
+    /// It failed its last attempt for some followers. A pass on another rig does not make up for it.
+    pub failed_followers: bool,
 }
 
 impl Results {
@@ -145,7 +149,10 @@ impl Results {
         let all = planned.chain(self.unplanned.into_values().map(|tries| (None, tries)));
         let outcome = |(position, attempts): (Option<usize>, Vec<Try>)| {
             let planned = test_at(task, position);
-            let (state, class) = judge(&attempts, retry);
+            let (mut state, class) = judge(&attempts, retry);
+            if self.failed_followers && attempts.iter().any(|it| it.failed() && !it.rig_fault) {
+                state = State::Failed;
+            }
             let (state, note) = match (state, &planned.quarantine, &self.missing) {
                 (State::Failed, Some(note), _) => (State::Quarantined, note.clone()),
                 (State::NotRun, _, Some(missing)) => (State::Vanished, missing.clone()),

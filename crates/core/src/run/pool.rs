@@ -1,6 +1,6 @@
 //! Hands jobs to rigs, and takes their results back.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::outcome::{Results, TestOutcome, Try};
 use super::{Job, Task, Worker, jobs};
@@ -60,6 +60,8 @@ pub struct Pool<'a> {
     /// By worker.
     running: Vec<Option<Job>>,
     alive: Vec<bool>,
+    /// It was told that it is done, and asks no more.
+    retired: Vec<bool>,
     /// By task.
     results: Vec<Results>,
     failures: usize,
@@ -72,9 +74,10 @@ impl<'a> Pool<'a> {
             tasks,
             workers,
             rules,
-            queue: jobs::deal(tasks, workers.len(), rules.keep_order).into(),
+            queue: jobs::deal(tasks, workers, rules.keep_order).into(),
             running: vec![None; workers.len()],
             alive: vec![true; workers.len()],
+            retired: vec![false; workers.len()],
             results: tasks.iter().map(|_| Results::default()).collect(),
             failures: 0,
             stop: None,
@@ -92,10 +95,21 @@ impl<'a> Pool<'a> {
             return Next::Done;
         }
         let may_get_work = self.queue.iter().chain(self.running.iter().flatten()).any(fits);
-        match self.queue.iter().position(is_free).and_then(|at| self.queue.remove(at)) {
+        let is_numbered = |job: &Job| jobs::is_numbered(self.tasks, job);
+        let will_start = |job: &Job| {
+            let mut rigs = (0..self.workers.len()).filter(|rig| !self.retired[*rig]);
+            rigs.any(|rig| self.alive[rig] && self.fits(job, rig))
+        };
+        let next_numbered = self.queue.iter().position(|job| is_numbered(job) && will_start(job));
+        let has_turn = |at: usize| !is_numbered(&self.queue[at]) || next_numbered == Some(at);
+        let chosen = (0..self.queue.len()).find(|at| is_free(&self.queue[*at]) && has_turn(*at));
+        match chosen.and_then(|at| self.queue.remove(at)) {
             Some(job) => Next::Run(self.running[worker].insert(job).clone()),
             None if may_get_work => Next::Wait,
-            None => Next::Done,
+            None => {
+                self.retired[worker] = true;
+                Next::Done
+            }
         }
     }
 
@@ -171,14 +185,7 @@ impl<'a> Pool<'a> {
             self.alive[worker] = false;
             return self.queue.push_front(job);
         }
-        for &task in job.iter().rev() {
-            if matches!(ending, Ending::Broken(_)) && job.len() > 1 && !failed.contains(&task) {
-                // Lost along with another suite, or never begun.
-                self.queue.push_front(vec![task]);
-            } else {
-                self.close_attempt(task, attempt, &ending, was_aborted);
-            }
-        }
+        self.close_job(&job, attempt, &ending, was_aborted, &failed);
         if was_aborted && matches!(ending, Ending::Complete | Ending::Aborted) {
             self.stop("Robot stopped for a fatal error, or for --exitonfailure");
         }
@@ -188,14 +195,72 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn close_attempt(&mut self, index: usize, attempt: usize, ending: &Ending, was_aborted: bool) {
-        let (task, results) = (&self.tasks[index], &mut self.results[index]);
-        results.attempts += 1;
-        results.missing = match ending {
+    /// `failed` are the tasks with a failure in this attempt, quarantined or not.
+    fn close_job(
+        &mut self,
+        job: &Job,
+        attempt: usize,
+        ending: &Ending,
+        was_aborted: bool,
+        failed: &BTreeSet<usize>,
+    ) {
+        let tasks = self.tasks;
+        let carried = jobs::predecessors_in(tasks, job.iter().copied());
+        let is_shared_loss = matches!(ending, Ending::Broken(_)) && job.len() - carried.len() > 1;
+        // The predecessors that failed, each with whether it gets another attempt.
+        let mut obstacles: BTreeMap<usize, bool> = BTreeMap::new();
+        let (mut again, mut waiting) = (Vec::new(), Job::new());
+        for &task in job {
+            let before = obstacles.iter().filter(|(it, _)| tasks[task].after.contains(it));
+            let obstacle = before.min_by_key(|(_, is_retried)| **is_retried);
+            match obstacle.filter(|_| !failed.contains(&task)) {
+                Some((_, true)) => waiting.push(task),
+                Some((&earlier, false)) => {
+                    self.results[task].held_back_by = Some(tasks[earlier].path.clone());
+                    self.results[earlier].failed_followers = true;
+                }
+                None if carried.contains(&task) => {
+                    // It runs again with each of its followers, so only its failures use up retries.
+                    if !self.results[task].failed_in(attempt, &tasks[task]).is_empty() {
+                        let is_retried = self.close_attempt(task, attempt, ending, was_aborted);
+                        waiting.extend(is_retried.then_some(task));
+                        obstacles.insert(task, is_retried);
+                    } else if !is_shared_loss {
+                        self.results[task].missing = self.why_missing(ending, was_aborted);
+                    }
+                }
+                // Lost along with another suite, or never begun.
+                None if is_shared_loss && !failed.contains(&task) => again.push(vec![task]),
+                None => {
+                    let is_retried = self.close_attempt(task, attempt, ending, was_aborted);
+                    again.extend(is_retried.then(|| vec![task]));
+                }
+            }
+        }
+        for job in again.into_iter().rev().chain([waiting]).filter(|job| !job.is_empty()) {
+            self.queue.push_front(jobs::with_predecessors(tasks, job));
+        }
+    }
+
+    fn why_missing(&self, ending: &Ending, was_aborted: bool) -> Option<String> {
+        match ending {
             Ending::Complete if !was_aborted => Some(UNREPORTED.into()),
             Ending::Broken(cause) if self.stop.is_none() => Some(cause.clone()),
             _ => None,
-        };
+        }
+    }
+
+    /// Returns whether the task is to run again.
+    fn close_attempt(
+        &mut self,
+        index: usize,
+        attempt: usize,
+        ending: &Ending,
+        was_aborted: bool,
+    ) -> bool {
+        self.results[index].missing = self.why_missing(ending, was_aborted);
+        let (task, results) = (&self.tasks[index], &mut self.results[index]);
+        results.attempts += 1;
         let failed = results.failed_in(attempt, task);
         let again = match self.rules.retry {
             Retry::Never => false,
@@ -208,9 +273,7 @@ impl<'a> Pool<'a> {
             self.failures += failed.len().saturating_sub(results.counted);
             results.counted = results.counted.max(failed.len());
         }
-        if again {
-            self.queue.push_front(vec![index]);
-        }
+        again
     }
 
     /// `done` is how many tests of the running jobs have ended, by task; `spent` the rig seconds
@@ -244,6 +307,9 @@ impl<'a> Pool<'a> {
             let cause = match &stop {
                 _ if workers.iter().all(|worker| !task.needs.is_subset(&worker.has)) => {
                     format!("no rig has {unmet}")
+                }
+                _ if let Some(earlier) = &results.held_back_by => {
+                    format!("{earlier}, which has to run first, failed")
                 }
                 Some(cause) => cause.clone(),
                 None => "no rig was left for it".into(),

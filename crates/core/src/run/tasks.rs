@@ -6,12 +6,13 @@ use foldhash::HashMap;
 use jiff::civil::Date;
 
 use super::machines::machines_of;
+use crate::after::Predecessors;
 use crate::config::{Config, Profile, Quarantine};
 use crate::history::Status;
 use crate::plan::Plan;
 use crate::selection::Selection;
 use crate::suite::Inventory;
-use crate::{path, tags};
+use crate::{order, path, tags};
 
 const EXCLUSIVE: &str = "testsieve:exclusive:";
 const NEEDS: &str = "testsieve:needs:";
@@ -37,6 +38,10 @@ pub struct Task {
     pub shared_setup: Option<String>,
     /// The test machines whose images it is told.
     pub machines: BTreeSet<String>,
+    /// The tasks of the sets that it comes after. Each start of Robot for it runs them first.
+    pub after: BTreeSet<usize>,
+    /// Its file, or a folder above it, has an order prefix.
+    pub is_numbered: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -79,6 +84,7 @@ pub fn tasks(
                 suite: index,
                 path: suite.path.clone(),
                 shared_setup,
+                is_numbered: suite.path.split('/').any(order::has_prefix),
                 machines: machines_of(config, &plan.sets, suite),
                 ..Task::default()
             });
@@ -109,7 +115,26 @@ pub fn tasks(
         });
     }
     tasks.iter_mut().for_each(|task| task.tests.sort_by_key(|test| test.position));
+    link_predecessors(plan, &mut tasks);
     tasks
+}
+
+fn link_predecessors(plan: &Plan, tasks: &mut [Task]) {
+    let Some(predecessors) = Predecessors::of(plan) else { return };
+    let planned = |task: &Task| {
+        let tests = &plan.suites[task.suite].tests;
+        Vec::from_iter(task.tests.iter().filter_map(|test| tests.get(test.position)))
+    };
+    let mut members = vec![BTreeSet::new(); plan.sets.len()];
+    for (index, task) in tasks.iter().enumerate() {
+        let sets = planned(task).into_iter().flat_map(|test| &test.sets);
+        sets.for_each(|set| _ = members[*set as usize].insert(index));
+    }
+    for (index, task) in tasks.iter_mut().enumerate() {
+        let needed = predecessors.of_tests(planned(task));
+        task.after = needed.into_iter().flat_map(|set| &members[set]).copied().collect();
+        task.after.remove(&index);
+    }
 }
 
 /// One member of the pool.

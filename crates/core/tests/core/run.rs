@@ -25,6 +25,8 @@ fn random_pools_end_and_account_for_every_test() {
                 exclusive: some_of(random, &["x", "y"], 4),
                 needs: some_of(random, &["oven"], 6),
                 shared_setup: some_of(random, &["a", "b"], 3).pop_first(),
+                after: BTreeSet::new(),
+                is_numbered: random.bool(),
             })
             .collect();
         let workers: Vec<Worker> = (0..random.usize(1..5))
@@ -150,4 +152,73 @@ fn an_argument_file_may_be_named_twice_but_not_within_itself() {
     let cause = RobotOptions::sort("-A circle", [], read).unwrap_err();
     assert_eq!((&*cause, reads.get()), ("the argument file circle includes itself", 4));
     assert_eq!(RobotOptions::sort("-A twice -A twice", [], read).unwrap().variables.len(), 4);
+}
+
+#[test]
+fn random_pools_put_predecessors_first_and_start_numbered_suites_in_order() {
+    for seed in 0..1000 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let (has_after, has_trouble) = (seed % 2 == 0, seed % 4 == 0);
+        let tasks: Vec<Task> = (0..random.usize(1..10))
+            .map(|suite| Task {
+                suite,
+                tests: vec![TaskTest::default()],
+                seconds: random.f64(),
+                exclusive: some_of(random, &["x"], 4),
+                needs: some_of(random, &["oven"], 6),
+                after: (0..suite).filter(|_| has_after && random.u8(..4) == 0).collect(),
+                is_numbered: random.bool(),
+                ..Task::default()
+            })
+            .collect();
+        let oven = |rig| BTreeSet::from_iter((rig == 0).then(|| "oven".to_owned()));
+        let workers: Vec<Worker> = (0..random.usize(1..4))
+            .map(|rig| Worker { has: oven(rig), ..Worker::default() })
+            .collect();
+        let retry = if has_trouble {
+            *random.choice(&[Retry::OnFailure, Retry::Always]).unwrap()
+        } else {
+            Retry::Never
+        };
+        let rules = Rules { retry, retries: 2, max_failures: None, keep_order: false };
+        let mut pool = Pool::new(&tasks, &workers, rules);
+        let (mut running, mut started) = (vec![None::<Job>; workers.len()], Vec::new());
+        let mut asking = Vec::from_iter(0..workers.len());
+        for attempt in 0.. {
+            assert!(attempt < 10_000, "seed {seed} does not end");
+            let Some(&worker) = random.choice(&asking) else { break };
+            let Some(job) = running[worker].take() else {
+                match pool.next(worker) {
+                    Next::Run(job) => {
+                        for (at, task) in job.iter().enumerate() {
+                            assert!(tasks[*task].after.iter().all(|it| job[..at].contains(it)));
+                        }
+                        started.extend(job.iter().copied().filter(|it| tasks[*it].is_numbered));
+                        running[worker] = Some(job);
+                    }
+                    Next::Done => asking.retain(|other| *other != worker),
+                    Next::Wait => {}
+                }
+                continue;
+            };
+            let is_broken = has_trouble && random.u8(..4) == 0;
+            let ending = if is_broken { Ending::Broken("crash".into()) } else { Ending::Complete };
+            let results = job.iter().map(|task| {
+                let fails = has_trouble && random.u8(..4) == 0;
+                let outcome = if fails { Outcome::Fail } else { Outcome::Pass };
+                let [name, message, started] = [const { String::new() }; 3];
+                (
+                    *task,
+                    Some(0),
+                    (0, 0),
+                    TestResult { name, outcome, seconds: 0.0, message, started },
+                )
+            });
+            let results = results.collect();
+            pool.finish(Finished { job, attempt, worker, ending, rig_fault: false, results });
+        }
+        assert!(has_after || started.is_sorted(), "seed {seed}: {started:?}");
+        let outcomes = pool.outcomes(|_| (String::new(), false));
+        assert!(has_trouble || outcomes.iter().all(|test| test.state == State::Passed), "{seed}");
+    }
 }

@@ -259,6 +259,9 @@ impl Parts {
                     name: element.text("name")?.into(),
                     always: element.flag("always")?,
                     inputs: Default::default(),
+                    after: element
+                        .optional("after")
+                        .map_or(Ok(Vec::new()), |_| element.numbers("after"))?,
                 });
                 self.set_inputs.push(Vec::new());
             }

@@ -201,9 +201,13 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
             xml.empty("test-part", &[("file", Some(&file)), ("name", name), ("id", id.as_deref())]);
         }
         for set in &plan.sets {
-            xml.within("set", &[("name", Some(&set.name)), ("always", flag(set.always))], |xml| {
-                xml.list("set-input", "name", &set.inputs)
-            });
+            let after = Some(numbers(&set.after)).filter(|after| !after.is_empty());
+            let attributes = [
+                ("name", Some(&*set.name)),
+                ("always", flag(set.always)),
+                ("after", after.as_deref()),
+            ];
+            xml.within("set", &attributes, |xml| xml.list("set-input", "name", &set.inputs));
         }
         for suite in &plan.suites {
             let (code, files) = (suite.code.to_string(), numbers(&suite.files));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use testsieve_api::Result;
 use testsieve_core::frame::Frame;
+use testsieve_core::order;
 use testsieve_core::plan::{Plan, Unit};
 use testsieve_core::rule::Verdict;
 use testsieve_core::selection::{Decision, Proof, Selection};
@@ -19,7 +20,7 @@ use crate::judge::{Judge, Judgement};
 use crate::{by_revision, ranking};
 
 use super::totals::totals_by_set;
-use super::{StoredVerdicts, superseded};
+use super::{StoredVerdicts, after, superseded};
 
 /// What a pass has to do with the frame that it lets a test skip.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -144,20 +145,21 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     let own_budget = strategy.budget.filter(|_| !request.all);
     strategy.only &= may_defer && (!request.all || request.strategy.is_some());
     let budget = request.budget.or(own_budget).filter(|_| may_defer);
+    let pulled_in = after::pull_in(&loaded, &mut decided, judge.audit);
     let mut outlooks = ranking::Outlooks::default();
     if !judge.audit {
         let terms = ranking::Terms { strategy: &strategy, budget, suite_seconds: &suite_seconds };
         (outlooks, verdicts.circumstances) =
             ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
     }
-    let indices =
-        loaded.units.iter().enumerate().filter(|(_, unit)| in_scope(unit)).map(|(index, _)| index);
-    let owed = indices.zip(&decided).filter(|(_, (_, it))| !matches!(it, Decision::Skip(_)));
-    let pending = owed.map(|(index, _)| index).collect();
+    pulled_in.settle(&loaded, &mut decided, &mut verdicts);
+    let owed = decided.iter().filter(|(_, it)| !matches!(it, Decision::Skip(_)));
+    let pending = owed.filter_map(|(unit, _)| loaded.units.element_offset(unit)).collect();
     let left_out = left_out(plan, &decided);
     let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
     let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
+    order::put_in_order(plan, &mut selection.run, strategy.prefixes());
     selection.strategy = if judge.audit { String::new() } else { name.into() };
     selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
     if request.frame.is_none() {
@@ -211,6 +213,7 @@ fn unknown_revision(judge: &mut Judge, cause: String) -> anyhow::Result<Answer> 
     }
     let mut selection = Selection { product: request.product.clone(), ..Selection::default() };
     selection.keep_unknown_sets(&sets, &cause);
+    after::add_by_latest_builds(judge, &mut selection, &cause)?;
     selection.fallback = Some(cause);
     Ok(Answer { selection, ..Answer::default() })
 }

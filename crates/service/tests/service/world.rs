@@ -98,8 +98,12 @@ impl World {
                 })
                 .collect(),
         };
-        let sets =
-            vec![PlannedSet { name: "all".into(), always: false, inputs: Default::default() }];
+        let sets = vec![PlannedSet {
+            name: "all".into(),
+            always: false,
+            inputs: Default::default(),
+            after: Vec::new(),
+        }];
         Plan {
             max_age: MAX_AGE,
             components: vec!["main".into()],
