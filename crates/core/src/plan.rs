@@ -55,9 +55,10 @@ pub struct Plan {
 pub struct PlannedSet {
     pub name: String,
     pub always: bool,
+    pub inputs: FileList,
+    /// Indices into [`Plan::sets`]: those that run before it, directly or through others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<u32>,
-    pub inputs: FileList,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,8 +144,8 @@ impl Plan {
             sets.push(PlannedSet {
                 name: name.into(),
                 always,
-                after: Vec::new(),
                 inputs: set_inputs.remove(name).unwrap_or_default(),
+                after: all_sets.planned_before(product, name),
             });
         }
 
@@ -221,6 +222,7 @@ impl Plan {
     pub fn is_consistent(&self) -> bool {
         self.parts.is_sorted_by_key(|part| part.file)
             && self.parts.iter().all(|part| (part.file as usize) < self.files.len())
+            && self.sets.iter().flat_map(|set| &set.after).all(|at| (*at as usize) < self.sets.len())
             && self.suites.iter().all(|suite| {
                 suite.files.iter().all(|file| (*file as usize) < self.files.len())
                     && suite

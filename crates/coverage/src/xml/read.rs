@@ -269,6 +269,9 @@ impl Parts {
                     always: element.flag("always")?,
                     after: Vec::new(),
                     inputs: Default::default(),
+                    after: element
+                        .optional("after")
+                        .map_or(Ok(Vec::new()), |_| element.numbers("after"))?,
                 });
                 self.set_inputs.push(Vec::new());
             }
