@@ -116,7 +116,7 @@ impl Run {
             host::Recording { global, workspace: &workspace, job_url: self.job_url.as_deref() };
         let given = (&terms.variables[..], &images);
         let mut outcome =
-            host::with_host(&recording, &selected, given, &profile, &signals, |host| {
+            host::with_host(&recording, &selected, given, (&profile, folder.scratch.path()), &signals, |host| {
                 let run = testsieve_runner::Run {
                     root: &workspace.root,
                     output_dir: &folder.output,

@@ -11,6 +11,7 @@ import importlib
 import json
 import os
 import signal
+import sys
 import threading
 from types import FrameType
 from typing import Any
@@ -34,6 +35,9 @@ _PLANNED: dict[str, dict[str, Any]] = {
 # By the id of each running suite.
 _most_tests: dict[int, int] = {}
 _own_filters: set[int] = set()
+_data_driven: set[int] = set()
+# By path: how many tests each suite had when Robot started.
+_written_tests: dict[str, int] = {}
 
 
 def get_variables() -> dict[str, object]:
@@ -64,15 +68,23 @@ def start_suite(data: Any, result: Any) -> None:
         signal.signal(signal.SIGTERM, _on_first_sigterm)
     if _context().dry_run:
         result.metadata[_PLAN["dry_run_metadata"]] = "True"
-    if _entry(data).get("generates"):
-        for library in _builtin().get_library_instance(all=True).values():
-            if type(library).__name__ == "DataDriver":
-                if library.include or library.exclude:
-                    _own_filters.add(id(data))
-                own = library.exclude or []
-                own = [own] if isinstance(own, str) else list(own)
-                library.exclude = [*own, *_PLAN["exclude"], "robot:exclude"]
-                library.include = library.include or _PLAN["include"]
+    if "DataDriver" in sys.modules and _entry(data):
+        for library in _libraries_named("DataDriver"):
+            _data_driven.add(id(data))
+            if library.include or library.exclude:
+                _own_filters.add(id(data))
+            own = library.exclude or []
+            own = [own] if isinstance(own, str) else list(own)
+            library.exclude = [*own, *_PLAN["exclude"], "robot:exclude"]
+            library.include = library.include or _PLAN["include"]
+
+
+def _libraries_named(name: str) -> list[Any]:
+    """Asking Robot for all instances would make them, and a constructor may open a port."""
+    imported = _context().namespace.libraries
+    classes = ((each, getattr(each, "code", None) or each._libcode) for each in imported)
+    own = [each for each, code in classes if getattr(code, "__name__", "") == name]
+    return [_builtin().get_library_instance(each.name) for each in own]
 
 
 def start_test(data: Any, result: Any) -> None:
@@ -99,7 +111,11 @@ def _call_off(data: Any, result: Any) -> None:
 def end_suite(data: Any, result: Any) -> None:
     """Say how many tests the suite made, unless something may have narrowed them."""
     count = _most_tests.pop(id(data), None)
-    if not _entry(data).get("generates"):
+    entry = _entry(data)
+    has_grown = (count or 0) > _written_tests.get(entry.get("path", ""), sys.maxsize)
+    is_data_driven = id(data) in _data_driven
+    _data_driven.discard(id(data))
+    if not (entry.get("generates") or is_data_driven or has_grown):
         return
     value = _builtin().get_variable_value
     rows = value("${DataDriver_DATA_LIST}")
@@ -195,6 +211,7 @@ def _apply_plan(top: Any) -> None:
         best = [ranks[id(child)] for child in suite.suites]
         ranks[id(suite)] = min(best, default=places.get(path, len(places)))
         if suite.tests:
+            _written_tests[entry.get("path", path)] = len(suite.tests)
             # `rebot --merge` overwrites the id on the top suite. This copy keeps
             # the results of one selection from passing for those of another.
             suite.metadata.update(metadata)

@@ -3,7 +3,7 @@
 //! `--test` is no use here: it takes globs, cannot tell duplicates apart and is quadratic.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Suite};
@@ -58,6 +58,10 @@ pub struct RunPlan<'a> {
     /// How long a Robot that runs on its own may tear down after a SIGTERM.
     pub grace_period: Duration,
     pub guards: &'a [Guard<'a>],
+    /// When the checkout was read for the selection.
+    pub selected_at: SystemTime,
+    /// Where `testsieve run` writes what its steps use.
+    pub step_log: Option<&'a Path>,
 }
 
 /// A file that must be the same when Robot starts, or else the results prove nothing.
@@ -71,11 +75,12 @@ pub struct Guard<'a> {
 }
 
 /// The self-contained Python modules that the argument file names, each with its path. The first
-/// filters the run, marks a dry run and sets awkward variables; the second writes failures down.
+/// filters the run, marks a dry run and sets awkward variables; the second writes failures down,
+/// and the third what each test uses.
 ///
 /// `helper` is `NAME.py`, with no dot in `NAME`, at a path unique to the selection: Python and pabot
 /// both cache by file name.
-pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
+pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 3] {
     let for_helper = json!({
         "metadata": { SELECTION_METADATA: plan.selection_id },
         "dry_run_metadata": DRY_RUN_METADATA,
@@ -99,6 +104,15 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
         // Whoever runs only a part of a selection books each attempt.
         "earlier_metadata": (plan.others == Others::Run).then_some(EARLIER_FAILURES_METADATA),
     });
+    let selected_at = plan.selected_at.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let for_observer = json!({
+        "root": plan.repository.to_string_lossy(),
+        "selected_at": selected_at.as_secs_f64(),
+        "run": plan.selection_id,
+        "declared": Vec::from_iter(plan.variables.iter().map(|it| variable::without_type(&it.0))),
+        "options_are_declared": plan.step_log.is_some(),
+        "steps": plan.step_log.map(Path::to_string_lossy),
+    });
     let with_plan = |script: &str, data: Value| {
         // A JSON string, as serde_json escapes it, is also a Python string literal.
         let literal = Value::String(data.to_string());
@@ -107,12 +121,18 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 2] {
     [
         (helper.into(), with_plan(HELPER, for_helper)),
         (failure_listener(helper), with_plan(FAILURE_LISTENER, for_listener)),
+        (observer(helper), testsieve_observe::listener(&for_observer.to_string())),
     ]
 }
 
 pub fn failure_listener(helper: &Path) -> PathBuf {
     let name = helper.file_stem().unwrap_or_default().to_string_lossy();
     helper.with_file_name(format!("{name}_failures.py"))
+}
+
+fn observer(helper: &Path) -> PathBuf {
+    let name = helper.file_stem().unwrap_or_default().to_string_lossy();
+    helper.with_file_name(format!("{name}_observer.py"))
 }
 
 fn entry(suite: &Suite, keep: &Keep) -> Value {
@@ -160,6 +180,7 @@ pub fn argument_file(plan: &RunPlan, helper: Option<&Path>) -> String {
         let module = name(helper);
         lines.push(format!("--prerunmodifier {module}"));
         lines.push(format!("--listener {module}"));
+        lines.push(format!("--listener {}", name(&observer(helper))));
         lines.push(format!("--listener {}", name(&failure_listener(helper))));
         if !awkward.is_empty() {
             lines.push(format!("--variablefile {module}"));

@@ -43,6 +43,12 @@ fn table() -> Vec<Endpoint> {
             metrics::CONTENT_TYPE,
             |sidecar| Ok(sidecar.metrics.encode(&sidecar.service).into()),
         ),
+        Endpoint::get::<String>(
+            "/testsieve_listener.py",
+            "A Robot listener that records what each test uses",
+            "text/x-python; charset=utf-8",
+            |_| Ok(testsieve_observe::listener("{}").into()),
+        ),
         Endpoint::get::<Value>("/openapi.json", "This document", JSON, |_| {
             to_json(&openapi::document(&table()))
         }),

@@ -146,6 +146,7 @@ impl Run {
             plan: plan.clone(),
             inventory: traceable.inventory.clone(),
             subject: traceable.evidence.subject.clone(),
+            began: std::time::SystemTime::now(),
         }))
     }
 

@@ -1,6 +1,6 @@
 //! The way from a checkout to a selection, which `select`, `run`, `verify` and `explain` share.
 
-use std::time::SystemTime;
+
 
 use anyhow::{Result, ensure};
 use testsieve_api::{Backend, Error, SelectRequest, UsesQuery, offline_selection};
@@ -26,6 +26,8 @@ pub struct Selected {
     pub inventory: Inventory,
     /// The files that the fingerprints stand for, each with its id.
     pub subject: Vec<(String, String)>,
+    /// No file was read before this.
+    pub began: SystemTime,
 }
 
 impl Terms {
@@ -62,7 +64,7 @@ impl Terms {
         request: SelectRequest,
         ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
     ) -> Result<Selected> {
-        let name = request.product.clone();
+        let (name, began) = (request.product.clone(), SystemTime::now());
         let product = workspace.product(&name)?;
         workspace.config.check_strategy(request.strategy.as_deref()).map_err(anyhow::Error::msg)?;
         let everything = |plan: Plan, inventory, key, mut cause: String| {
@@ -73,6 +75,7 @@ impl Terms {
                 plan,
                 inventory,
                 subject: Vec::new(),
+                began,
             })
         };
         let survey = match workspace.survey() {
@@ -116,6 +119,7 @@ impl Terms {
                     plan: evidence.plan,
                     inventory: survey.inventory,
                     subject: evidence.subject,
+                    began,
                 })
             }
             Ok(_) => everything(

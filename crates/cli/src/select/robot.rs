@@ -32,6 +32,7 @@ pub struct Launch<'a> {
     failure_folders: Vec<PathBuf>,
     /// By path, as the files were when the tests were selected.
     guards: BTreeMap<&'a str, Guard<'a>>,
+    step_log: Option<PathBuf>,
 }
 
 impl<'a> Launch<'a> {
@@ -80,7 +81,12 @@ impl<'a> Launch<'a> {
                  each file and folder together; give `{set}` a folder of its own"
             ));
         }
-        Ok(Self { workspace, selected, product, variables, failure_folders, guards })
+        Ok(Self { workspace, selected, product, variables, failure_folders, guards, step_log: None })
+    }
+
+    /// For `testsieve run`, whose steps serve the tests.
+    pub fn with_step_log(self, file: PathBuf) -> Self {
+        Self { step_log: Some(file), ..self }
     }
 
     /// For a run whose failures say nothing of the product.
@@ -154,7 +160,7 @@ impl<'a> Launch<'a> {
         others: Others,
         then: impl FnOnce(&RunPlan) -> T,
     ) -> T {
-        let (workspace, Selected { selection, plan, inventory, subject }) =
+        let (workspace, Selected { selection, plan, inventory, subject, began }) =
             (self.workspace, self.selected);
         // By suite file: the rank of its best test, and its tests in their order.
         let mut running: HashMap<&str, (usize, Vec<usize>)> = HashMap::new();
@@ -208,6 +214,8 @@ impl<'a> Launch<'a> {
                 .collect::<Vec<_>>(),
             suites: &suites.into_iter().map(|(_, suite)| suite).collect::<Vec<_>>(),
             others,
+            selected_at: *began,
+            step_log: self.step_log.as_deref(),
             grace_period: workspace.config.run.grace_period(),
         })
     }

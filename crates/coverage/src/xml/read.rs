@@ -267,7 +267,6 @@ impl Parts {
                 plan.sets.push(PlannedSet {
                     name: element.text("name")?.into(),
                     always: element.flag("always")?,
-                    after: Vec::new(),
                     inputs: Default::default(),
                     after: element
                         .optional("after")

@@ -16,6 +16,8 @@ fn plan<'a>(repository: &'a Path, suites: &'a [(&'a Suite, Keep)]) -> RunPlan<'a
     RunPlan {
         others: testsieve_robot::Others::Run,
         guards: &[],
+        selected_at: std::time::SystemTime::now(),
+        step_log: None,
         selection_id: "id-1",
         grace_period: std::time::Duration::from_secs(60),
         product: "p",
