@@ -52,7 +52,7 @@ def _start() -> Any:
     package = sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
     for name, code in _compiled().items():
         module = sys.modules[f"{_PACKAGE}.{name}"] = ModuleType(f"{_PACKAGE}.{name}")
-        module.__package__ = _PACKAGE
+        module.__package__, module.__file__ = _PACKAGE, f"<testsieve {name}>"
         exec(code, vars(module))
     observer = sys.modules[f"{_PACKAGE}.observer"].Observer(plan, __file__)
     vars(package)["observer"] = observer

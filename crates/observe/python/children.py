@@ -45,7 +45,7 @@ class Children:
         self._mark = os.environ[MARK] = os.urandom(8).hex()
         self._watch: tuple[Inotify, Descendants] | None = None
         self._has_started_any = False
-        self._faults_at_start = _page_faults_of_children()
+        self._faults = _page_faults_of_children()
         # Those that started one since the last boundary: the running scope, and modules.
         self._starters: set[Scope] = set()
         self._folder = os.getcwd()
@@ -66,7 +66,7 @@ class Children:
                 self._tracker.unwatched = str(error)
             self._files.own_opens.clear()
         self.drain()
-        variables = dict(os.environ) if variables is None else variables
+        variables = os.environ if variables is None else variables
         if self._watch and MARK not in variables:
             self._watch[1].is_mark_inherited = False
         readers, running = [*self._tracker.readers(), self._newcomers], self._tracker.running
@@ -89,12 +89,18 @@ class Children:
             return
         if (self._starters or self._survivors) and any(vars(activity).values()):
             scopes = list({self._tracker.running, *self._starters, *self._survivors.values()})
-            names = Names(self._files, self._environment, scopes, self._folder, dict(os.environ))
+            names = Names(self._files, self._environment, scopes, self._folder, os.environ)
             book(activity, self._files, scopes, names)
 
     def hand_over(self, following: Scope, is_served: bool) -> None:
         """If `following` is served, it counts with all that the living children have read."""
         running, times = self._tracker.running, self._files.child_times
+        # Native code starts children without an audit event.
+        before, self._faults = self._faults, _page_faults_of_children()
+        if self._faults != before and not self._has_started_any:
+            self._tracker.unwatched = "native code started a child process"
+        elif self._faults != before and not self._survivors:
+            self._starters.add(running)
         has_any = self._starters or self._survivors
         # Before the events, so that none is left of a child that is then taken for dead.
         alive = self._watch[1].alive() if self._watch and has_any else set()
@@ -113,8 +119,6 @@ class Children:
         if self._survivors:
             following.links.update(self._survivors.values() if is_served else ())
             times[following] = times.get(following, (time.time() - CLOCK_LAG,))[0], math.inf
-        if not self._has_started_any and _page_faults_of_children() != self._faults_at_start:
-            self._tracker.unwatched = "native code started a child process"
 
     def outlive_suite(self) -> None:
         """For later suites, a child is state that whoever started it has left behind."""

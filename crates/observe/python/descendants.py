@@ -3,9 +3,34 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 
 MARK = "TESTSIEVE_OBSERVER"
+_MOST_TO_TRY = 32
+# Before the listener wraps them.
+_open, _access = os.open, os.access
+
+
+def _read(path: str) -> bytes:
+    try:
+        file = _open(path, os.O_RDONLY)
+        try:
+            return os.read(file, 1024)
+        finally:
+            os.close(file)
+    except OSError:
+        return b""
+
+
+def _exists(path: str) -> bool:
+    return _access(path, os.F_OK)
+
+
+def _is_own_thread(process: int) -> bool:
+    return _exists(f"/proc/self/task/{process}")
+
+
+def _last_started() -> int:
+    return int(_read("/proc/sys/kernel/ns_last_pid") or 0)
 
 
 def _all() -> set[int]:
@@ -13,18 +38,18 @@ def _all() -> set[int]:
 
 
 def _parent_if_alive(process: int) -> int | None:
-    with suppress(OSError, ValueError), open(f"/proc/{process}/stat", "rb", 0) as stream:
-        fields = stream.read(1024).rpartition(b")")[2].split()
-        state, parent, *_ = fields
-        threads = int(fields[17])
-        return None if state == b"Z" and threads <= 1 else int(parent)
-    return None
+    fields = _read(f"/proc/{process}/stat").rpartition(b")")[2].split()
+    if not fields:
+        return None
+    state, parent, threads = fields[0], int(fields[1]), int(fields[17])
+    return None if state == b"Z" and threads <= 1 else parent
 
 
 class Descendants:
     def __init__(self, mark: str) -> None:
         self._mark = f"{MARK}={mark}".encode()
         self.is_mark_inherited = True
+        self._last = _last_started()
         self._strangers = _all()
         self._own: set[int] = set()
         # One of these adopts a process that detaches.
@@ -34,20 +59,29 @@ class Descendants:
             self._ancestors.add(ancestor)
             ancestor = _parent_if_alive(ancestor)
 
+    def _new(self) -> set[int]:
+        """Those that have started since the last call. Listing them all is slow."""
+        before, self._last = self._last, _last_started()
+        if before and 0 <= self._last - before <= _MOST_TO_TRY:
+            started = range(before + 1, self._last + 1)
+            self._strangers.difference_update(started)
+            return {own for own in started if _exists(f"/proc/{own}") and not _is_own_thread(own)}
+        present = _all()
+        self._strangers &= present
+        return present - self._strangers
+
     def alive(self) -> set[int]:
-        listed: set[int] = set()
+        looked_at: set[int] = set()
         own: set[int] = set()
         # A process may fork and end between the listing and the look at it.
         for _ in range(5):
-            present = _all()
-            self._strangers &= present
-            new = present - self._strangers - listed
-            listed |= new
+            new = (self._new() | self._own) - looked_at
+            looked_at |= new
             parents = {process: _parent_if_alive(process) for process in new}
             for process, parent in parents.items():
                 if parent is not None:
                     (own if self._is_own(process, parents) else self._strangers).add(process)
-            if own or None not in parents.values():
+            if own or (self._last == _last_started() and None not in parents.values()):
                 break
         self._own = own
         return own

@@ -11,33 +11,37 @@ from types import FrameType
 from typing import Any
 
 from .digests import ABSENT, Host
-from .scopes import ROBOT_LIBRARY, USER, Scope, Tracker
+from .scopes import ROBOT_LIBRARY, USER, Scope, Tracker, file_of, is_listeners
 
-_NEVER_COUNTED = re.compile(
-    r"""TESTSIEVE_.* | PABOT.* | CALLER_ID | PATH | PYTHONPATH | HOME | USER | LOGNAME | PWD
-    | OLDPWD | SHLVL | SHELL | TERM | COLUMNS | LINES | TMPDIR | TEMP | TMP | HOSTNAME | RANDOM
-    | VIRTUAL_ENV | MAKEFLAGS | _ | CI
-    | BUILD_(NUMBER|ID|URL|TAG|DISPLAY_NAME|TIMESTAMP) | JOB_(NAME|BASE_NAME|URL|DISPLAY_URL)
-    | NODE_(NAME|LABELS) | EXECUTOR_NUMBER | WORKSPACE(_TMP)? | STAGE_NAME | BRANCH_NAME
-    | (JENKINS|HUDSON)_(URL|HOME|COOKIE|NODE_COOKIE|SERVER_COOKIE) | RUN_\w*DISPLAY_URL
-    | GIT_(COMMIT|PREVIOUS_COMMIT|PREVIOUS_SUCCESSFUL_COMMIT|BRANCH|LOCAL_BRANCH|URL)
-    | GIT_(AUTHOR|COMMITTER)_\w+ | CHANGE_(ID|URL|TITLE|AUTHOR\w*|BRANCH|TARGET|FORK)
-    | GERRIT_(CHANGE_\w+|PATCHSET_\w+|EVENT_\w+|REFSPEC|BRANCH|TOPIC|NEWREV|OLDREV|REFNAME)
-    | CI_(JOB|PIPELINE|COMMIT|RUNNER|MERGE_REQUEST|CONCURRENT)_\w+ | CI_(PROJECT|BUILDS)_DIR
-    | GITLAB_USER_\w+ | RUNNER_(NAME|TEMP|WORKSPACE|TRACKING_ID)
-    | GITHUB_(RUN_\w+|SHA|REF\w*|HEAD_REF|BASE_REF|JOB|ACTION\w*|ACTOR\w*|EVENT_\w+|WORKFLOW\w*)
-    | GITHUB_(WORKSPACE|ENV|OUTPUT|PATH|STATE|STEP_SUMMARY|TOKEN|TRIGGERING_ACTOR)""",
-    re.VERBOSE,
-)
-# These read on behalf of their caller.
-_GO_BETWEENS = re.compile(
-    r"<testsieve|.*\b(os|_collections_abc|posixpath|ntpath|robotenv|string)(\.py|>)$"
-)
+_UNCOUNTED = """
+    CALLER_ID PATH PYTHONPATH HOME USER LOGNAME PWD OLDPWD SHLVL SHELL TERM COLUMNS LINES TMPDIR
+    TEMP TMP HOSTNAME RANDOM VIRTUAL_ENV MAKEFLAGS _
+    BUILD_NUMBER BUILD_ID BUILD_URL BUILD_TAG BUILD_DISPLAY_NAME BUILD_TIMESTAMP JOB_NAME
+    JOB_BASE_NAME JOB_URL JOB_DISPLAY_URL NODE_NAME NODE_LABELS EXECUTOR_NUMBER WORKSPACE
+    WORKSPACE_TMP STAGE_NAME BRANCH_NAME JENKINS_URL JENKINS_HOME JENKINS_NODE_COOKIE
+    JENKINS_SERVER_COOKIE RUN_DISPLAY_URL RUN_ARTIFACTS_DISPLAY_URL RUN_CHANGES_DISPLAY_URL
+    RUN_TESTS_DISPLAY_URL GIT_COMMIT GIT_PREVIOUS_COMMIT GIT_PREVIOUS_SUCCESSFUL_COMMIT GIT_BRANCH
+    GIT_LOCAL_BRANCH GIT_URL CHANGE_ID CHANGE_URL CHANGE_TITLE CHANGE_BRANCH CHANGE_TARGET
+    CHANGE_FORK GERRIT_REFSPEC GERRIT_BRANCH GERRIT_TOPIC GERRIT_NEWREV GERRIT_OLDREV
+    GERRIT_REFNAME CI_PROJECT_DIR CI_BUILDS_DIR RUNNER_NAME RUNNER_TEMP RUNNER_WORKSPACE
+    RUNNER_TRACKING_ID GITHUB_SHA GITHUB_HEAD_REF GITHUB_BASE_REF GITHUB_JOB GITHUB_WORKSPACE
+    GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_TOKEN
+    GITHUB_TRIGGERING_ACTOR
+"""
+_UNCOUNTED_PREFIXES = """
+    TESTSIEVE_ PABOT HUDSON_ GIT_AUTHOR_ GIT_COMMITTER_ CHANGE_AUTHOR GERRIT_CHANGE_
+    GERRIT_PATCHSET_ GERRIT_EVENT_ CI_JOB_ CI_PIPELINE_ CI_COMMIT_ CI_RUNNER_ CI_MERGE_REQUEST_
+    CI_CONCURRENT_ GITLAB_USER_ GITHUB_RUN_ GITHUB_REF GITHUB_ACTION GITHUB_ACTOR GITHUB_EVENT_
+    GITHUB_WORKFLOW
+"""
+_NAMES, _PREFIXES = set(_UNCOUNTED.split()), tuple(_UNCOUNTED_PREFIXES.split())
+# These modules read on behalf of their caller.
+_GO_BETWEENS = ("os", "collections.abc", "posixpath", "ntpath", "string", "robot.utils.robotenv")
 _LOOKED_UP = r"""(?:\[|\.get\(|\.pop\(|(startswith)\()\s*["']([A-Z][A-Z0-9_]+)["']"""
 
 
 def is_counted(name: str) -> bool:
-    return not _NEVER_COUNTED.fullmatch(name)
+    return name not in _NAMES and not name.startswith(_PREFIXES)
 
 
 class Environment:
@@ -70,9 +74,11 @@ class Environment:
 
     def _counted_caller(self) -> str:
         frame: FrameType | None = sys._getframe(1)
-        while frame and _GO_BETWEENS.match(frame.f_code.co_filename):
+        while frame and (is_listeners(frame) or frame.f_globals.get("__name__") in _GO_BETWEENS):
             frame = frame.f_back
-        file = frame.f_code.co_filename if frame else "<frozen>"
+        if not frame:
+            return ""
+        file = file_of(frame)
         author = self._tracker.author(file)[0]
         is_syntax = file == os.path.join(self._tracker.places.robot, "variables", "finders.py")
         return file if author in (USER, ROBOT_LIBRARY) or is_syntax else ""

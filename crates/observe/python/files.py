@@ -37,6 +37,8 @@ class Files:
         self.own_opens: Counter[str] = Counter()
         # From when to when each scope had children, whose writes elsewhere no event reports.
         self.child_times: dict[Scope, tuple[float, float]] = {}
+        # Found to be no scripts.
+        self.programs: set[str] = set()
         self._created: set[str] = set()
         # As they were when first read, before the run changed them.
         self._inputs: dict[str, Content] = {}

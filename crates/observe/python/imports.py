@@ -9,7 +9,7 @@ from typing import Any
 
 from .files import Files
 from .places import NEVER, PACKAGE, REPOSITORY
-from .scopes import INSTALLED, PYTHON, ROBOT, TESTSIEVE, USER, Scope, Tracker
+from .scopes import INSTALLED, PYTHON, ROBOT, TESTSIEVE, USER, Scope, Tracker, file_of
 
 
 def _attribute(module: Any, name: str) -> Any:
@@ -23,13 +23,15 @@ def _attribute(module: Any, name: str) -> Any:
 class Imports:
     def __init__(self, tracker: Tracker, files: Files) -> None:
         self._tracker, self._files = tracker, files
+        # Python's and Robot's own.
+        self._uncounted: set[str] = set()
 
     def loaded_files(self) -> list[str]:
         modules = [module for name, module in list(sys.modules.items()) if name != "__main__"]
         files = [_attribute(module, "__file__") for module in modules]
         places = self._tracker.places
-        robot = places.robot + os.sep
-        files = [file for file in files if isinstance(file, str) and not file.startswith(robot)]
+        own = places.robot + os.sep, "<"
+        files = [file for file in files if isinstance(file, str) and not file.startswith(own)]
         return [file for file in files if places.area(file) != NEVER]
 
     def install(self) -> None:
@@ -47,7 +49,8 @@ class Imports:
                     return original(name, globals, locals, fromlist, level)
                 finally:
                     package = globals.get("__package__") if level and globals else None
-                    safely(self._note, name, package, level, fromlist, sys._getframe(1))
+                    if (package or name) not in self._uncounted:
+                        safely(self._note, name, package, level, fromlist, sys._getframe(1))
 
             return __import__
 
@@ -71,9 +74,10 @@ class Imports:
         parts = name.split(".")
         top = sys.modules.get(parts[0])
         if top is not None and self._is_pythons_or_robots(parts[0], top):
+            self._uncounted.add(package or name)
             return
         author, file = self._tracker.caller()
-        is_pythons = frame and self._tracker.author(frame.f_code.co_filename)[0] == PYTHON
+        is_pythons = frame and self._tracker.author(file_of(frame))[0] == PYTHON
         if author == TESTSIEVE or (is_pythons and top is None):
             return
         importer = self._tracker.module(file)

@@ -164,7 +164,7 @@ class Observer:
             self._files.origins.prune()
             self._children.stop()
             tracker.stop()
-        result.metadata[self._name] = json.dumps(entry, separators=(",", ":"))
+        result.metadata[self._name] = _in_paragraphs(entry)
 
     def _entry(self, suite: Suite) -> dict[str, Any]:
         entries, tracker = self._entries, self.tracker
@@ -191,6 +191,13 @@ class Observer:
         if tracker.unwatched:
             entry["unwatched"] = tracker.unwatched
         return entry
+
+
+def _in_paragraphs(entry: dict[str, Any]) -> str:
+    """For its log, Robot seeks links in metadata, in a time that is quadratic in each paragraph."""
+    lists = json.dumps(entry, separators=(",\n", ":")).split("],\n")
+    paragraphs = ("],".join(lists[at : at + 6]) for at in range(0, len(lists), 6))
+    return "],\n\n".join(paragraph.replace("\n", "") for paragraph in paragraphs)
 
 
 def _start_time(test: Any) -> str:

@@ -15,7 +15,7 @@ from .environment import is_counted
 from .places import PACKAGE, Places
 from .scopes import is_testsieves
 
-_OUTPUT_OPTIONS = re.compile(
+_OUTPUT_OPTIONS = (
     r"-[dolrxbLMNDWC]|--(?i:outputdir|output|log|report|xunit|debugfile|loglevel|metadata|name"
     r"|doc|logtitle|reporttitle|console|consolewidth|consolecolors)"
 )
@@ -56,9 +56,9 @@ class Options:
         words = iter(self._words)
         for word in words:
             name, equals, _ = word.partition("=")
-            if _OUTPUT_OPTIONS.fullmatch(word):
+            if re.fullmatch(_OUTPUT_OPTIONS, word):
                 next(words, None)
-            elif not (equals and name.startswith("--") and _OUTPUT_OPTIONS.fullmatch(name)):
+            elif not (equals and name.startswith("--") and re.fullmatch(_OUTPUT_OPTIONS, name)):
                 kept.append(word)
         text = "ROBOT_OPTIONS=" + " ".join(kept)
         return self._host.keyed(os.fsencode(text)) if kept else ABSENT

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import tempfile
 
@@ -12,8 +11,8 @@ SITE_FOLDERS = ("site-packages", "dist-packages")
 
 _UNCOUNTED = {".git", ".testsieve", "__pycache__", "pabot_results", ".pabotsuitenames"}
 _SCRATCH = ("TESTSIEVE_OUTPUT_DIR", "WORKSPACE_TMP", "RUNNER_TEMP", "TESTSIEVE_COVERAGE_DIR")
+_OWN_ARCHIVE = f"python{sys.version_info[0]}{sys.version_info[1]}.zip"
 _OUTPUT_FILES = ("output.xml", "log.html", "report.html")
-_COMPILED = re.compile(r"(.*)__pycache__[/\\]([^./\\]+)\.[^/\\]*pyc$")
 
 
 def is_below(path: str, folder: str) -> bool:
@@ -21,8 +20,10 @@ def is_below(path: str, folder: str) -> bool:
 
 
 def source_of(path: str) -> str:
-    compiled = path.endswith(".pyc") and _COMPILED.match(path)
-    return f"{compiled[1]}{compiled[2]}.py" if compiled else path
+    if not path.endswith(".pyc"):
+        return path
+    folder, cache, name = path.rpartition("__pycache__" + os.sep)
+    return folder + name.partition(".")[0] + ".py" if cache else path
 
 
 def find_root(source: str) -> str:
@@ -49,7 +50,7 @@ class Places:
 
         # Python puts its own folders after PYTHONPATH's and Robot's, and before those of `site`.
         entries = [os.path.abspath(entry) for entry in sys.path]
-        own = [entry for entry in entries if re.search(r"python\d+\.zip$|lib-dynload$", entry)]
+        own = [entry for entry in entries if entry.endswith((_OWN_ARCHIVE, "lib-dynload"))]
         first = min(map(entries.index, {*own, self.library} & {*entries}), default=0)
         later = [entry for entry in entries[first:] if entry not in (*own, self.library)]
         self.site = [entry for entry in later if self._holds_packages(entry)]

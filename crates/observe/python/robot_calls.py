@@ -14,8 +14,8 @@ from typing import Any
 
 from .files import Files
 from .options import Options, normalized
-from .scopes import Scope, Tracker
-from .scripts import words
+from .scopes import Scope, Tracker, file_of
+from .scripts import is_file, words
 from .system_calls import SystemCalls
 
 # What a listener can read from Robot's model, unseen.
@@ -40,9 +40,9 @@ def _shape(value: Any, depth: int = 4) -> Any:
 def _is_suite_ending() -> bool:
     """Robot then reads the variables about the previous test, to hand them on."""
     frame = sys._getframe()
-    while frame.f_back and frame.f_back.f_code.co_name != "visit":
+    while frame.f_back:
         frame = frame.f_back
-        if frame.f_code.co_filename.endswith("context.py"):
+        if file_of(frame).endswith("context.py"):
             return frame.f_code.co_name == "end_suite"
     return False
 
@@ -99,8 +99,7 @@ class RobotCalls:
         tracker.patch(store, "_resolve_delayed", self._resolving)
         scopes = robot_class("variables.scopes", "VariableScopes")
         tracker.before(scopes, "set_global", self._set_global)
-        tracker.before(scopes, "_set_global_suite_or_test", self._setting)
-        tracker.after(scopes, "_set_global_suite_or_test", self._has_set)
+        tracker.patch(scopes, "_set_global_suite_or_test", self._setting)
         tracker.patch(scopes, "set_suite", self._setting_suite)
         globals_ = robot_class("variables.scopes", "GlobalVariables")
         tracker.before(globals_, "_set_cli_variables", self._built_in_variables)
@@ -111,7 +110,7 @@ class RobotCalls:
             is_lasting = self.suites[-1].variables._suite.store.data.get(name) is value
             if is_lasting and _shape(value) != shape:
                 self._global_setters[normalized(name)] = self._tracker.running
-        self._containers, self._being_set = {}, ""
+        self._containers = {}
         self._library_calls_robot = False
 
     def _readers(self) -> list[Scope]:
@@ -120,9 +119,9 @@ class RobotCalls:
 
     def _built_in_called(self, *_arguments: Any) -> None:
         frame = sys._getframe(3)
-        while frame.f_back and frame.f_code.co_filename.endswith("BuiltIn.py"):
+        while frame.f_back and file_of(frame).endswith("BuiltIn.py"):
             frame = frame.f_back
-        if self._tracker.module(frame.f_code.co_filename):
+        if self._tracker.module(file_of(frame)):
             self._library_calls_robot = True
 
     def _keyword(self, runner: Any, _namespace: Any, asked: Any = "", *_rest: Any) -> None:
@@ -154,7 +153,7 @@ class RobotCalls:
         if paths is None:
             names = {value, *words(value)} if "." in value or "/" in value else {value}
             absolute = self._tracker.places.absolute
-            paths = self._named_files[value] = [absolute(n) for n in names if os.path.isfile(n)]
+            paths = self._named_files[value] = [absolute(n) for n in names if is_file(n)]
         for path in paths:
             self._files.use("perhaps", path, [self._tracker.current()])
 
@@ -194,7 +193,7 @@ class RobotCalls:
             return
         if name[1:2] == "{" and name[0] in "$@&":
             name = name[2:-1]
-        if name == self._being_set:
+        if name == self._being_set or (name.startswith("PREV_TEST") and _is_suite_ending()):
             return
         value = store.data.get(name, self)
         if value is self and not _PLAIN_NAME.fullmatch(name):
@@ -203,8 +202,6 @@ class RobotCalls:
             self._containers[name] = value, _shape(value)
         if name not in self._keys:
             self._keys[name] = normalized(name)
-        if name.startswith("PREV_TEST") and _is_suite_ending():
-            return
         for reader in self._readers():
             reader.uses.add(("variable", name))
             self._use_origin(self._keys[name], reader)
@@ -250,11 +247,15 @@ class RobotCalls:
 
         return _resolve_delayed
 
-    def _setting(self, _scopes: Any, _scope: Any, name: str, *_value: Any) -> None:
-        self._being_set = name[2:-1]
+    def _setting(self, original: Any) -> Any:
+        def set_in_scope(scopes: Any, scope: Any, name: str, value: Any) -> Any:
+            self._being_set = name[2:-1]
+            try:
+                return original(scopes, scope, name, value)
+            finally:
+                self._being_set = ""
 
-    def _has_set(self, *_arguments: Any) -> None:
-        self._being_set = ""
+        return set_in_scope
 
     def _set_global(self, scopes: Any, name: str, *_value: Any) -> None:
         self._global_setters[self._key_of(scopes, name)] = self._tracker.running

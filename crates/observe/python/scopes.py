@@ -14,6 +14,17 @@ from .places import NEVER, PACKAGE, SITE_FOLDERS, Places, is_below
 
 # Whose code a frame runs.
 PYTHON, ROBOT, ROBOT_LIBRARY, TESTSIEVE, INSTALLED, USER = range(6)
+_RUNNERS = ("robot.running.suiterunner", "robot.running.runner")
+
+
+def file_of(frame: FrameType) -> str:
+    """Not from its code, since each look at that is an audit event."""
+    file = frame.f_globals.get("__file__")
+    return file if type(file) is str else "<expression>"
+
+
+def is_listeners(frame: FrameType) -> bool:
+    return file_of(frame).startswith("<testsieve")
 
 
 class Scope:
@@ -121,11 +132,10 @@ class Tracker:
 
     def _find_author(self, file: str) -> tuple[int, Scope | None]:
         if file.startswith("<"):
-            # Any other is an evaluated expression.
-            return (PYTHON if file.startswith(("<frozen", "<testsieve")) else USER), None
+            return (PYTHON if file.startswith("<testsieve") else USER), None
         path, places = os.path.abspath(file), self.places
-        if is_below(path, places.robot):
-            is_library = is_below(path, os.path.join(places.robot, "libraries"))
+        if path.startswith(places.robot + os.sep):
+            is_library = path.startswith(places.robot + os.sep + "libraries")
             return (ROBOT_LIBRARY if is_library else ROBOT), None
         if is_testsieves(path):
             return TESTSIEVE, None
@@ -143,8 +153,8 @@ class Tracker:
         """The author and file of the nearest code that is not Python's own."""
         frame: FrameType | None = sys._getframe(1)
         while frame:
-            file = frame.f_code.co_filename
-            author = self.author(file)[0]
+            file = file_of(frame)
+            author = (self._authors.get(file) or self.author(file))[0]
             if author != PYTHON:
                 return author, file
             frame = frame.f_back
@@ -155,8 +165,9 @@ class Tracker:
         readers = {self.current()}
         frame: FrameType | None = sys._getframe(1)
         # Below Robot's runner lies only what started Robot.
-        while frame and frame.f_code.co_name != "visit_suite":
-            module = self.author(frame.f_code.co_filename)[1]
+        while frame and frame.f_globals.get("__name__") not in _RUNNERS:
+            file = file_of(frame)
+            module = (self._authors.get(file) or self.author(file))[1]
             if module:
                 readers.add(module)
             frame = frame.f_back

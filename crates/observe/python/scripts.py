@@ -40,12 +40,22 @@ _MAKEFILES = ("Makefile", "makefile", ".mk")
 _BUILD_FILES = (*_MAKEFILES, ".d", "build.ninja")
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".h", ".hh", ".hpp", ".hxx")
 _LARGEST_SCRIPT = 8 << 20
+# Before the listener wraps it.
+_access = os.access
 
 
 def words(text: str) -> set[str]:
     found = set(re.findall(_WORD, text))
     # An option may be joined to its value.
     return found | {word[2:] for word in found if word.startswith("-")}
+
+
+def is_file(path: str) -> bool:
+    """Most words name nothing, which `access` tells without the cost of an exception."""
+    try:
+        return _access(path, os.F_OK) and os.path.isfile(path)
+    except ValueError:
+        return False
 
 
 def is_build_file(path: str) -> bool:
@@ -107,6 +117,8 @@ class Names:
                 self._text(self._script_text(path), path, is_python=path.endswith(".py"))
 
     def _script_text(self, path: str) -> str:
+        if path in self._files.programs and path not in self._files.writers:
+            return ""
         is_script = path.endswith(_SCRIPTS) or is_build_file(path)
         may_be_one = is_script or os.access(path, os.X_OK) or "." not in os.path.basename(path)
         if may_be_one and os.path.isfile(path) and self._files.places.area(path) != NEVER:
@@ -115,6 +127,7 @@ class Names:
                 start = stream.read(2)
                 if is_script or start == b"#!":
                     return (start + stream.read(_LARGEST_SCRIPT)).decode("utf-8", "replace")
+                self._files.programs.add(path)
         return ""
 
     def _text(self, text: str, script: str, is_python: bool) -> None:
@@ -161,14 +174,15 @@ class Names:
     def _file(self, name: str, *folders: str, kind: str = "perhaps") -> None:
         name = os.path.expanduser(name) if name.startswith("~/") else name
         for folder in folders:
-            if os.path.isfile(os.path.join(folder, name)):
+            if is_file(os.path.join(folder, name)):
                 path = self._files.places.absolute(name, folder)
                 if path == sys.executable or self._is_on_path(path):
                     continue
                 self._files.use(kind, path, self._readers)
                 if kind == "perhaps":
                     # The child may be about to change it.
-                    self._files.look_at(path)
+                    if self._files.is_new(path):
+                        self._files.look_at(path)
                     self._pending.append(path)
 
     def _is_on_path(self, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import Any
 from .children import Children
 from .files import Files
 from .places import NEVER, source_of
-from .scopes import ROBOT, TESTSIEVE, Tracker
+from .scopes import ROBOT, TESTSIEVE, Tracker, file_of, is_listeners
 
 
 class _Wrapper:
@@ -33,8 +34,10 @@ class _Wrapper:
 
 
 class _Os:
+    """Is unpickled as the module, since a library may hand `os.stat` to another process."""
+
     def __reduce__(self) -> Any:
-        return __import__, ("os",)
+        return importlib.import_module, ("os",)
 
 
 class SystemCalls:
@@ -138,19 +141,19 @@ class SystemCalls:
             self._files.note_own_open(os.path.abspath(os.fsdecode(literal)))
 
     def _look(self, literal: Any, folder: Any) -> None:
-        path = self._path(literal, folder)
         # What Robot finds, it then imports or opens.
-        if path and not (self._tracker.caller()[0] == ROBOT and os.path.exists(path)):
-            self._read(path, is_read=False)
+        is_robots = self._tracker.caller()[0] == ROBOT and isinstance(literal, (str, os.PathLike))
+        if not (is_robots and os.path.exists(literal)):
+            self._read(self._path(literal, folder), is_read=False)
 
     def _list(self, literal: Any) -> None:
         path = self._path(".", literal) if isinstance(literal, int) else self._path(literal or ".")
         if not path:
             return
         frame: FrameType | None = sys._getframe()
-        while frame and frame.f_code.co_filename.startswith("<testsieve"):
+        while frame and is_listeners(frame):
             frame = frame.f_back
-        is_import = frame and "importlib" in frame.f_code.co_filename
+        is_import = frame and "importlib" in file_of(frame)
         if is_import or self._tracker.caller()[0] == ROBOT:
             self._files.note_own_open(path)
         else:

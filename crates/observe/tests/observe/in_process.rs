@@ -88,7 +88,7 @@ const CACHED: &[(&str, &str)] = &[
     (
         "tests/lib.py",
         "
-import functools, importlib, os, threading, helper
+import functools, importlib, os, pickle, threading, helper
 from robot.libraries.BuiltIn import BuiltIn
 importlib.import_module('dynamic')
 try:
@@ -100,6 +100,7 @@ def _once():
     thread = threading.Thread(target=lambda: open('lazy.csv').close())
     thread.start()
     thread.join()
+    assert os.stat in os.supports_dir_fd and pickle.loads(pickle.dumps(os.stat))('.')
     return os.environ.copy().get('SPEED'), BuiltIn().get_variable_value('${BAUD}')
 def load():
     _once()
