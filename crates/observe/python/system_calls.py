@@ -15,6 +15,8 @@ from .files import Files
 from .places import NEVER, source_of
 from .scopes import ROBOT, TESTSIEVE, Tracker, file_of, is_listeners
 
+_IMPORTERS = ("robot.utils.robotpath", "robot.running.importer")
+
 
 class _Wrapper:
     """Like a built-in function, and unlike Python's, it is no method when a class holds it."""
@@ -31,6 +33,19 @@ class _Wrapper:
 
     def __reduce__(self) -> Any:
         return getattr, (_Os(), self.__name__)
+
+
+class _StatWrapper(_Wrapper):
+    """Robot asks several times after each file that it imports, so that must be quick."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        caller = sys._getframe().f_back
+        if caller and caller.f_globals.get("__name__") == "genericpath":
+            caller = caller.f_back
+        if caller and caller.f_globals.get("__name__") in _IMPORTERS:
+            with suppress(OSError):
+                return self.__wrapped__(*arguments, **named)
+        return super().__call__(*arguments, **named)
 
 
 class _Os:
@@ -91,8 +106,8 @@ class SystemCalls:
             tracker.before(sys.modules["_posixsubprocess"], "fork_exec", self._fork)
 
     def _wrap(self, name: str, note: Callable[..., None]) -> None:
-        original = getattr(os, name)
-        self._tracker.patch(os, name, lambda own: _Wrapper(own, note))
+        original, wrapper = getattr(os, name), _StatWrapper if name == "stat" else _Wrapper
+        self._tracker.patch(os, name, lambda own: wrapper(own, note))
         for ability in "dir_fd", "fd", "follow_symlinks", "effective_ids":
             able = getattr(os, f"supports_{ability}")
             if original in able:
