@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -12,7 +13,9 @@ from typing import Any
 from .children import Children
 from .files import Files
 from .places import NEVER, source_of
-from .scopes import ROBOT, TESTSIEVE, Tracker
+from .scopes import ROBOT, TESTSIEVE, Tracker, file_of, is_listeners
+
+_IMPORTERS = ("robot.utils.robotpath", "robot.running.importer")
 
 
 class _Wrapper:
@@ -32,9 +35,24 @@ class _Wrapper:
         return getattr, (_Os(), self.__name__)
 
 
+class _StatWrapper(_Wrapper):
+    """Robot asks several times after each file that it imports, so that must be quick."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        caller = sys._getframe().f_back
+        if caller and caller.f_globals.get("__name__") == "genericpath":
+            caller = caller.f_back
+        if caller and caller.f_globals.get("__name__") in _IMPORTERS:
+            with suppress(OSError):
+                return self.__wrapped__(*arguments, **named)
+        return super().__call__(*arguments, **named)
+
+
 class _Os:
+    """Is unpickled as the module, since a library may hand `os.stat` to another process."""
+
     def __reduce__(self) -> Any:
-        return __import__, ("os",)
+        return importlib.import_module, ("os",)
 
 
 class SystemCalls:
@@ -88,8 +106,8 @@ class SystemCalls:
             tracker.before(sys.modules["_posixsubprocess"], "fork_exec", self._fork)
 
     def _wrap(self, name: str, note: Callable[..., None]) -> None:
-        original = getattr(os, name)
-        self._tracker.patch(os, name, lambda own: _Wrapper(own, note))
+        original, wrapper = getattr(os, name), _StatWrapper if name == "stat" else _Wrapper
+        self._tracker.patch(os, name, lambda own: wrapper(own, note))
         for ability in "dir_fd", "fd", "follow_symlinks", "effective_ids":
             able = getattr(os, f"supports_{ability}")
             if original in able:
@@ -138,19 +156,19 @@ class SystemCalls:
             self._files.note_own_open(os.path.abspath(os.fsdecode(literal)))
 
     def _look(self, literal: Any, folder: Any) -> None:
-        path = self._path(literal, folder)
         # What Robot finds, it then imports or opens.
-        if path and not (self._tracker.caller()[0] == ROBOT and os.path.exists(path)):
-            self._read(path, is_read=False)
+        is_robots = self._tracker.caller()[0] == ROBOT and isinstance(literal, (str, os.PathLike))
+        if not (is_robots and os.path.exists(literal)):
+            self._read(self._path(literal, folder), is_read=False)
 
     def _list(self, literal: Any) -> None:
         path = self._path(".", literal) if isinstance(literal, int) else self._path(literal or ".")
         if not path:
             return
         frame: FrameType | None = sys._getframe()
-        while frame and frame.f_code.co_filename.startswith("<testsieve"):
+        while frame and is_listeners(frame):
             frame = frame.f_back
-        is_import = frame and "importlib" in frame.f_code.co_filename
+        is_import = frame and "importlib" in file_of(frame)
         if is_import or self._tracker.caller()[0] == ROBOT:
             self._files.note_own_open(path)
         else:
