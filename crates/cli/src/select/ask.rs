@@ -1,6 +1,6 @@
 //! The way from a checkout to a selection, which `select`, `run`, `verify` and `explain` share.
 
-
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use testsieve_api::{Backend, Error, SelectRequest, UsesQuery, offline_selection};
