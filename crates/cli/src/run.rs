@@ -115,8 +115,13 @@ impl Run {
         let recording =
             host::Recording { global, workspace: &workspace, job_url: self.job_url.as_deref() };
         let given = (&terms.variables[..], &images);
-        let mut outcome =
-            host::with_host(&recording, &selected, given, (&profile, folder.scratch.path()), &signals, |host| {
+        let mut outcome = host::with_host(
+            &recording,
+            &selected,
+            given,
+            (&profile, folder.scratch.path()),
+            &signals,
+            |host| {
                 let run = testsieve_runner::Run {
                     root: &workspace.root,
                     output_dir: &folder.output,
@@ -134,7 +139,8 @@ impl Run {
                     host,
                 };
                 run.execute()
-            })?;
+            },
+        )?;
         verdict::excuse_filtered(&mut outcome, &options);
 
         let has_log = folder.output.join("log.html").is_file();

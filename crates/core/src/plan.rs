@@ -222,7 +222,11 @@ impl Plan {
     pub fn is_consistent(&self) -> bool {
         self.parts.is_sorted_by_key(|part| part.file)
             && self.parts.iter().all(|part| (part.file as usize) < self.files.len())
-            && self.sets.iter().flat_map(|set| &set.after).all(|at| (*at as usize) < self.sets.len())
+            && self
+                .sets
+                .iter()
+                .flat_map(|set| &set.after)
+                .all(|at| (*at as usize) < self.sets.len())
             && self.suites.iter().all(|suite| {
                 suite.files.iter().all(|file| (*file as usize) < self.files.len())
                     && suite

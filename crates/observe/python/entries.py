@@ -111,7 +111,10 @@ class Entries:
 
     def _content(self, kind: str, name: str) -> Content:
         if kind in _FILE_KINDS:
-            return self.files.content(name)
+            content = self.files.content(name)
+            if content.value == ABSENT and self.files.places.area(name) == PACKAGE:
+                return self.files.content(self.files.places.installed(name))
+            return content
         if kind == "folder":
             is_counted = self.files.places.area(name) != NEVER
             return Content(self.files.listing(name) if is_counted else None)

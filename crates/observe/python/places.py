@@ -55,7 +55,8 @@ class Places:
         later = [entry for entry in entries[first:] if entry not in (*own, self.library)]
         self.site = [entry for entry in later if self._holds_packages(entry)]
         given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-        self._mark(PACKAGE, *filter(self._holds_packages, map(os.path.abspath, given)), *self.site)
+        self._search_path = [*filter(self._holds_packages, map(os.path.abspath, given)), *self.site]
+        self._mark(PACKAGE, *self._search_path)
         self._mark(NEVER, "/dev", "/proc", "/sys", "/run", self.library, self.robot, *own, *never)
         self._mark(NEVER, *(os.path.join(entry, "pabot") for entry in self.site))
 
@@ -74,6 +75,12 @@ class Places:
     def _holds_packages(self, entry: str) -> bool:
         is_inside = is_below(os.path.realpath(entry), os.path.realpath(self.root))
         return os.path.basename(entry) in SITE_FOLDERS or not is_inside
+
+    def installed(self, path: str) -> str:
+        """Where a search that tried `path` in vain ends: a package's name covers every folder."""
+        name = self.name(path)
+        found = (os.path.join(folder, name) for folder in self._search_path)
+        return next(filter(os.path.isfile, found), path)
 
     def _mark(self, area: str, *paths: str) -> None:
         for path in paths:

@@ -81,18 +81,16 @@ fn a_variable_counts_for_its_readers_in_every_spelling() {
     .map(|steps| breaking(radio("", steps), "good band"));
     let others = [
         breaking(radio("", "Should Contain  ${LIMIT_${REGION}}  good"), "good limit"),
-        radio("*** Variables ***\n${T}  1 hour", "[Timeout]  ${T}\nNo Operation").editing(
-            "suite.robot",
-            "1 hour",
-            "never",
-        ),
         radio("", "Variable Should Not Exist  ${NEW}").editing(
             "radio.resource",
             "${REST}",
             "${NEW}  1\n${REST}",
         ),
     ];
-    check(banded.into_iter().chain(others).map(|case| case.sparing("Bystander")));
+    // Robot reads this one before the test starts, so it counts for the whole suite.
+    let timed = radio("*** Variables ***\n${T}  1 hour", "[Timeout]  ${T}\nNo Operation");
+    let sparing = banded.into_iter().chain(others).map(|case| case.sparing("Bystander"));
+    check(sparing.chain([timed.editing("suite.robot", "1 hour", "never")]));
 }
 
 #[test]
@@ -176,7 +174,7 @@ fn what_a_test_might_have_used_but_did_not_counts_for_nothing() {
     let global = "Set Global Variable  ${CASE_STATE}  good\nShould Be Equal  ${CASE_STATE}  good";
     check([
         beside("Run Keyword  ${NAME}"),
-        beside("IF  False  Send 1 Frames"),
+        beside("Run Keyword If  False  Send 1 Frames"),
         beside("Log  Send 1 Frames"),
         case("", "Log  a${\\n}b")
             .spoiling("earlier.robot", &suite("", global))

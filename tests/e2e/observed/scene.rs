@@ -140,10 +140,11 @@ impl Scene {
     /// nothing, so one full run with all the changes shows what each of them breaks.
     pub fn judge(mut self) {
         let mut faults = Vec::new();
-        let mut expect_nothing = |when: &str, selected: Tests| {
-            faults.extend((!selected.is_empty()).then(|| format!("{when}, yet {selected:?} run")));
+        let mut expect_nothing = |when: &str, project: &Project| {
+            let run = &project.select("p", &[])["run"];
+            faults.extend(run.get(0).map(|test| format!("{when}, yet this runs: {test}")));
         };
-        expect_nothing("nothing changed", self.selected());
+        expect_nothing("nothing changed", &self.project);
         let mut selections = Vec::new();
         for case in &self.cases {
             case.apply(&mut self.project);
@@ -152,7 +153,7 @@ impl Scene {
             case.undo(&mut self.project);
         }
         self.project.commit("Undo");
-        expect_nothing("every change was undone", self.selected());
+        expect_nothing("every change was undone", &self.project);
 
         self.cases.iter().for_each(|case| case.apply(&mut self.project));
         self.project.commit("Change everything");

@@ -27,12 +27,16 @@ fn a_rigs_variables_count() {
 
 #[test]
 fn robot_options_count() {
-    for way in [Way::ArgumentFile, Way::Run] {
-        let case = needing_mock().setting("ROBOT_OPTIONS", "-v MODE:real");
-        Scene::new(way, "[run]\none-process = true", vec![case])
-            .with_env("ROBOT_OPTIONS", "-v MODE:mock")
-            .check();
-    }
+    let mocked = needing_mock().setting("ROBOT_OPTIONS", "-v MODE:real");
+    Scene::new(Way::ArgumentFile, "", vec![mocked])
+        .with_env("ROBOT_OPTIONS", "-v MODE:mock")
+        .check();
+
+    let tagged = case("", "Should Contain  ${TEST TAGS}  mock").counting_for_all();
+    let case = tagged.setting("ROBOT_OPTIONS", "--settag real");
+    Scene::new(Way::Run, "[run]\none-process = true", vec![case])
+        .with_env("ROBOT_OPTIONS", "--settag mock")
+        .check();
 }
 
 /// Runs the selection with further options for Robot, and returns what `record` says.

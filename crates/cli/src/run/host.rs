@@ -55,7 +55,8 @@ pub fn with_host<T>(
     bar.enable_steady_tick(Duration::from_millis(500));
     let (results, received) = mpsc::channel::<Option<(Output, String)>>();
     let terminal = Terminal {
-        launch: Launch::new(recording.global, recording.workspace, selected, variables)?.with_step_log(scratch.join(testsieve_runner::STEP_LOG)),
+        launch: Launch::new(recording.global, recording.workspace, selected, variables)?
+            .with_step_log(scratch.join(testsieve_runner::STEP_LOG)),
         images,
         // Robot would unite our --parseinclude with the user's, which is meant to narrow.
         parses_by_file: recording.workspace.config.tests.given.included.is_empty()

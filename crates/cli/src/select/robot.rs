@@ -81,7 +81,15 @@ impl<'a> Launch<'a> {
                  each file and folder together; give `{set}` a folder of its own"
             ));
         }
-        Ok(Self { workspace, selected, product, variables, failure_folders, guards, step_log: None })
+        Ok(Self {
+            workspace,
+            selected,
+            product,
+            variables,
+            failure_folders,
+            guards,
+            step_log: None,
+        })
     }
 
     /// For `testsieve run`, whose steps serve the tests.

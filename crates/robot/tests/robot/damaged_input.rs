@@ -130,16 +130,11 @@ fn errors_say_the_cause_and_the_position() {
 #[test]
 fn what_follows_a_long_repetition_is_still_found() {
     let long = |piece: &str| piece.repeat(200_000 / piece.len());
-    let steps = ["Evaluate  ", "Copy File  ", "Set Variable If  ", "VAR  ", "${", "$a${"]
-        .map(|piece| (format!("Run Keywords  {}", long(piece)), String::new()));
-    let literals = ["{", "%("].map(|piece| format!("x = '{}'", long(piece)));
-    let python = literals.into_iter().chain([long("import "), long("import_module,")]);
-    for (step, python) in steps.into_iter().chain(python.map(|code| (String::new(), code))) {
+    for piece in ["Evaluate  ", "Set Global Variable  ", "VAR  ", "${", "$a${"] {
+        let steps = format!("Run Keywords  {}\nSend  last.bin", long(piece));
         let checkout = Checkout::default()
-            .with_empty(&["tests/last.py", "tests/last.bin"])
-            .with("tests/a.robot", suite("Library  l.py", &format!("{step}\nSend  last.bin")))
-            .with("tests/l.py", python + "\nimport last\n");
-        let found = checkout.dependencies("tests/a.robot");
-        assert_eq!(found, ["tests/l.py", "tests/last.bin", "tests/last.py"]);
+            .with_empty(&["data/last.bin"])
+            .with("tests/a.robot", suite("", &steps));
+        assert_eq!(checkout.inventory("tests").files, ["data/last.bin", "tests/a.robot"]);
     }
 }

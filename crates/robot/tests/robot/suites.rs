@@ -98,7 +98,7 @@ fn generated_suites_agree_with_robot() {
 #[test]
 fn the_root_can_be_the_repository_or_one_file() {
     let checkout = Checkout::new(&[("t/__init__.robot", ""), ("t/01__a.robot", &suite("", ""))]);
-    assert_eq!(checkout.inventory("").suites[0].name, "My Repo.T.A");
+    assert_eq!(checkout.inventory("").suites[0].name, "Tests.T.A");
     assert_eq!(checkout.inventory("./t/").suites[0].name, "T.A");
     let alone = checkout.inventory("t/01__a.robot");
     assert_eq!((alone.suites[0].name.as_str(), alone.files.len()), ("A", 1));
@@ -116,35 +116,14 @@ fn what_cannot_be_understood_is_doubted() {
         ("tests/de.resource", "language: de\n"),
         ("tests/below/__init__.robot", "Language: fi\n"),
         ("tests/below/a.robot", &plain),
-        ("tests/library.robot", &suite("Library  locked.py", "")),
     ])
     .with_empty(&["tests/a.robot.rst", "tests/b.robot.md", "tests/c.rbt"])
-    .with_empty(&["tests/locked.robot", "tests/locked.py"])
+    .with_empty(&["tests/locked.robot"])
     .with("tests/latin.robot", b"*** Test Cases ***\n\xe4\n    Log  x\n");
-    checkout.unreadable = vec!["tests/locked.robot", "tests/locked.py"];
+    checkout.unreadable = vec!["tests/locked.robot"];
     let suites = checkout.inventory("tests").suites;
-    assert_eq!(suites.len(), 11);
+    assert_eq!(suites.len(), 10);
     for suite in suites {
         assert_eq!(suite.doubt.is_none(), suite.path == "tests/sure.robot", "{suite:?}");
     }
-}
-
-#[test]
-fn suites_that_make_tests_at_run_time_say_so() {
-    let listener = "class L:\n  ROBOT_LIBRARY_LISTENER = 'SELF'\n  def start_suite(self, s, r):\n";
-    let checkout = Checkout::new(&[
-        ("tests/a.robot", &suite("Library  DataDriver", "")),
-        ("tests/b.robot", &suite("Resource  driven.resource", "")),
-        ("tests/driven.resource", "*** Settings ***\nLibrary  DataDriver  .xlsx\n"),
-        ("tests/c.robot", &suite("Library  adds.py", "")),
-        ("tests/adds.py", &format!("{listener}    s.tests.create(name='X')\n")),
-        ("tests/d.robot", &suite("Library  watches.py", "")),
-        ("tests/watches.py", &format!("{listener}    self.tests.append(s.tests == [])\n")),
-    ])
-    .with_empty(&["tests/a.csv", "tests/b.xlsx", "tests/other.csv"]);
-    let suites = checkout.inventory("tests").suites;
-    let generates: Vec<bool> = suites.iter().map(|suite| suite.generates_tests).collect();
-    assert_eq!(generates, [true, true, true, false]);
-    assert_eq!(checkout.dependencies("tests/a.robot"), ["tests/a.csv"]);
-    assert!(checkout.dependencies("tests/b.robot").contains(&"tests/b.xlsx".to_owned()));
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use testsieve_core::suite::{Inventory, Outcome, RobotOutput};
-use testsieve_robot::{Options, ProductVariables, Source, inventory, read_output};
+use testsieve_robot::{Options, Source, inventory, read_output};
 
 pub struct Robot {
     python: PathBuf,
@@ -85,12 +85,7 @@ pub fn outcomes(output: &RobotOutput) -> Vec<(&str, Outcome)> {
 #[derive(Default, Clone)]
 pub struct Checkout {
     files: BTreeMap<String, Vec<u8>>,
-    pub unlisted: Vec<&'static str>,
-    /// Listed all the same.
-    pub untracked: Vec<&'static str>,
-    pub variables: ProductVariables,
     pub unreadable: Vec<&'static str>,
-    pub submodules: Vec<&'static str>,
     pub python_path: Vec<String>,
 }
 
@@ -123,25 +118,15 @@ impl Checkout {
     }
 
     pub fn inventory(&self, root: &str) -> Inventory {
-        let paths = self.files.keys().map(String::as_str);
-        let paths = paths.filter(|path| !self.unlisted.contains(path)).collect();
+        let paths = self.files.keys().map(String::as_str).collect();
         let options = Options {
             root,
             python_path: &self.python_path,
-            variables: &self.variables,
-            formats: &Default::default(),
+            steps: &[],
+            build_folders: &[],
+            formats: None,
         };
         inventory(&Listed { checkout: self, paths }, &options)
-    }
-
-    /// What a suite under the test root `tests` depends on, apart from itself.
-    pub fn dependencies(&self, suite: &str) -> Vec<String> {
-        let Inventory { files, suites, .. } = self.inventory("tests");
-        let indices = &suites.iter().find(|found| found.path == suite).unwrap().depends_on;
-        assert!(indices.is_sorted());
-        let mut paths: Vec<String> = indices.iter().map(|&at| files[at as usize].clone()).collect();
-        paths.remove(paths.iter().position(|path| path == suite).unwrap());
-        paths
     }
 }
 
@@ -162,16 +147,8 @@ impl Source for Listed<'_> {
         Ok(self.checkout.files[path].clone())
     }
 
-    fn has_unlisted(&self, path: &str) -> bool {
-        self.checkout.unlisted.contains(&path)
-    }
-
-    fn is_tracked(&self, path: &str) -> bool {
-        !self.checkout.untracked.contains(&path)
-    }
-
-    fn is_submodule(&self, path: &str) -> bool {
-        self.checkout.submodules.contains(&path)
+    fn is_tracked(&self, _: &str) -> bool {
+        true
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {

@@ -1,4 +1,4 @@
-//! Robot suites, resources and Python libraries.
+//! Robot suites and resources.
 #![no_main]
 
 use std::collections::BTreeMap;
@@ -21,16 +21,8 @@ impl Source for Checkout<'_> {
         Ok(self.contents[at].clone())
     }
 
-    fn has_unlisted(&self, _: &str) -> bool {
-        false
-    }
-
     fn is_tracked(&self, _: &str) -> bool {
         true
-    }
-
-    fn is_submodule(&self, _: &str) -> bool {
-        false
     }
 
     fn read_folder(&self, _: &str) -> (Vec<String>, Vec<String>) {
@@ -41,13 +33,8 @@ impl Source for Checkout<'_> {
 fn read(files: &BTreeMap<&str, &[u8]>, save: fn(&[u8]) -> Vec<u8>) -> Inventory {
     let paths = files.keys().copied().collect();
     let checkout = Checkout { paths, contents: files.values().map(|file| save(file)).collect() };
-    let variables = [("p".into(), [("FIRMWARE".into(), "out/fw.elf".into())].into())].into();
-    let options = Options {
-        root: "tests",
-        python_path: &[],
-        variables: &variables,
-        formats: &Default::default(),
-    };
+    let options =
+        Options { root: "tests", python_path: &[], steps: &[], build_folders: &[], formats: None };
     inventory(&checkout, &options)
 }
 
@@ -59,9 +46,8 @@ fn check(input: &[u8]) {
     let saved =
         read(&files, |file| testsieve_fuzz::as_windows_saves(file).map_or(file.into(), Into::into));
     assert_eq!((&plain.files, plain.suites.len()), (&saved.files, saved.suites.len()));
-    for (suite, saved) in plain.for_product("p").suites.iter().zip(&saved.suites) {
+    for (suite, saved) in plain.suites.iter().zip(&saved.suites) {
         assert_eq!((&suite.name, &suite.tests), (&saved.name, &saved.tests));
-        assert_eq!(suite.tests.len(), suite.reach.tests.len());
-        assert!(suite.reach.parts().all(|part| (part as usize) < plain.parts.len()));
+        assert!(suite.files.iter().all(|file| (*file as usize) < plain.files.len()));
     }
 }
