@@ -21,10 +21,13 @@ url_encoded() {
 }
 
 # The token goes through a pipe, where neither `ps` nor the log shows it.
-post() {
+call() {
     printf 'Authorization: Bearer %s\n' "${TESTSIEVE_TOKEN-}" |
-        curl --silent --show-error --fail --max-time "${3:-10}" --header @- \
-            --data-binary "@$2" --url "${TESTSIEVE_SERVER-}$1"
+        curl --silent --show-error --fail --header @- "$@"
+}
+
+post() {
+    call --max-time "${3:-10}" --data-binary "@$2" --url "${TESTSIEVE_SERVER-}$1"
 }
 
 request() (
@@ -93,6 +96,12 @@ for child in tests/*; do
     fi
 done
 [ "$owed" -gt 0 ] || [ "$skipped" -eq 0 ] || exit 0
+
+# The listener records what each test uses. Without it, the next selection is blunter.
+listener=$results/testsieve_listener.py
+if [ -n "$answer" ] && call --max-time 10 --output "$listener" --url "$TESTSIEVE_SERVER/testsieve_listener.py"; then
+    set -- "$@" --listener "$listener"
+fi
 
 # Tests may log their environment.
 TESTSIEVE_TOKEN='' robot --variable "PRODUCT:$product" "$@" --outputdir "$results" tests

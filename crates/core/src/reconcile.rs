@@ -107,8 +107,13 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
     // An output may tell of an earlier attempt beside its own.
     let failed: foldhash::HashSet<Digest> =
         reconciled.failed.iter().map(|(code, ..)| *code).collect();
+    let matched = reconciled.failed.iter().filter_map(|it| reconciled.matches[it.1].as_ref());
+    let failed_suites: foldhash::HashSet<usize> = matched.map(|(suite, _)| *suite).collect();
     reconciled.passed.retain(|unit| {
-        !crate::failures::codes(plan, &units[*unit]).any(|code| failed.contains(&code))
+        let unit = &units[*unit];
+        // After a failed predecessor, the target is not in the state that the tests are meant for.
+        !crate::failures::codes(plan, unit).any(|code| failed.contains(&code))
+            && !plan.suites_before(unit).any(|suite| failed_suites.contains(&suite))
     });
     reconciled
 }
