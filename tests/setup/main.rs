@@ -4,3 +4,4 @@ mod doctor;
 mod init;
 mod projects;
 mod stamps;
+mod unclaimed;

@@ -2,6 +2,8 @@
 
 mod surroundings;
 mod twice;
+mod unclaimed;
+mod volatile;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
@@ -11,16 +13,15 @@ use clap::Args;
 use serde::Serialize;
 use testsieve_core::build::BuildRecord;
 use testsieve_core::setup::twins::Masks;
-use testsieve_core::setup::unclaimed::{self, Unclaimed};
+use testsieve_core::setup::unclaimed::{Saving, Unclaimed};
 use testsieve_core::setup::{Finding, Severity, checks};
 use testsieve_coverage::disk;
 use testsieve_workspace::{Survey, Workspace};
 
 use crate::init::outputs;
+use crate::last_uses::Observations;
 use crate::terminal::{self, Format, count};
 use crate::{Global, MISTAKE};
-
-const RECENT_COMMITS: usize = 200;
 
 #[derive(Args)]
 #[command(
@@ -45,6 +46,10 @@ struct Report {
     /// For the top of the configuration.
     lines_to_add: Vec<String>,
     unclaimed: Vec<Unclaimed>,
+    /// What `unclaimed = "observe"` makes of recent commits.
+    observe: Saving,
+    /// The inputs that void every pass.
+    volatile: Vec<String>,
 }
 
 impl Doctor {
@@ -77,8 +82,14 @@ impl Doctor {
             let survey = workspace.survey()?;
             report.findings.push(Finding::ok("git", "the repository is readable"));
             report.findings.push(surroundings::hooks(workspace));
-            report.findings.extend(surroundings::ledger(global, workspace));
-            self.examine_checkout(&survey, report)
+            let of_ledger = surroundings::ledger(global, workspace);
+            // A second wait for a sidecar that is down would tell nothing new.
+            let observations = match of_ledger.iter().any(|it| it.severity == Severity::Broken) {
+                true => Observations::cached(),
+                false => Observations::open(global, workspace),
+            };
+            report.findings.extend(of_ledger);
+            self.examine_checkout(&survey, &observations, report)
         });
         if let Err(error) = examined {
             let fix =
@@ -87,7 +98,12 @@ impl Doctor {
         }
     }
 
-    fn examine_checkout(&self, survey: &Survey, report: &mut Report) -> Result<()> {
+    fn examine_checkout(
+        &self,
+        survey: &Survey,
+        observations: &Observations,
+        report: &mut Report,
+    ) -> Result<()> {
         let (workspace, config) = (survey.workspace, &survey.workspace.config);
         let wanted = |name: &&String| self.products.is_empty() || self.products.contains(name);
         let names: Vec<&String> = config.products.keys().filter(wanted).collect();
@@ -134,14 +150,8 @@ impl Doctor {
         }
         report.lines_to_add = report.masks.lines(config);
 
-        // A product that was never built runs everything anyway, and would hide every claim.
-        let any_built = builds.values().any(|records| !records.is_empty());
-        let builds = builds.values().filter(|records| !any_built || !records.is_empty());
-        let builds: Vec<&[BuildRecord]> = builds.map(Vec::as_slice).collect();
-        let leftovers = survey.checkout(names[0], &[])?.leftovers;
-        report.unclaimed = unclaimed::most_changed(&leftovers, &builds, &recent_changes(survey)?);
-        report.findings.push(describe_unclaimed(&report.unclaimed, any_built));
-        Ok(())
+        volatile::examine(config, &names, observations, report);
+        unclaimed::examine(survey, &builds, observations, report)
     }
 }
 
@@ -176,31 +186,6 @@ fn absent_stamps(workspace: &Workspace, record: &BuildRecord) -> Vec<Finding> {
         Finding::warning("stamps", message, fix)
     };
     stamps.iter().filter(|stamp| !masked.contains(stamp)).map(describe).collect()
-}
-
-/// Each path once for each commit that changed it. A first commit changes nothing.
-fn recent_changes(survey: &Survey) -> Result<Vec<String>> {
-    let repo = survey.workspace.repo()?;
-    let commits = survey.head.into_iter().flat_map(|head| repo.first_parents(head));
-    let commits: Vec<_> = commits.take(RECENT_COMMITS + 1).collect();
-    // A partial clone may lack old trees.
-    let deltas = commits.windows(2).map_while(|pair| repo.delta(Some(pair[1]), Some(pair[0])).ok());
-    Ok(deltas.flatten().map(|change| change.path).collect())
-}
-
-fn describe_unclaimed(files: &[Unclaimed], any_built: bool) -> Finding {
-    let when = format!("in the last {RECENT_COMMITS} commits");
-    if files.is_empty() {
-        return Finding::ok("unclaimed", format!("no unclaimed file changed {when}"));
-    }
-    let first =
-        if any_built { "" } else { "build first, since a build claims what it reads; then " };
-    Finding::warning(
-        "unclaimed",
-        format!("these unclaimed files changed most {when}, and each change runs everything"),
-        format!("{first}add each to the `inputs` that it matters to, or to `ignore` if no test can notice it"),
-    )
-    .with(files.iter().map(|file| format!("{} ({})", file.path, count(file.commits, "commit"))))
 }
 
 impl Report {

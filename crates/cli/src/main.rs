@@ -15,6 +15,7 @@ mod history;
 mod hook;
 mod init;
 mod junit;
+mod last_uses;
 mod ledger;
 mod manual;
 mod record;

@@ -1,15 +1,15 @@
-//! The unclaimed files that change most. Each such change runs everything.
+//! The files that nothing claims, and what their changes cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::Why;
+use super::test_uses::TestUses;
 use crate::build::{BuildRecord, Covers, Seen};
 use crate::classify::Leftovers;
 use crate::compare::{self, Claim, Side};
-
-const MOST_LISTED: usize = 10;
+use crate::config::Config;
+use crate::{Change, Why};
 
 #[derive(Debug, Serialize)]
 pub struct Unclaimed {
@@ -17,23 +17,31 @@ pub struct Unclaimed {
     pub commits: usize,
 }
 
-/// `builds` holds the records of each product; `changed` a path once for each commit that changed it.
-pub fn most_changed(
+/// What `unclaimed = "observe"` makes of some commits.
+#[derive(Debug, Default, Serialize)]
+pub struct Saving {
+    pub commits: usize,
+    /// Those that changed an unclaimed file.
+    pub with_unclaimed: usize,
+    /// Those of them that changed nothing else that counts.
+    pub spared: usize,
+}
+
+/// `builds` holds the records of each product.
+pub fn files(
     leftovers: &Leftovers,
     builds: &[&[BuildRecord]],
-    changed: &[String],
-) -> Vec<Unclaimed> {
-    let mut commits: BTreeMap<&str, usize> = BTreeMap::new();
-    changed.iter().for_each(|file| *commits.entry(file).or_default() += 1);
-    let touched: Leftovers =
-        leftovers.iter().filter(|file| commits.contains_key(&*file.path)).cloned().collect();
+    is_for_tests: impl Fn(&str) -> bool,
+) -> BTreeSet<String> {
+    let open: Leftovers =
+        leftovers.iter().filter(|file| !is_for_tests(&file.path)).cloned().collect();
     let claims_on = |file: &str| -> Vec<Claim> {
         let uses = builds.iter().copied().flatten().filter_map(|it| it.coverage.use_of(file));
-        let claim = |seen| Some(Claim { id: touched.find(file)?.id.clone(), seen, current: true });
+        let claim = |seen| Some(Claim { id: open.find(file)?.id.clone(), seen, current: true });
         uses.filter(|seen| *seen != Seen::Perhaps).filter_map(claim).collect()
     };
     // Selection's own comparison, as if each of these files had just been added.
-    let claims = touched.iter().map(|file| (&*file.path, claims_on(&file.path))).collect();
+    let claims = open.iter().map(|file| (&*file.path, claims_on(&file.path))).collect();
     let none = Leftovers::default();
     let counting = builds.iter().flat_map(|records| {
         let side = |leftovers| Side {
@@ -41,13 +49,41 @@ pub fn most_changed(
             coverages: records.iter().map(|record| &record.coverage).collect(),
             sees_all: !records.is_empty() && records.iter().all(|record| record.facts.sees_all()),
         };
-        compare::counting_leftovers(&side(&none), &side(&touched), &claims)
+        compare::counting_leftovers(&side(&none), &side(&open), &claims)
     });
-    let paths = counting.filter(|reason| reason.kind == Why::Unclaimed).filter_map(|it| it.path);
-    let mut files: Vec<_> =
-        paths.map(|path| Unclaimed { commits: commits[&*path], path }).collect();
-    files.sort_by(|a, b| b.commits.cmp(&a.commits).then_with(|| a.path.cmp(&b.path)));
-    files.dedup_by(|a, b| a.path == b.path);
-    files.truncate(MOST_LISTED);
+    counting.filter(|reason| reason.kind == Why::Unclaimed).filter_map(|it| it.path).collect()
+}
+
+/// Those that changed at all, the most changed first.
+pub fn by_changes(unclaimed: &BTreeSet<String>, commits: &[Vec<Change>]) -> Vec<Unclaimed> {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    let changes = commits.iter().flatten().filter(|change| unclaimed.contains(&change.path));
+    changes.for_each(|change| *counts.entry(&change.path).or_default() += 1);
+    let files = counts.into_iter().map(|(path, commits)| Unclaimed { path: path.into(), commits });
+    let mut files: Vec<_> = files.collect();
+    files.sort_by_key(|file| std::cmp::Reverse(file.commits));
     files
+}
+
+/// Without building, it cannot tell that a changed source left the image as it was. So it counts low.
+pub fn saving(
+    config: &Config,
+    unclaimed: &BTreeSet<String>,
+    (builds, tests): (&[&[BuildRecord]], &TestUses),
+    commits: &[Vec<Change>],
+) -> Saving {
+    let is_idle = |change: &Change| {
+        let mut records = builds.iter().copied().flatten();
+        (unclaimed.contains(&change.path) || config.ignore.matches(&change.path))
+            && records.all(|record| {
+                record.coverage.use_of(&change.path).is_none_or(|it| it == Seen::Perhaps)
+            })
+    };
+    let costly =
+        commits.iter().filter(|changes| changes.iter().any(|it| unclaimed.contains(&it.path)));
+    Saving {
+        commits: commits.len(),
+        with_unclaimed: costly.clone().count(),
+        spared: costly.filter(|all| all.iter().all(is_idle) && !tests.notice(all)).count(),
+    }
 }
