@@ -61,3 +61,62 @@ fn a_range_that_is_longer_than_the_history_starts_at_its_first_commit() {
     assert_eq!(replay("HEAD~20").ok().says("oldest commit").json()["commits"], 1);
     replay("HAED~20").exits(2);
 }
+
+/// Its one test reads `rig/board.txt`. Then that file, `lint.sh` and the firmware change in turn.
+fn with_a_rig_file() -> Project {
+    let suite = "*** Settings ***\nLibrary    OperatingSystem\n\
+        *** Test Cases ***\nA\n    Get File    ${CURDIR}/../rig/board.txt\n";
+    let project = Project::with_files(&[
+        ("testsieve.toml", "[products.p]\nbuild = 'cp main.c fw.bin'\nartifacts = ['fw.bin']\n"),
+        (".gitignore", "/fw.bin\n"),
+        ("main.c", "int one;\n"),
+        ("lint.sh", "true\n"),
+        ("rig/board.txt", "red\n"),
+        ("tests/a.robot", suite),
+    ]);
+    for file in ["rig/board.txt", "lint.sh", "main.c"] {
+        project.append(file, "more\n");
+        project.commit("Change");
+    }
+    project
+}
+
+#[test]
+fn replay_counts_both_ways_by_what_the_tests_were_last_seen_to_use() {
+    let project = with_a_rig_file();
+    let text = || project.testsieve(&["replay", "HEAD~3"]).ok();
+    let totals = || project.testsieve(&["replay", "HEAD~3", "--format", "json"]).ok().json();
+    let counts =
+        || ["testsieve", "unclaimed_run", "unclaimed_observe"].map(|key| totals()[key].clone());
+    text().says("No test run has been observed yet").says("with unclaimed = \"observe\"");
+    assert_eq!(counts(), [3, 3, 1]);
+    assert_eq!(totals()["unobserved"], json!({ "p": ["tests/a.robot"] }));
+    project.sh("test ! -e .git/testsieve/ledger.sqlite");
+
+    project.build("p");
+    project.test("p");
+    text().says("what they used when last observed");
+    assert_eq!(counts(), [3, 3, 2]);
+    assert_eq!(totals()["unclaimed"], json!({ "lint.sh": 1 }));
+
+    project.sh("rm .git/testsieve/ledger.sqlite*");
+    project.replace("testsieve.toml", "[", "unclaimed = 'observe'\n[");
+    text().says("with unclaimed = \"run\"");
+    assert_eq!(counts(), [2, 3, 2], "the hook's cache has the uses too");
+
+    project.write("tests/b.robot", "*** Test Cases ***\nB\n    No Operation\n");
+    text().says("No run of 1 suite of p has been observed");
+}
+
+#[test]
+fn replay_says_when_it_shortens_the_list_of_unclaimed_files() {
+    let project = with_a_rig_file();
+    for files in ["a b c d e", "f g h i j k l m"] {
+        project.sh(&format!("for name in {files}; do echo true > $name.sh; done"));
+        project.commit("Scripts");
+    }
+    let replay = |range| project.testsieve(&["replay", range]).ok();
+    replay("HEAD~5").says("10 of 12 files").says("more causes than a selection names");
+    let whole = replay("HEAD~5..HEAD~").stdout;
+    assert!(!whole.contains("has the rest") && !whole.contains("more causes"), "{whole}");
+}

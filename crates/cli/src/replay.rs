@@ -2,9 +2,11 @@
 
 mod builds;
 mod journal;
+mod stand_in;
 mod step;
 mod totals;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::ExitCode;
@@ -13,10 +15,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use testsieve_core::Fields;
+use testsieve_core::config::Unclaimed;
+use testsieve_core::setup::test_uses::TestUses;
 use testsieve_git::{ObjectId, Repo};
 use testsieve_workspace::{Scratch, shared_state_folder};
 
 use crate::Global;
+use crate::last_uses::Observations;
 use crate::terminal::{self, Format};
 use builds::Builds;
 use journal::Journal;
@@ -65,6 +70,16 @@ impl Replay {
         let repo = workspace.repo()?;
         let commits = self.commits(repo)?;
 
+        let (observations, survey) = (Observations::open(global, &workspace), workspace.survey()?);
+        let products = workspace.config.products.keys();
+        let last: BTreeMap<_, _> =
+            products.map(|it| (it, observations.last(&workspace, it))).collect();
+        let tests = last.iter().map(|(&name, last)| {
+            let product = &workspace.config.products[name];
+            (name.clone(), TestUses::new(&workspace.config, product, &survey.inventory, last))
+        });
+        let tests: BTreeMap<String, TestUses> = tests.collect();
+
         let builds_key = builds::key(&workspace.config, (self.incremental, self.quick));
         let folder = shared_state_folder(repo)
             .join("replay")
@@ -72,15 +87,22 @@ impl Replay {
         let _lock = take(&folder, self.restart)?;
         let mut key = Fields::default();
         key.text(workspace.config_text()).text(commits[0].as_bytes()).text(self.paths.join("\0"));
+        key.text(format!("{tests:?}"));
         let counting = folder.join(format!("{:.12}", key.finish().to_string()));
         let mut journal = Journal::open(&counting, &commits)?;
         if journal.commits_done() < commits.len() {
             let scratch = Scratch::open(&workspace, &folder.join("checkout"))?;
             let builds = Builds::open(&scratch, &folder, self.incremental)?;
+            last.iter()
+                .try_for_each(|(name, uses)| scratch.workspace.save_last_uses(name, uses))?;
             let replayer = Replayer {
                 scratch: &scratch,
                 builds,
-                ledger: builds::ledger_in(&counting)?,
+                ledgers: [
+                    builds::ledger_in(&counting)?,
+                    builds::ledger_in(&counting.join("other-setting"))?,
+                ],
+                tests: &tests,
                 quick: self.quick,
             };
             let progress =
@@ -100,7 +122,9 @@ impl Replay {
             }
             progress.finish_and_clear();
         }
-        let totals = totals::Totals::of(journal.rows(commits.len()), commits.len() - 1);
+        let observes = workspace.config.unclaimed == Unclaimed::Observe;
+        let rows = journal.rows(commits.len());
+        let totals = totals::Totals::of(rows, commits.len() - 1, observes, &tests);
         match self.format {
             Format::Json => terminal::print_json(&totals),
             Format::Text => terminal::print_lines(totals.describe(&folder)),

@@ -23,9 +23,23 @@ pub struct Row {
     pub thesis: bool,
     /// Why the hook flags the product, if it does.
     pub hook: Option<Reason>,
-    /// Why testsieve runs its tests; empty if it skips them.
+    #[serde(flatten)]
+    pub configured: Answer,
+    /// With the value of `unclaimed` that the configuration does not have.
+    pub other_setting: Answer,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answer {
+    /// Why testsieve runs the product's tests; empty if it skips them.
     pub reasons: Vec<Reason>,
     pub selection: String,
+}
+
+impl Answer {
+    pub fn runs(&self) -> bool {
+        !self.reasons.is_empty()
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,28 +1,29 @@
-//! Replays one commit through the real hook, wrapper and service. Each product has one stand-in
-//! test, which passes whenever it is selected.
+//! Replays one commit through the real hook, wrapper and service.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use testsieve_api::{Backend, BuildRequest, Output, Provenance, RecordRequest, SelectRequest};
-use testsieve_core::build::{Covers, Seen};
-use testsieve_core::config::Config;
-use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
-use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
-use testsieve_core::time::Micros;
-use testsieve_core::{Change, Digest, path};
+use testsieve_api::{Backend, BuildRequest, SelectRequest};
+use testsieve_core::build::{BuildRecord, Covers, Seen};
+use testsieve_core::config::{Config, Unclaimed};
+use testsieve_core::frame::Frame;
+use testsieve_core::setup::test_uses::TestUses;
+use testsieve_core::{Change, path};
 use testsieve_git::ObjectId;
 use testsieve_service::Session;
 use testsieve_workspace::{Comparison, Scratch};
 
 use super::builds::Builds;
-use super::journal::{Before, Journal, Row};
-
-const STAND_IN: &str = "product";
+use super::journal::{Answer, Before, Journal, Row};
+use super::stand_in;
 
 pub struct Replayer<'a> {
     pub scratch: &'a Scratch,
     pub builds: Builds<'a>,
-    pub ledger: Session,
+    /// For the configured value of `unclaimed` and for the other, which leave different passes.
+    pub ledgers: [Session; 2],
+    pub tests: &'a BTreeMap<String, TestUses>,
     pub quick: bool,
 }
 
@@ -36,14 +37,12 @@ impl Replayer<'_> {
     ) -> Result<()> {
         let workspace = &self.scratch.workspace;
         // Booked only once their commit is in the journal, so that redoing a commit gives the same.
-        journal
-            .state
-            .commits
-            .last()
-            .into_iter()
-            .flatten()
-            .filter(|row| !row.reasons.is_empty())
-            .try_for_each(|row| self.pass(row))?;
+        for row in journal.state.commits.last().into_iter().flatten() {
+            let answers = self.ledgers.iter().zip([&row.configured, &row.other_setting]);
+            for (ledger, answer) in answers.filter(|(_, answer)| answer.runs()) {
+                ledger.record(&stand_in::pass(&answer.selection, &self.tests[&row.product]))?;
+            }
+        }
         let changes = previous
             .map(|previous| workspace.repo()?.delta(Some(previous), Some(commit)))
             .transpose()?
@@ -66,18 +65,13 @@ impl Replayer<'_> {
             let for_tests = |file: &str| is_among_tests(&workspace.config, file);
             let others = record.checkout.leftovers.iter().filter(|file| !for_tests(&file.path));
             record.checkout.leftovers = others.cloned().collect();
-            record.checkout.plan = stand_in(&record.facts.component);
-            self.ledger.add_build(&BuildRequest::new(record))?;
         }
+        let observes = workspace.config.unclaimed == Unclaimed::Observe;
+        let configured = select(&self.ledgers[0], &mut records, observes)?;
+        let others = select(&self.ledgers[1], &mut records, !observes)?;
         let mut rows = Vec::new();
-        for record in &records {
-            let (product, build) = (&record.facts.product, BuildRequest::new(record));
-            let frame = testsieve_core::frame::Frame::of_build(build.build);
-            let selection = self.ledger.select(&SelectRequest {
-                product: product.clone(),
-                frame: Some(frame),
-                ..SelectRequest::default()
-            })?;
+        for ((record, configured), other_setting) in records.iter().zip(configured).zip(others) {
+            let product = &record.facts.product;
             let fingerprint =
                 record.facts.fingerprint.digest().ok().map(|digest| digest.to_string());
             rows.push(Row {
@@ -89,8 +83,8 @@ impl Replayer<'_> {
                 thesis: before.in_depfiles.contains(product)
                     || is_in_depfiles(&record.coverage, &changes),
                 hook: before.hook.get(product).cloned(),
-                reasons: selection.run.first().map(|run| run.reasons.to_vec()).unwrap_or_default(),
-                selection: selection.id,
+                configured,
+                other_setting,
             });
         }
         journal.state.commits.push(rows);
@@ -124,36 +118,24 @@ impl Replayer<'_> {
             in_depfiles: workspace.config.products.keys().filter(listed).cloned().collect(),
         }
     }
+}
 
-    fn pass(&self, row: &Row) -> Result<()> {
-        let test = TestResult {
-            name: STAND_IN.into(),
-            outcome: Outcome::Pass,
-            seconds: 0.0,
-            message: String::new(),
-            started: String::new(),
-        };
-        let suite = SuiteResult {
-            source: STAND_IN.into(),
-            name: STAND_IN.into(),
-            run_from: STAND_IN.into(),
-            tests: vec![test],
-            all_tests: None,
-        };
-        let content = RobotOutput {
-            selections: vec![row.selection.clone()],
-            suites: vec![suite],
-            ..RobotOutput::default()
-        };
-        let output = Output::new(STAND_IN, Digest::of(row.selection.as_bytes()), 0, content);
-        self.ledger.record(&RecordRequest {
-            provenance: Provenance::default(),
-            outputs: vec![output],
-            sent_at: 0,
-            unattended: false,
-        })?;
-        Ok(())
+/// All builds are booked first, since one product's build claims files for the others.
+fn select(ledger: &Session, records: &mut [BuildRecord], observes: bool) -> Result<Vec<Answer>> {
+    for record in &mut *records {
+        record.checkout.plan = stand_in::plan(&record.facts.component, observes);
+        ledger.add_build(&BuildRequest::new(record))?;
     }
+    let answer = |record: &BuildRecord| -> Result<Answer> {
+        let selection = ledger.select(&SelectRequest {
+            product: record.facts.product.clone(),
+            frame: Some(Frame::of_build(BuildRequest::new(record).build)),
+            ..SelectRequest::default()
+        })?;
+        let reasons = selection.run.first().map(|run| run.reasons.to_vec()).unwrap_or_default();
+        Ok(Answer { reasons, selection: selection.id })
+    };
+    records.iter().map(answer).collect()
 }
 
 fn is_in_depfiles(coverage: &impl Covers, changes: &[Change]) -> bool {
@@ -163,38 +145,4 @@ fn is_in_depfiles(coverage: &impl Covers, changes: &[Change]) -> bool {
 fn is_among_tests(config: &Config, file: &str) -> bool {
     let folders = config.python_path().into_iter().chain([config.test_root().to_owned()]);
     folders.into_iter().any(|folder| !folder.is_empty() && path::is_within(file, &folder))
-}
-
-/// Only the product's own changes are counted.
-fn stand_in(component: &str) -> Plan {
-    let code = Digest::of(b"");
-    let test = PlannedTest {
-        name: STAND_IN.into(),
-        code,
-        sets: vec![0],
-        atomic: false,
-        skipped: false,
-        whole_image: false,
-    };
-    let suite = PlannedSuite {
-        path: STAND_IN.into(),
-        name: STAND_IN.into(),
-        code,
-        files: Vec::new(),
-        generates_tests: false,
-        doubt: None,
-        tests: vec![test],
-    };
-    Plan {
-        max_age: Micros::MAX,
-        components: vec![component.into()],
-        sets: vec![PlannedSet {
-            name: STAND_IN.into(),
-            always: false,
-            after: Vec::new(),
-            inputs: Default::default(),
-        }],
-        suites: vec![suite],
-        ..Plan::default()
-    }
 }
