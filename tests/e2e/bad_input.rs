@@ -9,7 +9,7 @@ fn mistakes_are_named_and_change_nothing() {
     let xml = wrap(&project, "true");
     project.write("../cut.xml", &project.read(&output)[..1500]);
     project.write("../cut-dep.xml", &xml[..xml.len() / 2]);
-    project.write("../newer.xml", xml.replace("format=\"1\"", "format=\"2\""));
+    project.write("../newer.xml", xml.replace("format=\"2\"", "format=\"3\""));
     let mut rng = fastrand::Rng::with_seed(1);
     project.write("../random.d", (0..4096).map(|_| rng.u8(..)).collect::<Vec<_>>());
     project.write("../broken.toml", "[products.a]\nbuild = \n");

@@ -18,7 +18,8 @@ out/$(P)/%.o: src/%.c
 -include $(OBJECTS:.o=.d)
 ";
 
-/// Fails while a file exists beside the repository, which no fingerprint can know.
+/// Fails while a file exists beside the repository. It stands for the hardware, so it is read through
+/// `/proc`, which is never observed.
 const SUITE: &str = "\
 *** Settings ***
 Library    OperatingSystem
@@ -27,7 +28,7 @@ Resource    ../NAME.resource
 First
     Check NAME
 Second
-    File Should Not Exist    %{HOME}/fail-NAME
+    File Should Not Exist    /proc/self/root%{HOME}/fail-NAME
 ";
 
 pub fn small(with_artifacts: bool) -> Project {

@@ -74,7 +74,7 @@ Expect
     [Arguments]    ${command}    ${answer}
     ${ran}=    Run Process    ${FIRMWARE}    ${command}
     Should Be Equal    ${ran.stdout}    ${answer}
-    File Should Not Exist    %{HOME}/fail-${command}
+    File Should Not Exist    /proc/self/root%{HOME}/fail-${command}
 ";
 
 fn suite(tests: &[(&str, &str)]) -> String {

@@ -13,6 +13,7 @@ fn hooked() -> Project {
 #[test]
 fn a_commit_names_products_sets_and_the_file() {
     let project = hooked();
+    pass_both(&project);
     let ran = project.sh("echo 'int more;' >> src/a/a.c; echo '    Log    more' >> tests/two.resource; git add -A; git commit -qm Both");
     let expected = "testsieve: all products are affected (2)\n  a: src/a/a.c: used by the build, and 1 more -> one, two\n  b: tests/two.resource: test code changed (keyword Check two) -> two\n";
     assert_eq!(ran.stderr, expected);
@@ -66,6 +67,7 @@ fn deletions_renames_and_links() {
         assert_eq!(project.affected(&["--staged"]), expected, "{change}");
         project.sh("git reset -q --hard");
     }
+    pass_both(&project);
     project.sh("git rm -q tests/one/suite.robot tests/one.resource");
     project
         .testsieve(&["affected", "--staged"])

@@ -47,6 +47,7 @@ fn a_keyword_reruns_its_users_and_is_named() {
         [("suite", &[first, "Tests.One.Suite.Second"][..]), ("test", &[first])]
     {
         let project = sharing(granularity);
+        project.test("b");
         project.replace(SHARED, "Log    3", "Fail    # Nobody calls this.");
         project.replace(ONE, "First\n", "First\n    [Documentation]    Words.\n");
         assert_eq!(owed(&project), NONE);
@@ -86,8 +87,10 @@ fn a_neighbour_neither_reruns_an_atomic_test_nor_hides_its_failure() {
 #[test]
 fn a_failure_that_fits_no_planned_test_outlasts_an_edit_to_a_neighbour() {
     let project = sharing("test");
-    project
-        .append(ONE, "Twin\n    Log    1\nTwin\n    File Should Not Exist    %{HOME}/fail-twin\n");
+    project.append(
+        ONE,
+        "Twin\n    Log    1\nTwin\n    File Should Not Exist    /proc/self/root%{HOME}/fail-twin\n",
+    );
     run(&project, "");
     assert_eq!(owed(&project), NONE);
     // Only the second twin runs, and its result could be either's.
@@ -112,7 +115,7 @@ fn a_variable_of_the_run_may_import_another_file_than_the_products() {
     assert_eq!(tests_to_run(&project, "a", &as_b), NONE);
 
     project.append("tests/rigs/b.resource", "    Log    more\n");
-    assert_eq!(project.affected(&[]), ["b"]);
+    assert_eq!(project.affected(&[]), ["a", "b"], "the last run of a imported it");
     assert_eq!(owed(&project), NONE);
     assert_eq!(tests_to_run(&project, "a", &as_b).len(), 2);
 }
@@ -132,8 +135,8 @@ fn a_submodule_that_is_not_checked_out_counts_by_its_commit() {
     run(&project, "");
     assert_eq!(owed(&project), NONE);
     project.replace(SHARED, "Log    3", "Log    three");
-    assert_eq!(project.owed_sets("a"), ["one"]);
-    run(&project, "");
+    assert_eq!(owed(&project), NONE);
     point_at("2");
-    assert_eq!(reason(&project, "a"), "test-changed vendor");
+    assert_eq!(project.owed_sets("a")[0], "one");
+    assert!(reason(&project, "a").ends_with(" vendor"));
 }

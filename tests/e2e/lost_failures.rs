@@ -82,7 +82,7 @@ fn a_failure_that_arrives_by_itself_and_in_its_output_counts_once() {
 #[test]
 fn a_failed_suite_teardown_is_written_down_too() {
     let project = built(true);
-    let init = "*** Settings ***\nLibrary  OperatingSystem\nSuite Teardown  File Should Not Exist  %{HOME}/fail-down\n";
+    let init = "*** Settings ***\nLibrary  OperatingSystem\nSuite Teardown  File Should Not Exist  /proc/self/root%{HOME}/fail-down\n";
     project.write("tests/one/__init__.robot", init);
     project.test("a");
     project.write("../fail-down", "");

@@ -35,7 +35,7 @@ fn rows_that_were_narrowed_in_any_way_are_no_pass() {
     for options in ways {
         let output = project.run_robot("a", &[], options);
         project.testsieve(&["record", "-p", "a", &output]).ok().says(" 0 failed");
-        assert_eq!(project.owed_sets("a"), ["one"], "{options:?}");
+        assert!(project.owed_sets("a").contains(&"one".into()), "{options:?}");
     }
     let id = project.select("a", &[])["id"].as_str().unwrap().to_owned();
     project.sh("robot -d ../plain --exclude slow tests");

@@ -12,7 +12,7 @@ fn ranked(project: &Project, options: &[&str]) -> Vec<String> {
 fn project(config: &str) -> Project {
     let test = |name: &str| {
         format!(
-            "{name}\n  [Tags]  REQ-{name}\n  Append To File  %{{HOME}}/journal  {name}\n  Sleep  0.05\n  File Should Not Exist  %{{HOME}}/fail-{name}\n"
+            "{name}\n  [Tags]  REQ-{name}\n  Append To File  %{{HOME}}/journal  {name}\n  Sleep  0.05\n  File Should Not Exist  /proc/self/root%{{HOME}}/fail-{name}\n"
         )
     };
     let suite = |tests: &[&str]| {

@@ -9,7 +9,7 @@ use testsieve_test_support::{Project, Ran, names, source_root};
 pub fn project() -> Project {
     let suite = |name: &str| {
         format!(
-            "*** Settings ***\nLibrary  OperatingSystem\n*** Test Cases ***\n{name}\n  File Should Not Exist  %{{HOME}}/fail-{name}\n"
+            "*** Settings ***\nLibrary  OperatingSystem\n*** Test Cases ***\n{name}\n  File Should Not Exist  /proc/self/root%{{HOME}}/fail-{name}\n"
         )
     };
     let project = Project::with_files(&[

@@ -35,7 +35,7 @@ const SUITE: &str = "\
 Library    OperatingSystem
 *** Test Cases ***
 Works
-    File Should Not Exist    %{HOME}/fail-NAME
+    File Should Not Exist    /proc/self/root%{HOME}/fail-NAME
 ";
 
 /// With both products built, and the hooks installed.

@@ -13,7 +13,7 @@ const AWKWARD: &str = "=1+1 <img src=x> \"é\"";
 fn played(database: &str) -> (Project, Sidecar) {
     let suite = |name: &str| {
         format!(
-            "*** Settings ***\nLibrary  OperatingSystem\n*** Test Cases ***\n{name}\n  Sleep  0.05\n  File Should Not Exist  %{{HOME}}/fail-${{SUITE NAME}}  <b>broken</b>\n"
+            "*** Settings ***\nLibrary  OperatingSystem\n*** Test Cases ***\n{name}\n  Sleep  0.05\n  File Should Not Exist  /proc/self/root%{{HOME}}/fail-${{SUITE NAME}}  <b>broken</b>\n"
         )
     };
     let local = Project::with_files(&[

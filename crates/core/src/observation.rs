@@ -11,7 +11,8 @@ use crate::{Digest, Documents, path};
 
 /// The value of a file, folder, tool or variable that was not there.
 pub const ABSENT: &str = "-";
-/// Starts the value of a file that was changed after the tests were selected.
+/// Precedes the value of a file that was written after the tests were selected. Before it stands
+/// the file's git blob id, unless the file may be a secret.
 pub const LATE: char = '!';
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -65,7 +66,7 @@ pub struct Use(
 
 impl Use {
     pub fn value(&self) -> &str {
-        self.2.trim_start_matches(LATE)
+        self.2.split_once(LATE).map_or(&self.2, |(_, value)| value)
     }
 
     pub fn fact(&self) -> Fact {

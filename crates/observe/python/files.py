@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import stat
 from collections import Counter
@@ -17,6 +18,7 @@ from .scopes import Scope
 
 WRITTEN = ""
 _FOLDER = "dir"
+_MOST_BLOB_BYTES = 1 << 24
 
 
 class Content(NamedTuple):
@@ -176,8 +178,19 @@ class Files:
         except OSError:
             return Content(UNKNOWN)
         self.note_own_open(path)
-        is_late = area == REPOSITORY and status.st_mtime > self._selected_at
-        return Content("!" * is_late + digest, origin)
+        if area == REPOSITORY and status.st_mtime > self._selected_at:
+            is_secret = ":" in digest or digest == UNKNOWN
+            digest = f"{'' if is_secret else self._blob_id(path, status)}!{digest}"
+        return Content(digest, origin)
+
+    def _blob_id(self, path: str, status: os.stat_result) -> str:
+        """Tells a file that was only touched from one that was edited."""
+        if status.st_size > _MOST_BLOB_BYTES:
+            return ""
+        with suppress(OSError), open(path, "rb") as file:
+            self.note_own_open(path)
+            return hashlib.sha1(b"blob %d\0" % status.st_size + file.read()).hexdigest()
+        return ""
 
     def note_own_open(self, path: str) -> None:
         self.own_opens[self.places.real(path)] += 1

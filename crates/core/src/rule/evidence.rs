@@ -133,8 +133,10 @@ impl Listed {
 
     /// Whether the run had another file than the one that the selection lists.
     pub fn was_changed_before(&self, used: &Use) -> bool {
-        let is_listed = || self.id_of(&used.1).is_some_and(|id| id != crate::plan::BUILT);
-        used.0.is_file() && used.2.starts_with(LATE) && is_listed() && {
+        let Some((blob, _)) = used.2.split_once(LATE) else { return false };
+        let differs =
+            |id: &str| id != crate::plan::BUILT && (blob.is_empty() || !id.starts_with(blob));
+        used.0.is_file() && self.id_of(&used.1).is_some_and(differs) && {
             // The argument file compares a suite's own files by their content.
             !self.plan.suites.iter().any(|suite| suite.path == used.1)
                 && path::stem(&used.1) != "__init__"

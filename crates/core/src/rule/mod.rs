@@ -222,7 +222,7 @@ impl<'a> Ruling<'a> {
         Some(self.passes.get(&unit.key)?.first()?.output)
     }
 
-    /// A failure that used other keywords, files or tools than today's says nothing of flakiness.
+    /// A failure that was seen to use other test code than today's says nothing of flakiness.
     fn failures_of_this_code(&mut self, unit: &Unit, evidence: &Evidence) -> Result<usize, Need> {
         let plan = &self.present.listed.plan;
         let all = self.counts.of(plan, unit);
@@ -237,7 +237,7 @@ impl<'a> Ruling<'a> {
             };
             let differences =
                 past.map(|it| self.checked.differences(unit, it, self.present, evidence));
-            if differences.transpose()?.is_none_or(|reasons| reasons.is_empty()) {
+            if differences.transpose()?.is_none_or(|it| !it.iter().any(same_code::is_other_code)) {
                 alike.push(attempt.clone());
             }
         }

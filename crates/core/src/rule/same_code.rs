@@ -122,6 +122,10 @@ impl Checked {
     }
 }
 
+pub fn is_other_code(reason: &Reason) -> bool {
+    reason.kind == Why::TestChanged && reason.detail.as_deref() != Some(UNOBSERVED)
+}
+
 fn touch(used: &Use, since: &Since, present: &Present, touched: &mut Touched) {
     if used.0 != Kind::Setting {
         return since.changes.touch(used, |file| since.then.is_compiled(file), touched);
