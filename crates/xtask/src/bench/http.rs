@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::Bench;
 use super::inputs::suites;
 use super::measure::Comparison;
+use super::{Bench, usage};
 use crate::answers::list;
 
 const RIGS: usize = 8;
@@ -20,8 +20,6 @@ const FRAMES: usize = 10;
 const MANY_CLIENTS: usize = 32;
 const REQUESTS: usize = 320;
 const TIMEOUT: Duration = Duration::from_secs(60);
-/// The unit of the times in /proc.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 pub struct Target {
     address: String,
@@ -95,7 +93,7 @@ impl Target {
             };
             (first..REQUESTS).step_by(clients).map(timed).collect()
         };
-        let cpu_before = self.cpu_time()?;
+        let cpu_before = usage::cpu_time(self.process)?;
         let times = std::thread::scope(|scope| {
             let clients: Vec<_> =
                 (0..clients).map(|first| scope.spawn(move || client(first))).collect();
@@ -106,10 +104,10 @@ impl Target {
         });
         let mut times = times?.concat();
         times.sort_unstable();
-        let cpu = (self.cpu_time()? - cpu_before) / REQUESTS as u32;
+        let cpu = (usage::cpu_time(self.process)? - cpu_before) / REQUESTS as u32;
         let figures = [times[REQUESTS / 2], times[REQUESTS * 99 / 100], cpu];
         let figures = figures.map(|time| format!("{:.1} ms", time.as_secs_f64() * 1000.0));
-        Ok(format!("{} | {} MiB", figures.join(" | "), self.peak_kib()? / 1024))
+        Ok(format!("{} | {} MiB", figures.join(" | "), usage::peak_kib(self.process)? / 1024))
     }
 
     /// A variable stands in for a change of the firmware: either makes another frame.
@@ -139,17 +137,5 @@ impl Target {
         let head = reply.windows(4).position(|bytes| bytes == b"\r\n\r\n").context("no body")?;
         reply.drain(..head + 4);
         Ok(reply)
-    }
-
-    fn cpu_time(&self) -> Result<Duration> {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process))?;
-        let user_and_system = stat.split(' ').skip(13).take(2).map(str::parse::<u32>);
-        Ok(CLOCK_TICK * user_and_system.sum::<Result<u32, _>>()?)
-    }
-
-    fn peak_kib(&self) -> Result<u64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process))?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        Ok(peak.context("/proc has no peak memory")?.trim_end_matches("kB").trim().parse()?)
     }
 }

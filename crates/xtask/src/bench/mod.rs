@@ -10,6 +10,7 @@ mod commands;
 mod eiffel;
 mod endpoints;
 mod http;
+mod hub;
 mod inputs;
 mod measure;
 pub mod mutants;
@@ -19,6 +20,7 @@ mod run;
 mod select;
 mod snapshots;
 mod table;
+mod usage;
 
 use anyhow::{Context, Result, ensure};
 
@@ -35,6 +37,7 @@ const JOBS: &[(&str, Job)] = &[
     ("shapes", affected::odd_shapes),
     ("collect", collect::run),
     ("select", select::run),
+    ("hub", hub::run),
     ("record", record::run),
     ("eiffel", eiffel::run),
     ("http", http::run),

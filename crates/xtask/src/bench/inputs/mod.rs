@@ -1,5 +1,6 @@
 //! Generated projects that several jobs share.
 
+pub mod hub;
 pub mod sources;
 pub mod suites;
 

@@ -11,6 +11,9 @@ use crate::sandbox::Sandbox;
 
 pub const SELECT: &str = "testsieve select --product board --format json";
 pub const RECORD: &str = "testsieve record --product board ../output.xml";
+pub const ROBOT: &str = "robot --quiet --outputdir .. --log NONE --report NONE";
+/// The last of Robot's arguments.
+pub const SELECTED: &str = "-A ../selection.args";
 
 const TESTS_PER_SUITE: usize = 20;
 const SUITES_PER_SET: usize = 25;
@@ -38,6 +41,11 @@ pub fn generate(sandbox: &Sandbox, tests: usize, granularity: &str) -> Result<()
         let path = format!("tests/set_{:02}/suite_{number:03}.robot", number / SUITES_PER_SET);
         sandbox.write(&path, suite(&mut rng, number * TESTS_PER_SUITE))?;
     }
+    add_product(sandbox, granularity)
+}
+
+/// Also commits everything, and builds.
+pub fn add_product(sandbox: &Sandbox, granularity: &str) -> Result<()> {
     let product = "[products.board]\nartifacts = [\"out/fw.bin\"]\n";
     sandbox.write(
         "testsieve.toml",
@@ -88,9 +96,7 @@ pub fn run_selection(sandbox: &Sandbox) -> Result<()> {
 }
 
 pub fn run_argument_file(sandbox: &Sandbox) -> Result<()> {
-    sandbox
-        .run("robot --quiet --outputdir .. --log NONE --report NONE -A ../selection.args")
-        .map(drop)
+    sandbox.run(&format!("{ROBOT} {SELECTED}")).map(drop)
 }
 
 /// Leaves results for [`RECORD`] in which the `chosen` tests pass, without waiting for Robot.
