@@ -1,6 +1,7 @@
 //! The files whose names stand in test code or in a step. They count for a pass that was not observed.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -96,15 +97,39 @@ pub fn named_files(
     named
 }
 
+/// Sorted, since thousands of paths may lead into one folder of thousands of files.
+struct Listing {
+    folders: Vec<String>,
+    files: Vec<String>,
+}
+
+impl Listing {
+    fn read(source: &dyn Source, folder: &str) -> Self {
+        let (mut folders, mut files) = source.read_folder(folder);
+        for paths in [&mut folders, &mut files] {
+            paths.sort_unstable_by(|a, b| path::file_name(a).cmp(path::file_name(b)));
+        }
+        Self { folders, files }
+    }
+}
+
+fn with_name(sorted: &[String], name: &str) -> Option<String> {
+    let at = sorted.binary_search_by(|it| path::file_name(it).cmp(name)).ok()?;
+    Some(sorted[at].clone())
+}
+
 /// Untracked files are looked for where a path leads, and by name where the builds put theirs.
 fn generated(source: &dyn Source, options: &Options, words: &Words) -> Vec<String> {
-    let mut listings: HashMap<String, (Vec<String>, Vec<String>)> = HashMap::default();
+    let mut listings: HashMap<String, Rc<Listing>> = HashMap::default();
     let mut list = |folder: &str| {
-        listings.entry(folder.into()).or_insert_with(|| source.read_folder(folder)).clone()
+        listings
+            .entry(folder.into())
+            .or_insert_with(|| Listing::read(source, folder).into())
+            .clone()
     };
     let mut found = Vec::new();
     for folder in options.build_folders {
-        let files = list(folder).1.into_iter();
+        let files = list(folder).files.clone().into_iter();
         found.extend(files.filter(|file| words.names.contains(path::file_name(file))));
     }
     let starts = words.paths.iter().flat_map(|(own, path)| [("", &**path), (&**own, &**path)]);
@@ -114,15 +139,13 @@ fn generated(source: &dyn Source, options: &Options, words: &Words) -> Vec<Strin
         for part in way.split('/').filter(|part| !matches!(*part, "" | ".")) {
             let step = |folder: &String| match part {
                 ".." => Vec::from_iter((!folder.is_empty()).then(|| path::parent(folder).into())),
-                _ => {
-                    let fits = |it: &String| part == "*" || path::file_name(it) == part;
-                    list(folder).0.into_iter().filter(fits).collect()
-                }
+                "*" => list(folder).folders.clone(),
+                _ => Vec::from_iter(with_name(&list(folder).folders, part)),
             };
             folders = folders.iter().flat_map(step).take(MOST_FOLDERS).collect();
         }
         for folder in folders {
-            found.extend(list(&folder).1.into_iter().filter(|it| path::file_name(it) == name));
+            found.extend(with_name(&list(&folder).files, name));
         }
     }
     found.retain(|file| source.paths().binary_search(&file.as_str()).is_err());
