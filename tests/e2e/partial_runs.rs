@@ -61,6 +61,28 @@ fn rows_that_a_variable_chose_are_no_pass_and_nor_are_none() {
 }
 
 #[test]
+fn a_suite_without_rows_runs_again_when_it_gets_one() {
+    let project = with_rows();
+    exclude_for_a(&project, "['slow']");
+    project.write("tests/one/suite.csv", "*** Test Cases ***;${n};[Tags]\n;2;slow\n");
+    project.test("a");
+    assert_eq!(project.owed_sets("a"), NONE);
+    project.append("tests/one/suite.csv", ";3;quick\n");
+    assert_eq!(project.owed_sets("a"), ["one"]);
+    project.test("a").says("1 failed");
+}
+
+#[test]
+fn the_argument_file_is_no_input_of_a_library_that_reads_it() {
+    let project = with_rows();
+    project.replace("tests/one/suite.csv", ";2;", ";0;");
+    project.sh("testsieve select -p a --format robot > selection.args
+        robot -d ../results -A selection.args; testsieve record -p a ../results/output.xml
+        : > selection.args");
+    assert_eq!(project.owed_sets("a"), NONE);
+}
+
+#[test]
 fn a_test_that_passes_because_an_abort_ended_its_program_is_no_pass() {
     let project = built(true);
     let test = "*** Settings ***\nLibrary  Process\n*** Test Cases ***\nQuiet\n    ${r}=  Run Process  sh  -c  kill $PPID $$; echo PANIC\n    Should Not Contain  ${r.stdout}  PANIC\n";

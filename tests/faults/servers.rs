@@ -36,7 +36,8 @@ impl Relay {
             }
             let request = Request::new(&behaviour.behind, "POST", &asked.target, &*asked.body);
             let Some(mut answer) = request.try_send() else { return Some(String::new()) };
-            if let (200, Some(edit)) = (answer.status, behaviour.edit) {
+            let edit = behaviour.edit.filter(|_| asked.target != "/v1/uses");
+            if let (200, Some(edit)) = (answer.status, edit) {
                 let mut value = serde_json::from_str(&answer.body).unwrap();
                 edit(&mut value);
                 answer.body = value.to_string();

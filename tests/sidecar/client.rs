@@ -38,7 +38,13 @@ fn everything_runs_when_the_sidecar_is_down_hangs_or_talks_nonsense() {
         (reply("409 Conflict", r#"{"error": "more"}"#), "documents"),
         (reply(&format!("307 Elsewhere\r\nLocation: {}", elsewhere.url), ""), "307"),
     ] {
-        assert_selects_everything(project, &Mock::start(move |_| answer.clone()).url, cause);
+        let no_uses =
+            json!({ "facts": [], "volatile": [], "last": { "groups": {}, "suites": {} } });
+        let mock = Mock::start(move |asked| match &*asked.target {
+            "/v1/uses" => reply("200 OK", &no_uses.to_string()),
+            _ => answer.clone(),
+        });
+        assert_selects_everything(project, &mock.url, cause);
     }
     assert!(elsewhere.asked().is_empty());
     let url = sidecar.url.clone();

@@ -42,8 +42,17 @@ fn every_stored_format_opens_whole() {
         let other = other_sidecar.serving(&fresh);
         other.testsieve(&["upload", xml.to_str().unwrap()]).ok();
         let request = json!({ "product": "lamp", "commits": [commit] });
-        let stored = post(&client, "coverage", request.clone());
+        let [stored, read_today] = [&client, &other].map(|client| {
+            let mut reply = post(client, "coverage", request.clone());
+            // A plan's digest covers fields that later formats have dropped.
+            reply["builds"][0][0]["checkout"]["plan"].take().as_str().unwrap();
+            reply
+        });
         assert_eq!(names(&stored["builds"][0][1], "path"), ["main.c", "pins.h"]);
-        assert_eq!(post(&other, "coverage", request), stored);
+        assert_eq!(read_today, stored);
+        let unproved = post(&other, "selections", json!({ "product": "lamp", "revision": commit }));
+        let mut tests = names(&unproved["run"], "test");
+        tests.sort();
+        assert_eq!(tests, ["Tests.Boot.Boots", "Tests.Dimmer.Dims"]);
     }
 }

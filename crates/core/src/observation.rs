@@ -183,6 +183,8 @@ impl Observed {
             }
         }
         uses.shared.retain(|group| (*group as usize) < self.groups.len());
+        // Every suite has at least parsed its own file.
+        uses.is_partial |= uses.shared.is_empty();
         uses.shared.sort_unstable();
         uses.shared.dedup();
         Some((&own[0].path, uses))

@@ -14,6 +14,7 @@ UNKNOWN = "?"
 
 _CODE = {"py", "pyi", "robot", "resource", "sh", "c", "h", "cc", "cpp", "hpp", "s", "ld", "mk"}
 _LARGEST_SECRET = 4095
+_ARGUMENT_FILE = b"# Written by testsieve. Use it last"
 _TOOL_END = 65536
 
 
@@ -77,9 +78,12 @@ class Host:
             return UNKNOWN
         return self._key_id + ":" + plain(self._key + b"\0" + content)
 
-    def of_file(self, path: str, is_public: bool) -> str:
+    def of_file(self, path: str, is_public: bool) -> str | None:
+        """None for testsieve's argument file, which libraries such as DataDriver read again."""
         with open(path, "rb") as stream:
             start = stream.read(_LARGEST_SECRET + 1)
+            if start.startswith(_ARGUMENT_FILE):
+                return None
             is_code = os.path.splitext(path)[1][1:] in _CODE
             if len(start) <= _LARGEST_SECRET and not (is_public or is_code):
                 return self.keyed(start)

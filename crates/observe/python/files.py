@@ -178,7 +178,7 @@ class Files:
         except OSError:
             return Content(UNKNOWN)
         self.note_own_open(path)
-        if area == REPOSITORY and status.st_mtime > self._selected_at:
+        if digest and area == REPOSITORY and status.st_mtime > self._selected_at:
             is_secret = ":" in digest or digest == UNKNOWN
             digest = f"{'' if is_secret else self._blob_id(path, status)}!{digest}"
         return Content(digest, origin)

@@ -171,7 +171,9 @@ class Observer:
         own = [tracker.process, *(above.scopes[0] for above in self._suites), *suite.scopes[1:]]
         shared = Closure(entries)
         has_teardown = any(kind == "keyword" for kind, _ in suite.scopes[-1].uses)
-        if suite.tests or has_teardown:
+        # A suite that made no tests may make some when its data change.
+        is_file = len(suite.scopes) == 1
+        if suite.tests or is_file or has_teardown:
             shared.add(own)
         groups: dict[str, list[list[str]]] = {}
         entry = {

@@ -49,6 +49,9 @@ impl Survey<'_> {
         let lines = text.lines().map(|line| line.trim_start_matches(['\u{feff}', '|', ' ']));
         let mut headers = lines
             .filter_map(|line| Some(tags::fold(line.strip_prefix('*')?.trim_start_matches('*'))));
-        headers.any(|header| header.starts_with("testcase") || header.starts_with("task"))
+        // DataDriver's tables begin alike, and go on with the names of arguments.
+        headers.any(|header| {
+            (header.starts_with("testcase") || header.starts_with("task")) && !header.contains("${")
+        })
     }
 }
