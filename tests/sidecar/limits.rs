@@ -52,17 +52,10 @@ fn bad_bodies_are_refused_and_leave_the_ledger_as_it_was() {
     }
     post("/v1/results?product=sensor", results.as_bytes()).refused(422, "not for sensor");
     post("/v1/results?rigg=a", results.as_bytes()).refused(400, "rigg");
-    post("/v1/results", output("", RADIO_FAILS).as_bytes()).refused(422, "needs a product");
+    post("/v1/results", output("", PASS).as_bytes()).refused(422, "needs a product");
     post("/metrics", b"").refused(405, "method");
     post("/v2/results", b"").refused(404, "openapi");
-    let after = rows("../after.sqlite");
-    let dump = "import sqlite3; a, b = (set(sqlite3.connect(f'../{n}.sqlite').iterdump()) for n in ('after', 'before')); print(a - b)";
-    assert_eq!(
-        after,
-        before,
-        "{}",
-        firmware.project.with_env("DUMP", dump).sh("python -c \"$DUMP\"").stdout
-    );
+    assert_eq!(rows("../after.sqlite"), before);
 }
 
 #[test]

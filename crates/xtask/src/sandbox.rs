@@ -96,6 +96,7 @@ impl Sandbox {
             .env("GIT_CONFIG_GLOBAL", self.beside("gitconfig"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("XDG_CONFIG_HOME", self.scratch.path())
+            .env("XDG_STATE_HOME", self.beside("state"))
             .envs(["no_proxy", "NO_PROXY"].map(|name| (name, "127.0.0.1")))
             .envs(self.sidecar.iter().map(|sidecar| ("TESTSIEVE_SERVER", &sidecar.url)));
         command
