@@ -49,6 +49,8 @@ fn the_scripted_pipeline_runs_what_each_commit_owes() {
 fn jobs_share_passes_and_the_nightly_run_finds_an_escape() {
     let project = firmware::repository();
     project.append("tests/radio/checks.robot", "    Should Be Empty    %{INTERFERENCE=}\n");
+    // It stands for what no observer can see.
+    project.append("testsieve.toml", "[tests]\nvolatile = ['INTERFERENCE']\n");
     project.commit("Depend on the weather");
     let (_sidecar, project) = served(&project);
     let mut jenkins = Controller::start(&project);
