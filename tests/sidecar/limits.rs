@@ -52,7 +52,7 @@ fn bad_bodies_are_refused_and_leave_the_ledger_as_it_was() {
     }
     post("/v1/results?product=sensor", results.as_bytes()).refused(422, "not for sensor");
     post("/v1/results?rigg=a", results.as_bytes()).refused(400, "rigg");
-    post("/v1/results", output("", RADIO_FAILS).as_bytes()).refused(422, "needs a product");
+    post("/v1/results", output("", PASS).as_bytes()).refused(422, "needs a product");
     post("/metrics", b"").refused(405, "method");
     post("/v2/results", b"").refused(404, "openapi");
     assert_eq!(rows("../after.sqlite"), before);

@@ -47,7 +47,8 @@ fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     assert_eq!(std::mem::replace(&mut before[1][0][0]["tests_skippable"], json!(0)), 2);
     drop(sidecar);
     let later = "watched_files traces tracks batches models deferrals days costs overviews turnarounds recent_results \
-        eiffel_events eiffel_links eiffel_uses eiffel_bases eiffel_set_aside eiffel_outbox eiffel_notices";
+        eiffel_events eiffel_links eiffel_uses eiffel_bases eiffel_set_aside eiffel_outbox eiffel_notices \
+        failed_attempts known_failures";
     let drops: String = later.split(' ').map(|table| format!("DROP TABLE {table};")).collect();
     tamper(
         database,

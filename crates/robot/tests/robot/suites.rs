@@ -98,7 +98,7 @@ fn generated_suites_agree_with_robot() {
 #[test]
 fn the_root_can_be_the_repository_or_one_file() {
     let checkout = Checkout::new(&[("t/__init__.robot", ""), ("t/01__a.robot", &suite("", ""))]);
-    assert_eq!(checkout.inventory("").suites[0].name, "My Repo.T.A");
+    assert_eq!(checkout.inventory("").suites[0].name, "Tests.T.A");
     assert_eq!(checkout.inventory("./t/").suites[0].name, "T.A");
     let alone = checkout.inventory("t/01__a.robot");
     assert_eq!((alone.suites[0].name.as_str(), alone.files.len()), ("A", 1));
