@@ -1,5 +1,6 @@
 //! Whether all that a test used in an earlier run is unchanged: its code, its files and its tools.
 
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -64,13 +65,13 @@ impl Checked {
         let mut touched = Vec::new();
         for &digest in groups {
             let key = (std::ptr::from_ref(since).addr(), digest);
-            if !self.by_lists.contains_key(&key) {
+            if let Entry::Vacant(place) = self.by_lists.entry(key) {
                 let mut own = Touched::default();
                 match evidence.groups.get(&digest).ok_or(Need::Group(digest))? {
                     Ok(uses) => uses.iter().for_each(|used| touch(used, since, present, &mut own)),
                     Err(cause) => own.reasons.push(Why::NoEvidence.because(cause)),
                 }
-                self.by_lists.insert(key, own.into());
+                place.insert(own.into());
             }
             touched.extend(Some(self.by_lists[&key].clone()).filter(|it| !it.is_empty()));
         }

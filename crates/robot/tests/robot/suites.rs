@@ -101,7 +101,7 @@ fn the_root_can_be_the_repository_or_one_file() {
     assert_eq!(checkout.inventory("").suites[0].name, "Tests.T.A");
     assert_eq!(checkout.inventory("./t/").suites[0].name, "T.A");
     let alone = checkout.inventory("t/01__a.robot");
-    assert_eq!((alone.suites[0].name.as_str(), alone.files.len()), ("A", 1));
+    assert_eq!((alone.suites[0].name.as_str(), alone.suites[0].files.len()), ("A", 1));
     assert_eq!(checkout.inventory("missing").suites, []);
 }
 
@@ -124,6 +124,8 @@ fn what_cannot_be_understood_is_doubted() {
     let suites = checkout.inventory("tests").suites;
     assert_eq!(suites.len(), 10);
     for suite in suites {
-        assert_eq!(suite.doubt.is_none(), suite.path == "tests/sure.robot", "{suite:?}");
+        // A resource that cannot be read hides no test, and counts as a whole file.
+        let is_sure = ["tests/sure.robot", "tests/imports.robot"].contains(&&*suite.path);
+        assert_eq!(suite.doubt.is_none(), is_sure, "{suite:?}");
     }
 }
