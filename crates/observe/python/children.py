@@ -22,12 +22,18 @@ _ROBOT_FILES = (".robot", ".resource")
 CLOCK_LAG = 0.01
 
 
-def book(activity: Activity, files: Files, scopes: list[Scope], names: Names) -> None:
+def book(
+    activity: Activity, files: Files, scopes: list[Scope], names: Names, is_brief: bool = False
+) -> None:
+    """Robot files count only for children that are `is_brief`: they live within one scope."""
     for path in activity.changed:
         files.keep_as_lost_input(path)
     for path in activity.written:
         files.write(path, scopes, is_whole=False, is_created=path in activity.created)
     opened = {source_of(path) for path in activity.opened if not path.endswith(_ROBOT_FILES)}
+    for path in activity.opened if is_brief else ():
+        if path.endswith(_ROBOT_FILES):
+            files.use("perhaps", path, scopes, is_read=True)
     for path in opened:
         is_source = path.endswith(".py") and path not in activity.opened
         files.use("perhaps", path, scopes, is_read=not is_source or os.path.exists(path))
@@ -90,7 +96,7 @@ class Children:
         if (self._starters or self._survivors) and any(vars(activity).values()):
             scopes = list({self._tracker.running, *self._starters, *self._survivors.values()})
             names = Names(self._files, self._environment, scopes, self._folder, os.environ)
-            book(activity, self._files, scopes, names)
+            book(activity, self._files, scopes, names, is_brief=bool(self._starters))
 
     def hand_over(self, following: Scope, is_served: bool) -> None:
         """If `following` is served, it counts with all that the living children have read."""

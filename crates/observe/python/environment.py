@@ -49,6 +49,8 @@ class Environment:
         self._tracker, self._host = tracker, host
         self.inherited = dict(os.environ)
         self.setters: dict[str, Scope] = {}
+        # Not those that were only put back as they were inherited.
+        self._replaced: set[str] = set()
         # While reads follow a listing in its order, they may yet turn out to be a full copy.
         self._unscanned: list[str] = []
         self._scanned: list[str] = []
@@ -65,7 +67,7 @@ class Environment:
         for reader in readers:
             if name in self.setters:
                 reader.links.add(self.setters[name])
-            elif is_counted(name):
+            if name not in self._replaced and is_counted(name):
                 reader.uses.add(("env", name))
 
     def value(self, name: str) -> str:
@@ -116,7 +118,13 @@ class Environment:
             self.use(name, self._scanners)
         self._scanned, self._unscanned = [], []
 
-    def _set(self, _mapping: Any, key: Any, *_value: Any) -> None:
+    def _set(self, _mapping: Any, key: Any, value: Any = None) -> None:
         if isinstance(key, (str, bytes)):
             self.end_scan()
-            self.setters[os.fsdecode(key)] = self._tracker.running
+            name = os.fsdecode(key)
+            self.setters[name] = self._tracker.running
+            text = os.fsdecode(value) if isinstance(value, (str, bytes)) else None
+            if text == self.inherited.get(name):
+                self._replaced.discard(name)
+            else:
+                self._replaced.add(name)

@@ -201,10 +201,14 @@ class Files:
             return None
         if path in self._created and not os.path.lexists(path):
             return None
-        if path in self._written_in or path in self.writers:
-            return WRITTEN if area == REPOSITORY else None
+        is_written = path in self._written_in or path in self.writers
+        if is_written and area == REPOSITORY:
+            return WRITTEN
         if area == PACKAGE or path == self.places.temporary:
             return None
+        if is_written:
+            # No checkout tells the run's own names from those that were there.
+            return UNKNOWN
         if path not in self._listings:
             self._listings[path] = self._digest_names(path)
         return self._listings[path]

@@ -34,6 +34,51 @@ fn a_test_counts_with_the_earlier_one_whose_state_it_meets() {
 }
 
 #[test]
+fn a_suite_runs_when_an_earlier_one_comes_to_set_what_it_reads() {
+    let keywords = "*** Keywords ***\nCASE Prepare\n  CASE Mock\nCASE Mock\n  Set Global Variable  ${CASE_STATE}  bad\n";
+    let earlier = suite("Resource  state.resource", "Log  nothing");
+    let coming = |case: Case, step| {
+        case.file("state.resource", keywords).file("earlier.robot", &earlier).editing(
+            "earlier.robot",
+            "Log  nothing",
+            step,
+        )
+    };
+    let cases = vec![
+        coming(case("*** Variables ***\n${CASE_STATE}  good", READ), "Given state.CASE Prepare"),
+        coming(
+            case("", "Should Be Equal  %{CASE_MODE=good}  good"),
+            "Set Environment Variable  CASE_MODE  bad",
+        ),
+    ];
+    Scene::new(Way::ArgumentFile, "", cases).check();
+}
+
+#[test]
+fn what_a_test_restores_writes_beside_or_leaves_to_a_child_still_counts() {
+    let restore =
+        "Evaluate  os.environ.update(os.environ.copy())  os\nShould Be Equal  %{REGION}  EU";
+    let count = "Create File  ${EXECDIR}/../CASE/last.txt\n${n} =  Count Files In Directory  ${EXECDIR}/../CASE  *.img\nShould Be True  ${n} == 1";
+    let search =
+        "${code} =  Run And Return Rc  grep -rq fine ${CURDIR}/data\nShould Be True  ${code} == 0";
+    let cases = vec![
+        case("", restore).setting("REGION", "US"),
+        case("", search).file("data/a.resource", "*** Keywords ***\nA\n  Log  fine\n").editing(
+            "data/a.resource",
+            "fine",
+            "bad",
+        ),
+    ];
+    Scene::new(Way::ArgumentFile, "", cases).with_env("REGION", "EU").check();
+
+    let scene = Scene::new(Way::ArgumentFile, "", vec![case("", count).file("/../CASE/a.img", "")]);
+    scene.build();
+    scene.pass();
+    scene.project.write("../case00/b.img", "");
+    super::scene::assert_covers(&scene.selected(), &scene.failing());
+}
+
+#[test]
 fn a_suite_counts_with_the_earlier_one_whose_variable_or_file_it_reads() {
     let set = "Set Global Variable  ${CASE_STATE}  good";
     let add = format!("Set Global Variable  ${{CASE_STATE}}  ${{CASE_STATE}}\n{READ}");

@@ -112,6 +112,10 @@ impl Changes {
                 self.variables.find(&name, &mut touched.named);
                 touched.named.extend(self.prose.iter().filter(|_| PROSE.contains(&&*name)));
             }
+            // A test may have come to set it for all that follow.
+            Kind::Env if !self.pieces.is_empty() => {
+                self.variables.find(&names::normal(name), &mut touched.named)
+            }
             Kind::Import if self.pieces_by_file.contains_key(name) => {
                 touched.imported.extend(&self.pieces_by_file[name])
             }

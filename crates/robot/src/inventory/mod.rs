@@ -6,6 +6,7 @@ mod discovery;
 mod named;
 mod pieces;
 mod robot_file;
+mod setters;
 mod tags;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -65,7 +66,8 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
             all.extend(more);
             (all, words.add(others))
         });
-    let outlines: BTreeMap<&str, Outline> = outlines.into_iter().collect();
+    let mut outlines: BTreeMap<&str, Outline> = outlines.into_iter().collect();
+    setters::spread(outlines.values_mut().collect());
     candidates
         .retain(|it| !outlines[it.path].tests.is_empty() || outlines[it.path].doubt.is_some());
 

@@ -7,6 +7,8 @@ use testsieve_core::{Digest, Fields, names};
 /// The index of the piece that counts for all who import the file.
 pub const SETTINGS: usize = 0;
 const PROSE: usize = 1;
+const SETS_ENVIRONMENT: [&str; 3] =
+    ["setenvironmentvariable", "appendtoenvironmentvariable", "removeenvironmentvariable"];
 
 /// The pieces of one file while it is read.
 pub struct Drafts {
@@ -14,12 +16,27 @@ pub struct Drafts {
     definitions: HashMap<(bool, String), u64>,
     /// The labels of the variables that a piece sets beyond its test, each with that piece.
     lasting: Vec<(String, usize)>,
+    cells: Vec<String>,
+}
+
+/// What [`super::setters`] needs to know of a file's pieces.
+#[derive(Default)]
+pub struct Wording {
+    /// By piece, one cell a line.
+    pub cells: Vec<String>,
+    /// The labels of the global variables that a piece sets, each with that piece.
+    pub globals: Vec<(String, usize)>,
 }
 
 impl Drafts {
     pub fn new() -> Self {
         let pieces = [Piece::Settings, Piece::Prose].map(|it| (it.label(), Fields::default()));
-        Self { pieces: pieces.into(), definitions: HashMap::default(), lasting: Vec::new() }
+        Self {
+            pieces: pieces.into(),
+            definitions: HashMap::default(),
+            lasting: Vec::new(),
+            cells: vec![String::new(); 2],
+        }
     }
 
     pub fn begin(&mut self, piece: Piece, title: &str) -> usize {
@@ -38,12 +55,16 @@ impl Drafts {
         }
         let label = if piece == Piece::Test { format!("test {title}") } else { piece.label() };
         self.pieces.push((label, fields));
+        self.cells.push(String::new());
         self.pieces.len() - 1
     }
 
     pub fn add(&mut self, piece: usize, cells: &[&str]) {
         let fields = self.pieces[piece].1.number(cells.len() as u64);
         cells.iter().fold(fields, Fields::text);
+        if piece != PROSE {
+            self.cells[piece].extend(cells.iter().flat_map(|cell| [*cell, "\n"]));
+        }
     }
 
     /// A run shows who read such a variable after it was set, but not that it may come to be set.
@@ -57,10 +78,20 @@ impl Drafts {
                     }
                     _ => continue,
                 },
-                _ if cell.len() > 40 || !cell.ends_with(['e', 'E']) => continue,
+                _ if cell.len() > 50 || !cell.ends_with(['e', 'E']) => continue,
                 _ => match names::normal(cell).trim_start_matches("builtin.") {
                     "setsuitevariable" => cells.iter().any(|cell| cell.starts_with("children=")),
                     "setglobalvariable" => true,
+                    name if SETS_ENVIRONMENT
+                        .contains(&name.trim_start_matches("operatingsystem.")) =>
+                    {
+                        let count = if name.contains("remove") { usize::MAX } else { 1 };
+                        for name in cells[at + 1..].iter().take(count) {
+                            self.lasting
+                                .push((Piece::Global(&format!("${{{name}}}")).label(), piece));
+                        }
+                        continue;
+                    }
                     _ => continue,
                 },
             };
@@ -91,11 +122,13 @@ impl Drafts {
     }
 
     /// Labels and ids, by the indices that were given out. Those of lasting variables follow.
-    pub fn finish(self) -> Vec<(String, Digest)> {
+    pub fn finish(self) -> (Vec<(String, Digest)>, Wording) {
+        let is_global = |it: &&(String, usize)| matches!(Piece::of(&it.0), Piece::Global(_));
+        let globals = self.lasting.iter().filter(is_global).cloned().collect();
         let mut pieces = Vec::from_iter(self.pieces.into_iter().map(|(it, id)| (it, id.finish())));
         for (label, piece) in self.lasting {
             pieces.push((label, pieces[piece].1));
         }
-        pieces
+        (pieces, Wording { cells: self.cells, globals })
     }
 }

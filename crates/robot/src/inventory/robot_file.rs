@@ -17,6 +17,7 @@ pub struct Outline {
     pub tests: Vec<TestOutline>,
     /// Each label with its id. The settings come first.
     pub pieces: Vec<(String, Digest)>,
+    pub wording: super::pieces::Wording,
     pub imports_data_driver: bool,
     /// Why the outline may be incomplete.
     pub doubt: Option<String>,
@@ -52,10 +53,12 @@ pub fn parse(text: &str) -> Outline {
         default_tags: None,
     };
     for_each_statement(text, |cells| parser.statement(cells));
+    let (pieces, wording) = parser.drafts.finish();
     Outline {
         test_tags: parser.test_tags.unwrap_or_default(),
         default_tags: parser.default_tags.unwrap_or_default(),
-        pieces: parser.drafts.finish(),
+        pieces,
+        wording,
         ..parser.outline
     }
 }
