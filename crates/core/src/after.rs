@@ -71,6 +71,39 @@ impl<'a> Predecessors<'a> {
     }
 }
 
+/// By set, the indices of the suites that run before it. Empty if no set comes after another.
+pub struct EarlierSuites(Vec<BTreeSet<usize>>);
+
+impl EarlierSuites {
+    pub fn of(plan: &Plan) -> Self {
+        let Some(Predecessors { of_set, .. }) = Predecessors::of(plan) else {
+            return Self(Vec::new());
+        };
+        let mut members = vec![BTreeSet::new(); plan.sets.len()];
+        for (index, suite) in plan.suites.iter().enumerate() {
+            let sets = suite.tests.iter().flat_map(|test| &test.sets);
+            sets.for_each(|set| _ = members[*set as usize].insert(index));
+        }
+        let suites = |sets: &Sets| sets.iter().flat_map(|set| &members[*set]).copied().collect();
+        Self(of_set.iter().map(suites).collect())
+    }
+
+    pub fn of_set(&self, set: usize) -> impl Iterator<Item = usize> {
+        self.0.get(set).into_iter().flatten().copied()
+    }
+
+    /// The sets of a unit's tests that come after others.
+    pub fn followers(&self, plan: &Plan, unit: &Unit) -> Sets {
+        let tests = unit.tests.iter().filter(|_| !self.0.is_empty());
+        let sets = tests.flat_map(|test| &plan.suites[unit.suite].tests[*test].sets);
+        sets.map(|set| *set as usize).filter(|set| !self.0[*set].is_empty()).collect()
+    }
+
+    pub fn of_unit(&self, plan: &Plan, unit: &Unit) -> BTreeSet<usize> {
+        self.followers(plan, unit).into_iter().flat_map(|set| self.of_set(set)).collect()
+    }
+}
+
 /// Runs the `units` whose index is `wanted` for this `reason`, and their predecessors for them.
 pub fn run_with_predecessors<'u>(
     plan: &Plan,

@@ -34,6 +34,7 @@ pub mod reason;
 pub mod reconcile;
 pub mod rule;
 pub mod run;
+pub mod secret;
 pub mod selection;
 pub mod sets;
 pub mod setup;

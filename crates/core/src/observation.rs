@@ -31,6 +31,10 @@ pub enum Kind {
     /// A source that a build tool may have looked at without reading it.
     Prerequisite,
     Folder,
+    /// The names in a listed folder, less those that runs have made there.
+    Remainder,
+    /// A file that the run made after it had looked for it. It counts once somebody else edits it.
+    Seeded,
     /// A file of an installed Python package, by its path below the search path.
     Package,
     /// A program on `PATH`.
@@ -81,16 +85,24 @@ pub struct Fact(pub Kind, pub String);
 impl Fact {
     /// Whoever has a checkout can see it.
     pub fn is_in_repository(&self) -> bool {
-        matches!(self.0, Kind::File | Kind::Folder) && !is_outside(&self.1)
+        matches!(self.0, Kind::File | Kind::Folder | Kind::Remainder | Kind::Seeded)
+            && !is_outside(&self.1)
+    }
+
+    /// Whoever has the same workspace can see it, as with west and repo.
+    pub fn is_beside_repository(&self) -> bool {
+        matches!(self.0, Kind::File | Kind::Folder) && path::is_within(&self.1, "..")
     }
 
     pub fn describe(&self) -> String {
         let Self(kind, name) = self;
         match (kind, name.as_str()) {
-            (Kind::Folder, "" | ".") => "the repository's top folder".into(),
-            (Kind::Folder, _) => format!("the folder {name}"),
+            (Kind::Folder | Kind::Remainder, "" | ".") => "the repository's top folder".into(),
+            (Kind::Folder | Kind::Remainder, _) => format!("the folder {name}"),
             (Kind::Package, _) => format!("the installed {name}"),
             (Kind::Tool, _) => format!("the program {name}"),
+            (Kind::Env, "PATH" | "PYTHONPATH") => format!("the repository's part of {name}"),
+            (Kind::Env, _) if name.ends_with('*') => format!("the list of variables {name}"),
             (Kind::Env, _) => format!("the environment variable {name}"),
             (Kind::Reported, "python") => "the version of Python".into(),
             (Kind::Reported, _) => "Robot's listeners or search path".into(),

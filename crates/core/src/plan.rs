@@ -35,6 +35,9 @@ pub struct Plan {
     pub parts: Vec<Part>,
     #[serde(default)]
     pub separate: Vec<u32>,
+    /// Each as a whole, which is how a test reads it.
+    #[serde(default)]
+    pub metafiles: FileList,
     /// A digest of each step and of each rig's variables, by the name under which a run uses it.
     #[serde(default)]
     pub settings: BTreeMap<String, Digest>,
@@ -197,6 +200,7 @@ impl Plan {
                 inventory.parts.iter().filter(|part| Piece::of(&part.name) != Piece::Test).cloned(),
             ),
             separate: inventory.separate.clone(),
+            metafiles: FileList::default(),
             settings: config.run_settings(),
             built: product.built_patterns().chain(texts(&config.stamp_files)).collect(),
             volatile: texts(&config.tests.volatile).collect(),
@@ -279,15 +283,6 @@ impl Plan {
     pub fn is_absent_or_separate(&self, file: &str) -> bool {
         let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file)).ok();
         index.is_none_or(|index| self.separate.binary_search(&(index as u32)).is_ok())
-    }
-
-    /// The indices of the suites in the sets that the unit's set comes after.
-    pub fn suites_before(&self, unit: &Unit) -> impl Iterator<Item = usize> + use<'_> {
-        let after = &self.sets[unit.set].after;
-        let suites =
-            self.suites.iter().enumerate().take(if after.is_empty() { 0 } else { usize::MAX });
-        let is_before = |test: &PlannedTest| test.sets.iter().any(|set| after.contains(set));
-        suites.filter(move |(_, suite)| suite.tests.iter().any(is_before)).map(|(index, _)| index)
     }
 
     pub fn files_of<'a>(&'a self, suite: &'a PlannedSuite) -> impl Iterator<Item = &'a File> {

@@ -109,11 +109,12 @@ pub fn reconcile(plan: &Plan, units: &[Unit], output: &RobotOutput) -> Reconcile
         reconciled.failed.iter().map(|(code, ..)| *code).collect();
     let matched = reconciled.failed.iter().filter_map(|it| reconciled.matches[it.1].as_ref());
     let failed_suites: foldhash::HashSet<usize> = matched.map(|(suite, _)| *suite).collect();
+    let earlier = crate::after::EarlierSuites::of(plan);
     reconciled.passed.retain(|unit| {
         let unit = &units[*unit];
         // After a failed predecessor, the target is not in the state that the tests are meant for.
         !crate::failures::codes(plan, unit).any(|code| failed.contains(&code))
-            && !plan.suites_before(unit).any(|suite| failed_suites.contains(&suite))
+            && !earlier.of_unit(plan, unit).iter().any(|suite| failed_suites.contains(suite))
     });
     reconciled
 }

@@ -11,7 +11,8 @@ pub struct Inventory {
     /// Sorted, and relative to the repository root: the Robot files, the files among the tests, and
     /// those whose names stand in them or in a step.
     pub files: Vec<String>,
-    /// Sorted: the pieces of the Robot files that could be read.
+    /// Sorted: the pieces of the Robot files that could be read, and the global variables that
+    /// Python files set.
     pub parts: Vec<Part>,
     /// Sorted indices of the suite files that set no global variable, and that nothing names.
     pub separate: Vec<u32>,
@@ -23,7 +24,8 @@ impl Inventory {
     pub fn robot_files(&self) -> impl Iterator<Item = &str> {
         let of_suites = self.suites.iter().flat_map(|suite| &suite.files);
         let files = self.parts.iter().map(|part| &part.file).chain(of_suites);
-        files.map(|file| self.files[*file as usize].as_str())
+        let files = files.map(|file| self.files[*file as usize].as_str());
+        files.filter(|file| !file.ends_with(".py"))
     }
 
     pub fn is_separate(&self, file: &str) -> bool {

@@ -1,48 +1,26 @@
-"""What child processes read and write. No event says who caused it, so all is doubtful."""
+"""What child processes and native code read and write."""
 
 from __future__ import annotations
 
 import math
 import os
+import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 
+from .booking import book, leave_out_discovery
 from .descendants import MARK, Descendants
 from .environment import Environment
 from .files import Files
 from .inotify import Activity, Inotify
-from .places import source_of
 from .scopes import Scope, Tracker
-from .scripts import Names, is_build_file
+from .scripts import Names
 
-# Any Robot that starts in this repository opens them all.
-_ROBOT_FILES = (".robot", ".resource")
+if sys.platform != "win32":
+    import resource
+
 # File times come from a clock that lags by up to this many seconds.
 CLOCK_LAG = 0.01
-
-
-def book(
-    activity: Activity, files: Files, scopes: list[Scope], names: Names, is_brief: bool = False
-) -> None:
-    """Robot files count only for children that are `is_brief`: they live within one scope."""
-    for path in activity.changed:
-        files.keep_as_lost_input(path)
-    for path in activity.written:
-        files.write(path, scopes, is_whole=False, is_created=path in activity.created)
-    opened = {source_of(path) for path in activity.opened if not path.endswith(_ROBOT_FILES)}
-    for path in activity.opened if is_brief else ():
-        if path.endswith(_ROBOT_FILES):
-            files.use("perhaps", path, scopes, is_read=True)
-    for path in opened:
-        is_source = path.endswith(".py") and path not in activity.opened
-        files.use("perhaps", path, scopes, is_read=not is_source or os.path.exists(path))
-        names.in_script(path)
-    is_build = any(map(is_build_file, opened))
-    for folder in activity.listed:
-        files.use_folder(folder, scopes)
-        if is_build and files.places.spellings(folder):
-            names.in_build_folder(folder)
 
 
 class Children:
@@ -50,7 +28,10 @@ class Children:
         self._tracker, self._files, self._environment = tracker, files, environment
         self._mark = os.environ[MARK] = os.urandom(8).hex()
         self._watch: tuple[Inotify, Descendants] | None = None
-        self._has_started_any = False
+        self._has_begun = False
+        self._outskirts: set[str] = set()
+        # The modules that have brought native code into this process.
+        self._native: set[Scope] = set()
         self._faults = _page_faults_of_children()
         # Those that started one since the last boundary: the running scope, and modules.
         self._starters: set[Scope] = set()
@@ -61,16 +42,28 @@ class Children:
         self._newcomers = Scope()
         self._parents: dict[Scope, set[Scope]] = {}
 
-    def start(
-        self, arguments: list[str], folder: str = "", variables: Mapping[str, str] | None = None
-    ) -> None:
-        if not self._has_started_any:
-            self._has_started_any = True
+    def _begin_watching(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
             try:
                 self._watch = Inotify(self._tracker.places), Descendants(self._mark)
             except (OSError, ImportError, AttributeError) as error:
                 self._tracker.unwatched = str(error)
             self._files.own_opens.clear()
+
+    def load_native_code(self, owners: Iterable[Scope]) -> None:
+        """From now on this process itself may open files without an audit event."""
+        # Elsewhere, the blunt rule would then apply to nearly everyone.
+        if sys.platform == "linux":
+            self._begin_watching()
+            self.drain()
+            self._native.update(owners)
+
+    def start(
+        self, arguments: list[str], folder: str = "", variables: Mapping[str, str] | None = None
+    ) -> None:
+        """Without arguments, the child is a copy of this Python."""
+        self._begin_watching()
         self.drain()
         variables = os.environ if variables is None else variables
         if self._watch and MARK not in variables:
@@ -80,10 +73,24 @@ class Children:
         self._files.child_times.setdefault(running, (time.time() - CLOCK_LAG, math.inf))
         # The child may read any variable that the run has set.
         running.links.update(self._environment.setters.values())
+        self._environment.hand_copy_to_child()
         self._folder = os.path.abspath(folder)
-        if arguments:
-            names = Names(self._files, self._environment, readers, self._folder, variables)
-            names.in_arguments(arguments)
+        names = Names(self._files, self._environment, readers, self._folder, variables)
+        if folder:
+            names.in_folder(self._folder)
+        names.in_arguments(arguments or [sys.executable])
+        self._watch_outside(names.outskirts)
+
+    def _watch_outside(self, folders: Iterable[str]) -> None:
+        for folder in sorted(set(folders) - self._outskirts):
+            self._outskirts.add(folder)
+            # The listener's earlier opens there made no events, and must not cancel a child's.
+            self.drain()
+            try:
+                if self._watch:
+                    self._watch[0].watch_outside(folder)
+            except OSError as error:
+                self._tracker.unwatched = str(error)
 
     def drain(self) -> None:
         if not self._watch:
@@ -93,17 +100,28 @@ class Children:
         except OSError as error:
             self._tracker.unwatched = str(error)
             return
-        if (self._starters or self._survivors) and any(vars(activity).values()):
-            scopes = list({self._tracker.running, *self._starters, *self._survivors.values()})
-            names = Names(self._files, self._environment, scopes, self._folder, os.environ)
-            book(activity, self._files, scopes, names, is_brief=bool(self._starters))
+        if activity and (self._starters or self._survivors or self._native):
+            self._book(activity)
+
+    def _book(self, activity: Activity) -> None:
+        tracker, files = self._tracker, self._files
+        if not (self._starters or self._survivors):
+            # Python's modules are no matter for native code.
+            activity.opened = {own for own in activity.opened if not own.endswith((".py", ".pyc"))}
+        # A Robot that starts lists the test root.
+        is_clear = self._starters and files.places.tests not in activity.listed
+        if tracker.has_neighbours and not is_clear:
+            leave_out_discovery(activity, files)
+        scopes = [*{tracker.running, *self._starters, *self._survivors.values(), *self._native}]
+        names = Names(files, self._environment, scopes, self._folder, os.environ)
+        book(activity, files, scopes, names)
 
     def hand_over(self, following: Scope, is_served: bool) -> None:
         """If `following` is served, it counts with all that the living children have read."""
         running, times = self._tracker.running, self._files.child_times
         # Native code starts children without an audit event.
         before, self._faults = self._faults, _page_faults_of_children()
-        if self._faults != before and not self._has_started_any:
+        if self._faults != before and not self._watch:
             self._tracker.unwatched = "native code started a child process"
         elif self._faults != before and not self._survivors:
             self._starters.add(running)
@@ -137,8 +155,6 @@ class Children:
 
 
 def _page_faults_of_children() -> int:
-    with suppress(ImportError):
-        import resource
-
-        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-    return 0
+    if sys.platform == "win32":
+        return 0
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 MARK = "TESTSIEVE_OBSERVER"
 _MOST_TO_TRY = 32
@@ -29,10 +30,6 @@ def _is_own_thread(process: int) -> bool:
     return _exists(f"/proc/self/task/{process}")
 
 
-def _last_started() -> int:
-    return int(_read("/proc/sys/kernel/ns_last_pid") or 0)
-
-
 def _all() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 
@@ -45,23 +42,42 @@ def _parent_if_alive(process: int) -> int | None:
     return None if state == b"Z" and threads <= 1 else parent
 
 
+def ancestors() -> list[int]:
+    found, process = [], os.getppid() if os.path.isdir("/proc/self") else 0
+    while process:
+        found.append(process)
+        process = _parent_if_alive(process) or 0
+    return found
+
+
+def words_in(process: int, file: str) -> list[str]:
+    with suppress(OSError), open(f"/proc/{process}/{file}", "rb") as stream:
+        return os.fsdecode(stream.read()).split("\0")[:-1]
+    return []
+
+
 class Descendants:
     def __init__(self, mark: str) -> None:
-        self._mark = f"{MARK}={mark}".encode()
+        self._mark = f"{MARK}={mark}"
         self.is_mark_inherited = True
-        self._last = _last_started()
+        self._counter = -1
+        with suppress(OSError):
+            self._counter = _open("/proc/sys/kernel/ns_last_pid", os.O_RDONLY)
+        self._last = self._last_started()
         self._strangers = _all()
         self._own: set[int] = set()
         # One of these adopts a process that detaches.
-        self._ancestors = {1}
-        ancestor: int | None = os.getppid()
-        while ancestor:
-            self._ancestors.add(ancestor)
-            ancestor = _parent_if_alive(ancestor)
+        self._ancestors = {1, *ancestors()}
+
+    def _last_started(self) -> int:
+        try:
+            return int(os.pread(self._counter, 32, 0))
+        except (OSError, ValueError):
+            return 0
 
     def _new(self) -> set[int]:
         """Those that have started since the last call. Listing them all is slow."""
-        before, self._last = self._last, _last_started()
+        before, self._last = self._last, self._last_started()
         if before and 0 <= self._last - before <= _MOST_TO_TRY:
             started = range(before + 1, self._last + 1)
             self._strangers.difference_update(started)
@@ -81,7 +97,7 @@ class Descendants:
             for process, parent in parents.items():
                 if parent is not None:
                     (own if self._is_own(process, parents) else self._strangers).add(process)
-            if own or (self._last == _last_started() and None not in parents.values()):
+            if own or (self._last == self._last_started() and None not in parents.values()):
                 break
         self._own = own
         return own
@@ -97,10 +113,7 @@ class Descendants:
         return parent not in self._strangers
 
     def _may_have_detached(self, process: int) -> bool:
-        try:
-            with open(f"/proc/{process}/environ", "rb") as stream:
-                variables = stream.read()
-        except OSError:
-            return True
+        variables = words_in(process, "environ")
         # Without a home, it has lost the whole environment, and the mark with it.
-        return self._mark in variables or b"HOME=" not in variables or not self.is_mark_inherited
+        has_home = any(own.startswith("HOME=") for own in variables)
+        return self._mark in variables or not has_home or not self.is_mark_inherited

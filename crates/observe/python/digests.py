@@ -12,7 +12,11 @@ ABSENT = "-"
 # Equals no value, not even itself.
 UNKNOWN = "?"
 
-_CODE = {"py", "pyi", "robot", "resource", "sh", "c", "h", "cc", "cpp", "hpp", "s", "ld", "mk"}
+# As in core's secret.rs, since both must make the same digest.
+_SCRIPTS = {"py", "robot", "resource", "sh", "mk"}
+_SOURCES = {"pyi", "c", "h", "cc", "cpp", "hpp", "s", "ld"}
+_SECRET_PARTS = ("passw", "passphrase", "secret", "token", "cred", "psk", "apikey", "api_key")
+_SECRET_WORDS = {"pass", "pw", "pwd", "psw", "key", "auth"}
 _LARGEST_SECRET = 4095
 _ARGUMENT_FILE = b"# Written by testsieve. Use it last"
 _TOOL_END = 65536
@@ -24,6 +28,21 @@ def plain(content: bytes) -> str:
 
 def short(text: str) -> str:
     return plain(os.fsencode(text))[:16]
+
+
+def is_named_as_secret(name: str) -> bool:
+    name = name.lower()
+    words = "".join(own if "a" <= own <= "z" else " " for own in name).split()
+    return any(part in name for part in _SECRET_PARTS) or not _SECRET_WORDS.isdisjoint(words)
+
+
+def _may_hold_secret(path: str, content: bytes) -> bool:
+    extension = os.path.splitext(path)[1][1:].lower()
+    if len(content) > _LARGEST_SECRET or extension in _SOURCES:
+        return False
+    if extension not in _SCRIPTS or is_named_as_secret(os.path.basename(path)):
+        return True
+    return any(part.encode() in content.lower() for part in _SECRET_PARTS)
 
 
 def of_tool(path: str) -> str:
@@ -84,8 +103,7 @@ class Host:
             start = stream.read(_LARGEST_SECRET + 1)
             if start.startswith(_ARGUMENT_FILE):
                 return None
-            is_code = os.path.splitext(path)[1][1:] in _CODE
-            if len(start) <= _LARGEST_SECRET and not (is_public or is_code):
+            if not is_public and _may_hold_secret(path, start):
                 return self.keyed(start)
             digest = hashlib.sha256(start)
             for block in iter(lambda: stream.read(1 << 18), b""):

@@ -12,14 +12,18 @@ from contextlib import suppress
 from . import digests
 from .digests import ABSENT, UNKNOWN
 from .environment import Environment
-from .files import Content, Files
+from .files import SPELLED, WRITTEN, Content, Files
+from .listings import Listings
 from .options import Options
 from .origins import stamp_of
 from .places import NEVER, PACKAGE, REPOSITORY
+from .redaction import Redaction
 from .scopes import Scope
 from .scripts import find_tool
 
 _FILE_KINDS = ("import", "file", "perhaps", "prerequisite")
+_FOLDER_KINDS = ("folder", "remainder")
+_PATH_KINDS = (*_FILE_KINDS, *_FOLDER_KINDS, "seeded")
 # Their meaning depends on the suite that looked them up.
 _NAME_KINDS = ("keyword", "variable", "import")
 _USES_PER_GROUP = 64
@@ -40,6 +44,12 @@ class Closure:
         # The same, with absolute paths and without values.
         self.sources: list[tuple[str, str, str]] = []
 
+    def with_known(self) -> Closure:
+        """For a further closure, which is to leave out both."""
+        self._scopes |= self._known_scopes
+        self._seen |= self._known
+        return self
+
     def add(self, own: list[Scope], others: Iterable[Scope] = ()) -> Closure:
         pending = deque((scope, "") for scope in (*own, *others))
         while pending:
@@ -53,10 +63,12 @@ class Closure:
             by = scope.step or by
             for kind, name in list(scope.uses):
                 self._add_use(kind, name, "" if kind == "setting" else by)
-            links = [(link, by) for link in list(scope.links)]
-            # What counts directly is reached first, and so has no `by`.
-            pending.extendleft(link for link in links if not (by or _has_owner(link[0])))
-            pending.extend(link for link in links if by or _has_owner(link[0]))
+            for link in list(scope.links):
+                # What counts directly is reached first, and so has no `by`.
+                if by or link.suite_file or link.step:
+                    pending.append((link, by))
+                elif link.uses or link.links:
+                    pending.appendleft((link, by))
         return self
 
     def _add_use(self, *first: str) -> None:
@@ -77,37 +89,49 @@ class Closure:
                 pending += map(tuple, self._entries.files.origins.sources(content.origin))
 
 
-def _has_owner(scope: Scope) -> bool:
-    return bool(scope.suite_file or scope.step)
-
-
 class Entries:
-    def __init__(self, files: Files, environment: Environment, options: Options) -> None:
+    def __init__(
+        self, files: Files, environment: Environment, options: Options, redaction: Redaction
+    ) -> None:
+        self._redaction, self._listings = redaction, Listings(files)
         self.files, self._environment, self._options = files, environment, options
         self.reported: dict[str, str] = {}
         self._described: dict[tuple[str, str], tuple[tuple[str, str, str] | None, Content]] = {}
+        # Those whose value may be another at the next suite's end.
+        self._unsettled: set[tuple[str, str]] = set()
         self._tools: dict[str, str] = {}
         self._group_ids: dict[tuple[tuple[str, ...], ...], str] = {}
         self._outside: set[tuple[str, str]] = set()
 
     def forget_values(self) -> None:
-        self._described.clear()
+        for key in self._unsettled:
+            del self._described[key]
+        self._unsettled.clear()
 
     def describe(self, kind: str, name: str) -> tuple[tuple[str, str, str] | None, Content]:
         """The kind, name and value of a use, if it counts."""
         found = self._described.get((kind, name))
         if not found:
-            content = self._content(kind, name)
-            shown, is_outside = (kind, name), kind in ("env", "tool")
-            if kind in _FILE_KINDS or kind == "folder":
-                area = self.files.places.area(name)
-                shown = "package" if area == PACKAGE else kind, self.files.places.name(name)
-                is_outside = area != REPOSITORY
-            use = None if content.value is None else (shown[0], shown[1], content.value)
-            if use and is_outside:
-                self._outside.add((kind, name))
-            found = self._described[kind, name] = use, content
+            wider = self._redaction.wider_use(kind, name)
+            found = self._described[kind, name] = self._describe(*wider or (kind, name))
+            if kind in _PATH_KINDS and not (kind in _FILE_KINDS and self.files.is_settled(name)):
+                self._unsettled.add((kind, name))
         return found
+
+    def _describe(self, kind: str, name: str) -> tuple[tuple[str, str, str] | None, Content]:
+        if kind == SPELLED:
+            return ("perhaps", self.files.places.name(name), WRITTEN), Content(WRITTEN)
+        content = self._content(kind, name)
+        shown, is_outside = (kind, name), kind in ("env", "tool")
+        if kind in _PATH_KINDS:
+            area = self.files.places.area(name)
+            shown = "package" if area == PACKAGE else kind, self.files.places.name(name)
+            is_outside = area != REPOSITORY
+        if content.value is None:
+            return None, content
+        if is_outside:
+            self._outside.add((kind, name))
+        return (*shown, content.value), content
 
     def _content(self, kind: str, name: str) -> Content:
         if kind in _FILE_KINDS:
@@ -115,9 +139,14 @@ class Entries:
             if content.value == ABSENT and self.files.places.area(name) == PACKAGE:
                 return self.files.content(self.files.places.installed(name))
             return content
+        if kind in _FOLDER_KINDS and self.files.places.area(name) == NEVER:
+            return Content(None)
         if kind == "folder":
-            is_counted = self.files.places.area(name) != NEVER
-            return Content(self.files.listing(name) if is_counted else None)
+            return Content(self._listings.whole(name))
+        if kind == "remainder":
+            return Content(self._listings.remainder(name))
+        if kind == "seeded":
+            return Content(ABSENT if self.files.is_seeded(name) else None)
         if kind == "env":
             is_options = name == "ROBOT_OPTIONS"
             value = self._options.inherited_value() if is_options else self._environment.value(name)
@@ -151,35 +180,39 @@ class Entries:
             ids.append(self._group_ids[group])
         return ids
 
+    def sources_of(self, writers: Iterable[Scope]) -> list[tuple[str, str, str]]:
+        sources = Closure(self).add([], writers).sources
+        # The run that reads what they wrote has its own.
+        return sorted(own for own in sources if own[0] not in ("reported", "setting"))
+
     def keep_origins(self) -> None:
         files = self.files
-        by_writers: dict[frozenset[Scope], dict[str, str]] = {}
+        by_writers: dict[frozenset[Scope], dict[str, tuple[str, str]]] = {}
         for path in files.unsaved:
             with suppress(OSError):
-                status = os.stat(path)
+                stamp = stamp_of(os.stat(path))
                 if files.needs_origin(path):
-                    stamps = by_writers.setdefault(frozenset(files.writers[path]), {})
-                    stamps[path] = stamp_of(status)
+                    run = "" if files.has_older_content(path) else files.origins.run
+                    by_writers.setdefault(frozenset(files.writers[path]), {})[path] = run, stamp
         files.unsaved = set()
         for writers, stamps in by_writers.items():
-            sources = Closure(self).add([], writers).sources
-            # The run that reads the file has its own.
-            kept = [own for own in sources if own[0] not in ("reported", "setting")]
-            files.origins.keep(stamps, sorted(kept))
+            files.origins.keep(stamps, self.sources_of(writers))
 
     def report(self, path: str) -> list[list[str]]:
-        """The present values of all outside facts that tests in this workspace have ever used."""
-        earlier = {(kind, name) for kind, name in digests.load(path) or ()}
-        facts = sorted(earlier | self._outside)
-        if len(facts) > len(earlier):
-            digests.save(path, facts)
+        """With a path, it also has all outside facts that tests in this workspace have used."""
+        facts = {("reported", name) for name in self.reported}
+        if path:
+            earlier = {(kind, name) for kind, name in digests.load(path) or ()}
+            facts |= earlier | self._outside
+            if not self._outside <= earlier:
+                digests.save(path, sorted(earlier | self._outside))
         uses = {self.describe(kind, name)[0] for kind, name in facts}
         return [_shortened(use) for use in sorted(filter(None, uses))]
 
 
 def _shortened(use: tuple[str, ...]) -> list[str]:
     # A name that is not UTF-8 would make the whole entry unreadable.
-    fields = [field.encode("utf-8", "replace").decode() for field in use]
+    fields = [own if own.isascii() else own.encode("utf-8", "replace").decode() for own in use]
     if fields[1] != use[1]:
         fields[2] = UNKNOWN
     while len(fields) > 2 and not fields[-1]:

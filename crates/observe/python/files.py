@@ -10,15 +10,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from . import digests
 from .digests import ABSENT, UNKNOWN, Host
 from .origins import Origin, Origins, stamp_of
 from .places import NEVER, OUTSIDE, PACKAGE, REPOSITORY, Places, is_below, source_of
 from .scopes import Scope
 
 WRITTEN = ""
+# The kind of a file that a script spells out and that is not there. Only a commit of it counts.
+SPELLED = "spelled"
 _FOLDER = "dir"
-_MOST_BLOB_BYTES = 1 << 24
+_LARGE = 1 << 24
 
 
 class Content(NamedTuple):
@@ -39,14 +40,21 @@ class Files:
         self.own_opens: Counter[str] = Counter()
         # From when to when each scope had children, whose writes elsewhere no event reports.
         self.child_times: dict[Scope, tuple[float, float]] = {}
-        # Found to be no scripts.
-        self.programs: set[str] = set()
-        self._created: set[str] = set()
+        # Those that are no scripts, each with the environment variables that it may read.
+        self.programs: dict[str, set[str]] = {}
+        # The real paths of the repository's folders that commands and scripts name.
+        self.named_folders: set[str] = set()
+        # Those by which a makefile finds its sources.
+        self.build_extensions: set[str] = set()
+        self.created: set[str] = set()
         # As they were when first read, before the run changed them.
         self._inputs: dict[str, Content] = {}
         self._seen: dict[str, tuple[str, Content]] = {}
-        self._listings: dict[str, str | None] = {}
-        self._written_in: set[str] = set()
+        # Too large to digest within a test's time-out, each with its stamp when it was first read.
+        self._large_inputs: dict[str, str] = {}
+        # They had content before the run added to it.
+        self._extended: set[str] = set()
+        self.written_in: set[str] = set()
         self._written_below: set[str] = set()
         for output in places.outputs:
             self._note_folders(output)
@@ -61,22 +69,60 @@ class Files:
                 reader.uses.add((kind, own))
                 reader.links.update(writers)
 
-    def use_folder(self, path: str, readers: Iterable[Scope]) -> None:
+    def use_folder(self, path: str, readers: Iterable[Scope], is_certain: bool = False) -> None:
         for own in self.places.spellings(path):
             self._notice_temporary(own)
             inside = [file for file in self.writers if os.path.dirname(file) == own]
             for reader in readers:
-                reader.uses.add(("folder", own))
+                reader.uses.update([("folder", own)], [("remainder", own)] if is_certain else ())
                 reader.links.update(*(self.writers[file] for file in inside))
 
+    def seek(self, path: str, readers: Iterable[Scope]) -> None:
+        """Whoever asks whether a file is there may make it only if it is not."""
+        for reader in readers if self.places.area(path) != NEVER else ():
+            reader.uses.add(("seeded", path))
+
+    def is_seeded(self, path: str) -> bool:
+        return path in self.created and not path.endswith(".log") and os.path.isfile(path)
+
     def is_new(self, path: str) -> bool:
-        return path not in self._inputs and path not in self.writers
+        return not (path in self._inputs or path in self._large_inputs or path in self.writers)
+
+    def has_older_content(self, path: str) -> bool:
+        if path in self._inputs:
+            return self._inputs[path].value != WRITTEN
+        return path in self._large_inputs or path in self._extended
 
     def keep_as_input(self, path: str) -> None:
-        if self.is_new(path):
+        if path in self._extended:
+            self._inputs.setdefault(path, Content(UNKNOWN))
+        elif self.is_new(path) and not self._put_off(path):
             content = self.look_at(path)
             if content.value not in (ABSENT, _FOLDER, None):
                 self._inputs[path] = content
+
+    def look_before_child(self, path: str) -> None:
+        """The child may be about to change it."""
+        if self.is_new(path) and not self._put_off(path):
+            self.look_at(path)
+
+    def _put_off(self, path: str) -> bool:
+        with suppress(OSError, ValueError):
+            status = os.stat(path)
+            if status.st_size > _LARGE and not (path.endswith(".log") or self._origin_in_run(path)):
+                self._large_inputs[path] = stamp_of(status)
+        return path in self._large_inputs
+
+    def _large_input(self, path: str) -> Content:
+        with suppress(OSError):
+            if stamp_of(os.stat(path)) == self._large_inputs[path]:
+                return self._inputs.setdefault(path, self.look_at(path))
+        return Content(UNKNOWN)
+
+    def extend(self, path: str) -> None:
+        """What it held so far is an input only for whoever reads it."""
+        if self.is_new(path) and not (path.endswith(".log") or self._origin_in_run(path)):
+            self._extended.add(path)
 
     def keep_as_lost_input(self, path: str) -> None:
         """A child read it and then changed it, before the listener could look."""
@@ -85,17 +131,25 @@ class Files:
         origin = self.origins.find(path)
         if path in self._seen:
             self._inputs[path] = self._seen[path][1]
+        elif origin and origin.run != self.origins.run:
+            # Each run patches it, so it is an input as the run leaves it.
+            patched = self.look_at(path).value
+            self._inputs[path] = Content(patched and patched.rpartition("!")[2], origin)
         else:
             self._inputs[path] = Content(WRITTEN if origin else UNKNOWN, origin)
 
     def write(self, path: str, writers: Iterable[Scope], is_whole: bool, is_created: bool) -> None:
         for own in self.places.spellings(path):
             if is_created and own not in self.writers:
-                self._created.add(own)
+                self.created.add(own)
             earlier = () if is_whole else self.writers.get(own, ())
             self.writers[own] = {*earlier, *writers}
             self.unsaved.add(own)
             self._note_folders(own)
+            if is_whole:
+                self._extended.discard(own)
+        # It may be a link.
+        self.places.forget_links()
 
     def _origin_in_run(self, path: str) -> Origin | None:
         origin = self.origins.find(path)
@@ -107,7 +161,9 @@ class Files:
 
     def _note_folders(self, path: str) -> None:
         folder = os.path.dirname(path)
-        self._written_in.add(folder)
+        # Listings leave logs out anyway.
+        if not path.endswith(".log"):
+            self.written_in.add(folder)
         while folder not in self._written_below:
             self._written_below.add(folder)
             folder = os.path.dirname(folder)
@@ -126,20 +182,27 @@ class Files:
     def _is_temporary(self, path: str) -> bool:
         return self.places.area(path) == OUTSIDE and is_below(path, self.places.temporary)
 
-    def _is_in_created_folder(self, path: str) -> bool:
-        folder = os.path.dirname(path)
-        return folder != path and (folder in self._created or self._is_in_created_folder(folder))
+    def is_scratch(self, path: str) -> bool:
+        """Whether the run created it, or a folder above it."""
+        while path and path not in self.created:
+            path = path.rpartition(os.sep)[0]
+        return bool(path)
+
+    def is_settled(self, path: str) -> bool:
+        """Whether its content stays what it is now, for as long as this process runs."""
+        return path in self._inputs or self.places.area(path) == PACKAGE
 
     def content(self, path: str) -> Content:
         is_inside = self.places.area(path) == REPOSITORY
         content = self._inputs.get(path)
+        if not content and path in self._large_inputs:
+            content = self._large_input(path)
         if not content:
             self._notice_temporary(path)
-            # Such files have other names in each run.
-            is_scratch = path in self._created or self._is_in_created_folder(path)
             # Each process hears of a step's writes, but a test may have written the file since.
             origin = self._origin_in_run(path) if path in self.written_by_steps else None
-            if is_scratch and not (is_inside and os.path.lexists(path)):
+            # Such files have other names in each run.
+            if self.is_scratch(path) and not (is_inside and os.path.lexists(path)):
                 return Content(None, origin)
             content = Content(WRITTEN, origin) if path in self.writers else self.look_at(path)
         if content.value == _FOLDER and (not is_inside or path in self._written_below):
@@ -178,14 +241,14 @@ class Files:
         except OSError:
             return Content(UNKNOWN)
         self.note_own_open(path)
-        if digest and area == REPOSITORY and status.st_mtime > self._selected_at:
+        if digest and not origin and area == REPOSITORY and status.st_mtime > self._selected_at:
             is_secret = ":" in digest or digest == UNKNOWN
             digest = f"{'' if is_secret else self._blob_id(path, status)}!{digest}"
         return Content(digest, origin)
 
     def _blob_id(self, path: str, status: os.stat_result) -> str:
         """Tells a file that was only touched from one that was edited."""
-        if status.st_size > _MOST_BLOB_BYTES:
+        if status.st_size > _LARGE:
             return ""
         with suppress(OSError), open(path, "rb") as file:
             self.note_own_open(path)
@@ -194,34 +257,3 @@ class Files:
 
     def note_own_open(self, path: str) -> None:
         self.own_opens[self.places.real(path)] += 1
-
-    def listing(self, path: str) -> str | None:
-        area = self.places.area(path)
-        if area != REPOSITORY and (path in self._created or self._is_in_created_folder(path)):
-            return None
-        if path in self._created and not os.path.lexists(path):
-            return None
-        is_written = path in self._written_in or path in self.writers
-        if is_written and area == REPOSITORY:
-            return WRITTEN
-        if area == PACKAGE or path == self.places.temporary:
-            return None
-        if is_written:
-            # No checkout tells the run's own names from those that were there.
-            return UNKNOWN
-        if path not in self._listings:
-            self._listings[path] = self._digest_names(path)
-        return self._listings[path]
-
-    def _digest_names(self, path: str) -> str:
-        try:
-            names = os.listdir(path)
-        except (OSError, ValueError):
-            return ABSENT
-        self.note_own_open(path)
-        kept = [
-            os.fsencode(name)
-            for name in names
-            if name not in ("__pycache__", ".git") and not name.endswith((".log", ".pyc"))
-        ]
-        return digests.plain(b"\n".join(sorted(kept)))

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from .files import Files
-from .places import NEVER, PACKAGE, REPOSITORY
+from .places import NEVER, PACKAGE, REPOSITORY, is_installed
 from .scopes import INSTALLED, PYTHON, ROBOT, TESTSIEVE, USER, Scope, Tracker, file_of
 
 
@@ -27,12 +27,24 @@ class Imports:
         self._uncounted: set[str] = set()
 
     def loaded_files(self) -> list[str]:
-        modules = [module for name, module in list(sys.modules.items()) if name != "__main__"]
+        modules = [
+            module
+            for name, module in list(sys.modules.items())
+            if not name.startswith(("__main__", "robot."))
+        ]
         files = [_attribute(module, "__file__") for module in modules]
         places = self._tracker.places
-        own = places.robot + os.sep, "<"
+        own, library = (places.robot + os.sep, "<"), places.library + os.sep
         files = [file for file in files if isinstance(file, str) and not file.startswith(own)]
+        files = [file for file in files if not file.startswith(library) or is_installed(file)]
         return [file for file in files if places.area(file) != NEVER]
+
+    def use_search_path_files(self) -> None:
+        """They say where editable packages are."""
+        for folder in filter(os.path.isdir, self._tracker.places.site):
+            for name in os.listdir(folder) if is_installed(folder) else ():
+                if name.endswith(".pth"):
+                    self._files.use("file", os.path.join(folder, name), [self._tracker.process])
 
     def install(self) -> None:
         safely = self._tracker.safely

@@ -1,19 +1,23 @@
-"""File events in the repository, from Linux."""
+"""File events, from Linux."""
 
 from __future__ import annotations
 
 import errno
 import os
+import select
 import struct
 import sys
 from collections import Counter
+from collections.abc import Container
+from itertools import islice
 
-from .places import REPOSITORY, SITE_FOLDERS, Places
+from .places import NEVER, SITE_FOLDERS, Places
 
 _ACCESS, _MODIFY, _OPEN, _MOVED_FROM, _MOVED_TO = 0x1, 0x2, 0x20, 0x40, 0x80
 _CREATE, _DELETE, _OVERFLOW, _IS_FOLDER = 0x100, 0x200, 0x4000, 0x40000000
 _WRITES = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
 _HEADER = struct.Struct("iIII")
+_MOST_FOLDERS_OUTSIDE = 5000
 
 
 class Activity:
@@ -43,16 +47,23 @@ class Inotify:
         self._queue = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if self._queue < 0:
             raise OSError(f"inotify: {os.strerror(self._errno())}")
+        self._waiting = select.poll()
+        self._waiting.register(self._queue, select.POLLIN)
         self._watch(os.path.realpath(places.root))
 
-    def _watch(self, top: str) -> list[str]:
-        """Returns all that lies below."""
-        pending, found = [top], []
-        while pending:
-            folder = pending.pop()
-            name = os.path.basename(folder)
-            is_wanted = self._places.area(folder) == REPOSITORY or name == "__pycache__"
-            if not is_wanted or name in SITE_FOLDERS:
+    def watch_outside(self, top: str) -> None:
+        self._watch(os.path.realpath(top), _MOST_FOLDERS_OUTSIDE, {*self._folders.values()})
+
+    def _watch(self, top: str, most: int | None = None, known: Container[str] = ()) -> list[str]:
+        """The shallow folders first. Returns all that lies below."""
+        folders, found = [top], []
+        for folder in islice(folders, most):
+            is_wanted = self._places.area(folder) != NEVER or folder.endswith("__pycache__")
+            if (
+                not is_wanted
+                or folder in known
+                or (folder != top and folder.endswith(SITE_FOLDERS))
+            ):
                 continue
             try:
                 # First, so that the listing makes no event in the folder's own watch.
@@ -66,17 +77,13 @@ class Inotify:
             elif self._errno() != errno.ENOENT:
                 raise OSError(f"inotify cannot watch every folder: {os.strerror(self._errno())}")
             found += [entry.path for entry in entries]
-            pending += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+            folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
         return found
 
     def _events(self) -> list[tuple[int, str]]:
         events: list[tuple[int, str]] = []
-        while True:
-            try:
-                block = os.read(self._queue, 1 << 16)
-            except BlockingIOError:
-                return events
-            offset = 0
+        while self._waiting.poll(0):
+            block, offset = os.read(self._queue, 1 << 16), 0
             while offset < len(block):
                 watch, mask, _, size = _HEADER.unpack_from(block, offset)
                 offset += _HEADER.size + size
@@ -88,12 +95,17 @@ class Inotify:
                 if watch in self._folders and not is_repeat:
                     folder = self._folders[watch]
                     events.append((mask, folder + os.sep + name if name else folder))
+        return events
 
-    def drain(self, own_opens: Counter[str]) -> Activity:
+    def drain(self, own_opens: Counter[str]) -> Activity | None:
+        events = self._events()
+        if not events:
+            own_opens.clear()
+            return None
         activity = Activity()
         own: set[str] = set()
         read: set[str] = set()
-        for mask, path in self._events():
+        for mask, path in events:
             if mask & _OPEN:
                 if own_opens[path] > 0:
                     own_opens[path] -= 1

@@ -13,12 +13,14 @@ from . import digests
 from .children import Children
 from .digests import Host
 from .entries import Closure, Entries
-from .environment import Environment
+from .environment import Environment, inherited_variables
 from .files import Files
 from .imports import Imports
 from .options import Options
 from .origins import Origins
+from .pabot import Pabot
 from .places import REPOSITORY, Places, find_root
+from .redaction import Redaction
 from .robot_calls import MODEL, RobotCalls, Suite, robot_class
 from .scopes import Scope, Tracker
 from .scripts import Names
@@ -53,25 +55,30 @@ class Observer:
         outputs = [os.path.abspath(path) for path in outputs if path]
         never = [self._host.state, os.path.abspath(own_file)]
         never += [os.path.dirname(plan["steps"])] if plan.get("steps") else []
-        places = Places(root, tests, outputs, never)
+        inherited = inherited_variables()
+        inputs = [tests, *(os.path.join(root, folder) for folder in plan.get("inputs", ()))]
+        places = Places(root, inputs, outputs, never, inherited.get("PYTHONPATH", ""))
 
         self._name = f"testsieve-uses-{os.urandom(4).hex()}"
         self._reports = not plan
         self._workspace = os.path.join(self._host.state, "workspaces", digests.short(root))
         self.tracker = tracker = Tracker(places)
+        tracker.has_neighbours = "pabot_results" in outputs[0]
         origins = Origins(self._workspace, plan.get("run") or self._name)
         self._files = files = Files(
             places, self._host, origins, plan.get("selected_at") or math.inf
         )
-        self._environment = Environment(tracker, self._host)
+        self._environment = Environment(tracker, self._host, inherited)
         self._options = Options(settings, plan, places, self._host)
         self._children = Children(tracker, files, self._environment)
         self._steps = Steps(plan.get("steps") or "", tracker, files, self._environment)
-        self._entries = Entries(files, self._environment, self._options)
+        redaction = Redaction()
+        self._entries = Entries(files, self._environment, self._options, redaction)
         self._imports = Imports(tracker, files)
         self._system = SystemCalls(tracker, files, self._children)
-        self._robot = RobotCalls(tracker, files, self._options, self._system)
+        self._robot = RobotCalls(tracker, files, self._options, self._system, redaction)
         self._suites = self._robot.suites
+        self._environment.arguments = self._robot.arguments
         tracker.safely(self._install)
 
     def _install(self) -> None:
@@ -79,9 +86,11 @@ class Observer:
         path = os.path.join(self._workspace, "python.json")
         if digests.load(path) != record:
             digests.save(path, record)
-        self._steps.read_new_lines()
+        self._steps.begin()
         self._use_earlier_modules()
-        for part in self._robot, self._environment, self._system, self._imports:
+        self._imports.use_search_path_files()
+        pabot = Pabot(self.tracker, self._entries)
+        for part in self._robot, self._environment, self._system, self._imports, pabot:
             part.install()
         # A suite's imports come before its `start_suite`.
         self.tracker.before(robot_class("running.namespace", "Namespace"), "__init__", self._enter)
@@ -96,18 +105,22 @@ class Observer:
                 tracker.process.links.add(module)
                 if tracker.places.area(file) == REPOSITORY:
                     names.in_script(file)
+                # Robot itself imports PyYAML, whose native code opens nothing.
+                if file.endswith(".so") and not os.path.basename(file).startswith("_yaml."):
+                    self._children.load_native_code([module])
 
     def _use_options(self) -> None:
         options, uses = self._options, self.tracker.process.uses
         self._entries.reported = options.reported()
         uses.update(("reported", name) for name in self._entries.reported)
         uses.update(("given", name) for name in options.given_modifiers())
-        uses.update([("env", "ROBOT_OPTIONS")], MODEL if options.has_listener() else ())
+        uses.update([("env", "ROBOT_OPTIONS"), ("env", "PYTHONPATH")])
+        uses.update(MODEL if options.has_listener() else ())
         for argument in options.extension_arguments():
             self._robot.use_named_files(argument)
 
     def _switch_to(self, scope: Scope, is_served: bool = False) -> None:
-        self._environment.end_scan()
+        self._environment.end_scope()
         self._robot.end_scope()
         self._children.hand_over(scope, is_served)
         self.tracker.running = scope
@@ -159,8 +172,9 @@ class Observer:
         self._children.outlive_suite()
         self._suites.pop()
         if not self._suites:
-            if self._reports:
-                entry["report"] = self._entries.report(os.path.join(self._workspace, "facts.json"))
+            # Only a rig without the binary has nobody else to report its other facts.
+            facts = os.path.join(self._workspace, "facts.json") if self._reports else ""
+            entry["report"] = self._entries.report(facts)
             self._files.origins.prune()
             self._children.stop()
             tracker.stop()
@@ -168,19 +182,22 @@ class Observer:
 
     def _entry(self, suite: Suite) -> dict[str, Any]:
         entries, tracker = self._entries, self.tracker
-        own = [tracker.process, *(above.scopes[0] for above in self._suites), *suite.scopes[1:]]
-        shared = Closure(entries)
+        own = [*(above.scopes[0] for above in self._suites), *suite.scopes[1:]]
+        # Apart, since its groups are then the same for every suite.
+        of_process = Closure(entries)
+        shared = Closure(entries, of_process)
         has_teardown = any(kind == "keyword" for kind, _ in suite.scopes[-1].uses)
         # A suite that made no tests may make some when its data change.
         is_file = len(suite.scopes) == 1
         if suite.tests or is_file or has_teardown:
-            shared.add(own)
+            of_process.add([tracker.process])
+            shared.add(own).with_known()
         groups: dict[str, list[list[str]]] = {}
         entry = {
             "root": tracker.places.root,
             "host": self._host.id,
             "groups": groups,
-            "suite": entries.group(shared.uses, groups),
+            "suite": entries.group(of_process.uses, groups) + entries.group(shared.uses, groups),
             "tests": [
                 [
                     test.name.encode("utf-8", "replace").decode(),

@@ -32,6 +32,9 @@ class Origins:
         self._loaded: dict[str, list[list[str]] | None] = {}
         self._has_grown = False
 
+    def has(self, path: str) -> bool:
+        return os.path.exists(os.path.join(self._files, digests.short(path)))
+
     def find(self, path: str) -> Origin | None:
         kept = digests.load(os.path.join(self._files, digests.short(path)))
         is_whole = isinstance(kept, list) and len(kept) == len(Origin._fields)
@@ -46,11 +49,12 @@ class Origins:
             self._loaded[name] = digests.load(os.path.join(self._sources, name))
         return self._loaded[name]
 
-    def keep(self, stamps: dict[str, str], sources: list[tuple[str, str, str]]) -> None:
+    def keep(self, stamps: dict[str, tuple[str, str]], sources: list[tuple[str, str, str]]) -> None:
+        """With each file, the run that made all of its content, if one did, and its stamp."""
         name = digests.short(json.dumps(sources))
         digests.save(os.path.join(self._sources, name), sources)
         for path, stamp in stamps.items():
-            digests.save(os.path.join(self._files, digests.short(path)), [self.run, stamp, name])
+            digests.save(os.path.join(self._files, digests.short(path)), [*stamp, name])
         self._has_grown = True
 
     def prune(self) -> None:

@@ -19,6 +19,10 @@ def is_below(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def is_installed(path: str) -> bool:
+    return any(folder in path for folder in SITE_FOLDERS)
+
+
 def source_of(path: str) -> str:
     if not path.endswith(".pyc"):
         return path
@@ -36,15 +40,19 @@ def find_root(source: str) -> str:
 
 
 class Places:
-    def __init__(self, root: str, tests: str, outputs: list[str], never: list[str]) -> None:
-        """`outputs` are Robot's output folder, and then its output files."""
-        self.root = root
+    def __init__(
+        self, root: str, inputs: list[str], outputs: list[str], never: list[str], python_path: str
+    ) -> None:
+        """`inputs` are the test root and other folders that hold inputs. `outputs` are Robot's
+        output folder, and then its output files."""
+        self.root, self.tests = root, os.path.realpath(inputs[0])
         self.library = os.path.dirname(os.path.abspath(os.__file__))
         self.robot = os.path.dirname(os.path.abspath(sys.modules["robot"].__file__ or ""))
         self.temporary = tempfile.gettempdir()
-        self._home = os.path.expanduser("~")
+        self.home = os.path.expanduser("~")
         self._climbed: set[str] = set()
         self._real_folders: dict[str, str] = {}
+        self._spellings: dict[str, list[str]] = {}
         self._located: dict[str, tuple[str, str]] = {}
         self._areas: dict[str, str] = {}
 
@@ -54,18 +62,19 @@ class Places:
         first = min(map(entries.index, {*own, self.library} & {*entries}), default=0)
         later = [entry for entry in entries[first:] if entry not in (*own, self.library)]
         self.site = [entry for entry in later if self._holds_packages(entry)]
-        given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-        self._search_path = [*filter(self._holds_packages, map(os.path.abspath, given)), *self.site]
-        self._mark(PACKAGE, *self._search_path)
+        given = filter(None, python_path.split(os.pathsep))
+        self.search_path = [*filter(self._holds_packages, map(os.path.abspath, given)), *self.site]
+        self._mark(PACKAGE, *self.search_path)
         self._mark(NEVER, "/dev", "/proc", "/sys", "/run", self.library, self.robot, *own, *never)
         self._mark(NEVER, *(os.path.join(entry, "pabot") for entry in self.site))
 
         folders = [outputs[0], outputs[0].partition(os.sep + "pabot_results")[0]]
         folders += [os.path.abspath(os.environ[name]) for name in _SCRATCH if os.environ.get(name)]
         self.outputs = outputs[1:]
+        holders = [os.path.realpath(root), self.tests, *inputs[1:]]
         for folder in set(folders):
             real = os.path.realpath(folder)
-            if any(is_below(os.path.realpath(inner), real) for inner in (root, tests)):
+            if any(is_below(inner, real) for inner in holders):
                 self.outputs += [os.path.join(folder, name) for name in _OUTPUT_FILES]
             else:
                 self.outputs.append(folder)
@@ -79,7 +88,7 @@ class Places:
     def installed(self, path: str) -> str:
         """Where a search that tried `path` in vain ends: a package's name covers every folder."""
         name = self.name(path)
-        found = (os.path.join(folder, name) for folder in self._search_path)
+        found = (os.path.join(folder, name) for folder in self.search_path)
         return next(filter(os.path.isfile, found), path)
 
     def _mark(self, area: str, *paths: str) -> None:
@@ -106,10 +115,16 @@ class Places:
 
     def spellings(self, path: str) -> list[str]:
         """The path itself, and its real one; only those that count."""
-        if self.area(path) == NEVER:
-            return []
-        real = self.real(path)
-        return [path] if real == path or self.area(real) == NEVER else [path, real]
+        found = self._spellings.get(path)
+        if found is None:
+            real = path if self.area(path) == NEVER else self.real(path)
+            found = [own for own in dict.fromkeys([path, real]) if self.area(own) != NEVER]
+            self._spellings[path] = found
+        return found
+
+    def forget_links(self) -> None:
+        self._spellings.clear()
+        self._real_folders.clear()
 
     def real(self, path: str) -> str:
         folder, name = os.path.split(path)
@@ -119,7 +134,7 @@ class Places:
         return os.path.realpath(real) if os.path.islink(real) else real
 
     def area(self, path: str) -> str:
-        return self._locate(path)[0]
+        return (self._located.get(path) or self._locate(path))[0]
 
     def _locate(self, path: str) -> tuple[str, str]:
         """The area, and the folder that it starts at."""
@@ -143,8 +158,8 @@ class Places:
             name = path[len(start) :].lstrip(os.sep) or "."
         elif is_near or any(is_below(path, folder) for folder in self._climbed):
             name = os.path.relpath(path, self.root)
-        elif self._home != os.sep and is_below(path, self._home):
-            name = "~" + path[len(self._home) :]
+        elif self.home != os.sep and is_below(path, self.home):
+            name = "~" + path[len(self.home) :]
         else:
             name = path
         return name.replace(os.sep, "/")

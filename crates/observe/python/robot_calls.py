@@ -14,6 +14,7 @@ from typing import Any
 
 from .files import Files
 from .options import Options, normalized
+from .redaction import Redaction
 from .scopes import Scope, Tracker, file_of
 from .scripts import is_file, words
 from .system_calls import SystemCalls
@@ -62,15 +63,22 @@ class Suite:
 
 class RobotCalls:
     def __init__(
-        self, tracker: Tracker, files: Files, options: Options, system: SystemCalls
+        self,
+        tracker: Tracker,
+        files: Files,
+        options: Options,
+        system: SystemCalls,
+        redaction: Redaction,
     ) -> None:
         self._tracker, self._files, self._options, self._system = tracker, files, options, system
+        self._redaction = redaction
         self.suites: list[Suite] = []
         self.previous_test = Scope()
         self._global_setters: dict[str, Scope] = {}
         self._given: dict[str, str] = {}
         self._keys: dict[str, str] = {}
-        self._named_files: dict[str, list[str]] = {}
+        # By each text that a keyword was given, the files that it names.
+        self.arguments: dict[str, list[str]] = {}
         # Lists and dictionaries that the running scope has read, and may change in place.
         self._containers: dict[str, tuple[Any, Any]] = {}
         self._library_calls_robot = False
@@ -149,11 +157,11 @@ class RobotCalls:
             value = str(value)
         if type(value) is not str or len(value) > _LONGEST_ARGUMENT:
             return
-        paths = self._named_files.get(value)
+        paths = self.arguments.get(value)
         if paths is None:
             names = {value, *words(value)} if "." in value or "/" in value else {value}
             absolute = self._tracker.places.absolute
-            paths = self._named_files[value] = [absolute(n) for n in names if is_file(n)]
+            paths = self.arguments[value] = [absolute(n) for n in names if is_file(n)]
         for path in paths:
             self._files.use("perhaps", path, [self._tracker.current()])
 
@@ -187,6 +195,7 @@ class RobotCalls:
         defined = variables.store.data.items()
         names = [name for name, value in defined if self._built_in.get(name, self) is not value]
         self._given = self._options.given_variables(names)
+        self._redaction.learn(defined)
 
     def _variable(self, store: Any, name: Any = None, *_rest: Any) -> None:
         if not isinstance(name, str):

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from .places import NEVER, PACKAGE, SITE_FOLDERS, Places, is_below
+from .places import NEVER, PACKAGE, Places, is_below, is_installed
 
 # Whose code a frame runs.
 PYTHON, ROBOT, ROBOT_LIBRARY, TESTSIEVE, INSTALLED, USER = range(6)
@@ -50,6 +50,8 @@ class Tracker:
         self.resolving: dict[int, Scope] = {}
         # Why some uses may be missing.
         self.unwatched = ""
+        # Whether other Robots work in the repository at the same time.
+        self.has_neighbours = False
         self._modules: dict[str, Scope] = {}
         self._authors: dict[str, tuple[int, Scope | None]] = {}
         self._busy: set[int] = set()
@@ -144,10 +146,8 @@ class Tracker:
         if path not in self._modules:
             self._modules[path] = Scope()
             self._modules[path].uses.update(("file", own) for own in places.spellings(path))
-        is_installed = places.area(path) in (PACKAGE, NEVER) and any(
-            folder in path for folder in SITE_FOLDERS
-        )
-        return (INSTALLED if is_installed else USER), self._modules[path]
+        is_package = places.area(path) in (PACKAGE, NEVER) and is_installed(path)
+        return (INSTALLED if is_package else USER), self._modules[path]
 
     def caller(self) -> tuple[int, str]:
         """The author and file of the nearest code that is not Python's own."""

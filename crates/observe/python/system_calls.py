@@ -13,9 +13,11 @@ from typing import Any
 from .children import Children
 from .files import Files
 from .places import NEVER, source_of
-from .scopes import ROBOT, TESTSIEVE, Tracker, file_of, is_listeners
+from .scopes import ROBOT, TESTSIEVE, Scope, Tracker, file_of, is_listeners
 
-_IMPORTERS = ("robot.utils.robotpath", "robot.running.importer")
+_IMPORTERS = ("robot.utils.robotpath", "robot.utils.importer", "robot.running.importer")
+# Of Python's own extension modules.
+_OPEN_FILES_NATIVELY = ("_ssl", "_dbm", "_gdbm", "_tkinter")
 
 
 class _Wrapper:
@@ -60,6 +62,7 @@ class SystemCalls:
         self._tracker, self._files, self._children = tracker, files, children
         # The resource file that Robot is parsing.
         self.parsed = ""
+        self._robots_searches: set[tuple[Scope, str]] = set()
         # The event of `os.open` leaves out the folder that its path is relative to.
         self._opening: tuple[Any, Any] = None, None
 
@@ -71,6 +74,7 @@ class SystemCalls:
             "os.scandir": self._list,
             "sqlite3.connect": self._connect,
             "ctypes.dlopen": self._load_library,
+            "import": self._import,
             "os.mkdir": self._make_folder,
             "os.remove": self._remove,
             "os.rmdir": self._remove,
@@ -101,6 +105,8 @@ class SystemCalls:
         accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
         for name in {"stat", "lstat"} & {*dir(accessor)}:
             tracker.patch(accessor, name, lambda original: getattr(os, original.__name__))
+        for name in ("load_verify_locations", "load_cert_chain") if "ssl" in sys.modules else ():
+            tracker.patch(sys.modules["ssl"].SSLContext, name, self._use_certificates)
         # `multiprocessing` starts its children without an event.
         if "_posixsubprocess" in sys.modules:
             tracker.before(sys.modules["_posixsubprocess"], "fork_exec", self._fork)
@@ -134,8 +140,8 @@ class SystemCalls:
         if path:
             self._children.drain()
             is_created = not os.path.lexists(path)
-            if not is_whole:
-                self._files.keep_as_input(path)
+            if not (is_whole or is_created):
+                self._files.extend(path)
             self._files.write(path, [self._tracker.running], is_whole, is_created)
 
     def _replace(self, path: str) -> None:
@@ -154,12 +160,21 @@ class SystemCalls:
         elif os.access(literal, os.R_OK):
             # One event is this very open; a child's would be a second.
             self._files.note_own_open(os.path.abspath(os.fsdecode(literal)))
+        else:
+            self._files.seek(path, [self._tracker.current()])
 
     def _look(self, literal: Any, folder: Any) -> None:
         # What Robot finds, it then imports or opens.
-        is_robots = self._tracker.caller()[0] == ROBOT and isinstance(literal, (str, os.PathLike))
-        if not (is_robots and os.path.exists(literal)):
+        if self._tracker.caller()[0] == ROBOT and isinstance(literal, (str, os.PathLike)):
+            search = self._tracker.running, os.fspath(literal)
+            if search in self._robots_searches or os.path.exists(literal):
+                return
+            self._robots_searches.add(search)
             self._read(self._path(literal, folder), is_read=False)
+        elif path := self._path(literal, folder):
+            self._read(path, is_read=False)
+            if self._files.is_new(path):
+                self._files.seek(path, [self._tracker.current()])
 
     def _list(self, literal: Any) -> None:
         path = self._path(".", literal) if isinstance(literal, int) else self._path(literal or ".")
@@ -173,7 +188,7 @@ class SystemCalls:
             self._files.note_own_open(path)
         else:
             self._children.drain()
-            self._files.use_folder(path, self._tracker.readers())
+            self._files.use_folder(path, self._tracker.readers(), is_certain=True)
 
     def _connect(self, database: Any) -> None:
         if isinstance(database, str) and database.startswith("file:"):
@@ -185,6 +200,22 @@ class SystemCalls:
     def _load_library(self, name: Any) -> None:
         if name and os.sep in str(name):
             self._read(self._path(name))
+        if name and self._tracker.caller()[0] != TESTSIEVE:
+            self._children.load_native_code(self._tracker.readers())
+
+    def _import(self, name: str, file: str | None, *_search_paths: Any) -> None:
+        """Only an extension module's event has a file."""
+        module = file and self._tracker.module(file)
+        if module or (file and name in _OPEN_FILES_NATIVELY):
+            self._children.load_native_code([module] if module else self._tracker.readers())
+
+    def _use_certificates(self, original: Any) -> Any:
+        def load(context: Any, *arguments: Any, **named: Any) -> Any:
+            for path in *arguments[:2], *map(named.get, ("cafile", "certfile", "keyfile")):
+                self._tracker.safely(lambda own: self._read(self._path(own)), path)
+            return original(context, *arguments, **named)
+
+        return load
 
     def _make_folder(self, literal: Any, _mode: int, folder: Any) -> None:
         path = self._path(literal, folder)

@@ -9,21 +9,25 @@ macro_rules! modules {
 const BUNDLE: &str = include_str!("../python/bundle.py");
 /// Each after those that it imports.
 const MODULES: &[(&str, &str)] = &modules!(
-    "digests" "places" "scopes" "origins" "files" "environment" "scripts" "inotify" "descendants"
-    "children" "steps" "system_calls" "imports" "options" "robot_calls" "entries" "observer"
+    "digests" "places" "scopes" "origins" "files" "listings" "descendants" "environment" "redaction"
+    "outskirts" "scripts" "inotify" "booking" "children" "steps" "system_calls" "imports" "options"
+    "robot_calls" "entries" "pabot" "observer"
 );
 
 /// A module for `robot --listener FILE.py`, under any file name. The plan may be `{}`.
 pub fn listener(plan_json: &str) -> String {
-    // A JSON string, as serde_json escapes it, is also a Python string literal.
-    let literal = |text: &str| Value::from(text).to_string();
     let sources: String =
         MODULES.iter().map(|(name, text)| format!("    {name:?}: {},\n", literal(text))).collect();
     let sources = format!("_SOURCES: dict[str, str] = {{\n{sources}}}");
-    let plan = format!("_PLAN_JSON = {}", literal(plan_json));
-    BUNDLE.replacen("_SOURCES: dict[str, str] = {}", &sources, 1).replacen(
-        r#"_PLAN_JSON = "{}""#,
-        &plan,
-        1,
-    )
+    with_plan(&BUNDLE.replacen("_SOURCES: dict[str, str] = {}", &sources, 1), plan_json)
+}
+
+/// Gives one of testsieve's Python modules its orders.
+pub fn with_plan(module: &str, plan_json: &str) -> String {
+    module.replacen(r#"_PLAN_JSON = "{}""#, &format!("_PLAN_JSON = {}", literal(plan_json)), 1)
+}
+
+/// A JSON string, as serde_json escapes it, is also a Python string literal.
+fn literal(text: &str) -> String {
+    Value::from(text).to_string()
 }

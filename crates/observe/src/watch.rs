@@ -1,6 +1,6 @@
-//! What any process opens, lists and writes in a repository. Only Linux reports opens.
+//! What any process opens, lists and writes in some folders. Only Linux reports opens.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
@@ -12,6 +12,7 @@ use notify::{Event, EventKind, PathOp, RecommendedWatcher, Watcher};
 use serde::Serialize;
 
 const UNWATCHED_FOLDERS: &[&str] = &[".git", ".testsieve", "site-packages", "dist-packages"];
+const MOST_FOLDERS_OUTSIDE: usize = 5000;
 
 /// By real, absolute path.
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
@@ -64,6 +65,7 @@ pub struct Watch {
     /// Events keep their order, so once its open is reported all earlier ones have been.
     sentinel: PathBuf,
     left_out: Vec<PathBuf>,
+    watched: BTreeSet<PathBuf>,
 }
 
 impl Watch {
@@ -95,22 +97,29 @@ impl Watch {
         let config = notify::Config::default().with_event_kinds(kinds);
         let watcher = RecommendedWatcher::new(handler, config)?;
         let left_out = left_out.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        let mut watch = Self { watcher, batches, sentinel, left_out };
-        watch.add(root.canonicalize()?)?;
+        let mut watch = Self { watcher, batches, sentinel, left_out, watched: BTreeSet::new() };
+        watch.add(root.canonicalize()?, usize::MAX)?;
         watch.watcher.update_paths(vec![PathOp::watch_non_recursive(&watch.sentinel)])?;
         Ok(watch)
     }
 
-    /// Returns all that lies below. Watching starts after the listings, which are events too.
-    fn add(&mut self, top: PathBuf) -> Result<Vec<PathBuf>> {
-        let (mut unlisted, mut pending, mut found) = (vec![top], Vec::new(), Vec::new());
-        while let Some(folder) = unlisted.pop() {
+    pub fn add_outside(&mut self, top: &Path) -> Result<()> {
+        top.canonicalize().map_or(Ok(()), |top| self.add(top, MOST_FOLDERS_OUTSIDE).map(drop))
+    }
+
+    /// The shallow folders first. Returns all that lies below. Watching starts after the listings,
+    /// which are events too.
+    fn add(&mut self, top: PathBuf, most: usize) -> Result<Vec<PathBuf>> {
+        let mut unlisted = VecDeque::from([top.clone()]);
+        let (mut pending, mut found) = (Vec::new(), Vec::new());
+        while let Some(folder) = unlisted.pop_front().filter(|_| pending.len() < most) {
             let is_left_out = self.left_out.contains(&folder)
-                || UNWATCHED_FOLDERS.iter().any(|name| folder.ends_with(name));
+                || folder != top && UNWATCHED_FOLDERS.iter().any(|name| folder.ends_with(name))
+                || !self.watched.insert(folder.clone());
             let Some(Ok(entries)) = (!is_left_out).then(|| fs::read_dir(&folder)) else { continue };
             for entry in entries.flatten() {
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    unlisted.push(entry.path());
+                    unlisted.push_back(entry.path());
                 }
                 found.push(entry.path());
             }
@@ -131,7 +140,14 @@ impl Watch {
         let mut activity = events.context("no file events arrived")??.into_activity();
         let is_folder = |path: &&PathBuf| path.symlink_metadata().is_ok_and(|own| own.is_dir());
         for folder in activity.written.iter().filter(is_folder).cloned().collect::<Vec<_>>() {
-            let inside = self.add(folder.clone())?;
+            if UNWATCHED_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+                continue;
+            }
+            // Another folder may have had its name.
+            let below =
+                self.watched.range(folder.clone()..).take_while(|it| it.starts_with(&folder));
+            Vec::from_iter(below.cloned()).iter().for_each(|own| _ = self.watched.remove(own));
+            let inside = self.add(folder.clone(), usize::MAX)?;
             if activity.created.contains(&folder) {
                 activity.created.extend(inside.iter().cloned());
             }

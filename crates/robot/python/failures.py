@@ -10,7 +10,6 @@ import json
 import os
 import re
 import time
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -139,7 +138,7 @@ def _write(tests: list[Any], earlier: Path | None = None) -> list[Path]:
     name = (
         earlier.name
         if earlier
-        else f"{int(time.time() * 1e6)}-{_PLAN['name']}-{uuid.uuid4().hex}.failure"
+        else f"{int(time.time() * 1e6)}-{_PLAN['name']}-{os.urandom(16).hex()}.failure"
     )
     # A full disk still takes an empty file, which makes testsieve trust no earlier pass.
     for file, content in (name, json.dumps(note)), (name + ".rejected", ""):

@@ -2,12 +2,14 @@
 //!
 //! `--test` is no use here: it takes globs, cannot tell duplicates apart and is quadratic.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Suite};
-use testsieve_core::variable;
+use testsieve_core::{path, variable};
+use testsieve_observe::with_plan;
 
 use crate::{
     ALL_TESTS_METADATA, DRY_RUN_METADATA, EARLIER_FAILURES_METADATA, REPOSITORY_SUITE,
@@ -16,7 +18,6 @@ use crate::{
 
 const HELPER: &str = include_str!("../python/helper.py");
 const FAILURE_LISTENER: &str = include_str!("../python/failures.py");
-const PLAN_PLACEHOLDER: &str = r#"_PLAN_JSON = "{}""#;
 
 /// Which tests of a suite run.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -109,30 +110,29 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 3] {
         "root": plan.repository.to_string_lossy(),
         "selected_at": selected_at.as_secs_f64(),
         "run": plan.selection_id,
+        "inputs": BTreeSet::from_iter(plan.guards.iter().map(|it| path::parent(it.path))),
         "declared": Vec::from_iter(plan.variables.iter().map(|it| variable::without_type(&it.0))),
         "options_are_declared": plan.step_log.is_some(),
         "steps": plan.step_log.map(Path::to_string_lossy),
     });
-    let with_plan = |script: &str, data: Value| {
-        // A JSON string, as serde_json escapes it, is also a Python string literal.
-        let literal = Value::String(data.to_string());
-        script.replacen(PLAN_PLACEHOLDER, &format!("_PLAN_JSON = {literal}"), 1)
-    };
     [
-        (helper.into(), with_plan(HELPER, for_helper)),
-        (failure_listener(helper), with_plan(FAILURE_LISTENER, for_listener)),
+        (helper.into(), with_plan(HELPER, &for_helper.to_string())),
+        (failure_listener(helper), with_plan(FAILURE_LISTENER, &for_listener.to_string())),
         (observer(helper), testsieve_observe::listener(&for_observer.to_string())),
     ]
 }
 
 pub fn failure_listener(helper: &Path) -> PathBuf {
-    let name = helper.file_stem().unwrap_or_default().to_string_lossy();
-    helper.with_file_name(format!("{name}_failures.py"))
+    beside(helper, "failures")
 }
 
 fn observer(helper: &Path) -> PathBuf {
+    beside(helper, "observer")
+}
+
+fn beside(helper: &Path, job: &str) -> PathBuf {
     let name = helper.file_stem().unwrap_or_default().to_string_lossy();
-    helper.with_file_name(format!("{name}_observer.py"))
+    helper.with_file_name(format!("{name}_{job}.py"))
 }
 
 fn entry(suite: &Suite, keep: &Keep) -> Value {

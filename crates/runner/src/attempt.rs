@@ -91,7 +91,9 @@ impl Session<'_> {
             results: Vec::new(),
         };
         let mut attempt = Attempt { finished, output: None };
-        if let Err(error) = self.run_robot(&mut attempt, &file, launcher) {
+        let is_wrapped = launcher.is_wrapper;
+        let work = || self.run_robot(&mut attempt, &file, launcher);
+        if let Err(error) = self.step_log.beside_robot(worker, is_wrapped, work) {
             // Nothing about the rig or the suite is to blame, so the next would fare no better.
             self.trouble(format!("{error:#}"));
             self.shared().pool.stop("Robot could not be started");

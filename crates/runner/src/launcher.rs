@@ -17,6 +17,8 @@ pub struct Launcher<'a> {
     run: &'a Run<'a>,
     /// The command, and then the options that every start gets.
     words: Vec<String>,
+    /// It may do more than start Python, such as take a lock or reset a board.
+    pub is_wrapper: bool,
     may_wait: bool,
     environment: Vec<(&'static str, String)>,
     /// Where the waiting process writes, until it has work and the file gets its name.
@@ -26,16 +28,15 @@ pub struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     pub fn new(run: &'a Run<'a>, name: &str, command: Vec<String>, options: &[String]) -> Self {
-        // Any other command may do more than start Python, such as take a lock or reset a board.
-        let may_wait = cfg!(unix)
-            && match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-                [program] => matches!(path::file_name(program), "robot" | "rebot"),
-                [_, "-m", module] => matches!(module, "robot" | "robot.rebot"),
-                _ => false,
-            };
+        let is_wrapper = !match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            [program] => matches!(path::file_name(program), "robot" | "rebot"),
+            [_, "-m", module] => matches!(module, "robot" | "robot.rebot"),
+            _ => false,
+        };
+        let may_wait = cfg!(unix) && !is_wrapper;
         let spare_log = run.output_dir.join(crate::ATTEMPTS).join(format!("waiting-{name}.txt"));
         let words = [&command, options].concat();
-        Self { run, words, may_wait, environment: Vec::new(), spare_log, spare: None }
+        Self { run, words, is_wrapper, may_wait, environment: Vec::new(), spare_log, spare: None }
     }
 
     pub fn with_environment(mut self, environment: Vec<(&'static str, String)>) -> Self {

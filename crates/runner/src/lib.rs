@@ -45,6 +45,8 @@ pub trait Host: Sync {
     fn record(&self, output: Output, worker: &Worker);
     fn test_ended(&self, progress: &Progress);
     fn note(&self, message: String);
+    /// The folders in which Robot's Python finds its packages.
+    fn search_path(&self) -> Vec<PathBuf>;
 }
 
 pub struct Progress<'a> {

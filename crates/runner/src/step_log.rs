@@ -1,6 +1,6 @@
 //! Tells each Robot's listener what the steps did, in lines of JSON that it turns into uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
-use testsieve_observe::{Activity, Watch};
+use testsieve_observe::{Activity, Watch, outskirts};
 
 use crate::Run;
 use crate::process::POLL;
@@ -18,7 +18,8 @@ use crate::survivors::Processes;
 
 /// In the run's scratch folder.
 pub const STEP_LOG: &str = "steps.jsonl";
-/// Beside the log. A listener puts a file here, which goes once the log is up to date.
+const LAUNCH: &str = "robot";
+/// Beside the log. A listener puts a file here, named after its worker, which goes once the log is up to date.
 const REQUESTS: &str = "steps.requests";
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -42,6 +43,11 @@ struct Line<'a> {
     times: Option<[f64; 2]>,
     /// More lines may follow at any time.
     is_alive: bool,
+    /// Whether a wrapper of Robot's is being watched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    is_launching: Option<bool>,
+    /// Some of the activity may be a Robot's.
+    is_beside_robot: bool,
     unwatched: &'a str,
 }
 
@@ -50,7 +56,22 @@ struct State<'a> {
     watch: Option<Watch>,
     /// Those that run, or have left a process behind. No event says whose it is.
     alive: Vec<Step<'a>>,
+    robots: usize,
+    /// The commands that have been watched once, by worker.
+    known: BTreeSet<(Option<usize>, String)>,
     is_closed: bool,
+}
+
+impl<'a> State<'a> {
+    /// Whether it was alive.
+    fn end(&mut self, step: &Step<'a>) -> bool {
+        let index = self.alive.iter().position(|own| own == step);
+        let was_alive = index.map(|index| self.alive.remove(index)).is_some();
+        if self.alive.is_empty() {
+            self.watch = None;
+        }
+        was_alive
+    }
 }
 
 pub struct StepLog<'a> {
@@ -64,8 +85,9 @@ impl<'a> StepLog<'a> {
         fs::create_dir_all(run.scratch.join(REQUESTS))?;
         fs::File::create(log.path())?;
         // Also those that are not configured, since adding one is a change.
-        let keys = ["set-up", "rig-set-up", "health-check", "robot"];
-        log.append(&json!({ "settings": keys.map(|key| format!("{}/{key}", run.profile_name)) }));
+        let keys = ["set-up", "rig-set-up", "health-check", LAUNCH];
+        let settings = keys.map(|key| format!("{}/{key}", run.profile_name));
+        log.append(&json!({ "settings": settings, "workers": run.workers.len() }));
         for (index, worker) in run.workers.iter().enumerate() {
             if !worker.rig.is_empty() {
                 let settings = [format!("rig/{}", worker.rig)];
@@ -94,14 +116,14 @@ impl<'a> StepLog<'a> {
         }
     }
 
-    /// For a step that counts by the names on its command line alone.
-    pub fn name(&self, step: &Step, command: &str) {
-        self.append(&Line { step: Some(step), command, ..Line::default() });
+    /// A command that runs again and again is watched once, since other rigs' tests read meanwhile.
+    pub fn is_first_time(&self, step: &Step, command: &str) -> bool {
+        self.state().known.insert((step.worker, command.into()))
     }
 
     /// `work` runs the command, whose processes inherit `mark`.
     pub fn watch<T>(&self, step: Step<'a>, command: &str, mark: &str, work: impl Fn() -> T) -> T {
-        self.begin(&step);
+        self.begin(&step, command);
         let (earlier, from) = (Processes::now(), seconds_since_1970());
         let outcome = work();
         let is_alive = earlier.has_survivor(mark);
@@ -109,17 +131,44 @@ impl<'a> StepLog<'a> {
         self.flush(&mut state);
         let times = Some([from, seconds_since_1970()]);
         self.append(&Line { step: Some(&step), command, times, is_alive, ..Line::default() });
-        if let Some(index) = state.alive.iter().position(|own| *own == step).filter(|_| !is_alive) {
-            state.alive.remove(index);
-        }
-        if state.alive.is_empty() {
-            state.watch = None;
+        if !is_alive {
+            state.end(&step);
         }
         outcome
     }
 
-    fn begin(&self, step: &Step<'a>) {
-        let (run, mut state) = (self.run, self.state());
+    /// `work` runs Robot. What a wrapper reads before Robot starts counts like a step's.
+    pub fn beside_robot<T>(&self, worker: usize, is_wrapped: bool, work: impl FnOnce() -> T) -> T {
+        let (step, command) = (launch(worker), &self.run.profile.robot().join(" "));
+        self.count_robots(1);
+        if is_wrapped && self.is_first_time(&step, command) {
+            self.begin(&step, command);
+            let is_launching = Some(true);
+            self.append(&Line { step: Some(&step), command, is_launching, ..Line::default() });
+        }
+        let outcome = work();
+        self.count_robots(-1);
+        self.end_launch(worker);
+        outcome
+    }
+
+    fn count_robots(&self, more: isize) {
+        let mut state = self.state();
+        self.flush(&mut state);
+        state.robots = state.robots.saturating_add_signed(more);
+    }
+
+    fn end_launch(&self, worker: usize) {
+        let step = launch(worker);
+        if self.state().end(&step) {
+            self.append(&Line { step: Some(&step), is_launching: Some(false), ..Line::default() });
+        }
+    }
+
+    fn begin(&self, step: &Step<'a>, command: &str) {
+        let run = self.run;
+        let outside = outskirts(run.root, command, &step.variables, || run.host.search_path());
+        let mut state = self.state();
         self.flush(&mut state);
         if state.watch.is_none() {
             let left_out = [run.scratch, &run.output_dir.join(crate::ATTEMPTS)];
@@ -127,6 +176,11 @@ impl<'a> StepLog<'a> {
                 Ok(watch) => state.watch = Some(watch),
                 Err(error) => self.note_unwatched(step, &error),
             }
+        }
+        let added =
+            state.watch.as_mut().map(|it| outside.iter().try_for_each(|top| it.add_outside(top)));
+        if let Some(Err(error)) = added {
+            self.note_unwatched(step, &error);
         }
         state.alive.push(step.clone());
     }
@@ -141,7 +195,8 @@ impl<'a> StepLog<'a> {
             Some(Ok(activity)) if activity != Activity::default() => {
                 for step in &state.alive {
                     let (step, activity) = (Some(step), Some(&activity));
-                    self.append(&Line { step, activity, ..Line::default() });
+                    let is_beside_robot = state.robots > 0;
+                    self.append(&Line { step, activity, is_beside_robot, ..Line::default() });
                 }
             }
             Some(Err(error)) => {
@@ -158,6 +213,9 @@ impl<'a> StepLog<'a> {
             let requests = fs::read_dir(self.run.scratch.join(REQUESTS)).into_iter().flatten();
             for request in requests.flatten() {
                 self.flush(&mut self.state());
+                if let Ok(worker) = request.file_name().to_string_lossy().parse() {
+                    self.end_launch(worker);
+                }
                 let _ = fs::remove_file(request.path());
             }
             std::thread::sleep(POLL);
@@ -167,6 +225,10 @@ impl<'a> StepLog<'a> {
     pub fn close(&self) {
         *self.state() = State { is_closed: true, ..State::default() };
     }
+}
+
+fn launch<'a>(worker: usize) -> Step<'a> {
+    Step { step: LAUNCH, worker: Some(worker), variables: BTreeMap::new() }
 }
 
 fn seconds_since_1970() -> f64 {

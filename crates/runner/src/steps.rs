@@ -104,16 +104,16 @@ impl Session<'_> {
             shell.run(step, [folder].into_iter().chain(variables), || _ = self.heed_stop())
         };
         let logged = |step| step_log::Step { step, worker: index, variables: variables.clone() };
+        let check = logged("health-check");
         let ended = match phase {
             Phase::SetUp => {
                 let key = if worker.is_some() { "rig-set-up" } else { "set-up" };
                 self.step_log.watch(logged(key), &step.run, &mark, work)
             }
-            Phase::HealthCheck => {
-                self.step_log.name(&logged("health-check"), &step.run);
-                work()
+            Phase::HealthCheck if self.step_log.is_first_time(&check, &step.run) => {
+                self.step_log.watch(check, &step.run, &mark, work)
             }
-            Phase::TearDown => work(),
+            Phase::HealthCheck | Phase::TearDown => work(),
         };
         ended.map(drop)
     }

@@ -92,7 +92,12 @@ pub fn frames(judge: &mut Judge) -> Result<Result<Vec<Frame>, String>> {
             variables: request
                 .variables
                 .iter()
-                .map(|(name, value)| (name.clone(), Digest::of(value.as_bytes())))
+                .map(|(name, value)| {
+                    // Only the machines that run tests have the key for a secret's digest.
+                    let value =
+                        if testsieve_core::secret::is_named_as_one(name) { "" } else { value };
+                    (name.clone(), Digest::of(value.as_bytes()))
+                })
                 .collect(),
             builds,
             ..Frame::of_build(tests)

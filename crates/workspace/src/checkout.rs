@@ -11,10 +11,10 @@ use testsieve_core::classify::{Classifier, Leftovers};
 use testsieve_core::config::{Patterns, Reads};
 use testsieve_core::plan::{BUILT, Plan, UNTRACKED_MARK};
 use testsieve_core::priorities::Priorities;
-use testsieve_core::{Digest, File, FileList};
+use testsieve_core::{Digest, File, FileList, secret};
 use testsieve_coverage::disk;
 
-use crate::Survey;
+use crate::{Survey, host_state};
 
 /// How far back a later frame can be recognised as a descendant.
 const HISTORY_LENGTH: usize = 50;
@@ -60,7 +60,7 @@ impl Survey<'_> {
                 {
                     BUILT.into()
                 }
-                false => id_of(file) + UNTRACKED_MARK,
+                false => self.hiding_secret(file, id_of(file)) + UNTRACKED_MARK,
             };
             let ids = inventory.files.par_iter().map(id_in_plan).collect();
             let commits = self.head.into_iter().zip(workspace.repo()).flat_map(|(head, repo)| {
@@ -68,7 +68,9 @@ impl Survey<'_> {
                     .map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
             });
             let priorities = Priorities::new(config, inventory, commits.take(HISTORY_LENGTH));
-            Plan { priorities, ..Plan::new(config, product, inventory, ids, set_inputs) }
+            let metafiles = config.metafiles.iter().flat_map(|rule| self.matching(&rule.path));
+            let metafiles = listed(metafiles.collect()).collect();
+            Plan { priorities, metafiles, ..Plan::new(config, product, inventory, ids, set_inputs) }
         };
         let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
 
@@ -124,6 +126,16 @@ impl Survey<'_> {
             .flat_map(|(head, repo)| repo.first_parents(head));
         let history = commits.take(HISTORY_LENGTH).map(|commit| commit.to_string()).collect();
         Ok(Checkout { inputs: FileList::from(inputs), leftovers, plan, history })
+    }
+
+    /// Git's id of a small file could be guessed.
+    fn hiding_secret(&self, file: &str, id: String) -> String {
+        let path = self.workspace.root.join(file);
+        let is_small =
+            path.metadata().is_ok_and(|it| it.is_file() && it.len() <= secret::MOST_BYTES);
+        let content = is_small.then(|| std::fs::read(path).ok()).flatten();
+        let secret = content.filter(|content| secret::may_be_in_file(file, content));
+        secret.map_or(id, |content| host_state::digest_of_secret(&content).to_string())
     }
 
     fn leftovers(&self, classifier: &Classifier) -> Leftovers {

@@ -8,7 +8,7 @@ use testsieve_core::build::{BuildRecord, Covers, Fingerprint};
 use testsieve_core::frame::Frame;
 use testsieve_core::packed::{self, Header, Packed};
 use testsieve_core::plan::Plan;
-use testsieve_core::{Digest, Documents, classify, file_list, path, time};
+use testsieve_core::{Documents, classify, file_list, path, time};
 use testsieve_coverage::{disk, recheck_artifacts};
 
 use crate::since::Since;
@@ -100,7 +100,9 @@ impl Survey<'_> {
             variables: facts
                 .variables
                 .iter()
-                .map(|(name, value)| (name.clone(), Digest::of(value.as_bytes())))
+                .map(|(name, value)| {
+                    (name.clone(), crate::host_state::digest_of_variable(name, value))
+                })
                 .collect(),
             checkout: here,
             revision: self.head.filter(|_| self.is_clean()).map(|head| head.to_string()),

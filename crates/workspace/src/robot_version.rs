@@ -2,16 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use testsieve_observe::site_folders;
+
 pub fn find() -> Option<String> {
     beside(&which::which("robot").ok()?.canonicalize().ok()?)
-}
-
-/// The folders in which the Python of this program may have its packages.
-pub fn site_folders(launcher: &Path) -> impl Iterator<Item = PathBuf> {
-    let prefix = launcher.ancestors().nth(2).unwrap_or(launcher);
-    let pythons = std::fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
-    let pythons = pythons.map(|entry| entry.path()).chain([prefix.join("Lib")]);
-    pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)))
 }
 
 /// Of the Robot that is installed with this program.
@@ -22,16 +16,22 @@ fn beside(launcher: &Path) -> Option<String> {
     versions.pop().filter(|_| versions.is_empty())
 }
 
+pub fn is_wrapper(command: &[String]) -> bool {
+    match command {
+        [program] => testsieve_core::path::stem(program) != "robot",
+        [_, flag, module] => flag != "-m" || module != "robot",
+        _ => true,
+    }
+}
+
 /// The program that `command` starts, unless that is a wrapper of the user's.
 pub fn launcher(command: &[String], root: &Path) -> Option<PathBuf> {
     let locate = |program| which::which_in(program, std::env::var_os("PATH"), root).ok();
     match command {
-        [program] if testsieve_core::path::stem(program) == "robot" => {
-            locate(program).and_then(|file| file.canonicalize().ok())
-        }
+        _ if is_wrapper(command) => None,
+        [program] => locate(program).and_then(|file| file.canonicalize().ok()),
         // A virtual environment's Python is a link that leads out of it.
-        [python, flag, module] if flag == "-m" && module == "robot" => locate(python),
-        _ => None,
+        _ => locate(&command[0]),
     }
 }
 

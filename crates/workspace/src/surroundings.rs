@@ -1,114 +1,58 @@
 //! The present state of what tests used outside the checkout's lists. Each value is made as the
 //! listener makes it, so that the two can be compared.
 
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use rayon::prelude::*;
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use testsieve_core::observation::{ABSENT, Fact, Kind};
-use testsieve_core::path;
 use testsieve_core::rule::facts::Surroundings;
+use testsieve_core::{path, secret};
+use testsieve_coverage::disk;
 
-use crate::{Workspace, robot_version};
+use crate::Workspace;
+use crate::host_state::{self, to_hex};
 
-/// A smaller file may be a secret, which a plain digest would give away, unless it is code.
-const LEAST_PLAIN_BYTES: u64 = 4096;
-const CODE: &[&str] =
-    &["py", "pyi", "robot", "resource", "sh", "c", "h", "cc", "cpp", "hpp", "s", "ld", "mk"];
+/// Equals no value.
+const UNKNOWN: &str = "?";
 /// Of a program's start and of its end. Linkers put a build id near the start.
 const PROGRAM_SAMPLE_BYTES: u64 = 65536;
-const OUTPUT_OPTIONS: &[&str] = &[
-    "--outputdir",
-    "-d",
-    "--output",
-    "-o",
-    "--log",
-    "-l",
-    "--report",
-    "-r",
-    "--xunit",
-    "-x",
-    "--debugfile",
-    "-b",
-    "--loglevel",
-    "-L",
-    "--metadata",
-    "-M",
-    "--name",
-    "-N",
-    "--doc",
-    "-D",
-    "--logtitle",
-    "--reporttitle",
-    "--console",
-    "--consolewidth",
-    "-W",
-    "--consolecolors",
-    "-C",
-];
-
-/// What the listener has noted of the Python in which it ran.
-#[derive(Deserialize)]
-struct Python {
-    bin: PathBuf,
-    site: Vec<PathBuf>,
-}
+/// As in the listener's options.py.
+const OUTPUT_OPTIONS: &str = "--outputdir -d --output -o --log -l --report -r --xunit -x \
+    --debugfile -b --loglevel -L --metadata -M --name -N --doc -D --logtitle --reporttitle \
+    --console --consolewidth -W --consolecolors -C";
 
 struct Host<'a> {
     root: &'a Path,
-    key: Option<String>,
-    /// Python's search path, if this machine runs tests.
+    /// Python's, if this machine runs tests.
     search_path: Option<Vec<PathBuf>>,
 }
 
 impl Workspace {
-    /// `is_about_to_run` says that Robot will be started here.
-    pub fn surroundings(&self, facts: Vec<Fact>, is_about_to_run: bool) -> Surroundings {
-        let state = state_folder();
-        let own_key = state.as_ref().and_then(|state| fs::read_to_string(state.join("key")).ok());
-        let site = self.site_folders(state.as_deref(), is_about_to_run);
-        let given = std::env::var_os("PYTHONPATH").unwrap_or_default();
-        let given = std::env::split_paths(&given).map(|folder| self.root.join(folder));
-        let host = Host {
-            root: &self.root,
-            key: variable("TESTSIEVE_KEY").or(own_key.clone()),
-            search_path: site.map(|site| given.chain(site).collect()),
-        };
-        let id = own_key.filter(|_| host.search_path.is_some());
+    /// `profile` is that of `testsieve run`. `is_about_to_run` says that Robot will be started here.
+    pub fn surroundings(
+        &self,
+        facts: Vec<Fact>,
+        profile: Option<&str>,
+        is_about_to_run: bool,
+    ) -> Surroundings {
+        let settings = self.config.profile(profile.filter(|name| !name.is_empty()));
+        let robot = settings.unwrap_or_default().robot();
+        let search_path = self.search_path(&robot, is_about_to_run);
+        let (runs_tests, host) = (search_path.is_some(), Host { root: &self.root, search_path });
         let seen = facts.into_par_iter().filter_map(|fact| Some((host.value_of(&fact)?, fact)));
         Surroundings {
-            host: id.map(|key| hex(&[b"host\0", key.as_bytes()])[..16].into()).unwrap_or_default(),
+            host: runs_tests.then(host_state::host_id).flatten().unwrap_or_default(),
             facts: seen.map(|(value, fact)| (fact, value)).collect(),
-            is_report: is_about_to_run && host.search_path.is_some(),
-            rig: variable("TESTSIEVE_RIG").unwrap_or_default(),
-            profile: None,
+            is_report: is_about_to_run && runs_tests,
+            rig: host_state::variable("TESTSIEVE_RIG").unwrap_or_default(),
+            profile: profile.map(str::to_owned),
         }
-    }
-
-    /// `None` unless tests run here: in this workspace, or with the `robot` that is on the path.
-    fn site_folders(&self, state: Option<&Path>, is_about_to_run: bool) -> Option<Vec<PathBuf>> {
-        let read = |folder: PathBuf| -> Option<Python> {
-            serde_json::from_slice(&fs::read(folder.join("python.json")).ok()?).ok()
-        };
-        let workspaces = state.map(|state| state.join("workspaces"));
-        let name = &hex(&[self.root.as_os_str().as_encoded_bytes()])[..16];
-        let own = workspaces.as_ref().and_then(|all| read(all.join(name)));
-        let command = self.config.run.robot();
-        let launcher = robot_version::launcher(&command, &self.root);
-        let Some(launcher) = launcher else { return own.map(|python| python.site) };
-        let is_its_own = |python: &Python| launcher.parent() == Some(&python.bin);
-        let all = workspaces.iter().flat_map(fs::read_dir).flatten().flatten();
-        let has_run_here = own.is_some();
-        // Robot may have been started by its full path, from an environment that is not active.
-        let known =
-            own.filter(|python| is_its_own(python) || !is_about_to_run && python.bin.exists());
-        let known = known.or_else(|| all.filter_map(|it| read(it.path())).find(is_its_own));
-        let unseen = || robot_version::site_folders(&launcher).filter(|it| it.is_dir()).collect();
-        let unseen = (has_run_here || is_about_to_run).then(unseen);
-        known.map(|python| python.site).or(unseen.filter(|site: &Vec<_>| !site.is_empty()))
     }
 }
 
@@ -121,13 +65,22 @@ impl Host<'_> {
             None => Some(self.root.join(name)),
         };
         // A sibling repository is part of the workspace, wherever that has one.
-        let is_beside = || path::is_within(name, "..") && self.root.join(name).exists();
+        let sibling = || name.split_inclusive('/').take_while(|part| *part == "../").count() + 1;
+        let top = || name.split_inclusive('/').take(sibling()).collect::<String>();
+        let is_beside = || fact.is_beside_repository() && self.root.join(top()).exists();
         if self.search_path.is_none() && !fact.is_in_repository() && !is_beside() {
             return None;
         }
         let value = match kind {
-            Kind::File => self.of_file(&place()?),
-            Kind::Folder => of_folder(&place()?),
+            Kind::File => of_file(&place()?),
+            Kind::Folder => names_in(&place()?).and_then(of_names),
+            Kind::Remainder => {
+                let (folder, root) = (place()?, self.root);
+                let mut names = names_in(&folder).unwrap_or_default();
+                names.retain(|it| host_state::stamp_of_written(root, &folder.join(it)).is_none());
+                of_names(names)
+            }
+            Kind::Seeded => self.of_seeded(&place()?),
             Kind::Package => {
                 let mut files = self.search_path.iter().flatten().map(|folder| folder.join(name));
                 files
@@ -143,46 +96,79 @@ impl Host<'_> {
         };
         Some(value.unwrap_or_else(|error| match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => ABSENT.into(),
-            _ => "?".into(),
+            _ => UNKNOWN.into(),
         }))
     }
 
-    fn of_file(&self, file: &Path) -> io::Result<String> {
+    /// A file that is as a run left it counts as absent: the next run would make it again.
+    fn of_seeded(&self, file: &Path) -> io::Result<String> {
         let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Ok(if metadata.is_dir() { "dir" } else { "?" }.into());
-        }
-        if metadata.len() >= LEAST_PLAIN_BYTES || path::has_extension(&file.to_string_lossy(), CODE)
-        {
-            return digest_of(&[], File::open(file)?);
-        }
-        Ok(self.keyed(&fs::read(file)?))
+        let time = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let stamp = format!("{} {}", metadata.len(), time.as_nanos());
+        let is_as_left = host_state::stamp_of_written(self.root, file) == Some(stamp);
+        Ok(if is_as_left { ABSENT } else { "edited" }.into())
     }
 
     fn of_variable(&self, name: &str) -> String {
-        let value = std::env::var_os(name).map(|value| match name {
-            "ROBOT_OPTIONS" => without_output_options(&value.to_string_lossy()).into_bytes(),
-            _ => value.into_encoded_bytes(),
-        });
-        match value.filter(|value| !value.is_empty() || name != "ROBOT_OPTIONS") {
-            Some(value) => self.keyed(&[name.as_bytes(), b"=", &value].concat()),
-            None => ABSENT.into(),
-        }
+        let value = std::env::var_os(name);
+        let text = || Some(value.as_ref()?.to_string_lossy());
+        let unless_empty = |text: String| (!text.is_empty()).then(|| text.into_bytes());
+        let value = match (name, name.strip_suffix('*')) {
+            ("PATH" | "PYTHONPATH", _) => return self.own_entries(&value.unwrap_or_default()),
+            ("ROBOT_OPTIONS", _) => text().and_then(|it| unless_empty(without_output_options(&it))),
+            (_, Some(prefix)) => {
+                let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+                let names = BTreeSet::from_iter(names.filter(|name| name.starts_with(prefix)));
+                unless_empty(Vec::from_iter(names).join(" "))
+            }
+            _ => value.map(OsString::into_encoded_bytes),
+        };
+        value.map_or(ABSENT.into(), |value| keyed(&[name.as_bytes(), b"=", &value].concat()))
     }
 
-    fn keyed(&self, bytes: &[u8]) -> String {
-        let Some(key) = self.key.as_ref().map(String::as_bytes) else { return "?".into() };
-        format!("{:.8}:{:.32}", hex(&[b"id\0", key]), hex(&[key, b"\0", bytes]))
+    /// What the other entries of a search path lead to counts as a tool or a package.
+    fn own_entries(&self, search_path: &OsStr) -> String {
+        let root = self.root.canonicalize().unwrap_or_default();
+        let entries = std::env::split_paths(search_path).filter(|it| !it.as_os_str().is_empty());
+        let real = entries.map(|it| root.join(it)).map(|it| it.canonicalize().unwrap_or(it));
+        let inside = real.filter_map(|it| Some(disk::text_of(it.strip_prefix(&root).ok()?)));
+        let inside: Vec<String> = inside.collect();
+        (!inside.is_empty()).then(|| of_names(inside).ok()).flatten().unwrap_or(ABSENT.into())
+    }
+}
+
+fn keyed(bytes: &[u8]) -> String {
+    host_state::keyed(bytes).unwrap_or(UNKNOWN.into())
+}
+
+fn of_file(file: &Path) -> io::Result<String> {
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Ok(if metadata.is_dir() { "dir" } else { UNKNOWN }.into());
+    } else if metadata.len() > secret::MOST_BYTES {
+        return digest_of(&[], File::open(file)?);
+    }
+    let content = fs::read(file)?;
+    match secret::may_be_in_file(&disk::text_of(file), &content) {
+        true => Ok(keyed(&content)),
+        false => digest_of(&content, io::empty()),
     }
 }
 
 fn without_output_options(options: &str) -> String {
-    let (mut words, mut kept) = (options.split_whitespace(), Vec::new());
+    let mut quote = None;
+    let ends_word = |letter: char| {
+        if quote == Some(letter) || quote.is_none() && "\"'".contains(letter) {
+            quote = quote.xor(Some(letter));
+        }
+        quote.is_none() && letter.is_whitespace()
+    };
+    let (mut words, mut kept) = (options.split(ends_word).filter(|it| !it.is_empty()), Vec::new());
     while let Some(word) = words.next() {
         let (name, has_value) =
             word.split_once('=').map_or((word, false), |(name, _)| (name, true));
         let name = if name.starts_with("--") { name.to_lowercase() } else { name.into() };
-        if !OUTPUT_OPTIONS.contains(&&*name) {
+        if !OUTPUT_OPTIONS.split(' ').any(|option| option == name) {
             kept.push(word);
         } else if !has_value {
             words.next();
@@ -191,13 +177,18 @@ fn without_output_options(options: &str) -> String {
     kept.join(" ")
 }
 
-fn of_folder(folder: &Path) -> io::Result<String> {
+/// Sorted.
+fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into()));
     let mut names: Vec<String> = names.collect::<io::Result<_>>()?;
     names.retain(|it| {
         it != "__pycache__" && it != ".git" && !it.ends_with(".log") && !it.ends_with(".pyc")
     });
     names.sort_unstable();
+    Ok(names)
+}
+
+fn of_names(names: Vec<String>) -> io::Result<String> {
     digest_of(names.join("\n").as_bytes(), io::empty())
 }
 
@@ -216,22 +207,4 @@ fn digest_of(start: &[u8], mut rest: impl Read) -> io::Result<String> {
             length => hasher.update(&buffer[..length]),
         }
     }
-}
-
-fn hex(parts: &[&[u8]]) -> String {
-    to_hex(&Sha256::digest(parts.concat()))
-}
-
-fn to_hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// Holds this machine's key, and what the listener remembers of each workspace.
-fn state_folder() -> Option<PathBuf> {
-    let chosen = variable("XDG_STATE_HOME").map(PathBuf::from);
-    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("testsieve"))
 }

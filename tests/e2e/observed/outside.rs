@@ -60,3 +60,43 @@ fn packages_siblings_and_variables_count_under_the_argument_file() {
 fn packages_siblings_and_variables_count_under_run() {
     check(Way::Run, cases().into_iter().step_by(3).collect());
 }
+
+#[test]
+fn a_variable_counts_behind_a_copy_a_default_or_a_package() {
+    let loader = "import os\ndef load(): os.environ.setdefault('CASE_' + 'MODE', 'good')\n\
+                  def get(name): return os.environ.get(name, 'good')";
+    let with_loader = |case: Case| case.file("/../installed/CASE_env.py", loader);
+    let scan = "'bad' if any(it.startswith('BENCH_') for it in os.environ) else 'good'";
+    check(
+        Way::ArgumentFile,
+        vec![
+            with_loader(python_case("import CASE_env\nCASE_env.load()", "os.environ['CASE_MODE']"))
+                .setting("CASE_MODE", "bad"),
+            with_loader(python_case("import CASE_env", "CASE_env.get('CASE_BAND')"))
+                .setting("CASE_BAND", "bad"),
+            python_case("", scan).setting("BENCH_2", "1"),
+            python_case("", "{'EU': 'good'}.get(dict(os.environ)['reg'.upper() + 'ION'])")
+                .setting("REGION", "US"),
+        ],
+    );
+}
+
+#[test]
+fn which_of_the_repositorys_folders_are_searched_counts() {
+    let case = case("Library  hal", "Power On")
+        .file("/sim/hal.py", LIBRARY)
+        .file("/real/hal.py", &LIBRARY.replacen("good", "bad", 1))
+        .setting("PYTHONPATH", "real");
+    Scene::new(Way::ArgumentFile, "", vec![case.counting_for_all()])
+        .with_env("PYTHONPATH", "sim")
+        .check();
+}
+
+#[test]
+fn a_test_that_reads_a_metafile_counts_with_all_of_it() {
+    let config =
+        "[products.other]\n[[metafiles]]\npath = 'versions'\nline = '^(?<product>[a-z]+)='";
+    let case = case("", "${text} =  Get File  versions\nShould Contain  ${text}  good");
+    Scene::new(Way::ArgumentFile, config, vec![case.spoiling("/versions", "p=1\nother=good\n")])
+        .check();
+}

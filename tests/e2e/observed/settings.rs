@@ -1,9 +1,7 @@
 //! How Robot was started counts: its command, its options and the rig's variables.
 
-use testsieve_test_support::Ran;
-
 use super::case::{Case, case};
-use super::scene::{Scene, Tests, Way, assert_covers, failing, selected};
+use super::scene::{Scene, Tests, Way, assert_covers, failing};
 
 fn needing_mock() -> Case {
     case("*** Variables ***\n${MODE}  real", "Should Be Equal  ${MODE}  mock").counting_for_all()
@@ -40,7 +38,7 @@ fn robot_options_count() {
 }
 
 /// Runs the selection with further options for Robot, and returns what `record` says.
-fn pass_with(scene: &Scene, options: &str) -> String {
+pub fn pass_with(scene: &Scene, options: &str) -> String {
     scene.project.sh(&format!(
         "testsieve select -p p --all --format robot > ../args
         robot -d ../results -l NONE -r NONE {options} -A ../args"
@@ -71,53 +69,3 @@ fn a_variable_that_each_run_is_given_voids_passes_until_it_is_declared_volatile(
     assert!(!said.contains("volatile"), "{said}");
     assert_eq!(scene.selected(), Tests::new());
 }
-
-#[test]
-fn no_secret_is_stored_nor_its_plain_hash() {
-    let secrets = ["env-4711", "option-4712", "file-4713"];
-    // Robot logs no value here, so any that turns up is testsieve's doing.
-    let steps = "Should Not Be Empty  %{PIN}\nShould Not Be Empty  ${PASSWORD}\n\
-                 Evaluate  len(open(os.environ['HOME'] + '/token').read())";
-    let case = case("", steps).file("/../token", secrets[2]);
-    let scene = Scene::new(Way::ArgumentFile, "volatile = ['PASSWORD']", vec![case]);
-    let scene = scene.with_env("PIN", secrets[0]);
-    scene.build();
-    pass_with(&scene, &format!("-v PASSWORD:{}", secrets[1]));
-    assert_eq!(scene.selected(), Tests::new());
-    let with_other_pin = selected(&scene.project.with_env("PIN", "0"), &[]);
-    assert!(with_other_pin.contains("tests.case00.suite.user"), "the PIN was not observed");
-
-    // Once more without the exemption, so that the option is part of what is kept.
-    scene.project.replace("testsieve.toml", "volatile = ['PASSWORD']", "");
-    scene.project.sh("mv ../results/output.xml ../first.xml");
-    scene.project.append("tests/case00/suite.robot", "  No Operation\n");
-    scene.project.commit("Count the password");
-    pass_with(&scene, &format!("-v PASSWORD:{}", secrets[1]));
-
-    let mut search = scene.project.command("python");
-    let found = Ran::of(search.args(["-c", SEARCH]).args(secrets).arg("User")).ok().stdout;
-    assert_eq!(found.trim(), "User", "only the test's name may be found");
-}
-
-/// Prints each argument that the ledger or an output holds, or whose SHA-256 it holds, packed or not.
-const SEARCH: &str = r#"
-import base64, hashlib, re, sqlite3, sys, zlib
-def unpacked(data):
-    yield data
-    for bits in (47, -15):
-        try: yield from unpacked(zlib.decompress(data, bits))
-        except zlib.error: pass
-    for word in re.findall(rb'[A-Za-z0-9+/]{40,}=*', data):
-        try: yield from unpacked(base64.b64decode(word))
-        except ValueError: pass
-ledger = sqlite3.connect('.git/testsieve/ledger.sqlite')
-stored = [open(path, 'rb').read() for path in ('../first.xml', '../results/output.xml')]
-for (table,) in ledger.execute("select name from sqlite_master where type = 'table'").fetchall():
-    for row in ledger.execute(f'select * from "{table}"'):
-        stored += [cell if isinstance(cell, bytes) else str(cell).encode() for cell in row]
-stored = b'\n'.join(part for data in stored for part in unpacked(data))
-for secret in sys.argv[1:]:
-    digest = hashlib.sha256(secret.encode()).digest()[:8]
-    if any(form in stored for form in (secret.encode(), digest, digest.hex().encode())):
-        print(secret)
-"#;

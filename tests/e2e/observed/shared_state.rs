@@ -44,11 +44,28 @@ fn a_suite_runs_when_an_earlier_one_comes_to_set_what_it_reads() {
             step,
         )
     };
+    let library = "import os\nfrom robot.libraries.BuiltIn import BuiltIn\n\
+        def warm_up():\n    pass\ndef use_mock():\n    _mock()\n\
+        def _mock():\n    BuiltIn().set_global_variable('${CASE_STATE}', 'bad')\n";
+    let from_python = |case: Case| {
+        let earlier = suite("Library  CASE_state.py", "Warm Up\nLog  nothing");
+        case.file("CASE_state.py", library).file("earlier.robot", &earlier)
+    };
     let cases = vec![
         coming(case("*** Variables ***\n${CASE_STATE}  good", READ), "Given state.CASE Prepare"),
         coming(
             case("", "Should Be Equal  %{CASE_MODE=good}  good"),
             "Set Environment Variable  CASE_MODE  bad",
+        ),
+        from_python(case("*** Variables ***\n${CASE_STATE}  good", READ)).editing(
+            "earlier.robot",
+            "Log  nothing",
+            "Use Mock",
+        ),
+        from_python(case("", "Should Be Equal  %{CASE_MODE=good}  good")).editing(
+            "CASE_state.py",
+            "pass",
+            "os.environ['CASE_MODE'] = 'bad'",
         ),
     ];
     Scene::new(Way::ArgumentFile, "", cases).check();

@@ -193,3 +193,17 @@ fn the_ranking_keeps_numbered_siblings_in_order() {
     let cheapest = own_names(&project.select("p", &["--all", "--strategy", "cheapest"])["run"]);
     assert_eq!(cheapest[3], "First");
 }
+
+#[test]
+fn a_follower_counts_with_what_its_predecessors_need_in_their_other_sets() {
+    let sets = "[test-sets.both]\npaths = ['tests/setup']\nafter = ['other']\n[test-sets.setup]\n";
+    let project = provisioned(&format!("{AFTER}{sets}"));
+    project.test("p");
+    assert_eq!(project.owed_sets("p"), NONE);
+    project.append("tests/other/a.robot", "  No Operation\n");
+    project.commit("Edit");
+    assert_eq!(
+        own_names(&project.select("p", &["--set", "radio"])["run"]),
+        ["Other", "Setup", "Radio"]
+    );
+}

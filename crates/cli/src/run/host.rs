@@ -33,6 +33,8 @@ pub struct Recording<'a> {
 struct Terminal<'a> {
     launch: Launch<'a>,
     images: &'a Images,
+    workspace: &'a Workspace,
+    robot: Vec<String>,
     parses_by_file: bool,
     total: usize,
     bar: ProgressBar,
@@ -58,6 +60,8 @@ pub fn with_host<T>(
         launch: Launch::new(recording.global, recording.workspace, selected, variables)?
             .with_step_log(scratch.join(testsieve_runner::STEP_LOG)),
         images,
+        workspace: recording.workspace,
+        robot: profile.robot(),
         // Robot would unite our --parseinclude with the user's, which is meant to narrow.
         parses_by_file: recording.workspace.config.tests.given.included.is_empty()
             && testsieve_workspace::robot_can_parse_by_file(
@@ -155,6 +159,10 @@ impl Host for Terminal<'_> {
         let mut variables = worker.variables.clone();
         variables.extend(self.images.variables(tasks.iter().copied()));
         self.launch.for_tasks(tasks, &variables, self.parses_by_file, helper)
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        self.workspace.search_path(&self.robot, true).unwrap_or_default()
     }
 
     fn record(&self, output: Output, worker: &Worker) {

@@ -5,7 +5,6 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 use testsieve_api::{Backend, Error, SelectRequest, UsesQuery, offline_selection};
 use testsieve_core::plan::Plan;
-use testsieve_core::rule::facts::Surroundings;
 use testsieve_core::selection::Selection;
 use testsieve_core::sets::TestSets;
 use testsieve_core::suite::Inventory;
@@ -143,8 +142,8 @@ fn ask_ledger(
     let backend = global.connect_and_deliver(Some(workspace))?;
     let (product, environment) = (request.product.clone(), terms.environment.clone());
     let facts = backend.uses(&UsesQuery { product, environment, last: false })?.facts;
-    let here = workspace.surroundings(facts, terms.is_about_to_run);
-    request.surroundings = Some(Surroundings { profile: terms.profile.clone(), ..here });
+    let profile = terms.profile.as_deref();
+    request.surroundings = Some(workspace.surroundings(facts, profile, terms.is_about_to_run));
     let spool = global.spool(Some(workspace));
     request.unrecorded_failures = spool.undelivered_failures(&request.product)?;
     let lost = spool.last_lost();

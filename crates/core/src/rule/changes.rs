@@ -30,6 +30,8 @@ pub struct Changes {
     prose: Vec<usize>,
     /// The Python modules and packages that have come, by their names. They may hide others.
     new_modules: BTreeMap<String, String>,
+    /// A symbolic link that leads elsewhere now. File events tell only where a link led.
+    pub moved_link: Option<String>,
 }
 
 /// What a list of uses has in common with some changes. Numbers are indices of changed pieces.
@@ -121,6 +123,7 @@ impl Changes {
             }
             Kind::Prerequisite if classify::is_source(name) && is_built(name) => {}
             _ if kind.is_file() && self.files.contains_key(name) => changed(name),
+            Kind::Perhaps => self.moved_link.iter().for_each(|link| changed(link)),
             Kind::File | Kind::Package => {
                 let top = name.split_once('/').filter(|_| *kind == Kind::Package);
                 let module = top.map(|(package, _)| package).or(module_name(name));

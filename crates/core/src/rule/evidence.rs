@@ -7,9 +7,11 @@ use foldhash::HashMap;
 
 use super::changes::Changes;
 use super::facts::Facts;
+use crate::after::EarlierSuites;
 use crate::build::{Coverage, Covers, Seen};
 use crate::classify::Leftovers;
 use crate::config::Patterns;
+use crate::file_list::LINK_MARK;
 use crate::frame::Frame;
 use crate::observation::{Kind, LATE, Observation, Use, is_outside};
 use crate::plan::{Plan, UNTRACKED_MARK};
@@ -54,6 +56,7 @@ pub struct Listed {
     pub leftovers: Arc<Leftovers>,
     pub inputs: Arc<FileList>,
     pub coverages: Vec<Arc<Coverage>>,
+    pub earlier_suites: EarlierSuites,
     /// What a build made, and its fingerprint speaks for.
     built: Patterns,
     volatile: Patterns,
@@ -68,7 +71,8 @@ impl Listed {
     ) -> Self {
         let [built, volatile] =
             [&plan.built, &plan.volatile].map(|list| Patterns::parse(list).unwrap_or_default());
-        Self { frame, plan, leftovers, inputs, coverages, built, volatile }
+        let earlier_suites = EarlierSuites::of(&plan);
+        Self { frame, plan, leftovers, inputs, coverages, earlier_suites, built, volatile }
     }
 
     /// The id of a file whose changes the lists show. An untracked one counts by what the listener
@@ -76,7 +80,8 @@ impl Listed {
     pub fn id_of(&self, file: &str) -> Option<&str> {
         let of_tests = self.plan.files.find(file).filter(|it| !it.id.ends_with(UNTRACKED_MARK));
         let of_sets = || self.plan.sets.iter().find_map(|set| set.inputs.find(file));
-        let plain: Option<&File> = self.inputs.find(file).or(of_tests).or_else(of_sets);
+        let of_product = self.plan.metafiles.find(file).or_else(|| self.inputs.find(file));
+        let plain: Option<&File> = of_product.or(of_tests).or_else(of_sets);
         plain.map(|it| &*it.id).or_else(|| Some(&self.leftovers.find(file)?.id))
     }
 
@@ -168,11 +173,15 @@ impl Since {
         let of_tests = old.files.delta(&new.files);
         let of_leftovers = then.leftovers.delta(&now.leftovers);
         let of_sets = old.sets.iter().chain(&new.sets).flat_map(|set| set.inputs.iter());
+        let others = of_sets.chain(old.metafiles.iter()).chain(new.metafiles.iter());
         let listed = of_tests.iter().map(|it| it.path).chain(of_leftovers.iter().map(|it| it.path));
         let mut changes = Changes::default();
-        for file in listed.chain(of_sets.map(|file| file.path.as_str())) {
+        for file in listed.chain(others.map(|file| file.path.as_str())) {
             let (before, after) = (then.id_of(file), now.id_of(file));
             if before != after {
+                if before.is_some_and(|id| id.ends_with(LINK_MARK)) {
+                    changes.moved_link = Some(file.into());
+                }
                 changes.add_file(file, before.is_none() || after.is_none());
             }
         }

@@ -54,6 +54,8 @@ impl Facts {
         let holds = match seen.and_then(|now| are_equal(then, now)) {
             Some(is_same) => Some(is_same),
             None if fact.is_in_repository() && !is_left_to_the_lists(used, seen.is_some()) => None,
+            // The rig's report may be older than the workspace that the asker has.
+            None if fact.is_beside_repository() && seen.is_some() => None,
             None => {
                 let (mut theirs, mut ours) = (Vec::new(), None);
                 for report in reports {
@@ -85,8 +87,9 @@ impl Facts {
                     .because(format!("{}, which {by} {verb}, changed", fact.describe())),
             ),
             None => Some(Why::Surroundings.because(format!(
-                "{}, which {by} {verb}, cannot be checked from here",
-                fact.describe()
+                "{}, which {by} {verb}, cannot be checked from here{}",
+                fact.describe(),
+                if seen.is_some() && then.contains(':') { " without TESTSIEVE_KEY" } else { "" }
             ))),
         }
     }
@@ -94,6 +97,7 @@ impl Facts {
 
 /// An asker without a checkout still has the lists, in which most new files would show.
 fn is_left_to_the_lists(used: &Use, has_checkout: bool) -> bool {
-    let is_about_presence = used.0 == Kind::Folder || [ABSENT, "dir"].contains(&used.value());
+    let is_about_presence = [Kind::Folder, Kind::Remainder].contains(&used.0)
+        || [ABSENT, "dir"].contains(&used.value());
     !has_checkout && is_about_presence && !classify::is_source(&used.1)
 }

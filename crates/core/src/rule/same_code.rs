@@ -1,24 +1,33 @@
 //! Whether all that a test used in an earlier run is unchanged: its code, its files and its tools.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::changes::Touched;
-use super::evidence::{Evidence, Need, Past, Present, Since};
+use super::evidence::{Evidence, Listed, Need, Past, Present, Since};
 use super::facts::reporters;
 use crate::observation::{Kind, Observation, Use};
 use crate::plan::Unit;
 use crate::{Digest, Reason, Why, reason};
 
+const OF_RIG: &str = "rig/";
 const UNOBSERVED: &str = "its pass was not observed, so any test file counts";
 
 /// Many units share a group of uses, which is therefore checked once for each output.
 #[derive(Default)]
 pub struct Checked {
     by_lists: HashMap<(usize, Digest), Rc<Touched>>,
-    by_facts: HashMap<(Digest, usize, String, String), Rc<[Reason]>>,
+    by_facts: HashMap<(Digest, usize, String, String), Rc<Outside>>,
+}
+
+/// What one group of uses says of the things outside the checkout.
+struct Outside {
+    reasons: Vec<Reason>,
+    /// It is from `testsieve run`.
+    has_settings: bool,
 }
 
 impl Checked {
@@ -33,8 +42,14 @@ impl Checked {
         let (groups, is_observed) = groups_of(unit, past, present);
         let mut reasons =
             self.in_checkout(unit, (&groups, is_observed), &past.since, present, evidence)?;
+        let mut had_steps = false;
         for digest in groups {
-            reasons.extend_from_slice(&self.outside(digest, past, present, evidence)?);
+            let outside = self.outside(digest, past, present, evidence)?;
+            reasons.extend_from_slice(&outside.reasons);
+            had_steps |= outside.has_settings;
+        }
+        if !had_steps {
+            reasons.extend(missed_setting(&past.since, is_observed, present));
         }
         reasons.extend(changed_predecessors(unit, past, present));
         reasons.dedup();
@@ -101,7 +116,7 @@ impl Checked {
         past: &Past,
         present: &Present,
         evidence: &Evidence,
-    ) -> Result<Rc<[Reason]>, Need> {
+    ) -> Result<Rc<Outside>, Need> {
         let host = past.observation.as_ref().map(|it| it.host.clone()).unwrap_or_default();
         let since = std::sync::Arc::as_ptr(&past.since).addr();
         let key = (digest, since, host, past.origin.rig.clone());
@@ -118,8 +133,10 @@ impl Checked {
             _ if !then.is_fact(used) => None,
             _ => present.facts.objection(used, past.origin.selected_at, &made_by),
         };
-        let reasons = uses.iter().flat_map(|uses| uses.iter()).filter_map(objection);
-        Ok(self.by_facts.entry(key).or_insert(reasons.take(100).collect()).clone())
+        let uses = || uses.iter().flat_map(|uses| uses.iter());
+        let reasons = uses().filter_map(objection).take(100).collect();
+        let outside = Outside { reasons, has_settings: uses().any(|it| it.0 == Kind::Setting) };
+        Ok(self.by_facts.entry(key).or_insert(outside.into()).clone())
     }
 }
 
@@ -132,18 +149,35 @@ fn touch(used: &Use, since: &Since, present: &Present, touched: &mut Touched) {
         return since.changes.touch(used, |file| since.then.is_compiled(file), touched);
     }
     // A run is held against its own profile's steps. A rig is held against its own settings.
-    let (place, key) = used.1.rsplit_once('/').unwrap_or_default();
-    let is_of_rig = used.1.starts_with("rig/");
-    let now = match &present.profile {
-        Some(profile) if !is_of_rig => format!("{profile}/{key}"),
+    let now = match (&present.profile, used.1.rsplit_once('/')) {
+        (Some(profile), Some((_, key))) if !used.1.starts_with(OF_RIG) => {
+            format!("{profile}/{key}")
+        }
         _ => used.1.clone(),
     };
     if since.then.plan.settings.get(&used.1) != present.listed.plan.settings.get(&now) {
-        touched.reasons.push(Why::Configuration.because(match place {
-            _ if is_of_rig => format!("the variables of the rig {}", &used.1["rig/".len()..]),
-            "" => format!("`{key}` under [run]"),
-            profile => format!("`{key}` of the profile {profile}"),
-        }));
+        touched.reasons.push(Why::Configuration.because(describe_setting(&used.1)));
+    }
+}
+
+/// For a pass that `run` did not make. Its pipeline may have had the steps and the rig variables of
+/// its day, but if it was observed, nothing of theirs was.
+fn missed_setting(since: &Since, is_observed: bool, present: &Present) -> Option<Reason> {
+    let (then, now) = (&since.then.plan.settings, &present.listed.plan.settings);
+    if let Some(name) = then.keys().chain(now.keys()).find(|it| then.get(*it) != now.get(*it)) {
+        return Some(Why::Configuration.because(describe_setting(name)));
+    }
+    let profile = present.profile.as_ref().filter(|_| is_observed)?;
+    let steps = ["set-up", "rig-set-up"].map(|key| format!("{profile}/{key}"));
+    let step = steps.iter().find(|step| now.contains_key(*step))?;
+    Some(Why::Surroundings.because(format!("its pass was made without {}", describe_setting(step))))
+}
+
+fn describe_setting(name: &str) -> String {
+    match (name.strip_prefix(OF_RIG), name.rsplit_once('/').unwrap_or_default()) {
+        (Some(rig), _) => format!("the variables of the rig {rig}"),
+        (None, ("", key)) => format!("`{key}` under [run]"),
+        (None, (profile, key)) => format!("`{key}` of the profile {profile}"),
     }
 }
 
@@ -154,7 +188,8 @@ fn blunt_rule<'a>(
     present: &'a Present,
 ) -> impl Iterator<Item = &'a str> {
     let (then, now) = (&since.then.plan, &present.listed.plan);
-    let own = now.suites_before(unit).chain([unit.suite]).map(|suite| &*now.suites[suite].path);
+    let earlier = present.listed.earlier_suites.of_unit(now, unit);
+    let own = earlier.into_iter().chain([unit.suite]).map(|suite| &*now.suites[suite].path);
     let own: Vec<&str> = own.collect();
     since.test_files.iter().map(String::as_str).filter(move |file| {
         own.contains(file) || !(then.is_absent_or_separate(file) && now.is_absent_or_separate(file))
@@ -166,7 +201,7 @@ fn groups_of(unit: &Unit, past: &Past, present: &Present) -> (Vec<Digest>, bool)
     let plan = &present.listed.plan;
     let own = past.observation.as_ref().and_then(|it| it.of_unit(plan, unit));
     let (mut groups, mut is_observed) = own.unwrap_or_default();
-    for suite in plan.suites_before(unit) {
+    for suite in present.listed.earlier_suites.of_unit(plan, unit) {
         let uses = |it: &Observation| {
             let uses = it.suites.get(&plan.suites[suite].path)?;
             Some((uses.all().map(|at| it.groups[at]).collect::<Vec<_>>(), uses.is_partial))
@@ -182,22 +217,18 @@ fn groups_of(unit: &Unit, past: &Past, present: &Present) -> (Vec<Digest>, bool)
 
 /// The tests of the sets that a unit comes after count for it like its own.
 fn changed_predecessors(unit: &Unit, past: &Past, present: &Present) -> Vec<Reason> {
-    let (then, now) = (&past.since.then.plan, &present.listed.plan);
-    let codes = |plan: &crate::plan::Plan, set: &str| {
-        let unit =
-            plan.sets.iter().position(|it| it.name == set).map(|set| Unit { set, ..unit.clone() });
-        let suites = unit.iter().flat_map(|unit| plan.suites_before(unit));
-        let code = |at: usize| {
-            let suite = &plan.suites[at];
-            (suite.path.clone(), suite.tests.iter().map(|test| test.code).collect::<Vec<_>>())
-        };
-        suites.map(code).collect::<std::collections::BTreeSet<_>>()
+    let (then, now) = (&*past.since.then, &*present.listed);
+    let followers = now.earlier_suites.followers(&now.plan, unit);
+    let codes = |listed: &Listed| -> BTreeSet<(String, Vec<Digest>)> {
+        let names = followers.iter().map(|set| &now.plan.sets[*set].name);
+        let sets = names.filter_map(|name| listed.plan.sets.iter().position(|it| it.name == *name));
+        let suites = sets.flat_map(|set| listed.earlier_suites.of_set(set));
+        let suites = suites.map(|at| &listed.plan.suites[at]);
+        suites
+            .map(|it| (it.path.clone(), it.tests.iter().map(|test| test.code).collect()))
+            .collect()
     };
-    let set = &now.sets[unit.set];
-    if set.after.is_empty() {
-        return Vec::new();
-    }
-    let (old, new) = (codes(then, &set.name), codes(now, &set.name));
+    let (old, new) = (codes(then), codes(now));
     let differing = old.symmetric_difference(&new);
     differing.map(|(path, _)| Why::TestChanged.at(path).with("which runs before it")).collect()
 }

@@ -31,7 +31,10 @@ Files
 Environment
     Get Environment Variable    REGION    north
     Scan
-    Evaluate    dict(os.environ)    modules=os
+    Evaluate    subprocess.run('true', env=dict(os.environ))    modules=os,subprocess
+    Log Environment Variables
+Copy
+    Get Environment Variables
 Everything
     Get Variables
 ";
@@ -74,6 +77,7 @@ fn each_test_counts_with_what_it_looked_up() {
             .lacks("variable URL, given MODE, env PORT, variable TEST_TAGS");
         assert!(tests["Files"].value("file data/real.txt").starts_with('!'));
         tests["Environment"].has("env REGION = -, env LAB_1").lacks("env UNRELATED");
+        tests["Copy"].has("env UNRELATED");
         tests["Everything"].has("variable *, given MODE, env OTHER");
     });
 }

@@ -55,7 +55,7 @@ fn a_test_counts_with_whoever_made_what_it_reads() {
         let provider = "file tests/a.robot by tests/a.robot";
         let seed = "file seed.txt by tests/a.robot";
         tests["Reads Variable"].has(provider).has("env FOR_VARIABLE by tests/a.robot").lacks(seed);
-        tests["Reads Environment"].has(provider).has("env FOR_ENVIRONMENT").lacks("env TOKEN");
+        tests["Reads Environment"].has(provider).has("env FOR_ENVIRONMENT, env TOKEN");
         tests["Reads File"].has(provider).has(seed).has("file made/key.txt = ");
         tests["Reads Nothing"].lacks(provider).lacks(seed);
         tests["Reads List"].has("env FOR_LIST").lacks("env LIBRARY");

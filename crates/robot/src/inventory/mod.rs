@@ -5,6 +5,7 @@ mod cells;
 mod discovery;
 mod named;
 mod pieces;
+mod python;
 mod robot_file;
 mod setters;
 mod tags;
@@ -17,7 +18,7 @@ use rayon::prelude::*;
 use robot_file::Outline;
 use testsieve_core::config::SuiteFormats;
 use testsieve_core::suite::{Inventory, Part, Piece, Suite, Test};
-use testsieve_core::{Digest, Fields, path};
+use testsieve_core::{Digest, Fields, path, secret};
 
 /// Robot reads these, but not as plain text.
 const FOREIGN_FORMATS: &[&str] = &["rst", "rest", "md", "markdown", "rbt", "rsrc", "json"];
@@ -67,7 +68,6 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
             (all, words.add(others))
         });
     let mut outlines: BTreeMap<&str, Outline> = outlines.into_iter().collect();
-    setters::spread(outlines.values_mut().collect());
     candidates
         .retain(|it| !outlines[it.path].tests.is_empty() || outlines[it.path].doubt.is_some());
 
@@ -81,9 +81,26 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     // Every run changes such a file.
     listed.retain(|file| !path::has_extension(file, &["log"]) || source.is_tracked(file));
 
+    let python = listed.par_iter().filter(|file| file.ends_with(".py")).filter_map(|file| {
+        Some((*file, python::outline(&String::from_utf8_lossy(&source.read(file).ok()?))?))
+    });
+    let mut libraries: Vec<(&str, Outline)> = python.collect();
+    setters::spread(
+        outlines.values_mut().chain(libraries.iter_mut().map(|it| &mut it.1)).collect(),
+    );
+    for (_, library) in &mut libraries {
+        library.pieces.retain(|(label, _)| matches!(Piece::of(label), Piece::Global(_)));
+    }
+
     let files: Vec<String> = listed.into_iter().map(str::to_owned).collect();
     let index = |file: &str| files.partition_point(|own| own.as_str() < file) as u32;
-    let readable = outlines.iter().filter(|(_, outline)| outline.doubt.is_none());
+    // A piece's digest would give a secret away, so such a file counts as a whole.
+    let may_hold_secret = |file: &str| {
+        !source.is_tracked(file)
+            && source.read(file).is_ok_and(|content| secret::may_be_in_file(file, &content))
+    };
+    let all = outlines.iter().chain(libraries.iter().map(|(file, outline)| (file, outline)));
+    let readable = all.filter(|(file, outline)| outline.doubt.is_none() && !may_hold_secret(file));
     let mut parts: Vec<Part> = readable
         .flat_map(|(file, outline)| {
             let (file, pieces) = (index(file), outline.pieces.iter().cloned());

@@ -86,10 +86,8 @@ impl Drafts {
                         .contains(&name.trim_start_matches("operatingsystem.")) =>
                     {
                         let count = if name.contains("remove") { usize::MAX } else { 1 };
-                        for name in cells[at + 1..].iter().take(count) {
-                            self.lasting
-                                .push((Piece::Global(&format!("${{{name}}}")).label(), piece));
-                        }
+                        let names = cells[at + 1..].iter().take(count);
+                        names.for_each(|name| self.note_global(piece, name));
                         continue;
                     }
                     _ => continue,
@@ -99,6 +97,11 @@ impl Drafts {
             let label = if is_global { Piece::Global(name) } else { Piece::Variable(name) }.label();
             self.lasting.push((label, piece));
         }
+    }
+
+    /// The bare name of a Robot variable, or that of an environment variable.
+    pub fn note_global(&mut self, piece: usize, name: &str) {
+        self.lasting.push((Piece::Global(&format!("${{{name}}}")).label(), piece));
     }
 
     /// Reserved tags, which documentation can give too, change how Robot runs, and inline Python

@@ -14,6 +14,7 @@ mod hub;
 mod inputs;
 mod measure;
 pub mod mutants;
+mod observing;
 mod record;
 mod robot;
 mod run;
@@ -42,6 +43,7 @@ const JOBS: &[(&str, Job)] = &[
     ("eiffel", eiffel::run),
     ("http", http::run),
     ("robot", robot::run),
+    ("observing", observing::run),
     ("run", run::run),
     ("build", build::run),
     ("snapshots", snapshots::run),

@@ -1,0 +1,41 @@
+"""Where else a child may read. Not every folder can be watched, so its command leads the way."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+
+from .places import NEVER, REPOSITORY, SITE_FOLDERS, Places, is_below
+
+# Every program on the machine reads there.
+_SYSTEM = ("/bin", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/var")
+_LIBRARIES = ("lib/python*", "local/lib/python*")
+
+
+def around(folder: str, places: Places) -> list[str]:
+    """The folder itself, and the repository's sibling that holds it."""
+    folder, root = os.path.realpath(folder), os.path.realpath(places.root)
+    is_too_wide = any(is_below(own, folder) for own in (root, places.home, places.temporary))
+    if is_too_wide or places.area(folder) in (REPOSITORY, NEVER):
+        return []
+    parent = os.path.dirname(root)
+    if parent != os.sep and is_below(folder, parent):
+        return [folder, os.path.join(parent, os.path.relpath(folder, parent).split(os.sep)[0])]
+    return [] if any(is_below(folder, own) for own in _SYSTEM) else [folder]
+
+
+def is_python(program: str) -> bool:
+    return bool(re.fullmatch(r"python[\d.]*", os.path.basename(program)))
+
+
+def packages_of(python: str, places: Places) -> list[str]:
+    """Robot's own too, since the program may be a shim that leads to them."""
+    prefixes = os.path.dirname(os.path.dirname(python)), os.path.join(places.home, ".local")
+    patterns = [
+        os.path.join(glob.escape(prefix), library, site)
+        for prefix in prefixes
+        for library in _LIBRARIES
+        for site in SITE_FOLDERS
+    ]
+    return [*places.search_path, *(found for own in patterns for found in glob.glob(own))]

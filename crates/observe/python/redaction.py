@@ -1,0 +1,43 @@
+"""Keeps secrets out of names: a library may try a password as a path, or as a keyword."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from .digests import is_named_as_secret
+from .environment import is_counted
+
+_SHORTEST = 4
+# What testsieve takes for any name of that kind.
+_ANY = {"keyword": "${any}", "variable": "*"}
+
+
+class Redaction:
+    def __init__(self) -> None:
+        self._secrets: set[str] = set()
+        self.learn(pair for pair in os.environ.items() if is_counted(pair[0]))
+
+    def learn(self, variables: Iterable[tuple[str, Any]]) -> None:
+        for name, value in variables:
+            is_typed = type(value).__name__ == "Secret"
+            text = value.value if is_typed else value
+            may_be_one = type(text) is str and len(text) >= _SHORTEST
+            if may_be_one and (is_typed or is_named_as_secret(name)):
+                self._secrets.add(text)
+
+    def _holds_secret(self, name: str) -> bool:
+        return any(secret in name for secret in self._secrets)
+
+    def wider_use(self, kind: str, name: str) -> tuple[str, str] | None:
+        """One that stands in for a use whose name holds a secret."""
+        if not (self._secrets and self._holds_secret(name)):
+            return None
+        if kind in _ANY:
+            return kind, _ANY[kind]
+        if not os.path.isabs(name) or os.path.exists(name):
+            return None
+        while not os.path.isdir(name):
+            name = os.path.dirname(name)
+        return "folder", name
