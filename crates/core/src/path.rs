@@ -8,6 +8,10 @@ pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+pub fn joined(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.into() } else { format!("{}/{name}", folder.trim_end_matches('/')) }
+}
+
 /// The folders above `path`, nearest first, ending with the root.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| parent(path))).skip(1)

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use testsieve_core::config::{Pattern, Patterns};
 use testsieve_core::path;
+pub use testsieve_core::path::joined as join;
 
 pub fn text_of(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
@@ -20,10 +21,6 @@ pub fn name_of(root: &Path, path: &Path) -> String {
 
 pub fn is_outside(name: &str) -> bool {
     Path::new(name).is_absolute() || path::is_within(name, "..")
-}
-
-pub fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.into() } else { format!("{}/{name}", folder.trim_end_matches('/')) }
 }
 
 /// When the file was last written, even by a tool that sets its modification time.
