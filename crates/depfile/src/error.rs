@@ -23,6 +23,9 @@ pub enum Cause {
     NotSourceDependencies,
     NotKbuild,
     NotNinjaDeps,
+    NotNinjaLog,
+    NotIar,
+    NotKeil,
 }
 
 impl ParseError {
@@ -44,6 +47,11 @@ impl fmt::Display for Cause {
             Self::NotSourceDependencies => "expected paths in `Data.Source` and `Data.Includes`",
             Self::NotKbuild => "expected Kbuild's `cmd_`, `source_` or `deps_` variable",
             Self::NotNinjaDeps => "expected the output of `ninja -t deps`",
+            Self::NotNinjaLog => "expected a record of Ninja's log, in version 3 or 4",
+            Self::NotIar => "expected the XML of IAR's `.dep`, with a table of all its paths",
+            Self::NotKeil => {
+                "expected a line of µVision's `.dep`, such as `I (main.h)(0x5F3A1B2C)`"
+            }
         })
     }
 }

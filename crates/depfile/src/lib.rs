@@ -5,12 +5,15 @@
 //! do not exist. A file that may have lost paths is an error, never a shorter list.
 
 mod error;
+mod iar;
 mod kbuild;
+mod keil;
 mod linker;
 mod make;
 mod msvc;
 mod names;
 mod ninja;
+mod ninja_log;
 mod path_list;
 mod rustc;
 mod text;
@@ -21,6 +24,7 @@ use std::borrow::Cow;
 pub use error::{Cause, ParseError};
 pub use names::has_depfile_name;
 pub use ninja::parse_ninja_deps;
+pub use ninja_log::parse_ninja_log;
 
 /// The syntax that a file was read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,8 +43,12 @@ pub enum Format {
     MsvcShowIncludes,
     /// MSVC's `/sourceDependencies`.
     MsvcJson,
-    /// The output of `ninja -t deps`.
+    /// The output of `ninja -t deps`, or the `.ninja_deps` behind it.
     NinjaLog,
+    /// IAR Embedded Workbench's `.dep`, of a whole project. `$PROJ_DIR$` comes back as `.`.
+    IarProject,
+    /// Keil µVision's `.dep`, of a whole target.
+    KeilProject,
 }
 
 /// The files that one build step read, and those it made from them.
@@ -50,8 +58,10 @@ pub struct Rule<'a> {
     pub targets: Vec<Cow<'a, str>>,
     /// May hold repeats, and paths that are only a possible reading of a line.
     pub prerequisites: Vec<Cow<'a, str>>,
-    /// Ninja's verdict that the list no longer describes the target. False in other formats.
+    /// Ninja's or IAR's verdict that the list no longer describes the target.
     pub stale: bool,
+    /// Which of an IAR project's configurations it belongs to. Zero in other formats.
+    pub configuration: usize,
 }
 
 /// A parsed dependency file.
@@ -80,6 +90,12 @@ fn parse_any_format<'a>(file_name: &str, text: &'a str) -> Result<Depfile<'a>, P
         // Automake's placeholder for a source that has not been compiled.
         "# dummy" => return Ok(depfile(Format::Make, Vec::new())),
         _ => {}
+    }
+    if keil::recognises(text) {
+        return Ok(depfile(Format::KeilProject, keil::parse(text)?));
+    }
+    if iar::recognises(text) {
+        return Ok(depfile(Format::IarProject, iar::parse(text)?));
     }
     if kbuild::recognises(file_name, text) {
         return Ok(depfile(Format::Kbuild, kbuild::parse(text)?));

@@ -33,5 +33,5 @@ pub fn parse(text: &str) -> Option<Rule<'_>> {
     }
     let prerequisites =
         prerequisites.into_iter().map(Cow::Borrowed).chain(other_readings).collect();
-    Some(Rule { targets: vec![Cow::Borrowed(target)], prerequisites, stale: false })
+    Some(Rule { targets: vec![Cow::Borrowed(target)], prerequisites, ..Rule::default() })
 }

@@ -8,7 +8,9 @@ const OUTPUT_EXTENSIONS: &[&str] = &["o", "obj", "d", "a", "so"];
 ///
 /// D, Pascal and Puppet sources share these extensions; [`parse`](crate::parse) refuses them.
 pub fn has_depfile_name(file_name: &str) -> bool {
-    matches!(extension(file_name), Some("d" | "pp" | "d_raw" | "Po" | "Plo"))
+    // IAR's editor keeps a `.pbi.dep` for each file that it has indexed.
+    matches!(extension(file_name), Some("d" | "pp" | "d_raw" | "Po" | "Plo" | "dep"))
+        && !file_name.ends_with(".pbi.dep")
         || has_kbuild_name(file_name)
 }
 
@@ -32,6 +34,10 @@ fn has_extension_in(path: &str, lists: &[&[&str]]) -> bool {
 
 pub fn is_source(path: &str) -> bool {
     has_extension_in(path, &[SOURCE_EXTENSIONS])
+}
+
+pub fn is_linkable(path: &str) -> bool {
+    has_extension_in(path, &[&["o", "obj", "r90", "a", "lib"]])
 }
 
 pub fn is_source_or_header(path: &str) -> bool {

@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<Vec<Rule<'_>>, ParseError> {
         let prerequisites = split_paths(paths);
         if !prerequisites.is_empty() {
             // There is one target, and rustc leaves its spaces bare.
-            rules.push(Rule { targets: vec![unescape(target)], prerequisites, stale: false });
+            rules.push(Rule { targets: vec![unescape(target)], prerequisites, ..Rule::default() });
         }
     }
     if rules.is_empty() {

@@ -1,5 +1,6 @@
 //! Holds the parsers against real tools, against samples of vendor formats, and against damage.
 
+mod ides;
 mod properties;
 mod real_tools;
 mod refusals;
