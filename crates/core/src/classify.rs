@@ -12,6 +12,37 @@ const BUILD_EXTENSIONS: &[&str] = &[
     "mk", "mak", "make", "cmake", "dts", "dtsi", "dtso", "overlay", "ld", "lds", "ldscript", "icf",
     "sct", "scat",
 ];
+/// Of IAR, Keil, SEGGER, Eclipse and those built on it, TI, Microchip, Renesas and Visual Studio.
+const IDE_PROJECTS: &[&str] = &[
+    "ewp",
+    "uvprojx",
+    "uvproj",
+    "uv2",
+    "cprj",
+    "emproject",
+    "cproject",
+    "projectspec",
+    "cproj",
+    "cppproj",
+    "mtpj",
+    "rcpe",
+    "vcxproj",
+];
+/// Workspaces, and what projects take options from. A debugger's settings (`.ewd`, `.uvoptx`) may
+/// steer the flashing, so they stay unclaimed.
+const IDE_COMPANIONS: &[&str] = &[
+    "eww",
+    "ewt",
+    "ipcf",
+    "custom_argvars",
+    "xcl",
+    "uvmpw",
+    "project",
+    "ccsproject",
+    "atsln",
+    "sln",
+];
+const CMSIS_PROJECTS: &[&str] = &[".csolution.yml", ".cproject.yml", ".clayer.yml"];
 const BUILD_NAMES: &[&str] = &["makefile", "gnumakefile", "kbuild", "kconfig"];
 
 /// A file that a compiler or assembler is started on.
@@ -24,7 +55,11 @@ pub fn is_source(file: &str) -> bool {
         && !is_build_file(file)
 }
 
-/// A make, CMake, Kconfig, device-tree or linker file.
+pub fn is_ide_project(file: &str) -> bool {
+    path::has_extension(file, IDE_PROJECTS)
+}
+
+/// A make, CMake, Kconfig, device-tree or linker file, or an IDE's project.
 pub fn is_build_file(file: &str) -> bool {
     let name = path::file_name(file);
     let templated =
@@ -40,6 +75,9 @@ pub fn is_build_file(file: &str) -> bool {
         || path::has_extension(templated, BUILD_EXTENSIONS)
         || matches!(name, "CMakeLists.txt" | "CMakePresets.json" | "defconfig")
         || name.ends_with("_defconfig")
+        || is_ide_project(templated)
+        || path::has_extension(name, IDE_COMPANIONS)
+        || CMSIS_PROJECTS.iter().any(|end| name.ends_with(end))
 }
 
 /// What a file is when no build, test or rule claims it, unless that is nothing.

@@ -9,7 +9,8 @@ use testsieve_core::{classify, path};
 
 use super::{Options, Source};
 
-const BUILD_TOOLS: [&str; 5] = ["make", "gmake", "cmake", "ninja", "west"];
+const BUILD_TOOLS: &[&str] = &["make", "gmake", "cmake", "ninja", "west"];
+const IDE_TOOLS: &[&str] = &["iarbuild", "uv4", "cbuild", "embuild", "msbuild"];
 /// The names in such a file count in turn.
 const SCRIPTS: &[&str] = &["py", "sh", "bash", "yaml", "yml", "json", "toml", "ini", "cfg", "gdb"];
 /// A larger file is bulk data.
@@ -89,7 +90,12 @@ pub fn named_files(
         let next = words_in(source, &unread);
         *words = std::mem::take(words).add(std::mem::replace(&mut fresh, next));
     }
-    if BUILD_TOOLS.iter().any(|tool| words.names.contains(*tool)) {
+    let is_build_tool = |name: &str| {
+        // Those of Windows are written in any letter case, and often with their extension.
+        let is_on_windows = |tool: &&str| tool.eq_ignore_ascii_case(path::stem(name));
+        BUILD_TOOLS.contains(&name) || IDE_TOOLS.iter().any(is_on_windows)
+    };
+    if words.names.iter().any(|name| is_build_tool(name)) {
         let build_files = source.paths().iter().filter(|file| classify::is_build_file(file));
         named.extend(build_files.map(ToString::to_string));
     }
