@@ -1,7 +1,7 @@
 //! Reads dependency files: which files each compile used, and whether the list can be believed.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
@@ -14,7 +14,7 @@ use testsieve_depfile::{Format, Rule};
 
 use crate::ids::Ids;
 use crate::resolve::{Base, Resolver, is_absolute};
-use crate::{Job, disk};
+use crate::{Job, disk, ide};
 
 /// Far above any compiler's output.
 const MOST_BYTES: u64 = 256 << 20;
@@ -62,6 +62,7 @@ pub fn read(
     depfiles: &[String],
     in_ninja_log: &(impl Fn(&str) -> bool + Sync),
 ) -> Listed {
+    let project_folders = &ide::project_folders(ids);
     let read_some = |depfiles: &[String]| {
         let resolver = Resolver::new(ids, &job.product.path_map);
         let mut reader = Reader {
@@ -71,6 +72,7 @@ pub fn read(
             used: Vec::new(),
             guessed: HashSet::default(),
             last_base: None,
+            project_folders,
             listed: Listed::default(),
         };
         for depfile in depfiles {
@@ -115,6 +117,7 @@ struct Reader<'a, 'ids> {
     guessed: HashSet<String>,
     /// Most compiles of a build run in one folder.
     last_base: Option<Base>,
+    project_folders: &'a [PathBuf],
     listed: Listed,
 }
 
@@ -123,32 +126,51 @@ impl Reader<'_, '_> {
         let file = self.job.repo.root().join(depfile);
         let folder = file.parent().unwrap_or(&file);
         if path::file_name(depfile) == disk::NINJA_LOG {
-            let log = ninja_deps(folder)?;
-            let base = self.resolver.base(folder);
-            for rule in
-                testsieve_depfile::parse_ninja_deps(&log).map_err(|error| error.to_string())?.rules
-            {
-                let object = disk::join(
-                    path::parent(depfile),
-                    rule.targets.first().map_or("", |target| target),
-                );
-                if in_ninja_log(&object) {
-                    let target = self
-                        .resolver
-                        .resolve(base, rule.targets.first().map_or("", |target| target));
-                    let reading = self.reading(base, &rule);
-                    self.take(object, &rule, Format::NinjaLog, target, &[reading], None);
-                }
-            }
-            return Ok(());
+            return self.read_ninja_log(depfile, in_ninja_log);
         }
         let (bytes, written) =
             disk::read_with_time(&file, MOST_BYTES).map_err(|error| error.to_string())?;
         let text = bytes.to_str_lossy();
-        let parsed = testsieve_depfile::parse(depfile, &text).map_err(|error| error.to_string())?;
+        let mut parsed =
+            testsieve_depfile::parse(depfile, &text).map_err(|error| error.to_string())?;
+        ide::keep_built_configurations(&mut parsed.rules, |rule| {
+            let base = self.resolver.base(folder);
+            let target = rule.targets.first().and_then(|it| self.resolver.resolve(base, it));
+            target.is_some_and(|target| in_ninja_log(&self.resolver.found[target].name))
+        });
         for rule in &parsed.rules {
             let (target, readings) = self.locate(rule, folder);
             self.take(depfile.into(), rule, parsed.format, target, &readings, Some(written));
+        }
+        Ok(())
+    }
+
+    /// Only Ninja knows which targets its build still has. Without it, the whole log counts.
+    fn read_ninja_log(&mut self, log: &str, wanted: &impl Fn(&str) -> bool) -> Result<(), String> {
+        let file = self.job.repo.root().join(log);
+        let folder = file.parent().unwrap_or(&file);
+        let (printed, raw);
+        let (parsed, written) = if let Some(text) = ninja_deps(folder) {
+            printed = text;
+            (testsieve_depfile::parse_ninja_deps(&printed), None)
+        } else {
+            raw = disk::read_with_time(&file, MOST_BYTES).map_err(|error| error.to_string())?;
+            (testsieve_depfile::parse_ninja_log(&raw.0), Some(raw.1))
+        };
+        let base = self.resolver.base(folder);
+        for mut rule in parsed.map_err(|error| error.to_string())?.rules {
+            let named = rule.targets.first().map_or("", |target| target);
+            let (in_folder, target) =
+                (disk::join(path::parent(log), named), self.resolver.resolve(base, named));
+            let object = match target.filter(|_| is_absolute(named)) {
+                Some(target) => self.resolver.found[target].name.clone(),
+                None => in_folder.clone(),
+            };
+            if wanted(&object) || wanted(&in_folder) {
+                rule.stale |= target.is_none();
+                let reading = self.reading(base, &rule);
+                self.take(object, &rule, Format::NinjaLog, target, &[reading], written);
+            }
         }
         Ok(())
     }
@@ -171,8 +193,11 @@ impl Reader<'_, '_> {
         let around = folder
             .ancestors()
             .take_while(|folder| folder.starts_with(root) || !root.starts_with(folder));
-        let mut bases: Vec<Base> =
-            around.chain([self.job.cwd, root]).map(|folder| self.resolver.base(folder)).collect();
+        let projects = self.project_folders.iter().map(PathBuf::as_path);
+        let beside =
+            projects.filter(|it| it.parent().is_some_and(|above| folder.starts_with(above)));
+        let folders = around.chain(beside).chain([self.job.cwd, root]);
+        let mut bases: Vec<Base> = folders.map(|folder| self.resolver.base(folder)).collect();
         let target = written.and_then(|target| {
             bases.iter().find_map(|base| Some((*base, self.resolver.resolve(*base, target)?)))
         });
@@ -313,16 +338,8 @@ fn is_expected_to_be_missing(file: &str, rule: &Rule, format: Format) -> bool {
 }
 
 /// Ninja deletes each dependency file once it is in its log.
-fn ninja_deps(folder: &Path) -> Result<String, String> {
+fn ninja_deps(folder: &Path) -> Option<String> {
     let run = |program| Command::new(program).args(["-t", "deps"]).current_dir(folder).output();
-    let output = run("ninja")
-        .or_else(|_| run("ninja-build"))
-        .map_err(|error| format!("cannot run `ninja -t deps`: {error}"))?;
-    if !output.status.success() {
-        return Err(format!(
-            "`ninja -t deps` failed: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        ));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    let output = run("ninja").or_else(|_| run("ninja-build")).ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -165,7 +165,9 @@ fn choose(
         |log: &str| objects.iter().any(|object| path::is_within(object, path::parent(log)));
     let is_chosen = |file: &&String| {
         if path::file_name(file) == disk::NINJA_LOG {
-            has_objects(file)
+            // IAR's log has no build.ninja, and its objects may lie anywhere.
+            let is_alone = || !ids.root().join(file).with_file_name("build.ninja").exists();
+            has_objects(file) || (chosen(file) && is_alone())
         } else {
             disk::is_depfile(file) && chosen(file)
         }

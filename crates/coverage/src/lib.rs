@@ -6,6 +6,7 @@ pub mod child;
 mod depfiles;
 mod discover;
 pub mod disk;
+mod ide;
 mod ids;
 mod memory;
 mod mentions;

@@ -11,6 +11,7 @@ use testsieve_core::classify;
 use testsieve_core::file_list::LINK_MARK;
 
 use crate::disk;
+use crate::ide::Spellings;
 use crate::ids::Ids;
 
 /// As in the kernel.
@@ -35,6 +36,7 @@ pub struct Resolver<'a, 'ids> {
     bases: Vec<PathBuf>,
     base_ids: HashMap<PathBuf, Base>,
     folders: HashMap<PathBuf, Option<(PathBuf, Vec<String>)>>,
+    spellings: Spellings,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,6 +53,7 @@ impl<'a, 'ids> Resolver<'a, 'ids> {
             bases,
             base_ids: HashMap::default(),
             folders: HashMap::default(),
+            spellings: Spellings::default(),
         }
     }
 
@@ -73,9 +76,10 @@ impl<'a, 'ids> Resolver<'a, 'ids> {
         }
         let folder = self.bases[base].clone();
         let found = match self.mapped(written) {
-            Some(mapped) => self.look(&mapped),
+            Some(mapped) => self.look(&mapped).or_else(|| self.look_as_windows(&mapped)),
             None => self.look(&folder.join(written)).or_else(|| {
-                self.look(&folder.join(written.contains('\\').then(|| written.replace('\\', "/"))?))
+                let with_slashes = written.contains('\\').then(|| written.replace('\\', "/"))?;
+                self.look_as_windows(&folder.join(with_slashes))
             }),
         };
         let index = found.map(|found| {
@@ -95,6 +99,11 @@ impl<'a, 'ids> Resolver<'a, 'ids> {
                 head.eq_ignore_ascii_case(from.trim_end_matches('/')) && rest.starts_with('/');
             matches.then(|| self.ids.root().join(to).join(rest.trim_start_matches('/')))
         })
+    }
+
+    fn look_as_windows(&mut self, path: &Path) -> Option<Found> {
+        let spelt = self.spellings.of(path)?;
+        self.look(&spelt)
     }
 
     fn look(&mut self, path: &Path) -> Option<Found> {
