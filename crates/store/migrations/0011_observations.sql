@@ -6,6 +6,9 @@ CREATE TABLE observations (
 );
 CREATE INDEX observations_by_product ON observations (product, output);
 
+-- Recent builds show which changes left an image as it was.
+CREATE INDEX builds_by_time ON builds (product, component, received_at);
+
 -- The otherwise unclaimed files that tests used.
 CREATE TABLE test_claims (
     path TEXT NOT NULL,

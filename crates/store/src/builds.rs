@@ -38,6 +38,17 @@ impl Ledger<'_> {
         Ok(builds)
     }
 
+    /// Newest first.
+    pub fn recent_builds(
+        &mut self,
+        product: &str,
+        component: &str,
+        most: i64,
+    ) -> Result<Vec<Build>> {
+        let sql = "SELECT json FROM builds WHERE product = $1 AND component = $2 ORDER BY received_at DESC LIMIT $3";
+        self.0.all(sql, &values![product, component, most], build)
+    }
+
     pub fn latest_builds(&mut self, product: &str) -> Result<Vec<Build>> {
         self.0.all(
             "SELECT json FROM latest_builds WHERE product = $1 ORDER BY component",
