@@ -1,14 +1,16 @@
 //! What changed between the frame of a pass and today's.
 
+pub mod blame;
 mod test_code;
 
 use std::collections::BTreeMap;
 
-use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen, Use};
+use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen};
 use crate::classify::{self, Leftover, Leftovers};
 use crate::file_list::{Difference, SUBMODULE_MARK};
 use crate::rule::evidence::ChangedLeftover;
-use crate::{File, FileList, Reason, Why, reason};
+use crate::{FileList, Reason, Why, reason};
+use blame::{Suspects, Witness};
 pub use test_code::{set_input_changes, test_changes};
 
 pub const NO_SOURCE_CHANGED: &str = "no source did; `testsieve doctor` looks for stamps";
@@ -108,35 +110,21 @@ fn firmest_claim(difference: &Difference<Leftover>, claims: &[Claim]) -> Option<
 pub fn build_changes(
     then: (&Build, &Coverage, &FileList),
     now: (&Build, &Coverage, &FileList),
+    witnesses: &[Witness],
 ) -> Vec<Reason> {
-    let (mut tracked, mut generated) = (Vec::new(), Vec::new());
-    let mut delta = then.1.delta(now.1);
-    // A file can join or leave the coverage without having changed.
-    delta.sort_by_key(|difference| difference.old.is_none() || difference.new.is_none());
-    for difference in delta {
-        // Git's reads come and go between builds, and an image does not move with them.
-        let is_firm = |file: &&File<Use>| file.role.seen != Seen::Perhaps;
-        let by_image = matches!(now.0.facts.fingerprint, Fingerprint::Image(_));
-        let Some(file) = difference
-            .new
-            .iter()
-            .chain(&difference.old)
-            .copied()
-            .find(|file| !by_image || is_firm(file))
-        else {
-            continue;
-        };
-        let is_tracked = file.role.tracked;
-        if is_tracked { &mut tracked } else { &mut generated }
-            .push(Why::ProductChanged.at(difference.path));
-    }
-    let mut reasons = if tracked.is_empty() { generated } else { tracked };
+    let by_image = matches!(now.0.facts.fingerprint, Fingerprint::Image(_));
+    let suspects = Suspects::between(then.1, (now.1, now.2), by_image, witnesses);
+    let at = |files: &[&str]| Vec::from_iter(files.iter().map(|it| Why::ProductChanged.at(*it)));
     let recipe = then.2.delta(now.2);
-    if reasons.is_empty() {
-        let parts = recipe.iter().filter(|part| !part.path.starts_with(SYMBOL));
-        reasons.extend(parts.map(|part| Why::ProductChanged.because(part.path)));
-    }
-    if reasons.is_empty() && matches!(now.0.facts.fingerprint, Fingerprint::Image(_)) {
+    let parts = recipe.iter().filter(|part| !blame::only_explains(part.path));
+    let parts = Vec::from_iter(parts.map(|part| Why::ProductChanged.because(part.path)));
+    let likeliest_first = if suspects.commented.is_empty() {
+        [at(&suspects.tracked), at(&suspects.generated), parts]
+    } else {
+        [at(&suspects.tracked), parts, at(&suspects.commented)]
+    };
+    let mut reasons = likeliest_first.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+    if reasons.is_empty() && by_image {
         let before = &then.0.facts.artifacts;
         let moved = now
             .0

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use testsieve_core::build::Coverage;
 use testsieve_core::frame::Frame;
 use testsieve_core::plan::Unit;
-use testsieve_core::{FileList, Reason, Why, compare, reason, time};
+use testsieve_core::{Reason, Why, compare, reason, time};
 use testsieve_store::SuiteRow;
 
+use crate::blame;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
@@ -86,12 +86,7 @@ impl Earlier {
             };
             inputs.push((old.checkout.inputs, new.checkout.inputs));
             if old.facts.fingerprint != new.facts.fingerprint {
-                let coverages = [judge.load::<Coverage>(old.coverage)?, judge.load(new.coverage)?];
-                let recipes = [judge.load::<FileList>(old.recipe)?, judge.load(new.recipe)?];
-                changes.extend(compare::build_changes(
-                    (old, &coverages[0], &recipes[0]),
-                    (new, &coverages[1], &recipes[1]),
-                ));
+                changes.extend(blame::reasons(judge, old, new)?);
             }
         }
         inputs.dedup();

@@ -4,6 +4,7 @@
 mod accounts;
 mod admin;
 mod announce;
+mod blame;
 mod builds;
 mod by_function;
 mod by_revision;

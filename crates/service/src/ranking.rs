@@ -18,6 +18,7 @@ use testsieve_rank::assess::{Candidate, Context, assess, needs_habits};
 use testsieve_rank::predict::{Estimate, Question};
 use testsieve_rank::track::Track;
 
+use crate::blame;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 use crate::learn::Known;
@@ -234,7 +235,8 @@ fn owed_tests(plan: &Plan, decided: &[(&Unit, Decision)]) -> (Vec<Owed>, Vec<Vec
     (owed, units_of)
 }
 
-/// The files, and the functions, that changed since the product's last tested build.
+/// The files, and the functions, that changed since the product's last tested build. A source
+/// counts only if it may have moved the image.
 fn changes(
     judge: &mut Judge,
     then: Option<&Frame>,
@@ -247,14 +249,7 @@ fn changes(
         if let Some(old) =
             then.build_of(&new.facts.component).filter(|old| old.coverage != new.coverage)
         {
-            let [old, new] = [old, new]
-                .map(|build| judge.load::<testsieve_core::build::Coverage>(build.coverage));
-            let (old, new) = (old?, new?);
-            let tracked = old
-                .delta(&new)
-                .into_iter()
-                .filter(|it| it.new.or(it.old).is_some_and(|file| file.role.tracked));
-            changes.extend(tracked.map(|file| file.path.to_owned()));
+            changes.extend(blame::tracked_files(judge, old, new)?);
         }
     }
     if then.checkout.plan != now.checkout.plan {

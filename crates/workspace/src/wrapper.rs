@@ -170,7 +170,8 @@ impl Survey<'_> {
     fn keep(&self, target: Target, mut observation: Observation) -> Result<Built> {
         let workspace = self.workspace;
         let mut warnings = std::mem::take(&mut observation.warnings);
-        let record = self.record(target, observation)?;
+        let mut record = self.record(target, observation)?;
+        self.note_comment_changes(&mut record);
         let facts = &record.facts;
         let for_hook = || {
             let uncommitted = self.uncommitted.clone().unwrap_or_default();

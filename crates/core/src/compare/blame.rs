@@ -1,0 +1,99 @@
+//! Which of the files that differ between two builds moved the image. This only words a decision.
+
+use crate::build::{Build, Coverage, Fingerprint, SYMBOL, Seen};
+use crate::{Digest, File, FileList};
+
+/// Starts a recipe entry which says that a source differs from an earlier one only in comments.
+const COMMENTED: &str = "comments since ";
+/// Each costs the reading of a coverage.
+const MOST_WITNESSES: usize = 16;
+
+/// The fingerprint and the coverage of some build of the product.
+pub type Witness<'a> = (Digest, &'a Coverage);
+
+/// The recipe entry for a source that had the same code when its id was `old`.
+pub fn comment_change(file: &str, old: &str) -> File {
+    File::new(format!("{COMMENTED}{old} {file}"), "", ())
+}
+
+/// Whether a recipe entry is no ingredient of the build.
+pub fn only_explains(entry: &str) -> bool {
+    entry.starts_with(SYMBOL) || entry.starts_with(COMMENTED)
+}
+
+/// Those of the `recent` builds, newest first, that share their image with another, as the digests
+/// of their fingerprint and coverage. `then` and `now` are among them.
+pub fn witnesses(then: &Build, now: &Build, recent: &[Build]) -> Vec<(Digest, Digest)> {
+    let since = recent.iter().filter(|build| build.facts.built_at >= then.facts.built_at);
+    let mut known: Vec<(Digest, Digest)> = Vec::new();
+    for build in [then, now].into_iter().chain(since) {
+        if let Fingerprint::Image(image) = build.facts.fingerprint
+            && !known.contains(&(image, build.coverage))
+        {
+            known.push((image, build.coverage));
+        }
+    }
+    let has_twin = |(image, _): &&(Digest, Digest)| {
+        known.iter().filter(|(other, _)| other == image).count() > 1
+    };
+    known.iter().filter(has_twin).take(MOST_WITNESSES).copied().collect()
+}
+
+/// The changed files that no build has cleared.
+#[derive(Default)]
+pub struct Suspects<'a> {
+    pub tracked: Vec<&'a str>,
+    /// Changed only in comments, which moves an image through `__LINE__` at most.
+    pub commented: Vec<&'a str>,
+    pub generated: Vec<&'a str>,
+}
+
+impl<'a> Suspects<'a> {
+    pub fn between(
+        then: &'a Coverage,
+        (now, recipe): (&'a Coverage, &FileList),
+        by_image: bool,
+        witnesses: &[Witness],
+    ) -> Self {
+        let mut suspects = Self::default();
+        let mut delta = then.delta(now);
+        // A file can join or leave the coverage without having changed.
+        delta.sort_by_key(|difference| difference.old.is_none() || difference.new.is_none());
+        for difference in delta {
+            let path = difference.path;
+            // Git's reads come and go between builds, and an image does not move with them.
+            let mut sides = difference.new.into_iter().chain(difference.old);
+            let Some(file) = sides.find(|it| !by_image || it.role.seen != Seen::Perhaps) else {
+                continue;
+            };
+            let [old, new] = [difference.old, difference.new].map(|it| it.map(|it| &*it.id));
+            let harmless = harmless_versions(path, old, witnesses);
+            let is_commented = |old: &&str| recipe.find(&comment_change(path, old).path).is_some();
+            if harmless.contains(&new) {
+                continue;
+            } else if !file.role.tracked {
+                suspects.generated.push(path);
+            } else if harmless.iter().flatten().any(is_commented) {
+                suspects.commented.push(path);
+            } else {
+                suspects.tracked.push(path);
+            }
+        }
+        suspects
+    }
+}
+
+/// `start`, and each content that the file came to from there without moving an image.
+fn harmless_versions<'a>(
+    file: &str,
+    start: Option<&'a str>,
+    witnesses: &[Witness<'a>],
+) -> Vec<Option<&'a str>> {
+    let id_in = |(image, coverage): &Witness<'a>| (*image, coverage.find(file).map(|it| &*it.id));
+    let mut unreached: Vec<_> = witnesses.iter().map(id_in).collect();
+    let mut versions = vec![start];
+    while let Some(&(image, _)) = unreached.iter().find(|(_, id)| versions.contains(id)) {
+        versions.extend(unreached.extract_if(.., |(other, _)| *other == image).map(|(_, id)| id));
+    }
+    versions
+}
