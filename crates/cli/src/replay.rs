@@ -14,11 +14,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use testsieve_core::Fields;
 use testsieve_core::config::Unclaimed;
 use testsieve_core::setup::test_uses::TestUses;
+use testsieve_core::{Change, Fields};
 use testsieve_git::{ObjectId, Repo};
-use testsieve_workspace::{Scratch, shared_state_folder};
+use testsieve_workspace::{Modules, Scratch, shared_state_folder};
 
 use crate::Global;
 use crate::last_uses::Observations;
@@ -80,7 +80,10 @@ impl Replay {
         });
         let tests: BTreeMap<String, TestUses> = tests.collect();
 
-        let builds_key = builds::key(&workspace.config, (self.incremental, self.quick));
+        let modules = Modules::of(&workspace)?;
+        warn_of_manifest_changes(repo, &modules, &commits)?;
+        let options = (self.incremental, self.quick, modules.revisions());
+        let builds_key = builds::key(&workspace.config, options);
         let folder = shared_state_folder(repo)
             .join("replay")
             .join(format!("{:.12}", builds_key.to_string()));
@@ -168,6 +171,16 @@ impl Replay {
         ensure!(commits.len() > 1, "{} holds no commit to replay", self.range);
         Ok(commits)
     }
+}
+
+fn warn_of_manifest_changes(repo: &Repo, modules: &Modules, commits: &[ObjectId]) -> Result<()> {
+    let changes = repo.delta(commits.first().copied(), commits.last().copied())?;
+    if let Some(Change { path, .. }) = changes.iter().find(|it| modules.are_pinned_by(&it.path)) {
+        terminal::warn(format!(
+            "{path} changes in this range, but each build starts with today's modules; put `west update` into `build` to follow it"
+        ));
+    }
+    Ok(())
 }
 
 /// Holds the folder for this process, until the returned file is dropped.

@@ -3,9 +3,12 @@
 
 mod affected;
 mod checkout;
+mod commented;
 mod frame;
 mod hook_cache;
 mod machines;
+mod mirror;
+mod modules;
 mod overlap;
 mod passed_over;
 mod records;
@@ -24,6 +27,7 @@ pub use affected::Comparison;
 use anyhow::{Context, Result, anyhow};
 pub use frame::{Evidence, RunFacts};
 pub use hook_cache::HookCoverage;
+pub use modules::Modules;
 pub use records::{forget_builds, read_record};
 pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};

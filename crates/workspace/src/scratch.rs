@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use testsieve_coverage::child;
+use testsieve_coverage::{child, disk};
 use testsieve_git::{ObjectId, Repo};
 
-use crate::{Built, Target, Workspace};
+use crate::{Built, Modules, Target, Workspace};
 
 /// Git sets these for hooks. They would lead a command in another checkout back to this one.
 const REPOSITORY_VARIABLES: &[&str] =
@@ -37,12 +37,17 @@ pub struct Scratch {
     /// With the original's configuration, whatever commit is checked out.
     pub workspace: Workspace,
     original: PathBuf,
+    pub modules: Modules,
+    /// Holds the clone and the modules, laid out as in the original's workspace.
+    top: PathBuf,
     checked_out_at: Cell<Option<Instant>>,
 }
 
 impl Scratch {
-    /// Makes the clone in `folder`, unless it is there already.
-    pub fn open(original: &Workspace, folder: &Path) -> Result<Self> {
+    /// Makes the clone in or below `top`, unless it is there already.
+    pub fn open(original: &Workspace, top: &Path) -> Result<Self> {
+        let modules = Modules::of(original)?;
+        let folder = &modules.root_in(top);
         if !folder.join(".git").exists() {
             let source = original.repo()?.common_dir().to_string_lossy();
             std::fs::create_dir_all(folder)?;
@@ -75,7 +80,22 @@ impl Scratch {
             config_text: original.config_text.clone(),
             repo: Ok(repo),
         };
-        Ok(Self { workspace, original: original.root.clone(), checked_out_at: Cell::default() })
+        let (original, top) = (original.root.clone(), top.canonicalize()?);
+        let scratch = Self { workspace, original, modules, top, checked_out_at: Cell::default() };
+        scratch.renew_modules()?;
+        Ok(scratch)
+    }
+
+    fn renew_modules(&self) -> Result<()> {
+        self.modules.renew_in(&self.top).context("cannot copy the modules of the workspace")
+    }
+
+    /// Moves the checkout and its outputs to `top`, and returns its new root. Another can then be
+    /// opened in its place.
+    pub fn set_aside(self, top: &Path) -> Result<PathBuf> {
+        std::fs::rename(&self.top, top)?;
+        self.modules.move_between(top, &self.top)?;
+        Ok(self.modules.root_in(top))
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {
@@ -126,7 +146,11 @@ impl Scratch {
 
     /// Removes everything that builds have made.
     pub fn clean(&self) -> Result<()> {
-        self.git(&["clean", "-ffdxq"]).map(drop)
+        let spared = self.modules.inside().map(|it| format!("--exclude=/{}", disk::text_of(it)));
+        let spared = Vec::from_iter(spared);
+        let arguments = ["clean", "-ffdxq"].into_iter().chain(spared.iter().map(String::as_str));
+        self.git(&Vec::from_iter(arguments))?;
+        self.renew_modules()
     }
 
     pub fn log_file(&self) -> PathBuf {
@@ -145,7 +169,9 @@ impl Scratch {
             std::thread::sleep(Duration::from_secs(1).saturating_sub(time.elapsed()));
         }
         let (words, log) = (child::shell(script), File::create(self.log_file())?);
-        let mut command = isolated(child::command(&words), &self.workspace.root);
+        let mut command = child::command(&words);
+        command.envs(self.modules.variables_for(&self.top));
+        let mut command = isolated(command, &self.workspace.root);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let target = Target { product, component: &configured.components()[0] };
         self.workspace.build(target, &words, true, || command.status()).1

@@ -44,13 +44,13 @@ fn build_and_compare(
     masks: &mut Masks,
 ) -> Result<(Vec<Finding>, Option<BuildRecord>)> {
     let folder = tempfile::Builder::new().prefix("testsieve-").tempdir()?;
-    let (checkout, aside) = (folder.path().join("checkout"), folder.path().join("first"));
+    let (top, mut aside) = (folder.path().join("checkout"), folder.path().join("first"));
     let mut records = Vec::new();
     let tree = write_tree(survey.workspace, folder.path())?;
     // Both builds run at one path, since images often hold it.
     let scratch = loop {
-        let scratch = Scratch::open(survey.workspace, &checkout)?;
-        borrow_objects(&checkout, folder.path())?;
+        let scratch = Scratch::open(survey.workspace, &top)?;
+        borrow_objects(&scratch.workspace.root, folder.path())?;
         let turn = format!("{} of 2", records.len() + 1);
         warn(format!("building {name}, {turn}"));
         scratch.check_out(scratch.commit_tree(&tree, survey.head, &turn)?)?;
@@ -62,11 +62,12 @@ fn build_and_compare(
         if records.len() == 2 {
             break scratch;
         }
-        fs::rename(&checkout, &aside)?;
+        aside = scratch.set_aside(&aside)?;
         wait_for_next_second();
     };
 
     let workspace = &scratch.workspace;
+    let checkout = workspace.root.clone();
     let twins = Twins {
         config: &workspace.config,
         product: workspace.product(name)?,
@@ -80,7 +81,8 @@ fn build_and_compare(
     };
     let (on_disk, tracked) =
         (disk::walk(&checkout, "", &|_| true).files, workspace.survey()?.snapshot);
-    let made = outputs::among(&checkout, on_disk.iter().filter(|it| tracked.find(it).is_none()));
+    let is_made = |it: &&String| tracked.find(it).is_none() && !scratch.modules.hold(it);
+    let made = outputs::among(&checkout, on_disk.iter().filter(is_made));
     let idle = twins.product.depfiles.iter().filter(|it| disk::expand(&checkout, it).is_empty());
     let idle = idle.map(|pattern| {
         let message = format!("`{}` in `depfiles` matches nothing after a build", pattern.as_str());
