@@ -3,6 +3,7 @@
 mod anatomy;
 mod audit;
 mod bad_input;
+mod blame;
 mod build_systems;
 mod changed_files;
 mod depfiles;
@@ -12,6 +13,7 @@ mod history;
 mod hook_changes;
 mod hook_install;
 mod hook_sharpness;
+mod ides;
 mod images;
 mod keywords;
 mod lost_failures;

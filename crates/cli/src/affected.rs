@@ -5,26 +5,31 @@ mod watch;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 use testsieve_core::{Why, affected};
 use testsieve_workspace::{Comparison, Workspace};
 
 use crate::Global;
+use crate::revisions::Span;
 use crate::terminal::{self, Format};
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  testsieve affected --staged\n  testsieve affected --base origin/main --format json"
+    after_help = "Examples:\n  testsieve affected --staged\n  testsieve affected --base origin/main --format json\n  testsieve affected --base origin/main...topic"
 )]
 pub struct Affected {
     /// Look at the index instead of the work tree
     #[arg(long)]
     staged: bool,
-    /// Compare with this revision instead of HEAD
+    /// Compare with the commit at which HEAD left this revision. A...B compares B with the commit
+    /// at which it left A, and A..B with A itself
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// The same as --base
+    #[arg(value_name = "REV", conflicts_with = "base")]
+    revisions: Option<String>,
     /// Build the flagged products before and after the staged change, away from the work tree, and
     /// clear those whose fingerprint stays the same
     #[arg(long, conflicts_with = "watch")]
@@ -37,8 +42,10 @@ pub struct Affected {
 }
 
 impl Affected {
-    pub fn run(self, global: &Global) -> Result<ExitCode> {
+    pub fn run(mut self, global: &Global) -> Result<ExitCode> {
         let workspace = global.workspace()?;
+        self.base = self.base.or(self.revisions.take());
+        self.say_if_base_is_head(&workspace);
         if self.watch {
             return watch::run(
                 &workspace,
@@ -49,20 +56,37 @@ impl Affected {
         self.print(&self.answer(&workspace)?)
     }
 
+    fn span(&self, workspace: &Workspace) -> Result<Option<Span>> {
+        self.base.as_deref().map(|base| Span::parse(workspace.repo()?, base)).transpose()
+    }
+
+    /// A pipeline that runs on the base branch itself would find nothing affected, ever.
+    fn say_if_base_is_head(&self, workspace: &Workspace) {
+        let (Some(base), Ok(Some(span))) = (&self.base, self.span(workspace)) else { return };
+        let head = || workspace.repo().and_then(|repo| repo.head()).ok().flatten();
+        if span.to.or_else(head) == Some(span.from) {
+            let rest = if span.to.is_some() { "nothing" } else { "only what is uncommitted" };
+            terminal::warn(format!(
+                "with `{base}` the base is the head, {:.12}, so {rest} is compared; `--base HEAD~` takes in the last commit",
+                span.from.to_string()
+            ));
+        }
+    }
+
     fn answer(&self, workspace: &Workspace) -> Result<Vec<affected::Affected>> {
         // A shallow clone may lack the base. That is missing evidence, like an unreadable repository.
-        let base = match self.base.as_deref().map(|base| workspace.repo()?.commit(base)).transpose()
-        {
-            Ok(base) => base,
+        let (base, tip) = match self.span(workspace) {
+            Ok(span) => span.map_or((None, None), |span| (Some(span.from), span.to)),
             Err(error) => return Ok(workspace.all_affected(&error)),
         };
-        let mut products = workspace.affected(&if self.staged || self.exact {
-            Comparison::Staged(base)
-        } else {
-            Comparison::WorkTree(base)
+        ensure!(!self.staged || tip.is_none(), "--staged needs a single revision, not a range");
+        let mut products = workspace.affected(&match tip {
+            Some(tip) => Comparison::Commits(base, tip),
+            None if self.staged || self.exact => Comparison::Staged(base),
+            None => Comparison::WorkTree(base),
         });
         if self.exact {
-            exact::narrow(workspace, base, &mut products)?;
+            exact::narrow(workspace, base, tip, &mut products)?;
         }
         Ok(products)
     }

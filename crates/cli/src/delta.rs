@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use testsieve_coverage::xml;
 
+use crate::revisions::Span;
 use crate::terminal;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -17,12 +18,14 @@ enum Format {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  testsieve delta origin/main HEAD --format xml")]
+#[command(
+    after_help = "Examples:\n  testsieve delta origin/main HEAD --format xml\n  testsieve delta origin/main...HEAD"
+)]
 pub struct Delta {
-    /// The older revision
+    /// The older revision. Or both: A..B, or A...B to start where B left A
     from: String,
     /// The newer revision
-    to: String,
+    to: Option<String>,
     /// `text` is one path a line. A rename is a deletion and an addition
     #[arg(long, default_value = "text")]
     format: Format,
@@ -31,7 +34,13 @@ pub struct Delta {
 impl Delta {
     pub fn run(self) -> Result<ExitCode> {
         let repo = testsieve_workspace::locate()?.2.map_err(|cause| anyhow!(cause))?;
-        let (from, to) = (repo.commit(&self.from)?, repo.commit(&self.to)?);
+        let (from, to) = match &self.to {
+            Some(to) => (repo.commit(&self.from)?, repo.commit(to)?),
+            None => {
+                let Span { from, to } = Span::parse(&repo, &self.from)?;
+                (from, to.context("give two revisions, or a range such as `main...HEAD`")?)
+            }
+        };
         let changes = repo.delta(Some(from), Some(to))?;
         let (from, to) = (from.to_string(), to.to_string());
         match self.format {

@@ -21,6 +21,7 @@ mod manual;
 mod record;
 mod replay;
 mod report;
+mod revisions;
 mod run;
 mod select;
 mod serve;

@@ -35,6 +35,11 @@ impl Repo {
         resolve().ok().with_context(|| format!("`{revision}` is no commit in this repository"))
     }
 
+    /// The newest commit that both descend from. `None` also where a shallow clone lacks it.
+    pub fn merge_base(&self, one: ObjectId, other: ObjectId) -> Option<ObjectId> {
+        Some(self.gix().merge_base(one, other).ok()??.detach())
+    }
+
     pub(crate) fn tree_of(&self, commit: ObjectId) -> Result<ObjectId> {
         let repo = self.gix();
         let tree = repo
