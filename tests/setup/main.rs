@@ -1,7 +1,9 @@
 //! Getting started: `init` and `doctor`.
 
 mod doctor;
+mod frameworks;
 mod init;
 mod projects;
 mod stamps;
 mod unclaimed;
+mod workspaces;

@@ -10,20 +10,22 @@ use clap::Args;
 use testsieve_core::config::{self, Config};
 use testsieve_core::path;
 use testsieve_core::setup::draft::Draft;
-use testsieve_core::setup::products::Findings;
+use testsieve_core::setup::products::{Findings, MOST_UNBUILT};
 use testsieve_coverage::disk;
 use testsieve_git::{Repo, WorkTree};
+use testsieve_workspace::Modules;
 
 use crate::Global;
 use crate::terminal::{self, count};
 
 /// Enough commits to show savings, and few enough to build in a break.
 const FIRST_REPLAY: usize = 20;
+const DOWNLOADS: &[&str] = &["managed_components", ".pio/libdeps"];
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  testsieve init\n  testsieve init --product gateway sensor")]
 pub struct Init {
-    /// The products [default: those that can be found]
+    /// The products [default: those that can be found; of many, those that were built]
     #[arg(long = "product", short, value_name = "NAME", num_args = 1..)]
     products: Vec<String>,
     /// Replace a configuration that is there
@@ -65,7 +67,10 @@ fn draft(repo: &Repo, asked: &[String]) -> Result<Draft> {
     let mut unignored = repo.untracked()?;
     unignored.sort();
     let mut untracked = disk::walk(root, "", &|_| true).files;
-    untracked.retain(|file| snapshot.find(file).is_none() && !is_of_other_tool(root, file));
+    let modules = Modules::around(repo, &[])?;
+    untracked.retain(|file| {
+        snapshot.find(file).is_none() && !is_of_other_tool(root, file) && !modules.hold(file)
+    });
     let caches = untracked.iter().filter(|file| path::file_name(file) == "CMakeCache.txt");
     let mut cmake_folders: Vec<String> = caches.map(|file| path::parent(file).into()).collect();
     cmake_folders.sort();
@@ -83,11 +88,15 @@ fn draft(repo: &Repo, asked: &[String]) -> Result<Draft> {
     Ok(Draft::new(&found, asked))
 }
 
-/// Editors' folders and Python environments hold programs too.
+/// Editors' folders, Python environments and downloaded libraries hold programs too.
 fn is_of_other_tool(root: &Path, file: &str) -> bool {
     let Some((top, _)) = file.split_once('/') else { return false };
     let is_hidden = top.starts_with('.') && !top.contains("build") && !top.contains("out");
-    (is_hidden && !file.starts_with(".pio/build/")) || root.join(top).join("pyvenv.cfg").exists()
+    let mut folders = path::ancestors(file);
+    let is_download = folders.any(|it| DOWNLOADS.iter().any(|end| path::ends_with(it, end)));
+    is_download
+        || (is_hidden && !file.starts_with(".pio/build/"))
+        || root.join(top).join("pyvenv.cfg").exists()
 }
 
 fn next_steps(file: &str, draft: &Draft, past_commits: usize) -> Vec<String> {
@@ -107,9 +116,15 @@ fn next_steps(file: &str, draft: &Draft, past_commits: usize) -> Vec<String> {
             artifacts,
         ]
     })));
+    if !draft.left_out.is_empty() {
+        let others = count(draft.left_out.len(), "other product");
+        lines.push(format!("Left out {others} with no build here; --product names any of them."));
+    }
+    let is_catalogue = products.len() > MOST_UNBUILT && products.iter().all(|it| !it.is_built);
     let replay =
         format!("Run `testsieve replay HEAD~{past_commits}` to see what you would have saved.");
     let steps = [
+        (is_catalogue, "Build the products that you test, and run `testsieve init --force`."),
         (draft.suites.is_none(), "Set `root` under [tests]: no Robot suite was found."),
         (products.iter().any(|it| it.build.is_none()), "Give each product its `build` command."),
         (

@@ -1,7 +1,7 @@
 //! Files that hold one entry per product. A product sees the file less the entries of the others.
 
-mod formats;
-mod tree;
+pub(crate) mod formats;
+pub(crate) mod tree;
 
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::outputs::{self, Form, Output};
 use super::products::{Findings, Products};
-use super::some_of;
 use super::suites::Suites;
 use super::toml_text::{comment, key, list, pattern_for, string};
+use super::{generated, some_of};
 use crate::config::{DEFAULT_IGNORE, RepoPath};
 use crate::path;
 
@@ -18,6 +18,8 @@ pub struct Draft {
     pub suites: Option<Suites>,
     pub products: Vec<DraftProduct>,
     origin: &'static str,
+    /// Found, but not proposed, since others were built or are the default.
+    pub left_out: Vec<String>,
     /// Ignored files away from the images, which a build may or may not have made.
     strays: Vec<String>,
 }
@@ -26,6 +28,7 @@ pub struct DraftProduct {
     pub name: String,
     pub build: Option<String>,
     pub artifacts: Vec<String>,
+    signed: Vec<String>,
     /// The artifacts are what a build really left behind.
     pub is_built: bool,
     /// The only ELF file, which tests probably load.
@@ -35,7 +38,8 @@ pub struct DraftProduct {
 impl Draft {
     /// `asked` replaces the products that were found.
     pub fn new(found: &Findings, asked: &[String]) -> Self {
-        let guess = Products::guess(found);
+        let found = &Findings { outputs: &generated::without_headers(found), ..*found };
+        let guess = Products::guess(found, asked);
         let (mut names, origin) = match asked {
             [] => (guess.names.clone(), guess.origin),
             _ => (asked.to_vec(), "--product"),
@@ -47,12 +51,21 @@ impl Draft {
         let mut everyone: Vec<&str> = names
             .iter()
             .chain(guess.names.iter().filter(|_| !is_renamed))
+            .chain(&guess.left_out)
             .map(|it| &**it)
             .collect();
         everyone.sort_unstable();
         everyone.dedup();
+        let (owners, folders) = (guess.owners(&everyone), output_folders(found.outputs));
+        let only = everyone.first().copied().filter(|_| everyone.len() == 1);
+        let near_images = found.outputs.iter().filter(|it| folders.contains(top_folder(it)));
+        let owned = Vec::from_iter(near_images.map(|it| (it, only.or_else(|| owners.of(it)))));
         let products = names.iter().map(|name| {
-            let built = built_artifacts(found, name, &everyone);
+            let mut built = built_artifacts(found, name, guess.flashed(name), &owned);
+            // A signature differs in every build.
+            let has_elf = built.iter().any(|output| output.form == Form::Elf);
+            let is_signed = |it: &mut &Output| has_elf && it.path.contains(".signed.");
+            let signed = built.extract_if(.., is_signed).map(|it| it.path.clone()).collect();
             let (artifacts, images): (Vec<String>, Vec<String>) = if built.is_empty() {
                 (guess.expected_images(name), guess.expected_images(name))
             } else {
@@ -64,19 +77,20 @@ impl Draft {
                 name: name.clone(),
                 build: guess.build_command(name, everyone.len() == 1),
                 artifacts,
+                signed,
                 is_built: !built.is_empty(),
                 image: images.first().filter(|_| images.len() == 1).cloned(),
             }
         });
         let suites = Suites::find(found.files, found.read)
             .filter(|suites| RepoPath::try_from(suites.root.clone()).is_ok());
-        let folders = output_folders(found.outputs);
         let strays = found.outputs.iter().filter(|output| {
             !folders.contains(top_folder(output))
                 && found.files.binary_search(&output.path).is_err()
         });
         let strays = strays.map(|output| output.path.clone()).collect();
-        Self { suites, products: products.collect(), origin, strays }
+        let left_out = if asked.is_empty() { guess.left_out.clone() } else { Vec::new() };
+        Self { suites, products: products.collect(), origin, left_out, strays }
     }
 
     pub fn to_toml(&self) -> String {
@@ -112,6 +126,9 @@ impl Draft {
             ],
         });
         lines.extend([String::new(), comment(&format!("The products come from {}.", self.origin))]);
+        if !self.left_out.is_empty() {
+            lines.push(comment(&format!("Not built, and left out: {}.", some_of(&self.left_out))));
+        }
         if !self.strays.is_empty() {
             let strays = some_of(&self.strays);
             lines
@@ -149,6 +166,10 @@ impl DraftProduct {
                 comment(&artifacts),
             ]
         });
+        if !self.signed.is_empty() {
+            let signed = self.signed.iter().map(|file| pattern_for(file));
+            lines.push(format!("signed-artifacts = {}", list(signed)));
+        }
         let Some(suites) = suites else { return lines };
         lines.push(comment(&format!("test-sets = {}   # default: all", list(&suites.sets))));
         let names_image = |name: &&String| {
@@ -165,25 +186,25 @@ impl DraftProduct {
     }
 }
 
-/// The product's own outputs and those of no product. Nothing, unless one of its images is there.
-fn built_artifacts<'a>(found: &Findings<'a>, product: &str, everyone: &[&str]) -> Vec<&'a Output> {
-    let owner = |output: &Output| outputs::owner(&output.path, everyone);
-    let is_own = |output: &Output| everyone.len() == 1 || owner(output) == Some(product);
-    if !found.outputs.iter().any(|output| output.is_image() && is_own(output)) {
+/// What is `flashed`, or else the product's own outputs and those of no product. Nothing, unless one
+/// of its images is there.
+fn built_artifacts<'a>(
+    found: &Findings,
+    product: &str,
+    flashed: &[String],
+    owned: &[(&'a Output, Option<&str>)],
+) -> Vec<&'a Output> {
+    let has_image = owned.iter().any(|(it, owner)| it.is_image() && *owner == Some(product));
+    let is_wanted = |(output, owner): &&(&Output, Option<&str>)| match flashed {
+        [] => has_image && owner.is_none_or(|owner| owner == product),
+        _ => flashed.contains(&output.path),
+    };
+    let mut wanted: Vec<&Output> = owned.iter().filter(is_wanted).map(|(it, _)| *it).collect();
+    wanted.retain(|output| output.is_image() || !path::has_extension(&output.path, &["md"]));
+    if wanted.len() > MOST_ARTIFACTS {
         return Vec::new();
     }
-    let folders = output_folders(found.outputs);
-    let wanted = found.outputs.iter().filter(|&output| {
-        (is_own(output) || owner(output).is_none())
-            && folders.contains(top_folder(output))
-            && (output.is_image() || !path::has_extension(&output.path, &["md"]))
-    });
-    let wanted: Vec<&Output> = wanted.take(MOST_ARTIFACTS + 1).collect();
-    if wanted.len() > MOST_ARTIFACTS {
-        Vec::new()
-    } else {
-        outputs::distinct(wanted, &[], found.read)
-    }
+    outputs::distinct(wanted, &[], found.read)
 }
 
 fn top_folder(output: &Output) -> &str {

@@ -5,6 +5,7 @@ pub mod draft;
 mod elf;
 mod encoding;
 mod finding;
+mod generated;
 mod makefile;
 pub mod outputs;
 mod pipelines;

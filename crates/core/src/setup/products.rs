@@ -1,18 +1,27 @@
 //! Guesses the products of a repository, and how each is built.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod by_name;
+mod cmake_cache;
+mod esp_idf;
+mod platformio;
+mod presets;
+mod zephyr;
 
-use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::makefile::{Makefile, PRODUCT_VARIABLES};
 use super::outputs::{Output, after_build_prefix};
-use super::{Read, read_text, regex};
+use super::{Read, read_text};
 use crate::config::check_name;
 use crate::path;
+use cmake_cache::Cache;
+use zephyr::Zephyr;
 
-const PRODUCT_FOLDERS: [&str; 5] = ["products", "product", "boards", "board", "targets"];
-const NO_PRODUCTS: &[&str] =
-    &["common", "shared", "include", "template", "base", "rules", "debug", "release", "bin", "obj"];
+/// More unbuilt products than this are a catalogue of boards, of which a team tests few.
+pub const MOST_UNBUILT: usize = 4;
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+const EXAMPLE_FOLDERS: &[&str] =
+    &["test", "tests", "test_apps", "sample", "samples", "example", "examples", "components"];
 
 /// What lies in a repository.
 pub struct Findings<'a> {
@@ -27,9 +36,80 @@ pub struct Findings<'a> {
     pub read: Read<'a>,
 }
 
-impl Findings<'_> {
+impl<'a> Findings<'a> {
+    fn has(&self, file: &str) -> bool {
+        self.files.binary_search_by(|known| known.as_str().cmp(file)).is_ok()
+    }
+
     fn text(&self, file: &str) -> Option<String> {
-        self.files.iter().any(|known| known == file).then(|| read_text(self.read, file))
+        self.has(file).then(|| read_text(self.read, file))
+    }
+
+    fn builds_at_root(&self) -> bool {
+        MAKEFILES.iter().chain(&["CMakeLists.txt"]).any(|file| self.has(file))
+    }
+
+    /// The folders whose `CMakeLists.txt` passes: the root, or else all but examples, or else those.
+    fn cmake_projects(&self, passes: impl Fn(&str, &str) -> bool) -> Vec<&'a str> {
+        let lists = self.files.iter().filter(|file| path::file_name(file) == "CMakeLists.txt");
+        let lists = lists.filter(|file| passes(path::parent(file), &read_text(self.read, file)));
+        let mut folders: Vec<&str> = lists.map(|file| path::parent(file)).collect();
+        let rank = |folder: &str| (!folder.is_empty(), is_example(folder));
+        let best = folders.iter().map(|folder| rank(folder)).min();
+        folders.retain(|folder| Some(rank(folder)) == best);
+        folders
+    }
+}
+
+/// A product, with as much as its source says of it.
+#[derive(Default, Clone)]
+pub struct Definition {
+    name: String,
+    command: Option<String>,
+    /// Where its outputs go.
+    folder: Option<String>,
+    /// The images that a build should make.
+    expected: Vec<String>,
+    /// The outputs that are there and go on the target, if its build system tells.
+    flashed: Vec<String>,
+    is_default: bool,
+}
+
+impl Definition {
+    fn named(name: String) -> Self {
+        Self { name, ..Self::default() }
+    }
+}
+
+/// Tells whose an output is.
+pub struct Owners<'a> {
+    names: BTreeSet<&'a str>,
+    /// A folder that several share is nobody's.
+    by_folder: BTreeMap<&'a str, Option<&'a str>>,
+}
+
+impl<'a> Owners<'a> {
+    fn new(products: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Self {
+        let mut owners = Self { names: BTreeSet::new(), by_folder: BTreeMap::new() };
+        for (name, folder) in products {
+            owners.names.insert(name);
+            if let Some(folder) = folder {
+                owners.by_folder.entry(folder).and_modify(|it| *it = None).or_insert(Some(name));
+            }
+        }
+        owners
+    }
+
+    /// By its build folder, or by a name in its path: `out/NAME/`, `build-NAME/`, `fw_NAME.elf`.
+    pub fn of(&self, output: &Output) -> Option<&'a str> {
+        let file = &*output.path;
+        let by_folder = path::ancestors(file).find_map(|folder| *self.by_folder.get(folder)?);
+        let folders = path::parent(file).split('/');
+        let folders = folders.flat_map(|it| [Some(it), after_build_prefix(it)]).flatten();
+        let stem = path::file_name(file).rsplit_once('.').map_or("", |(stem, _)| stem);
+        let ends = stem.match_indices(['_', '-']).map(|(at, _)| &stem[at + 1..]);
+        let mut names = folders.chain([path::stem(file)]).chain(ends.filter(|_| output.is_image()));
+        by_folder.or_else(|| names.find_map(|name| self.names.get(name).copied()))
     }
 }
 
@@ -37,55 +117,89 @@ pub struct Products<'a> {
     found: &'a Findings<'a>,
     makefile: Option<Makefile>,
     cmake_lists: Option<String>,
-    /// Products whose definition also says how to build them.
-    commands: BTreeMap<String, String>,
+    definitions: BTreeMap<String, Definition>,
+    /// Sorted, as are the others.
     pub names: Vec<String>,
+    /// Those that were found beside them, and are not proposed.
+    pub left_out: Vec<String>,
     /// Where the names come from.
     pub origin: &'static str,
 }
 
 impl<'a> Products<'a> {
-    pub fn guess(found: &'a Findings<'a>) -> Self {
-        let makefile = ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|it| found.text(it));
+    /// `asked` may name products that the repository does not.
+    pub fn guess(found: &'a Findings<'a>, asked: &[String]) -> Self {
+        let makefile = MAKEFILES.iter().find_map(|it| found.text(it));
         let (makefile, cmake_lists) = (makefile.map(Makefile::new), found.text("CMakeLists.txt"));
         let variable = makefile.as_ref().and_then(|it| Some((it, it.product_variable()?)));
         let mut of_make = variable.map_or(Vec::new(), |(it, variable)| it.values_of(variable));
-        let of_outputs = of_output_folders(found);
+        let of_outputs = by_name::of_output_folders(found);
         let origin =
             if of_outputs.is_empty() { "the makefile" } else { "the build's output folders" };
         of_make.extend(of_outputs);
 
-        let (environments, presets) = (platformio_environments(found), cmake_presets(found));
-        let defconfigs = defconfigs(found, makefile.is_some());
-        let keys = |commands: &BTreeMap<String, String>| commands.keys().cloned().collect();
-        let sources: [(&'static str, Vec<String>); 6] = [
-            ("platformio.ini", keys(&environments)),
-            ("CMakePresets.json", keys(&presets)),
-            ("the folders and .mk files of products or boards", of_product_folders(found)),
-            ("the defconfig files", keys(&defconfigs)),
-            (origin, of_make),
+        let (caches, zephyr) = (Cache::outermost(found), Zephyr::find(found));
+        let configured = |name: String| {
+            let chooses = |cache: &&Cache| {
+                PRODUCT_VARIABLES.iter().any(|variable| cache.get(variable) == Some(&name))
+            };
+            let folder = caches.iter().find(chooses).map(|cache| cache.folder.into());
+            Definition { folder, ..Definition::named(name) }
+        };
+        let named = |names: Vec<String>| {
+            BTreeSet::from_iter(names).into_iter().map(configured).collect::<Vec<_>>()
+        };
+        let mut sources = vec![
+            ("platformio.ini", platformio::environments(found)),
+            ("Zephyr's boards", zephyr.products(&caches)),
+            ("the ESP-IDF project", esp_idf::projects(found, &caches)),
+            ("CMakePresets.json", presets::presets(found)),
             (
-                "the repository's name",
-                vec![found.name.replace(char::is_control, " ").trim().into()],
+                "the folders and .mk files of products or boards",
+                named(by_name::of_product_folders(found)),
             ),
+            ("the defconfig files", by_name::defconfigs(found, makefile.is_some())),
+            (origin, named(of_make)),
         ];
-        let usable = sources.into_iter().map(|(origin, names)| {
-            let names = names.into_iter().filter(|name| check_name(name).is_ok());
-            (origin, Vec::from_iter(names.collect::<BTreeSet<_>>()))
+        for (_, products) in &mut sources {
+            products.retain(|product| check_name(&product.name).is_ok());
+        }
+        sources.retain(|(_, products)| !products.is_empty());
+
+        let own_name = found.name.replace(char::is_control, " ").trim().to_owned();
+        let (origin, names, left_out) =
+            choose(found, &sources).unwrap_or_else(|| match check_name(&own_name) {
+                Ok(()) => ("the repository's name", vec![own_name], Vec::new()),
+                Err(_) => ("nothing that was found", vec!["firmware".into()], Vec::new()),
+            });
+        // The first that knows a command wins.
+        let mut definitions: BTreeMap<String, Definition> = BTreeMap::new();
+        let boards = asked.iter().filter_map(|board| {
+            zephyr.on_board(board).map(|it| Definition { name: board.clone(), ..it })
         });
-        let (origin, names) = usable
-            .into_iter()
-            .find(|(_, names)| !names.is_empty())
-            .unwrap_or(("nothing that was found", vec!["firmware".into()]));
-        let mut commands: BTreeMap<_, _> =
-            defconfigs.into_iter().filter(|(_, command)| !command.is_empty()).collect();
-        commands.extend(presets.into_iter().chain(environments));
-        Self { found, makefile, cmake_lists, commands, names, origin }
+        for product in sources.into_iter().flat_map(|(_, products)| products).chain(boards) {
+            let known = definitions.entry(product.name.clone()).or_insert(product.clone());
+            if known.command.is_none() && product.command.is_some() {
+                *known = product;
+            }
+        }
+        Self { found, makefile, cmake_lists, definitions, names, left_out, origin }
+    }
+
+    pub fn owners<'s>(&'s self, products: &[&'s str]) -> Owners<'s> {
+        let folder = |name: &str| self.definitions.get(name)?.folder.as_deref();
+        Owners::new(products.iter().map(|&name| (name, folder(name))))
+    }
+
+    /// Empty unless it was built, by a build system that tells what goes on the target.
+    pub fn flashed(&self, product: &str) -> &[String] {
+        self.definitions.get(product).map_or(&[], |definition| &definition.flashed)
     }
 
     /// `is_alone`: there is no other product that a command without a choice might build instead.
     pub fn build_command(&self, product: &str, is_alone: bool) -> Option<String> {
-        if let Some(command) = self.commands.get(product) {
+        let definition = self.definitions.get(product);
+        if let Some(command) = definition.and_then(|it| it.command.as_ref()) {
             return Some(command.clone());
         }
         // The repository's name is no value for a variable.
@@ -103,11 +217,9 @@ impl<'a> Products<'a> {
         let mut folders = self.found.cmake_folders.iter().filter(|folder| !folder.is_empty());
         let (option, folder) = match variable {
             Some(variable) if is_choice => {
-                let own = |folder: &&String| {
-                    let name = path::file_name(folder);
-                    after_build_prefix(name).unwrap_or(name) == product
-                };
-                let folder = folders.find(own).cloned().unwrap_or(format!("build/{product}"));
+                let own = |folder: &&String| folder_name(folder) == product;
+                let folder = definition.and_then(|it| it.folder.as_ref()).or(folders.find(own));
+                let folder = folder.cloned().unwrap_or(format!("build/{product}"));
                 (format!(" -D{}", choose(variable)), folder)
             }
             _ if is_alone => (String::new(), folders.next().cloned().unwrap_or("build".into())),
@@ -117,112 +229,51 @@ impl<'a> Products<'a> {
         Some(format!("cmake -S . -B {folder}{option} && cmake --build {folder}"))
     }
 
-    /// The images that the makefile seems to make.
+    /// The images that its build seems to make.
     pub fn expected_images(&self, product: &str) -> Vec<String> {
-        self.makefile.as_ref().map_or(Vec::new(), |makefile| makefile.images(product))
+        match (self.definitions.get(product), &self.makefile) {
+            (Some(definition), _) if !definition.expected.is_empty() => definition.expected.clone(),
+            (_, makefile) => makefile.as_ref().map_or(Vec::new(), |it| it.images(product)),
+        }
     }
+}
+
+/// The source, the products to propose, and the others of that source. The first source counts,
+/// unless it is a catalogue from which nothing was built and another has built products.
+fn choose(
+    found: &Findings,
+    sources: &[(&'static str, Vec<Definition>)],
+) -> Option<(&'static str, Vec<String>, Vec<String>)> {
+    let built_of = |products: &[Definition]| -> BTreeSet<String> {
+        let owners = Owners::new(products.iter().map(|it| (&*it.name, it.folder.as_deref())));
+        let images = found.outputs.iter().filter(|output| output.is_image());
+        images.filter_map(|image| owners.of(image)).map(String::from).collect()
+    };
+    let first = sources.first()?;
+    let is_catalogue = first.1.len() > MOST_UNBUILT;
+    let with_built = sources.iter().find(|(_, it)| is_catalogue && !built_of(it).is_empty());
+    let (origin, products) = with_built.unwrap_or(first);
+    let all: BTreeSet<String> = products.iter().map(|it| it.name.clone()).collect();
+    let mut preferred = built_of(products);
+    if preferred.is_empty() {
+        preferred.extend(products.iter().filter(|it| it.is_default).map(|it| it.name.clone()));
+    }
+    let keeps_all = preferred.is_empty() || all.len() - preferred.len() <= MOST_UNBUILT;
+    let (names, left_out) = all.into_iter().partition(|it| keeps_all || preferred.contains(it));
+    Some((origin, names, left_out))
+}
+
+fn is_example(file: &str) -> bool {
+    file.split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
+}
+
+/// `red` for both `build/red` and `build-red`.
+fn folder_name(folder: &str) -> &str {
+    let name = path::file_name(folder);
+    after_build_prefix(name).unwrap_or(name)
 }
 
 fn shell_word(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./+".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-fn may_be_product(name: &str) -> bool {
-    !name.starts_with(['.', '_']) && !NO_PRODUCTS.contains(&name.to_lowercase().as_str())
-}
-
-fn platformio_environments(found: &Findings) -> BTreeMap<String, String> {
-    let text = found.text("platformio.ini").unwrap_or_default();
-    let heading = regex(r"(?m)^\[env:([^\]\n]+)\]");
-    let names = heading.captures_iter(&text).map(|heading| heading[1].trim().to_owned());
-    names.map(|name| (name.clone(), format!("pio run -e {}", shell_word(&name)))).collect()
-}
-
-fn cmake_presets(found: &Findings) -> BTreeMap<String, String> {
-    let text = found.text("CMakePresets.json").unwrap_or_default();
-    let file: Value = serde_json::from_str(&text).unwrap_or_default();
-    let all = |kind: &str| file[kind].as_array().into_iter().flatten();
-    let visible = |kind: &str| all(kind).filter(|preset| preset["hidden"] != true);
-    let by_name =
-        all("configurePresets").filter_map(|it| Some((it["name"].as_str()?, it))).collect();
-    // The first one wins.
-    let for_building: BTreeMap<&str, &str> = (visible("buildPresets").rev())
-        .filter_map(|it| it["configurePreset"].as_str().zip(it["name"].as_str()))
-        .collect();
-    let with_command = |preset: &Value| {
-        let name = preset["name"].as_str()?;
-        let what = match for_building.get(name) {
-            Some(preset) => format!("--preset {}", shell_word(preset)),
-            None => {
-                let folder = binary_folder(preset, &by_name);
-                let folder = folder.unwrap_or(".").replace("${sourceDir}/", "");
-                shell_word(&folder.replace("${presetName}", name))
-            }
-        };
-        Some((name.into(), format!("cmake --preset {} && cmake --build {what}", shell_word(name))))
-    };
-    visible("configurePresets").filter_map(with_command).collect()
-}
-
-/// The preset's own, or the first that it inherits.
-fn binary_folder<'a>(preset: &'a Value, by_name: &BTreeMap<&str, &'a Value>) -> Option<&'a str> {
-    const MOST_INHERITED: usize = 100;
-    let mut pending = vec![preset];
-    for _ in 0..MOST_INHERITED {
-        let preset = pending.pop()?;
-        if let Some(folder) = preset["binaryDir"].as_str() {
-            return Some(folder);
-        }
-        let inherits = &preset["inherits"];
-        let parents = inherits.as_array().map_or(std::slice::from_ref(inherits), Vec::as_slice);
-        let parents = parents.iter().take(MOST_INHERITED).rev();
-        pending.extend(parents.filter_map(|name| by_name.get(name.as_str()?)));
-    }
-    None
-}
-
-/// The command is empty unless the files lie where Kbuild looks for them.
-fn defconfigs(found: &Findings, has_makefile: bool) -> BTreeMap<String, String> {
-    let with_command = |file: &String| {
-        let target = path::file_name(file);
-        let is_kbuild = has_makefile && path::file_name(path::parent(file)) == "configs";
-        let command = is_kbuild.then(|| format!("make {} && make", shell_word(target)));
-        Some((target.strip_suffix("_defconfig")?.into(), command.unwrap_or_default()))
-    };
-    found.files.iter().filter_map(with_command).collect()
-}
-
-fn of_product_folders(found: &Findings) -> Vec<String> {
-    let in_folder = |folder: &&str| -> Vec<String> {
-        let inside = found.files.iter().filter_map(|file| path::below(file, folder));
-        let names = inside.filter_map(|file| match file.split_once('/') {
-            Some((child, _)) => Some(child),
-            None => file.strip_suffix(".mk").or(file.strip_suffix(".cmake")),
-        });
-        names.filter(|name| may_be_product(name)).map(String::from).collect()
-    };
-    PRODUCT_FOLDERS.iter().map(in_folder).find(|names| !names.is_empty()).unwrap_or_else(|| {
-        let platforms = found.files.iter().filter(|file| path::file_name(file) == "platform.mk");
-        platforms.map(|file| path::file_name(path::parent(file)).into()).collect()
-    })
-}
-
-/// `out/a/fw.elf` and `out/b/fw.elf` are two products. `out/app/app.elf` and `out/boot/boot.elf`
-/// may be parts of one, and as two products each would miss the other's changes.
-fn of_output_folders(found: &Findings) -> Vec<String> {
-    let mut by_image: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    let mut names = Vec::new();
-    for image in found.outputs.iter().filter(|output| output.is_image()) {
-        let parts: Vec<&str> = path::parent(&image.path).split('/').collect();
-        let named = after_build_prefix(parts[0]).map(|name| (name, parts[0].to_owned()));
-        let named = named.or_else(|| Some((*parts.get(1)?, parts[..2].join("/"))));
-        let Some((name, folder)) = named.filter(|(name, _)| may_be_product(name)) else { continue };
-        match found.cmake_folders.iter().find(|cmake| path::is_within(&image.path, cmake)) {
-            Some(cmake) => names.extend((*cmake == folder).then_some(name)),
-            None => drop(by_image.entry(path::file_name(&image.path)).or_default().insert(name)),
-        }
-    }
-    names.extend(by_image.into_values().filter(|folders| folders.len() > 1).flatten());
-    names.into_iter().map(String::from).collect()
 }
