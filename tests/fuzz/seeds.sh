@@ -86,7 +86,7 @@ rustc --emit=dep-info=rust.d a.rs
 printf 'rule cc\n command = gcc -MD -c a.c\n depfile = a.d\n deps = gcc\nbuild a.o: cc a.c\n' >build.ninja
 ninja
 ninja -t deps | seed depfile
-each depfile link.d rust.d
+each depfile link.d rust.d .ninja_deps
 
 gcc --coverage -c a.c
 gcc --coverage a.o -o counted
@@ -148,7 +148,9 @@ robot --output legacy.xml --nostatusrc --legacyoutput steps.robot
 each output_xml run.xml dry.xml legacy.xml
 
 # What no tool here writes.
-texts depfile 'a.o: a.c \\\n b\\ c.h \\\n C:\\d$$.h\n' \
+texts depfile "Dependencies for Project 'a'\r\nF (a.c)(0x1)(-c -o a.o)\r\nI (a.h)(0x1)\r\n" \
+    '<project><configuration><outputs><file>a.o</file></outputs><file><name>a.c</name><outputs><tool><file>0</file></tool></outputs></file></configuration></project>' \
+    'a.o: a.c \\\n b\\ c.h \\\n C:\\d$$.h\n' \
     'savedcmd_a.o := gcc\n\nsource_a.o := a.c\n\ndeps_a.o := \\\n  a.h \\\n    $(wildcard include/config/A) \\\n\n' \
     '{"Version": "1.2", "Data": {"Source": "a.c", "Includes": ["c:\\\\a.h"]}}' \
     'a.c\nNote: including file:  C:\\a.h\n' 'C:\\a.c\nC:\\a b.h\n'

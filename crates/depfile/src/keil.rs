@@ -32,7 +32,7 @@ pub fn parse(text: &str) -> Result<Vec<Rule<'_>>, ParseError> {
                 continue;
             }
             // Options are set apart by carriage returns, which some tools turn into line ends.
-            (None | Some(_), _) if options_go_on && !line.contains(")(0x") => line,
+            _ if options_go_on && !line.contains(")(0x") => line,
             // The compiler's version and folder come before the first file.
             (_, None) if !line.starts_with("I (") => continue,
             _ if line.is_empty() => continue,

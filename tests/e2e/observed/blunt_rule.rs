@@ -26,6 +26,14 @@ fn an_unobserved_pass_counts_with_all_that_it_may_have_used() {
 }
 
 #[test]
+fn an_ides_project_counts_for_a_test_that_names_its_tool() {
+    let steps = "${text} =  Run  UV4.exe -b 2>/dev/null || git ls-files | grep projx | xargs cat\n\
+        Should Be Equal  ${text}  good";
+    let cases = vec![case("", steps).spoiling("/board/lamp.uvprojx", "good")];
+    Scene::new(Way::Unobserved, "", cases).check();
+}
+
+#[test]
 fn it_outlasts_changes_to_documents_and_to_sources_that_no_test_names() {
     let scene = Scene::new(Way::Unobserved, "", Vec::new());
     let files = ["README.md", "attic/old.c", "attic/CMakeLists.txt"];
