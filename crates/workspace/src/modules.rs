@@ -120,6 +120,11 @@ impl Modules {
     /// Makes all of `copy` but the repository as the workspace is, without what builds have left.
     pub(crate) fn renew_in(&self, copy: &Path) -> io::Result<()> {
         let mirror = Mirror { original: &self.top, copy };
+        // The copy may lie in a folder that others can read, while the workspace does not.
+        #[cfg(unix)]
+        if !self.copied.is_empty() {
+            fs::set_permissions(copy, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        }
         self.remove_others(copy, Path::new(""))?;
         self.copied.iter().try_for_each(|name| mirror.renew(name))?;
         self.linked.iter().try_for_each(|name| mirror.link(name))
@@ -198,7 +203,7 @@ impl Search<'_> {
             self.folder(entry, depth, found);
         } else if MARKERS.contains(&&*own_name) || (own_name == ".git" && !is_inside) {
             found.copied.push(name);
-        } else if is_folder && own_name.starts_with('.') || has("pyvenv.cfg") {
+        } else if own_name.starts_with('.') || has("pyvenv.cfg") {
             found.linked.extend((!is_inside).then_some(name));
         } else if has(".git") {
             let is_submodule = self.index.id(&disk::name_of(self.root, entry)).is_some();
