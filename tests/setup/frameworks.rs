@@ -100,6 +100,10 @@ fn platformios_extra_configs_are_followed() {
     link(&project, &[".pio/build/echo-ink/firmware.elf", ".pio/libdeps/beam/radio/tool.elf"]);
     let built = "echo-ink: pio run -e echo-ink [.pio/build/echo-ink/firmware.elf]";
     assert_eq!(proposed(&project, &[]), [built]);
+    for stamp in ["2.7.1.3fa9c21", "v1.2-14-g3fa9c21", "20270102-185101"] {
+        project.sh(&format!("cd .pio/build/echo-ink; mv *.elf firmware-{stamp}.elf"));
+        assert_eq!(proposed(&project, &[]), [built.replace("firmware", "firmware-*")]);
+    }
 
     let project = Project::with_files(&[("device/platformio.ini", "[env:uno]\n")]);
     assert_eq!(proposed(&project, &[]), ["uno: pio run -d device -e uno []"]);

@@ -129,7 +129,7 @@ fn next_steps(file: &str, draft: &Draft, past_commits: usize) -> Vec<String> {
         (products.iter().any(|it| it.build.is_none()), "Give each product its `build` command."),
         (
             products.iter().any(|it| it.is_built),
-            "Check that `artifacts` lists everything that goes on the target.",
+            "Check that `artifacts` lists the images that go on the target.",
         ),
         (
             draft.suites.as_ref().is_some_and(|suites| !suites.unset_variables.is_empty()),

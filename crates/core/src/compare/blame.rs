@@ -71,7 +71,8 @@ impl<'a> Suspects<'a> {
             let is_commented = |old: &&str| recipe.find(&comment_change(path, old).path).is_some();
             if harmless.contains(&new) {
                 continue;
-            } else if !file.role.tracked {
+            }
+            if !file.role.tracked {
                 suspects.generated.push(path);
             } else if harmless.iter().flatten().any(is_commented) {
                 suspects.commented.push(path);

@@ -1,18 +1,27 @@
 //! A first configuration. A guess that could cause a wrong skip is written as a comment.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::outputs::{self, Form, Output};
 use super::products::{Findings, Products};
 use super::suites::Suites;
 use super::toml_text::{comment, key, list, pattern_for, string};
-use super::{generated, some_of};
+use super::{generated, regex, some_of};
 use crate::config::{DEFAULT_IGNORE, RepoPath};
 use crate::path;
 
 /// More than this is no list of images, but a folder of something else.
 const MOST_ARTIFACTS: usize = 24;
 const IMAGE_VARIABLES: &[&str] = &["FIRMWARE", "FW", "IMAGE", "ELF", "BINARY"];
+
+/// A commit id, with a version before it, or a date and time, at the end of a file's name.
+static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    let stamp = r"(v?\d+(\.\d+)+[-.+_](\d+-)?)?g?[0-9a-f]{7,40}(-dirty)?|20\d{6}[-_]\d{4,6}";
+    regex(&format!(r"(?<start>[-_])({stamp})(?<end>(\.[a-z][a-z0-9]*)+)$"))
+});
 
 pub struct Draft {
     pub suites: Option<Suites>,
@@ -79,7 +88,10 @@ impl Draft {
                 artifacts,
                 signed,
                 is_built: !built.is_empty(),
-                image: images.first().filter(|_| images.len() == 1).cloned(),
+                image: images
+                    .first()
+                    .filter(|it| images.len() == 1 && !STAMP.is_match(it))
+                    .cloned(),
             }
         });
         let suites = Suites::find(found.files, found.read)
@@ -98,7 +110,7 @@ impl Draft {
             comment("Written by `testsieve init`. `testsieve doctor` checks it."),
             String::new(),
             comment(
-                "What differs in every build, such as a time or a commit id; `doctor` finds it.",
+                "Commit ids and dates are masked anyway. `doctor` finds what else differs in every build.",
             ),
             comment("stamp-symbols = []"),
             comment("stamp-files = []"),
@@ -151,24 +163,22 @@ impl DraftProduct {
                 "build = \"\"   # the shell command that builds it, from the repository root",
             ),
         });
-        let artifacts =
-            format!("artifacts = {}", list(self.artifacts.iter().map(|file| pattern_for(file))));
+        let artifacts = format!("artifacts = {}", patterns(&self.artifacts));
         lines.extend(if self.is_built {
             [
                 comment(
-                    "Everything that goes on the target. A change to a file left out is missed.",
+                    "The images that go on the target. `build` takes in its other final outputs too.",
                 ),
                 artifacts,
             ]
         } else {
             [
-                comment("List everything that goes on the target. Until then its sources count."),
+                comment("List the images that go on the target. Until then its sources count."),
                 comment(&artifacts),
             ]
         });
         if !self.signed.is_empty() {
-            let signed = self.signed.iter().map(|file| pattern_for(file));
-            lines.push(format!("signed-artifacts = {}", list(signed)));
+            lines.push(format!("signed-artifacts = {}", patterns(&self.signed)));
         }
         let Some(suites) = suites else { return lines };
         lines.push(comment(&format!("test-sets = {}   # default: all", list(&suites.sets))));
@@ -184,6 +194,15 @@ impl DraftProduct {
         lines.extend(unset.into_iter().map(to_fill));
         lines
     }
+}
+
+/// The next build's files will have another stamp in their names.
+fn patterns(files: &[String]) -> String {
+    let mut patterns = Vec::from_iter(
+        files.iter().map(|file| STAMP.replace(&pattern_for(file), "$start*$end").into_owned()),
+    );
+    patterns.dedup();
+    list(patterns)
 }
 
 /// What is `flashed`, or else the product's own outputs and those of no product. Nothing, unless one
