@@ -8,6 +8,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from . import digests
 from .digests import ABSENT, UNKNOWN
@@ -210,6 +211,7 @@ class Entries:
         return [_shortened(use) for use in sorted(filter(None, uses))]
 
 
+@lru_cache(None)
 def _shortened(use: tuple[str, ...]) -> list[str]:
     # A name that is not UTF-8 would make the whole entry unreadable.
     fields = [own if own.isascii() else own.encode("utf-8", "replace").decode() for own in use]

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 from . import digests
@@ -23,6 +24,7 @@ _SETTINGS = ("Language", "SetTag", "Parsers", "Skip", "SkipOnFailure", "Critical
 _SWITCHES = ("DryRun", "SkipTeardownOnExit")
 
 
+@lru_cache(None)
 def normalized(variable: str) -> str:
     return "".join(variable.lower().replace("_", "").split())
 

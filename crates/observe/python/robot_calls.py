@@ -76,7 +76,6 @@ class RobotCalls:
         self.previous_test = Scope()
         self._global_setters: dict[str, Scope] = {}
         self._given: dict[str, str] = {}
-        self._keys: dict[str, str] = {}
         # By each text that a keyword was given, the files that it names.
         self.arguments: dict[str, list[str]] = {}
         # Lists and dictionaries that the running scope has read, and may change in place.
@@ -209,11 +208,9 @@ class RobotCalls:
             return
         if issubclass(type(value), (list, dict)) and self.suites and name not in self._containers:
             self._containers[name] = value, _shape(value)
-        if name not in self._keys:
-            self._keys[name] = normalized(name)
         for reader in self._readers():
             reader.uses.add(("variable", name))
-            self._use_origin(self._keys[name], reader)
+            self._use_origin(normalized(name), reader)
 
     def _use_origin(self, key: str, reader: Scope) -> None:
         if key in self._given:
@@ -241,7 +238,8 @@ class RobotCalls:
         resolving = self._tracker.resolving
 
         def _resolve_delayed(store: Any, name: str, value: Any) -> Any:
-            if not (self.suites and str(type(value).__module__).startswith("robot.variables")):
+            is_delayed = type(value) is not str and "robot.variables" in str(type(value).__module__)
+            if not (is_delayed and self.suites):
                 return original(store, name, value)
             thread = threading.get_ident()
             outer = resolving.get(thread)
