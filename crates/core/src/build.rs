@@ -91,6 +91,18 @@ pub struct Artifact {
     pub sha256: String,
     /// Of what goes on the target. Signed artifacts and stamp files have none.
     pub image: Option<Digest>,
+    /// Of the file with its stamps masked, where `image` is of something else. A file that was only
+    /// stamped anew is recognised by it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub masked: Option<Digest>,
+}
+
+/// A text in a build's outputs that only says when, where or from which commit they were built.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stamp {
+    /// What counts in its place, such as `v1.2-<count>-g<commit>`.
+    pub form: String,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,6 +162,8 @@ pub struct BuildFacts {
     pub fingerprint: Fingerprint,
     pub sight: Sight,
     pub artifacts: Vec<Artifact>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stamps: Vec<Stamp>,
 }
 
 impl BuildFacts {

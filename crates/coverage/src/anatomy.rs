@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use testsieve_core::anatomy::Anatomy;
-use testsieve_core::build::{Artifact, Seen, Sight};
+use testsieve_core::build::{Artifact, Seen, Sight, Stamp};
 use testsieve_core::config::FunctionCoverage;
 use testsieve_core::{File, path};
 use testsieve_image::anatomy::{Dissection, ObjectFile, is_executable};
@@ -18,6 +18,7 @@ use testsieve_image::anatomy::{Dissection, ObjectFile, is_executable};
 use crate::depfiles::Step;
 use crate::discover::Outputs;
 use crate::ids::Ids;
+use crate::run::Finished;
 use crate::{Job, disk};
 use sources::Sources;
 
@@ -25,12 +26,15 @@ use sources::Sources;
 pub struct Build<'a, 'ids> {
     pub job: &'a Job<'a>,
     pub ids: &'a Ids<'ids>,
-    pub artifacts: &'a [Artifact],
+    /// `None` for `collect`.
+    pub run: Option<&'a Finished>,
     pub command: &'a [OsString],
     pub tops: &'a [String],
     pub sight: Sight,
     pub steps: &'a [Step],
     pub objects: &'a BTreeSet<String>,
+    /// The untracked shared libraries around it.
+    pub libraries: &'a [&'a str],
     /// Everything that it used, intermediate files too.
     pub files: &'a HashMap<String, Seen>,
     /// Its command, variables and compilers.
@@ -38,21 +42,27 @@ pub struct Build<'a, 'ids> {
 }
 
 /// The error is a warning for the user.
-pub fn of(build: &Build, coverage: &FunctionCoverage) -> Result<Anatomy, String> {
+pub fn of(
+    build: &Build,
+    artifacts: &[Artifact],
+    _stamps: &[Stamp],
+    coverage: &FunctionCoverage,
+) -> Result<Anatomy, String> {
     let whole = |cause| format!("{} is selected whole, not by function: {cause}", build.job.name);
-    let (artifact, image) = choose_image(build, coverage).map_err(whole)?;
+    let (artifact, image) = choose_image(build, artifacts, coverage).map_err(whole)?;
     let found =
         dissect(build, &image).map_err(|cause| whole(format!("{}: {cause}", artifact.path)))?;
-    let around = rest::entries(build, artifact, &image);
+    let around = rest::entries(build, artifacts, artifact, &image);
     Ok(Anatomy { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
 }
 
 fn choose_image<'a>(
-    build: &Build<'a, '_>,
+    build: &Build,
+    artifacts: &'a [Artifact],
     coverage: &FunctionCoverage,
 ) -> Result<(&'a Artifact, Vec<u8>), String> {
     let is_named = !coverage.image.is_empty();
-    let candidates = build.artifacts.iter().filter(|artifact| {
+    let candidates = artifacts.iter().filter(|artifact| {
         artifact.image.is_some() && (!is_named || coverage.image.matches_from_root(&artifact.path))
     });
     let read = candidates.map(|artifact| (artifact, build.read(&artifact.path)));

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use sha2::{Digest as _, Sha256};
-use testsieve_core::build::{Artifact, Fingerprint, SYMBOL};
+use testsieve_core::build::{Artifact, BuildFacts, Fingerprint, SYMBOL, Stamp};
 use testsieve_core::config::{Config, Product};
 use testsieve_core::{Digest, File, path};
+use testsieve_git::Repo;
 use testsieve_image::Image;
 
-use crate::{Job, disk};
+use crate::anatomy::Build;
+use crate::disk;
 
 /// For each artifact. They only explain a change, and would swell the record of a large program.
 const MOST_SYMBOLS: usize = 20_000;
@@ -21,8 +23,13 @@ pub struct Hashed {
     pub symbols: Vec<File>,
 }
 
-/// `libraries` are the untracked shared libraries around the build.
-pub fn hash(job: &Job, libraries: &[&str]) -> Hashed {
+/// Of any file's bytes, with `stamps` and the configured stamp symbols masked.
+pub fn fingerprint(config: &Config, _stamps: &[Stamp], content: &[u8]) -> Digest {
+    digest(&testsieve_image::fingerprint(content, &config.stamp_symbols))
+}
+
+pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
+    let (job, libraries) = (build.job, build.libraries);
     let (root, config) = (job.repo.root(), job.config);
     let mut hashed = Hashed {
         artifacts: Vec::new(),
@@ -74,6 +81,7 @@ pub fn hash(job: &Job, libraries: &[&str]) -> Hashed {
                     path: file,
                     sha256: sha256(&content),
                     image: image.as_ref().map(digest),
+                    masked: None,
                 });
             }
             Err(error) => {
@@ -136,10 +144,12 @@ fn own_libraries(
 /// gets its new SHA-256. A test job may lack the files, unless they are `required`.
 pub fn recheck(
     root: &Path,
+    _repo: Option<&Repo>,
     config: &Config,
-    artifacts: &mut [Artifact],
+    facts: &mut BuildFacts,
     required: bool,
 ) -> Result<(), String> {
+    let artifacts = &mut facts.artifacts;
     let mut restamped = false;
     artifacts.sort_by_key(|artifact| artifact.image.is_none());
     for artifact in artifacts.iter_mut() {
@@ -151,10 +161,8 @@ pub fn recheck(
         };
         let now = sha256(&content);
         if now != artifact.sha256 {
-            let same = match artifact.image {
-                Some(image) => {
-                    image == digest(&testsieve_image::fingerprint(&content, &config.stamp_symbols))
-                }
+            let same = match artifact.masked.or(artifact.image) {
+                Some(image) => image == fingerprint(config, &facts.stamps, &content),
                 // A signed file shows nothing of its content; it may differ only along with its image.
                 None => restamped || config.stamp_files.matches(&artifact.path),
             };

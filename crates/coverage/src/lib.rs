@@ -14,6 +14,7 @@ mod recipe;
 mod resolve;
 mod run;
 pub mod sealed;
+mod stamps;
 mod watch;
 pub mod xml;
 

@@ -9,7 +9,9 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::anatomy::Anatomy;
-use testsieve_core::build::{Artifact, Coverage, Fingerprint, PROBED_HEADER, Seen, Sight, Use};
+use testsieve_core::build::{
+    Artifact, Coverage, Fingerprint, PROBED_HEADER, Seen, Sight, Stamp, Use,
+};
 use testsieve_core::config::Patterns;
 use testsieve_core::file_list::{self, LINK_MARK};
 use testsieve_core::{Digest, Fields, File, FileList, classify, path};
@@ -19,7 +21,7 @@ use crate::depfiles::note;
 use crate::ids::Ids;
 use crate::memory::EarlierBuild;
 use crate::run::Finished;
-use crate::{Job, anatomy, artifacts, disk, mentions, recipe};
+use crate::{Job, anatomy, artifacts, disk, mentions, recipe, stamps};
 use evidence::Evidence;
 
 pub enum Subject<'a> {
@@ -33,6 +35,7 @@ pub struct Observation {
     pub fingerprint: Fingerprint,
     pub sight: Sight,
     pub artifacts: Vec<Artifact>,
+    pub stamps: Vec<Stamp>,
     pub coverage: Coverage,
     pub recipe: FileList,
     pub anatomy: Option<Anatomy>,
@@ -111,8 +114,24 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
             &unexplained.filter(|file| !job.config.stamp_files.matches(file)).collect(),
         ));
     }
-    let hashed =
-        artifacts::hash(job, &evidence.libraries.iter().map(String::as_str).collect::<Vec<_>>());
+    let build = anatomy::Build {
+        job,
+        ids: &located,
+        run: match subject {
+            Subject::Wrapped(run) => Some(run),
+            Subject::Collected(_) => None,
+        },
+        command: &evidence.command,
+        tops: &evidence.tops,
+        sight: evidence.sight,
+        steps: &evidence.steps,
+        objects: &evidence.objects,
+        libraries: &evidence.libraries.iter().map(String::as_str).collect::<Vec<_>>(),
+        files: &evidence.files.clone().into_iter().chain(intermediates).collect(),
+        setting: &setting_parts,
+    };
+    let stamps = stamps::of(&build, &[]);
+    let hashed = artifacts::hash(&build, &stamps);
     let recipe = FileList::from([parts, hashed.symbols].concat());
 
     let doubt = match subject {
@@ -131,19 +150,9 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     let mut warnings = [evidence.warnings, hashed.warnings].concat();
     let traced = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
     let anatomy = traced.and_then(|traced| {
-        let build = anatomy::Build {
-            job,
-            ids: &located,
-            artifacts: &hashed.artifacts,
-            command: &evidence.command,
-            tops: &evidence.tops,
-            sight: evidence.sight,
-            steps: &evidence.steps,
-            objects: &evidence.objects,
-            files: &evidence.files.clone().into_iter().chain(intermediates).collect(),
-            setting: &setting_parts,
-        };
-        anatomy::of(&build, traced).map_err(|warning| warnings.push(warning)).ok()
+        anatomy::of(&build, &hashed.artifacts, &stamps, traced)
+            .map_err(|warning| warnings.push(warning))
+            .ok()
     });
     if let (Subject::Wrapped(run), Some(mut memory)) = (subject, evidence.memory) {
         memory.files =
@@ -167,6 +176,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         fingerprint,
         sight: evidence.sight,
         artifacts: hashed.artifacts,
+        stamps,
         coverage,
         recipe,
         anatomy,

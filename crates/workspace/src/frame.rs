@@ -133,7 +133,7 @@ impl Survey<'_> {
             return Ok(None);
         }
         if let Err(cause) =
-            recheck_artifacts(&workspace.root, config, &mut facts.artifacts, is_last)
+            recheck_artifacts(&workspace.root, workspace.repo().ok(), config, facts, is_last)
         {
             return Ok(Some(cause));
         }

@@ -130,8 +130,9 @@ impl Workspace {
 
 impl Survey<'_> {
     fn record(&self, target: Target, observation: Observation) -> Result<BuildRecord> {
-        let Observation { fingerprint, sight, artifacts, coverage, recipe, anatomy, .. } =
-            observation;
+        let Observation {
+            fingerprint, sight, artifacts, stamps, coverage, recipe, anatomy, ..
+        } = observation;
         let is_new_source = |file: &str| {
             classify::is_compiled(file)
                 && self.workspace.repo().is_ok_and(|repo| !repo.is_ignored(file))
@@ -152,6 +153,7 @@ impl Survey<'_> {
             fingerprint,
             sight,
             artifacts,
+            stamps,
         };
         Ok(BuildRecord {
             anatomy,
@@ -203,11 +205,12 @@ impl Survey<'_> {
 
     /// The record by which a repository of tests makes its revision known.
     pub fn tests_record(&self, product: &str) -> Result<BuildRecord> {
-        let (artifacts, coverage, recipe, warnings) = Default::default();
+        let (artifacts, stamps, coverage, recipe, warnings) = Default::default();
         let nothing_built = Observation {
             fingerprint: Fingerprint::Sources(Digest::of(b"")),
             sight: Sight::Nothing,
             artifacts,
+            stamps,
             coverage,
             recipe,
             anatomy: None,

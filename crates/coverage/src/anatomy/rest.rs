@@ -12,7 +12,7 @@ const LINKER_EXTENSIONS: &[&str] = &[
     "ld", "lds", "ldscript", "ldi", "x", "xn", "lcf", "sct", "scat", "icf", "specs", "rsp", "ver",
 ];
 
-pub fn entries(build: &Build, image: &Artifact, bytes: &[u8]) -> Vec<File> {
+pub fn entries(build: &Build, artifacts: &[Artifact], image: &Artifact, bytes: &[u8]) -> Vec<File> {
     let mut entries = build.setting.to_vec();
     let files = steering_files(build, &image.path);
     let (outside, inside): (Vec<&str>, Vec<&str>) =
@@ -23,7 +23,7 @@ pub fn entries(build: &Build, image: &Artifact, bytes: &[u8]) -> Vec<File> {
             .filter_map(|file| Some(File::new(file, build.ids.following_links(file)?, ()))),
     );
     entries.extend(recipe::outside_files(build.ids, &outside));
-    for other in build.artifacts.iter().filter(|other| other.path != image.path) {
+    for other in artifacts.iter().filter(|other| other.path != image.path) {
         let Some(digest) = other.image else { continue };
         let encoding = if other.image == image.image {
             Some("a copy".into())

@@ -6,7 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 use serde::de::value::{Error, StrDeserializer};
 use testsieve_core::File;
 use testsieve_core::anatomy::{Anatomy, Part};
-use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Use};
+use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Stamp, Use};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
 use testsieve_core::config::check_name;
@@ -164,6 +164,7 @@ impl Parts {
             fingerprint: Fingerprint::Unknown("the coverage XML has no <fingerprint>".into()),
             sight: root.word("sight")?,
             artifacts: Vec::new(),
+            stamps: Vec::new(),
         };
         let (coverage, recipe, inputs, leftovers, history, plan, test_files, set_inputs) =
             Default::default();
@@ -202,6 +203,11 @@ impl Parts {
                 path: element.text("path")?.into(),
                 sha256: element.text("sha256")?.into(),
                 image: element.optional("image").map(|_| element.parsed("image")).transpose()?,
+                masked: element.optional("masked").map(|_| element.parsed("masked")).transpose()?,
+            }),
+            "stamp" => self.facts.stamps.push(Stamp {
+                form: element.text("form")?.into(),
+                text: element.text("text")?.into(),
             }),
             "anatomy" => {
                 let earlier = self.anatomy.replace(Default::default());

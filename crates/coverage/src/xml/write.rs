@@ -108,14 +108,19 @@ pub fn write(record: &BuildRecord) -> String {
         );
         for artifact in &facts.artifacts {
             let image = artifact.image.map(|image| image.to_string());
+            let masked = artifact.masked.map(|masked| masked.to_string());
             xml.empty(
                 "artifact",
                 &[
                     ("path", Some(&artifact.path)),
                     ("sha256", Some(&artifact.sha256)),
                     ("image", image.as_deref()),
+                    ("masked", masked.as_deref()),
                 ],
             );
+        }
+        for stamp in &facts.stamps {
+            xml.empty("stamp", &[("form", Some(&stamp.form)), ("text", Some(&stamp.text))]);
         }
         for file in record.coverage.iter() {
             let (seen, untracked) = (word(file.role.seen), flag(!file.role.tracked));

@@ -124,6 +124,7 @@ impl World {
             }),
             sight: Sight::Watched,
             artifacts: Vec::new(),
+            stamps: Vec::new(),
         };
         let leftovers =
             vec![File::new("flash.sh", state.unclaimed_file, Leftover::Unclaimed)].into();
