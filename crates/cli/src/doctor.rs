@@ -177,15 +177,9 @@ fn absent_stamps(workspace: &Workspace, record: &BuildRecord) -> Vec<Finding> {
     if contents.is_empty() || contents.iter().any(Vec::is_empty) {
         return Vec::new();
     }
-    let masked: Vec<String> =
-        contents.iter().flat_map(|it| testsieve_image::fingerprint(it, stamps).masked).collect();
-    let describe = |stamp| {
-        let message = format!("the stamp symbol `{stamp}` is in none of its artifacts");
-        let fix =
-            "correct or remove the name, unless another product has it; list the unstripped ELF";
-        Finding::warning("stamps", message, fix)
-    };
-    stamps.iter().filter(|stamp| !masked.contains(stamp)).map(describe).collect()
+    let unmasked = testsieve_image::unmasked_symbols(contents.iter().map(Vec::as_slice), stamps);
+    let product = &record.facts.product;
+    unmasked.iter().map(|it| Finding::warning("stamps", it.describe(product), it.fix())).collect()
 }
 
 impl Report {

@@ -2,6 +2,7 @@
 
 mod builds;
 mod journal;
+mod stamps;
 mod stand_in;
 mod step;
 mod totals;

@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{Artifact, Seen, Sight, Stamp};
 use testsieve_core::config::FunctionCoverage;
-use testsieve_core::{File, path};
-use testsieve_image::anatomy::{Dissection, ObjectFile, is_executable};
+use testsieve_core::{Digest, File, path};
+use testsieve_image::anatomy::{Dissection, ObjectFile, Obstacle, is_executable};
 
 use crate::depfiles::Step;
 use crate::discover::Outputs;
@@ -45,15 +45,22 @@ pub struct Build<'a, 'ids> {
 pub fn of(
     build: &Build,
     artifacts: &[Artifact],
-    _stamps: &[Stamp],
+    stamps: &[Stamp],
     coverage: &FunctionCoverage,
 ) -> Result<Anatomy, String> {
     let whole = |cause| format!("{} is selected whole, not by function: {cause}", build.job.name);
     let (artifact, image) = choose_image(build, artifacts, coverage).map_err(whole)?;
-    let found =
-        dissect(build, &image).map_err(|cause| whole(format!("{}: {cause}", artifact.path)))?;
-    let around = rest::entries(build, artifacts, artifact, &image);
+    let found = dissect(build, &image, stamps, |_| true)
+        .and_then(Dissection::finish)
+        .map_err(|cause| whole(format!("{}: {cause}", artifact.path)))?;
+    let around = rest::entries(build, artifacts, artifact, &image, stamps);
     Ok(Anatomy { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
+}
+
+/// Of an image by its functions and data, if it can be taken apart.
+pub fn digest(build: &Build, image: &[u8], stamps: &[Stamp]) -> Option<Digest> {
+    let is_hopeful = |it: &Dissection| !build.objects.is_empty() && !it.saw_intermediate_code();
+    dissect(build, image, stamps, is_hopeful).and_then(Dissection::digest).ok()
 }
 
 fn choose_image<'a>(
@@ -81,8 +88,13 @@ fn choose_image<'a>(
 }
 
 /// Looks among the build's own files first, and further afield only for what they leave open.
-fn dissect(build: &Build, image: &[u8]) -> Result<Anatomy, testsieve_image::anatomy::Obstacle> {
-    let mut dissection = Dissection::new(image, &build.job.config.stamp_symbols)?;
+fn dissect<'a>(
+    build: &Build,
+    image: &'a [u8],
+    stamps: &'a [Stamp],
+    is_hopeful: impl Fn(&Dissection) -> bool,
+) -> Result<Dissection<'a>, Obstacle> {
+    let mut dissection = Dissection::new(image, &build.job.config.stamp_symbols, stamps)?;
     let sources = Sources::new(build);
     let mut tried = BTreeSet::new();
     let mut offer = |dissection: &mut Dissection, mut files: Vec<&str>| {
@@ -102,6 +114,9 @@ fn dissect(build: &Build, image: &[u8]) -> Result<Anatomy, testsieve_image::anat
     let (outside, inside): (Vec<&str>, Vec<&str>) =
         build.files.keys().map(String::as_str).partition(|file| disk::is_outside(file));
     offer(&mut dissection, inside);
+    if !is_hopeful(&dissection) {
+        return Ok(dissection);
+    }
     toolchain::offer_libraries(build, &outside, &mut dissection);
     if dissection.lacks_definitions() {
         let outputs = Outputs::below(build.ids, build.tops);
@@ -109,7 +124,7 @@ fn dissect(build: &Build, image: &[u8]) -> Result<Anatomy, testsieve_image::anat
         around.extend(outputs.0.iter().map(String::as_str));
         offer(&mut dissection, around);
     }
-    dissection.finish()
+    Ok(dissection)
 }
 
 fn is_linkable(file: &str) -> bool {
@@ -135,7 +150,7 @@ fn objects_in(file: &str, bytes: &[u8], sources: &Sources) -> Vec<ObjectFile> {
 
 impl Build<'_, '_> {
     /// A file that cannot be read explains nothing, as an empty one does.
-    fn read(&self, file: &str) -> Vec<u8> {
+    pub fn read(&self, file: &str) -> Vec<u8> {
         let file = Some(self.ids.root().join(file)).filter(|file| file.is_file());
         file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default()
     }

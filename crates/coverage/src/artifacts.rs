@@ -1,17 +1,18 @@
 //! Hashes what goes on the target.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use sha2::{Digest as _, Sha256};
 use testsieve_core::build::{Artifact, BuildFacts, Fingerprint, SYMBOL, Stamp};
 use testsieve_core::config::{Config, Product};
-use testsieve_core::{Digest, File, path};
+use testsieve_core::{Digest, Fields, File, path};
 use testsieve_git::Repo;
 use testsieve_image::Image;
 
-use crate::anatomy::Build;
-use crate::disk;
+use crate::anatomy::{self, Build};
+use crate::{disk, stamps};
 
 /// For each artifact. They only explain a change, and would swell the record of a large program.
 const MOST_SYMBOLS: usize = 20_000;
@@ -24,11 +25,12 @@ pub struct Hashed {
 }
 
 /// Of any file's bytes, with `stamps` and the configured stamp symbols masked.
-pub fn fingerprint(config: &Config, _stamps: &[Stamp], content: &[u8]) -> Digest {
-    digest(&testsieve_image::fingerprint(content, &config.stamp_symbols))
+pub fn fingerprint(config: &Config, stamps: &[Stamp], content: &[u8]) -> Digest {
+    let unstamped = testsieve_image::unstamped(content, &config.stamp_symbols, stamps);
+    digest(&testsieve_image::fingerprint(&unstamped, &config.stamp_symbols))
 }
 
-pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
+pub fn hash(build: &Build, stamps: &[Stamp]) -> Hashed {
     let (job, libraries) = (build.job, build.libraries);
     let (root, config) = (job.repo.root(), job.config);
     let mut hashed = Hashed {
@@ -46,7 +48,7 @@ pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
         }
         pending.extend(files);
     }
-    let (mut done, mut masked) = (BTreeSet::new(), BTreeSet::new());
+    let (mut done, mut contents) = (BTreeSet::new(), Vec::new());
     while let Some(file) = pending.pop() {
         if !done.insert(file.clone()) {
             continue;
@@ -55,7 +57,23 @@ pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
             Ok(content) => {
                 let image = counts(config, job.product, &file)
                     .then(|| testsieve_image::fingerprint(&content, &config.stamp_symbols));
+                let mut artifact = Artifact {
+                    path: file.clone(),
+                    sha256: sha256(&content),
+                    image: image.as_ref().map(digest),
+                    masked: None,
+                };
                 if let Some(image) = &image {
+                    let unstamped =
+                        testsieve_image::unstamped(&content, &config.stamp_symbols, stamps);
+                    if let Cow::Owned(unstamped) = &unstamped {
+                        let masked = Some(fingerprint(config, &[], unstamped));
+                        (artifact.image, artifact.masked) =
+                            match anatomy::digest(build, &content, stamps) {
+                                None => (masked, None),
+                                by_parts => (by_parts, masked),
+                            };
+                    }
                     let members = testsieve_image::thin_archive_members(&content).into_iter();
                     pending.extend(members.map(|member| {
                         disk::name_of(root, &root.join(path::parent(&file)).join(member))
@@ -65,7 +83,7 @@ pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
                             own_libraries(root, &file, image, needed, libraries)
                         }),
                     );
-                    let symbols = testsieve_image::symbols(&content, &config.stamp_symbols)
+                    let symbols = testsieve_image::symbols(&unstamped, &config.stamp_symbols)
                         .into_iter()
                         .take(MOST_SYMBOLS);
                     hashed.symbols.extend(symbols.map(|symbol| {
@@ -75,37 +93,47 @@ pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
                             (),
                         )
                     }));
-                    masked.extend(image.masked.iter().cloned());
+                    contents.push((hashed.artifacts.len(), content));
                 }
-                hashed.artifacts.push(Artifact {
-                    path: file,
-                    sha256: sha256(&content),
-                    image: image.as_ref().map(digest),
-                    masked: None,
-                });
+                hashed.artifacts.push(artifact);
             }
             Err(error) => {
                 missing.get_or_insert(format!("cannot read the artifact {file}: {error}"));
             }
         }
     }
+    follow_parts(&mut hashed.artifacts, &contents);
     hashed.artifacts.sort_by(|a, b| a.path.cmp(&b.path));
     if missing.is_none() && !job.product.artifacts.is_empty() {
-        let absent = config.stamp_symbols.iter().filter(|symbol| !masked.contains(*symbol));
-        hashed.warnings.extend(absent.map(|symbol| {
-            format!("the stamp symbol `{symbol}` is in none of {}'s artifacts", job.name)
-        }));
+        let contents = contents.iter().map(|(_, content)| &content[..]);
+        let unmasked = testsieve_image::unmasked_symbols(contents, &config.stamp_symbols);
+        hashed.warnings.extend(unmasked.iter().map(|symbol| symbol.describe(job.name)));
     }
     hashed.fingerprint =
         missing.map_or_else(|| Fingerprint::of_artifacts(&hashed.artifacts), Fingerprint::Unknown);
     hashed
 }
 
+/// A raw, HEX or UF2 copy of an image that counts by its parts would still move with a stamp's length.
+fn follow_parts(artifacts: &mut [Artifact], contents: &[(usize, Vec<u8>)]) {
+    let (by_parts, others): (Vec<_>, Vec<_>) =
+        contents.iter().partition(|(index, _)| artifacts[*index].masked.is_some());
+    for (index, content) in others {
+        let copied = by_parts.iter().find_map(|(original, image)| {
+            let encoding = testsieve_image::encoding_of(image, content)?;
+            Some(Fields::default().text(encoding).digest(artifacts[*original].image?).finish())
+        });
+        if let Some(digest) = copied {
+            artifacts[*index].masked = artifacts[*index].image.replace(digest);
+        }
+    }
+}
+
 fn counts(config: &Config, product: &Product, file: &str) -> bool {
     !config.stamp_files.matches(file) && !product.signed_artifacts.matches_from_root(file)
 }
 
-fn sha256(content: &[u8]) -> String {
+pub fn sha256(content: &[u8]) -> String {
     Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -144,15 +172,15 @@ fn own_libraries(
 /// gets its new SHA-256. A test job may lack the files, unless they are `required`.
 pub fn recheck(
     root: &Path,
-    _repo: Option<&Repo>,
+    repo: Option<&Repo>,
     config: &Config,
     facts: &mut BuildFacts,
     required: bool,
 ) -> Result<(), String> {
-    let artifacts = &mut facts.artifacts;
+    let mut artifacts = facts.artifacts.clone();
     let mut restamped = false;
     artifacts.sort_by_key(|artifact| artifact.image.is_none());
-    for artifact in artifacts.iter_mut() {
+    for artifact in &mut artifacts {
         let Ok(content) = std::fs::read(root.join(&artifact.path)) else {
             if required {
                 return Err(format!("the artifact {} is missing", artifact.path));
@@ -162,7 +190,10 @@ pub fn recheck(
         let now = sha256(&content);
         if now != artifact.sha256 {
             let same = match artifact.masked.or(artifact.image) {
-                Some(image) => image == fingerprint(config, &facts.stamps, &content),
+                Some(image) => {
+                    let stamps = stamps::since(root, repo, config, facts, &content);
+                    image == fingerprint(config, &stamps, &content)
+                }
                 // A signed file shows nothing of its content; it may differ only along with its image.
                 None => restamped || config.stamp_files.matches(&artifact.path),
             };
@@ -176,5 +207,6 @@ pub fn recheck(
         }
     }
     artifacts.sort_by(|a, b| a.path.cmp(&b.path));
+    facts.artifacts = artifacts;
     Ok(())
 }

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use testsieve_core::config::{Config, Product};
 use testsieve_git::Repo;
 
-pub use artifacts::recheck as recheck_artifacts;
+pub use artifacts::{recheck as recheck_artifacts, sha256};
 pub use depfiles::BadDepfile;
 pub use ids::Ids;
 pub use observe::{Observation, Subject, observe};

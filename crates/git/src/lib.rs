@@ -2,6 +2,7 @@
 //! cache of hashes and an id means the same in every clone.
 
 mod delta;
+mod describe;
 mod history;
 mod ids;
 mod index;

@@ -31,6 +31,10 @@ pub fn members(bytes: &[u8]) -> Option<Vec<Member<'_>>> {
     members.collect()
 }
 
+pub fn members_or_itself(bytes: &[u8]) -> Vec<&[u8]> {
+    members(bytes).map_or_else(|| vec![bytes], |all| all.iter().map(|it| it.content).collect())
+}
+
 /// The name and content of each member. Empty for any other file.
 pub fn archive_members(bytes: &[u8]) -> Vec<(String, &[u8])> {
     let members = members(bytes).into_iter().flatten();

@@ -8,14 +8,14 @@ use crate::digest::Digest;
 use crate::elf::{Elf, Section};
 use crate::mask::Mask;
 use crate::sections::{self, Role, place};
-use crate::{Image, Kind, dynamic, linkage, stamps};
+use crate::{Image, Kind, dynamic, linkage, stamp_symbols};
 
 const IDENTIFICATION_SIZE: usize = 16;
 
 /// `None` for other formats and for damaged files.
 pub fn fingerprint(bytes: &[u8], stamp_symbols: &[String]) -> Option<Image> {
     let file = Elf::parse(bytes)?;
-    let stamps = stamps::find(&file, stamp_symbols);
+    let stamps = stamp_symbols::find(&file, stamp_symbols);
     let mask = Mask::new([stamps.ranges, build_ids(&file)?, layout_fields(&file)].concat());
     let roles = sections::roles(&file);
 

@@ -6,6 +6,7 @@
 pub mod anatomy;
 mod archive;
 mod budget;
+mod content;
 mod digest;
 mod dynamic;
 mod elf;
@@ -13,16 +14,21 @@ mod elf_digest;
 mod encoding;
 mod linkage;
 mod mask;
+mod records;
 mod sections;
 mod stamp_names;
-mod stamps;
+mod stamp_symbols;
+mod stamp_texts;
 mod symbols;
 
 use digest::Digest;
 use elf::Elf;
 
 pub use archive::{archive_members, members_defining, thin_archive_members};
+pub use content::{text_in, unstamped};
 pub use encoding::encoding_of;
+pub use stamp_symbols::{Unmasked, unmasked_symbols};
+pub use stamp_texts::SHORTEST_STAMP;
 pub use symbols::{Symbol, symbols};
 
 /// How a file was read.

@@ -7,7 +7,7 @@ use object::elf;
 use crate::digest::Digest;
 use crate::elf::Elf;
 use crate::mask::Mask;
-use crate::{archive, lossy, stamps};
+use crate::{archive, lossy, stamp_symbols};
 
 /// A function or variable, or several statics of one name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,17 +19,15 @@ pub struct Symbol {
 
 /// The sized functions and variables of an ELF file or an archive, sorted by name.
 pub fn symbols(bytes: &[u8], stamp_symbols: &[String]) -> Vec<Symbol> {
-    let files = archive::members(bytes)
-        .map_or_else(|| vec![bytes], |members| members.iter().map(|it| it.content).collect());
     let mut digests = BTreeMap::new();
-    for file in files.into_iter().filter_map(Elf::parse) {
+    for file in archive::members_or_itself(bytes).into_iter().filter_map(Elf::parse) {
         add_symbols(&file, stamp_symbols, &mut digests);
     }
     digests.into_iter().map(|(name, digest)| Symbol { name, digest }).collect()
 }
 
 fn add_symbols(file: &Elf, stamp_symbols: &[String], digests: &mut BTreeMap<String, u64>) {
-    let mask = Mask::new(stamps::find(file, stamp_symbols).ranges);
+    let mask = Mask::new(stamp_symbols::find(file, stamp_symbols).ranges);
     for symbol in &file.symbols {
         let is_wanted = matches!(symbol.kind, elf::STT_FUNC | elf::STT_OBJECT | elf::STT_TLS);
         if !is_wanted || symbol.size == 0 || symbol.raw_section == elf::SHN_UNDEF.0 {

@@ -67,6 +67,7 @@ fn build_and_compare(
     };
 
     let workspace = &scratch.workspace;
+    let symbols = &workspace.config.stamp_symbols;
     let twins = Twins {
         config: &workspace.config,
         product: workspace.product(name)?,
@@ -77,6 +78,8 @@ fn build_and_compare(
                 contents.map(|it| testsieve_image::fingerprint(it, stamps).digest);
             first == second
         },
+        unstamped: &|file, stamps| testsieve_image::unstamped(file, symbols, stamps).into_owned(),
+        text_in: &|file| testsieve_image::text_in(file, symbols),
     };
     let (on_disk, tracked) =
         (disk::walk(&checkout, "", &|_| true).files, workspace.survey()?.snapshot);

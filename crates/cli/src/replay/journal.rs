@@ -19,6 +19,12 @@ pub struct Row {
     pub fingerprint: Option<String>,
     /// From that of the product's last good build.
     pub image_changed: bool,
+    /// The two texts of each stamp that was not masked, and has a part in that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stamps: Vec<[String; 2]>,
+    /// About the configured stamp symbols.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// A changed file is in the compiler's dependency files.
     pub thesis: bool,
     /// Why the hook flags the product, if it does.
@@ -48,6 +54,9 @@ pub struct State {
     pub commits: Vec<Vec<Row>>,
     /// For the commit that is being built: what had to be asked before its builds.
     pub before_building: Option<Before>,
+    /// For each product, the name under which the texts of its last good build are kept.
+    #[serde(default)]
+    pub texts: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use testsieve_workspace::{Comparison, Scratch};
 
 use super::builds::Builds;
 use super::journal::{Answer, Before, Journal, Row};
-use super::stand_in;
+use super::{stamps, stand_in};
 
 pub struct Replayer<'a> {
     pub scratch: &'a Scratch,
@@ -53,11 +53,15 @@ impl Replayer<'_> {
         journal.state.before_building = Some(before.clone());
         journal.save()?;
 
-        let mut records = Vec::new();
+        let (mut records, mut texts) = (Vec::new(), BTreeMap::new());
         for product in workspace.config.products.keys() {
             progress.set_message(format!("{commit:.12} {product}", commit = commit.to_string()));
             let unaffected = self.quick && !before.hook.contains_key(product);
-            records.push(self.builds.at(product, commit, previous.filter(|_| unaffected))?);
+            let record = self.builds.at(product, commit, previous.filter(|_| unaffected))?;
+            if record.facts.fingerprint.digest().is_ok() {
+                texts.insert(product.clone(), stamps::keep(workspace, &record.facts)?);
+            }
+            records.push(record);
         }
         let survey = workspace.survey()?;
         for record in &mut records {
@@ -74,11 +78,20 @@ impl Replayer<'_> {
             let product = &record.facts.product;
             let fingerprint =
                 record.facts.fingerprint.digest().ok().map(|digest| digest.to_string());
+            let image_changed = fingerprint.is_some()
+                && fingerprint.as_deref() != journal.last_fingerprint(product);
+            let load =
+                |names: &BTreeMap<String, String>| stamps::load(workspace, names.get(product)?);
+            let (old, new) =
+                (image_changed.then(|| load(&journal.state.texts)).flatten(), load(&texts));
+            let both = old.as_ref().zip(new.as_ref());
+            let blamed = both.map(|(old, new)| stamps::to_blame(workspace, [old, new], &changes));
             rows.push(Row {
                 commit: commit.to_string(),
                 product: product.clone(),
-                image_changed: fingerprint.is_some()
-                    && fingerprint.as_deref() != journal.last_fingerprint(product),
+                image_changed,
+                stamps: blamed.unwrap_or_default(),
+                warnings: new.map(|kept| kept.warnings).unwrap_or_default(),
                 fingerprint,
                 thesis: before.in_depfiles.contains(product)
                     || is_in_depfiles(&record.coverage, &changes),
@@ -87,6 +100,7 @@ impl Replayer<'_> {
                 other_setting,
             });
         }
+        journal.state.texts.extend(texts);
         journal.state.commits.push(rows);
         journal.save()
     }

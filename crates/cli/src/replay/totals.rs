@@ -1,16 +1,18 @@
 //! What a replay adds up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Serialize;
 use testsieve_core::Why;
 use testsieve_core::setup::test_uses::TestUses;
+use testsieve_core::setup::texts;
 
 use super::journal::{Answer, Row};
 use crate::terminal::{count, table};
 
 const MOST_UNCLAIMED: usize = 10;
+const MOST_STAMPS: usize = 5;
 
 /// Each count is of product runs: one product at one commit. Failed builds are left out.
 #[derive(Serialize)]
@@ -128,6 +130,7 @@ impl Totals {
                 ]
             })));
         }
+        lines.extend(self.stamps());
         if !self.unclaimed.is_empty() {
             let mut files: Vec<_> = self.unclaimed.iter().collect();
             files.sort_by_key(|(_, runs)| std::cmp::Reverse(**runs));
@@ -158,6 +161,25 @@ impl Totals {
                 folder.display()
             ));
         }
+        lines
+    }
+
+    fn stamps(&self) -> Vec<String> {
+        let blamed: Vec<&Row> = self.rows.iter().filter(|row| !row.stamps.is_empty()).collect();
+        let mut lines = Vec::new();
+        if !blamed.is_empty() {
+            lines.push(format!(
+                "In {}, a text differs that no changed file holds. It may be a stamp that is not masked:",
+                count(blamed.len(), "changed image")
+            ));
+            let pairs =
+                blamed.iter().flat_map(|row| row.stamps.iter().map(move |pair| (row, pair)));
+            lines.extend(table(pairs.take(MOST_STAMPS).map(|(row, [old, new])| {
+                [format!("{:.12}", row.commit), row.product.clone(), texts::shown([old, new])]
+            })));
+        }
+        let warnings: BTreeSet<&String> = self.rows.iter().flat_map(|row| &row.warnings).collect();
+        lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}.")));
         lines
     }
 

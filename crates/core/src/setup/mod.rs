@@ -13,6 +13,7 @@ pub mod soundness;
 pub mod stamps;
 pub mod suites;
 pub mod test_uses;
+pub mod texts;
 mod toml_text;
 pub mod twins;
 pub mod unclaimed;

@@ -27,16 +27,23 @@ fn unmaskable(cause: String, alternative: &str) -> Verdict {
     Verdict::Unmaskable { cause, fix: format!("{PIN}{alternative}") }
 }
 
-/// `are_equal_without` says whether masking these symbols too gives both files one fingerprint.
+/// `unstamped` are the files without the stamps that need no configuration. `are_equal_without` says
+/// whether masking these symbols too gives those one fingerprint.
 pub fn judge(
     [first, second]: [&[u8]; 2],
+    unstamped: [&[u8]; 2],
     configured: &[String],
     are_equal_without: impl Fn(&[String]) -> bool,
 ) -> Verdict {
-    let (Some(first), Some(second)) = (Layout::of(first), Layout::of(second)) else {
+    let (Some(first), Some(mut second)) = (Layout::of(first), Layout::of(second)) else {
         let cause = "it is a raw image or data, which has no symbols to mask".into();
         return unmaskable(cause, "; or list the ELF that it is made from in `artifacts` instead");
     };
+    if let [Some(one), Some(other)] = unstamped.map(Layout::of) {
+        let are_equal = one.symbols.iter().zip(&other.symbols).map(|(a, b)| a.content == b.content);
+        let pairs = first.symbols.iter().zip(&mut second.symbols).zip(are_equal);
+        pairs.filter(|(_, are_equal)| *are_equal).for_each(|((a, b), _)| b.content = a.content);
+    }
     let pairs = || first.symbols.iter().zip(&second.symbols);
     let names = |test: &dyn Fn(&Symbol, &Symbol) -> bool| -> Vec<&str> {
         pairs().filter(|(one, other)| test(one, other)).map(|(one, _)| one.name).collect()
@@ -47,7 +54,10 @@ pub fn judge(
     let resized = names(&|one, other| one.size != other.size);
     if !resized.is_empty() {
         let cause = format!("the length of {} varies, which moves what follows", some_of(resized));
-        return unmaskable(cause, "; or keep it in an array of fixed size");
+        return unmaskable(
+            cause,
+            "; or keep it in an array of fixed size, or keep the objects and build without -flto",
+        );
     }
     let own_variable = "; or keep it alone in a named array of fixed size";
     if pairs().any(|(one, other)| one.address != other.address) {
@@ -73,6 +83,14 @@ pub fn judge(
         );
         return unmaskable(cause, own_variable);
     }
+    let versioned =
+        differing.iter().filter(|(one, other)| share_a_version(one.content, other.content));
+    let versioned: Vec<&str> = versioned.map(|(one, _)| one.name).collect();
+    if !versioned.is_empty() {
+        let cause =
+            format!("{} also holds a version, which masking would hide", some_of(versioned));
+        return unmaskable(cause, own_variable);
+    }
     let stamps: Vec<String> = differing.iter().map(|(one, _)| one.name.into()).collect();
     let namesakes = names(&|one, other| {
         one.content == other.content && stamps.iter().any(|stamp| is_called(one.name, stamp))
@@ -90,9 +108,7 @@ pub fn judge(
         let cause = if first.symbols.is_empty() {
             "it is stripped, so nothing in it has a name; an unstripped ELF could be masked".into()
         } else {
-            format!(
-                "{besides}bytes outside every symbol differ: an unnamed string, such as __TIME__"
-            )
+            format!("{besides}bytes outside every symbol differ, such as an unnamed string")
         };
         return unmaskable(cause, own_variable);
     }
@@ -119,6 +135,13 @@ fn is_only_a_stamp(one: &[u8], other: &[u8]) -> bool {
     one.len() <= LONGEST_NUMBER
         || (one.len() <= LONGEST_TEXT_STAMP && is_line(one) && is_line(other))
         || (one.len() <= LONGEST_HASH && differing * 4 >= one.len() * 3)
+}
+
+/// Such as `1.2`, but not the start of an address or of a time with a fraction.
+fn share_a_version(one: &[u8], other: &[u8]) -> bool {
+    let version = super::regex(r"(?:^|[^\d.:])(\d{1,4}(?:\.\d{1,4}){1,2})(?:$|[^\d.])");
+    let Some((one, other)) = as_text(one).zip(as_text(other)) else { return false };
+    version.captures_iter(one).any(|found| other.contains(&found[1]))
 }
 
 fn shown(content: &[u8]) -> String {

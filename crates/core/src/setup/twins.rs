@@ -7,13 +7,19 @@ use serde::Serialize;
 use super::encoding::is_made_from;
 use super::outputs::{self, Form, Output};
 use super::stamps::{self, Verdict};
+use super::texts::{self, Texts};
 use super::toml_text::{list, pattern_for};
 use super::{Finding, Read, some_of};
-use crate::build::{BuildRecord, Covers, SYMBOL, Seen};
+use crate::build::{BuildRecord, Covers, SYMBOL, Seen, Stamp};
 use crate::config::{Config, Product};
+
+const MOST_TEXTS: usize = 5;
 
 /// Whether two files have one fingerprint once these symbols are masked.
 pub type AreEqual<'a> = &'a dyn Fn([&[u8]; 2], &[String]) -> bool;
+
+/// A file with these stamps masked.
+pub type Unstamped<'a> = &'a dyn Fn(&[u8], &[Stamp]) -> Vec<u8>;
 
 pub struct Twins<'a> {
     pub config: &'a Config,
@@ -21,6 +27,9 @@ pub struct Twins<'a> {
     pub records: [&'a BuildRecord; 2],
     pub read: [Read<'a>; 2],
     pub are_equal: AreEqual<'a>,
+    pub unstamped: Unstamped<'a>,
+    /// The strings in a file, for [`Texts`].
+    pub text_in: &'a dyn Fn(&[u8]) -> String,
 }
 
 /// What to add to the configuration.
@@ -53,7 +62,15 @@ impl Twins<'_> {
         ];
         let mut counting: BTreeSet<&str> = of_checkout.iter().flatten().map(|it| it.path).collect();
         if first.facts.fingerprint == second.facts.fingerprint && counting.is_empty() {
-            return vec![Finding::ok("stamps", "two clean builds have the same fingerprint")];
+            let masked = first.facts.stamps.iter().filter_map(|stamp| {
+                let mut others =
+                    second.facts.stamps.iter().filter(|_| !second.facts.stamps.contains(stamp));
+                let other = others.find(|other| other.form == stamp.form)?;
+                Some(format!("masked: {}", texts::shown([&stamp.text, &other.text])))
+            });
+            return vec![
+                Finding::ok("stamps", "two clean builds have the same fingerprint").with(masked),
+            ];
         }
         let generated = first.coverage.delta(&second.coverage).into_iter().map(|it| it.path);
         let generated: Vec<&str> =
@@ -114,9 +131,17 @@ impl Twins<'_> {
                 .with(lines.map(|(one, other)| format!("{one}, then {other}")));
         }
         let configured = &self.config.stamp_symbols;
-        let are_equal = |more: &[String]| (self.are_equal)(contents, &[configured, more].concat());
-        match stamps::judge(contents, configured, are_equal) {
-            Verdict::Unmaskable { cause, fix } => warning(&cause, &fix),
+        let known = self.records.map(|record| &record.facts.stamps[..]);
+        let unstamped = [0, 1].map(|at| (self.unstamped)(contents[at], known[at]));
+        let unstamped = [&unstamped[0][..], &unstamped[1]];
+        let are_equal = |more: &[String]| (self.are_equal)(unstamped, &[configured, more].concat());
+        match stamps::judge(contents, unstamped, configured, are_equal) {
+            Verdict::Unmaskable { cause, fix } => {
+                let text = contents.map(self.text_in);
+                let both = [0, 1].map(|at| Texts { text: &text[at], stamps: known[at] });
+                let pairs = texts::differing(both, true).into_iter().take(MOST_TEXTS);
+                warning(&cause, &fix).with(pairs.map(texts::shown))
+            }
             Verdict::Mask(symbols) => {
                 masks.stamp_symbols.extend(symbols.iter().map(|(name, _)| name.clone()));
                 Finding::warning("stamps", differs, "add the `stamp-symbols` line below")

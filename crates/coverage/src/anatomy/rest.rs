@@ -1,8 +1,10 @@
 //! What steers the link or goes on the target, and does not show in the image's parts.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use testsieve_core::build::{Artifact, OUTSIDE_FILE, Sight};
+use bstr::ByteSlice;
+use testsieve_core::build::{Artifact, OUTSIDE_FILE, Sight, Stamp};
 use testsieve_core::{Digest, File, classify, path};
 
 use super::Build;
@@ -12,7 +14,13 @@ const LINKER_EXTENSIONS: &[&str] = &[
     "ld", "lds", "ldscript", "ldi", "x", "xn", "lcf", "sct", "scat", "icf", "specs", "rsp", "ver",
 ];
 
-pub fn entries(build: &Build, artifacts: &[Artifact], image: &Artifact, bytes: &[u8]) -> Vec<File> {
+pub fn entries(
+    build: &Build,
+    artifacts: &[Artifact],
+    image: &Artifact,
+    bytes: &[u8],
+    stamps: &[Stamp],
+) -> Vec<File> {
     let mut entries = build.setting.to_vec();
     let files = steering_files(build, &image.path);
     let (outside, inside): (Vec<&str>, Vec<&str>) =
@@ -20,7 +28,7 @@ pub fn entries(build: &Build, artifacts: &[Artifact], image: &Artifact, bytes: &
     entries.extend(
         inside
             .into_iter()
-            .filter_map(|file| Some(File::new(file, build.ids.following_links(file)?, ()))),
+            .filter_map(|file| Some(File::new(file, id_of(build, file, stamps)?, ()))),
     );
     entries.extend(recipe::outside_files(build.ids, &outside));
     for other in artifacts.iter().filter(|other| other.path != image.path) {
@@ -39,6 +47,18 @@ pub fn entries(build: &Build, artifacts: &[Artifact], image: &Artifact, bytes: &
         entries.push(File::new(format!("artifact {name}"), id, ()));
     }
     entries
+}
+
+/// CMake writes a stamp that is passed with `-D` into the files that it generates.
+fn id_of(build: &Build, file: &str, stamps: &[Stamp]) -> Option<String> {
+    let is_generated = !stamps.is_empty() && !build.ids.is_tracked(file);
+    let content = if is_generated { build.ids.masked(build.read(file)) } else { Vec::new() };
+    // `masked` puts NUL for the checkout's path, and a file with NUL is not shortened.
+    let content = content.replace([0], "/");
+    match testsieve_image::unstamped(&content, &[], stamps) {
+        Cow::Owned(unstamped) => Some(Digest::of(&unstamped).to_string()),
+        Cow::Borrowed(_) => build.ids.following_links(file),
+    }
 }
 
 fn is_for_linker(file: &str) -> bool {

@@ -1,23 +1,29 @@
 //! The image, indexed by address and by name.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::HashMap;
 use object::elf;
+use testsieve_core::build::Stamp;
 
 use super::object_file::is_assemblers_own;
 use super::{Obstacle, fields};
+use crate::digest::Digest;
 use crate::elf::{Elf, Section, Symbol};
 use crate::mask::Mask;
-use crate::{elf_digest, stamps};
+use crate::{content, elf_digest, stamp_symbols};
 
 /// Indices of symbols, by name.
 pub type Locals<'a> = HashMap<&'a [u8], usize>;
 
 pub struct Linked<'a> {
     pub file: Elf<'a>,
-    /// Stamps and build ids, as ranges of the file.
+    /// Stamp symbols and build ids, as ranges of the file.
     pub stamps: Mask,
+    pub texts: &'a [Stamp],
+    /// The file without `texts`.
+    unstamped: Cow<'a, [u8]>,
     /// The indices of the loaded sections, by rising address. Without `.tbss`, which takes no room.
     pub loaded: Vec<usize>,
     /// The file symbols, each with the local symbols that follow it.
@@ -38,7 +44,11 @@ pub fn is_executable(bytes: &[u8]) -> bool {
 }
 
 impl<'a> Linked<'a> {
-    pub fn parse(bytes: &'a [u8], stamp_symbols: &[String]) -> Result<Self, Obstacle> {
+    pub fn parse(
+        bytes: &'a [u8],
+        stamp_symbols: &[String],
+        texts: &'a [Stamp],
+    ) -> Result<Self, Obstacle> {
         let is_sane = |file: &Elf| {
             matches!(file.file_type, elf::ET_EXEC | elf::ET_DYN)
                 && file.sections.iter().all(|it| it.address.checked_add(it.size).is_some())
@@ -56,7 +66,11 @@ impl<'a> Linked<'a> {
         }
         let build_ids = elf_digest::build_ids(&file).ok_or(Obstacle::NotExecutable)?;
         let mut image = Self {
-            stamps: Mask::new([stamps::find(&file, stamp_symbols).ranges, build_ids].concat()),
+            stamps: Mask::new(
+                [stamp_symbols::find(&file, stamp_symbols).ranges, build_ids].concat(),
+            ),
+            texts,
+            unstamped: content::unstamped(bytes, stamp_symbols, texts),
             loaded: loaded_sections(&file)?,
             units: Vec::new(),
             by_name: HashMap::default(),
@@ -92,6 +106,11 @@ impl<'a> Linked<'a> {
             }
         }
         self.by_address.sort_unstable();
+    }
+
+    /// Hashes a range of the file, with all stamps masked.
+    pub fn hash(&self, range: &Range<usize>, digest: &mut Digest) {
+        self.stamps.hash(&self.unstamped, range, digest);
     }
 
     pub fn named(&self, name: &[u8]) -> &[usize] {

@@ -15,12 +15,15 @@ mod placement;
 mod references;
 mod remainder;
 mod rivals;
+mod shape;
 mod unwind;
+mod whole;
 
 use std::collections::HashSet;
 use std::fmt;
 
 use testsieve_core::anatomy::Anatomy;
+use testsieve_core::build::Stamp;
 
 use linked::Linked;
 use placement::{Layout, Leeway};
@@ -89,8 +92,12 @@ pub struct Dissection<'a> {
 }
 
 impl<'a> Dissection<'a> {
-    pub fn new(image: &'a [u8], stamp_symbols: &[String]) -> Result<Self, Obstacle> {
-        let image = Linked::parse(image, stamp_symbols)?;
+    pub fn new(
+        image: &'a [u8],
+        stamp_symbols: &[String],
+        stamps: &'a [Stamp],
+    ) -> Result<Self, Obstacle> {
+        let image = Linked::parse(image, stamp_symbols, stamps)?;
         Ok(Self { image, layout: Layout::default(), saw_intermediate_code: false })
     }
 
@@ -139,8 +146,30 @@ impl<'a> Dissection<'a> {
         fields::architecture(self.image.file.machine).unwrap_or_default()
     }
 
+    /// Whether some object was compiled for link-time optimisation.
+    pub fn saw_intermediate_code(&self) -> bool {
+        self.saw_intermediate_code
+    }
+
+    /// Of all that goes on the target. Unlike the image's bytes, it stays when a stamp's length changes.
+    pub fn digest(mut self) -> Result<testsieve_core::Digest, Obstacle> {
+        self.complete()?;
+        whole::digest(&self.image, &self.layout).map(|it| short(&it)).ok_or(Obstacle::NotExecutable)
+    }
+
     /// Its `rest` holds what the image itself shows.
     pub fn finish(mut self) -> Result<Anatomy, Obstacle> {
+        let gaps = self.complete()?;
+        let image = &self.image;
+        let unexplained = remainder::without_padding(image, &self.layout, gaps);
+        let unseen = remainder::reached_unseen(image, &self.layout, &unexplained);
+        let (parts, order) = parts::all(image, &self.layout, unseen.as_deref());
+        let rest = remainder::entries(image, &unexplained).into_iter().chain([order]).collect();
+        Ok(Anatomy { rest, parts })
+    }
+
+    /// Returns the ranges of addresses that no object explains.
+    fn complete(&mut self) -> Result<Vec<std::ops::Range<u64>>, Obstacle> {
         let image = &self.image;
         if self.layout.objects.iter().any(|placed| placed.object.has_intermediate_code) {
             return Err(Obstacle::LinkTimeOptimisation);
@@ -154,11 +183,7 @@ impl<'a> Dissection<'a> {
             let is_optimised = self.saw_intermediate_code;
             return Err(if is_optimised { Obstacle::LinkTimeOptimisation } else { obstacle });
         }
-        let unexplained = remainder::without_padding(image, &self.layout, gaps);
-        let unseen = remainder::reached_unseen(image, &self.layout, &unexplained);
-        let (parts, order) = parts::all(image, &self.layout, unseen.as_deref());
-        let rest = remainder::entries(image, &unexplained).into_iter().chain([order]).collect();
-        Ok(Anatomy { rest, parts })
+        Ok(gaps)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Turns the linked sections into parts: a name, a kind, a digest and references for each.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use testsieve_core::File;
@@ -11,10 +12,12 @@ use super::linked::Linked;
 use super::object_file::{ObjectFile, Section};
 use super::placement::Layout;
 use super::references::{Reference, Resolver, SectionId, Target};
+use super::shape::Shape;
 use super::unwind::{self, Record};
 use super::{kinds, matching, names, short};
 use crate::digest::Digest;
 use crate::mask::Mask;
+use crate::stamp_texts;
 
 /// A call with a frame around it fits, on every architecture.
 const LARGEST_STUB: u64 = 32;
@@ -26,6 +29,7 @@ struct Draft<'a> {
     object: &'a ObjectFile,
     section: &'a Section,
     span: Option<&'a matching::Span>,
+    shape: Shape<'a>,
     unwind: Vec<Record>,
     references: Vec<Reference<'a>>,
     source: &'a str,
@@ -68,12 +72,57 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
             source: draft.source.into(),
             name: draft.name.clone(),
             kind: draft.kind,
-            digest: short(&digest(image, draft, &find)),
+            digest: short(&digest(image, draft, &find, Names::Count)),
             functions: draft.functions.clone(),
             refers: refers.into_iter().collect(),
         }
     });
     (parts.collect(), order(&drafts))
+}
+
+/// Hashes the parts in the order of their addresses, which also stands in for their names. Returns
+/// where each lies with its alignment, and the names of what they refer to outside all objects.
+pub fn hash_nameless(
+    image: &Linked,
+    layout: &Layout,
+    whole: &mut Digest,
+) -> (Vec<(Range<u64>, u64)>, BTreeSet<Vec<u8>>) {
+    let resolver = Resolver::new(image, layout);
+    let mut drafts = drafts(image, layout, &resolver);
+    drafts.sort_by_cached_key(|it| {
+        (it.span.map(|span| (span.range.start, span.range.end)), it.source, it.name.clone())
+    });
+    for (index, draft) in drafts.iter_mut().enumerate() {
+        (draft.source, draft.name) = ("", index.to_string());
+    }
+    let by_id: HashMap<SectionId, &Draft> = drafts.iter().map(|draft| (draft.id, draft)).collect();
+    for draft in &drafts {
+        whole.bytes(&digest(image, draft, &|id| by_id.get(&id).copied(), Names::Ignore).finish());
+        // The linker may have shortened its code.
+        let size = draft.span.map(|span| span.range.end - span.range.start);
+        whole.numbers(&[size.map_or(u64::MAX, |size| draft.section.size.wrapping_sub(size))]);
+    }
+    let spans = drafts.iter().filter_map(|it| Some((it.span?.range.clone(), it.section.alignment)));
+    let outer =
+        drafts.iter().flat_map(|draft| &draft.references).filter_map(|it| match &it.target {
+            Target::Outer { name, .. } => Some(name.clone()),
+            _ => None,
+        });
+    (spans.collect(), outer.collect())
+}
+
+fn shape<'a>(
+    image: &Linked,
+    object: &'a ObjectFile,
+    index: usize,
+    span: Option<&matching::Span>,
+) -> Shape<'a> {
+    let mut masked = kinds::coverage_stamps(object, index, image.file.word_size());
+    if let Some(Range { start, .. }) = span.and_then(|span| image.range_from(span.range.start)) {
+        let stamps = image.stamps.within(&(start..start + object.sections[index].bytes.len()));
+        masked.extend(stamps.map(|stamp| stamp.start - start..stamp.end - start));
+    }
+    Shape::of(object, index, image.texts, Mask::new(masked))
 }
 
 fn drafts<'a>(image: &Linked, layout: &'a Layout, resolver: &Resolver<'a>) -> Vec<Draft<'a>> {
@@ -93,11 +142,13 @@ fn drafts<'a>(image: &Linked, layout: &'a Layout, resolver: &Resolver<'a>) -> Ve
             }
             let unwind = records.remove(&index).unwrap_or_default();
             let is_shared = section.is_in_group() && copies[section.name.as_str()] > 1;
+            let span = placed.found.spans.get(&index);
             drafts.push(Draft {
                 id: (owner, index),
                 object,
                 section,
-                span: placed.found.spans.get(&index),
+                span,
+                shape: shape(image, object, index, span),
                 references: resolver.references((owner, index), &unwind),
                 unwind,
                 source: if is_shared { SEVERAL_SOURCES } else { &object.origin.source },
@@ -226,23 +277,34 @@ fn assign_names(drafts: &mut [Draft]) {
     drafts.sort_by(|a, b| (a.source, &a.name).cmp(&(b.source, &b.name)));
 }
 
+/// Whether the names of global symbols count, or their places.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Names {
+    Count,
+    Ignore,
+}
+
 fn digest<'a>(
     image: &Linked,
     draft: &Draft,
     find: &impl Fn(SectionId) -> Option<&'a Draft<'a>>,
+    names: Names,
 ) -> Digest {
     let section = draft.section;
     let mut digest = Digest::new("part");
     digest.numbers(&[draft.kind as u64, section.kind.0.into(), section.flags]);
-    digest.numbers(&[section.size, section.alignment]);
+    digest.numbers(&draft.shape.locate(section.size));
+    digest.numbers(&[if draft.shape.stretches() { 0 } else { section.alignment }]);
     let is_thread_local = section.flags & object::elf::SHF_TLS.0 != 0;
     let output =
         draft.span.filter(|_| !is_thread_local).and_then(|it| image.section_at(it.range.start));
     digest.bytes(output.map_or(&[], |output| output.name));
     hash_content(image, draft, &mut digest);
     // Other parts refer to these by name.
-    for symbol in draft.object.symbols_in(draft.id.1).filter(|symbol| !symbol.is_local()) {
-        digest.tag("symbol").bytes(&symbol.name).numbers(&[symbol.value, symbol.kind.0.into()]);
+    let symbols = draft.object.symbols_in(draft.id.1);
+    for symbol in symbols.filter(|symbol| names == Names::Count && !symbol.is_local()) {
+        digest.tag("symbol").bytes(&symbol.name).numbers(&[symbol.kind.0.into()]);
+        digest.numbers(&draft.shape.locate(symbol.value));
     }
     for record in &draft.unwind {
         let bytes = &draft.object.sections[record.section].bytes[record.range.clone()];
@@ -251,11 +313,22 @@ fn digest<'a>(
         digest.tag("unwind").bytes(&bytes[..end]);
     }
     for reference in &draft.references {
-        digest.numbers(&[reference.offset as u64, reference.kind.into(), reference.addend as u64]);
+        digest
+            .numbers(&draft.shape.locate(reference.offset as u64))
+            .numbers(&[reference.kind.into()]);
+        let addend = reference.addend as u64;
         match &reference.target {
             Target::Section { id, name, offset } => {
                 let (source, part) = find(*id).map_or(("", ""), |it| (it.source, &it.name));
-                digest.tag("part").tag(source).tag(part).bytes(name).numbers(&[*offset])
+                digest.tag("part").tag(source).tag(part);
+                if names == Names::Count && !name.is_empty() {
+                    digest.bytes(name).numbers(&[addend])
+                } else {
+                    let pointed = offset.wrapping_add(addend).wrapping_add(lag(image, reference));
+                    digest
+                        .bytes(b"")
+                        .numbers(&find(*id).map_or([0, pointed], |it| it.shape.locate(pointed)))
+                }
             }
             // Where coverage is written to says nothing about the program.
             Target::Constant(bytes, _)
@@ -264,29 +337,29 @@ fn digest<'a>(
                 digest.tag("counters")
             }
             Target::Constant(bytes, offset) => {
-                digest.tag("constant").bytes(bytes).numbers(&[*offset as u64])
+                let bytes = stamp_texts::shortened(image.texts, bytes);
+                digest.tag("constant").bytes(&bytes).numbers(&[*offset as u64, addend])
             }
             Target::Outer { name, place, value } => {
-                digest.tag("outer").bytes(name).bytes(place).numbers(&[*value])
+                digest.tag("outer").bytes(name).bytes(place).numbers(&[*value, addend])
             }
         };
     }
     digest
 }
 
+/// x86-64 counts from the end of the field, so an addend points before its target.
+fn lag(image: &Linked, reference: &Reference) -> u64 {
+    use object::elf::{EM_X86_64, R_X86_64_PC32};
+    if image.file.machine == EM_X86_64 && reference.kind == R_X86_64_PC32.0 { 4 } else { 0 }
+}
+
 fn hash_content(image: &Linked, draft: &Draft, digest: &mut Digest) {
-    let section = draft.section;
-    let start = draft.span.and_then(|span| Some(image.range_from(span.range.start)?.start));
-    let mut masked = kinds::coverage_stamps(draft.object, draft.id.1, image.file.word_size());
-    if let Some(start) = start {
-        let stamps = image.stamps.within(&(start..start + section.bytes.len()));
-        masked.extend(stamps.map(|stamp| stamp.start - start..stamp.end - start));
-    }
-    Mask::new(masked).hash(&section.bytes, &(0..section.bytes.len()), digest);
-    if let Some(start) = start.filter(|_| draft.span.is_some_and(|span| span.is_patched)) {
-        for run in matching::unrelocated(section) {
-            let linked = start + run.start..start + run.end;
-            image.stamps.hash(image.file.bytes, &linked, digest.tag("patched"));
+    draft.shape.hash(digest);
+    let patched = draft.span.filter(|span| span.is_patched);
+    if let Some(Range { start, .. }) = patched.and_then(|it| image.range_from(it.range.start)) {
+        for run in matching::unrelocated(draft.section) {
+            image.hash(&(start + run.start..start + run.end), digest.tag("patched"));
         }
     }
 }

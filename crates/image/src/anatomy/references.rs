@@ -15,7 +15,7 @@ use crate::lossy;
 pub type SectionId = (usize, usize);
 
 pub enum Target<'a> {
-    /// A section, by a global name or else by an offset.
+    /// A section, by a global name or else by an offset alone.
     Section { id: SectionId, name: &'a [u8], offset: u64 },
     /// A merged string or constant, and an offset in it.
     Constant(&'a [u8], i64),
@@ -131,9 +131,8 @@ impl<'a> Resolver<'a> {
             }
             Role::Copied if kinds::is_instrumentation(object, index) => (outer(b"a counter", 0), 0),
             Role::Copied => {
-                let (name, offset) =
-                    if symbol.is_local() { (&[][..], symbol.value) } else { (&symbol.name[..], 0) };
-                (Target::Section { id: (owner, index), name, offset }, known_addend)
+                let name = if symbol.is_local() { &[] } else { &symbol.name[..] };
+                (Target::Section { id: (owner, index), name, offset: symbol.value }, known_addend)
             }
             Role::Unwind | Role::Unloaded => {
                 (outer(section.name.as_bytes(), symbol.value), known_addend)

@@ -12,7 +12,7 @@ use super::placement::Layout;
 use super::{Obstacle, short};
 use crate::digest::Digest;
 use crate::sections::{self, Role};
-use crate::{dynamic, elf_digest, lossy};
+use crate::{dynamic, elf_digest, lossy, stamp_texts};
 
 /// What such code refers to cannot be known.
 pub fn unknown_code(image: &Linked, gaps: &[Range<u64>]) -> Option<Obstacle> {
@@ -50,7 +50,7 @@ pub fn without_padding(image: &Linked, layout: &Layout, gaps: Vec<Range<u64>>) -
 }
 
 /// Linkers also pad for empty sections, which have no place to be found at.
-fn is_no_operation(image: &Linked, bytes: &[u8]) -> bool {
+pub fn is_no_operation(image: &Linked, bytes: &[u8]) -> bool {
     match image.file.machine {
         elf::EM_X86_64 => {
             bytes.iter().all(|byte| b"\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc".contains(byte))
@@ -114,7 +114,9 @@ pub fn entries(image: &Linked, unexplained: &[Range<u64>]) -> Vec<File> {
     hash_set(entries.of("the exported symbols"), exports(image).map(|it| it.name));
     let libraries = dynamic::libraries(file);
     for name in libraries.needed.iter().chain(&libraries.search_path) {
-        entries.of("the shared libraries").tag(name);
+        entries
+            .of("the shared libraries")
+            .bytes(&stamp_texts::shortened(image.texts, name.as_bytes()));
     }
     for gap in unexplained {
         let (Some(section), Some(from)) =
@@ -123,11 +125,7 @@ pub fn entries(image: &Linked, unexplained: &[Range<u64>]) -> Vec<File> {
             continue;
         };
         let digest = entries.of(&format!("bytes in {} that no object holds", lossy(section.name)));
-        image.stamps.hash(
-            file.bytes,
-            &(from.start..from.start + image.bytes_in(gap).len()),
-            digest,
-        );
+        image.hash(&(from.start..from.start + image.bytes_in(gap).len()), digest);
         for symbol in image.symbols_in(gap).filter(|symbol| symbol.size > 0) {
             digest.bytes(symbol.name).numbers(&[image.address_of(symbol) - gap.start]);
         }
@@ -138,7 +136,7 @@ pub fn entries(image: &Linked, unexplained: &[Range<u64>]) -> Vec<File> {
             && !section.name.starts_with(b"__llvm_cov")
         {
             let digest = entries.of(&format!("section {}", lossy(section.name)));
-            image.stamps.hash(file.bytes, &section.range, digest);
+            image.hash(&section.range, digest);
         }
     }
     elf_digest::hash_undescribed_bytes(file, entries.of("data outside the sections"));

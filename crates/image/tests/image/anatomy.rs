@@ -1,5 +1,6 @@
 //! Taking images apart when files are damaged. The command line's tests cover sound ones.
 
+use testsieve_core::build::Stamp;
 use testsieve_image::anatomy::{Dissection, ObjectFile, Obstacle};
 use testsieve_image::encoding_of;
 
@@ -13,10 +14,15 @@ void _start(void) { for (;;) step(count); }
 "#;
 
 fn parts(image: &[u8], object: &[u8]) -> Result<usize, Obstacle> {
-    let mut dissection = Dissection::new(image, &["count".into()])?;
-    dissection.offer(Vec::from_iter(ObjectFile::parse(object)));
-    dissection.wanted();
-    let anatomy = dissection.finish()?;
+    let stamps = [Stamp { form: "<time>".into(), text: "early".into() }];
+    let dissect = || {
+        let mut dissection = Dissection::new(image, &["count".into()], &stamps)?;
+        dissection.offer(Vec::from_iter(ObjectFile::parse(object)));
+        dissection.wanted();
+        Ok(dissection)
+    };
+    _ = dissect()?.digest();
+    let anatomy = dissect()?.finish()?;
     assert!(anatomy.is_consistent());
     Ok(anatomy.parts.len())
 }
