@@ -24,6 +24,7 @@ mod results;
 mod run;
 mod saved_forms;
 mod snapshots;
+mod stamps;
 mod variables;
 mod watching;
 mod wrapper;

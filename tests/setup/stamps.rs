@@ -24,7 +24,7 @@ fn assert_cured(project: &Project, product: &str, symbols: &[&str], files: &[&st
 fn make_with_artifacts() {
     let project = make_project();
     project.sh("make BOARD=red; testsieve init");
-    assert_cured(&project, "red", &["built_at", "version"], &[]);
+    assert_cured(&project, "red", &["built_at"], &[]);
     let report = doctor(&project, &["--product", "red"], 0);
     assert_eq!([complaints(&report, "stamps"), complaints(&report, "artifacts")].concat(), [""; 0]);
 }
@@ -40,7 +40,7 @@ fn make_without_artifacts() {
 fn cmake_with_artifacts() {
     let project = cmake_project();
     project.sh("cmake -S . -B build; cmake --build build; testsieve init");
-    assert_cured(&project, "project", &["stamp"], &[]);
+    assert_cured(&project, "project", &[], &[]);
 }
 
 #[test]
@@ -51,15 +51,16 @@ fn cmake_without_artifacts() {
 }
 
 #[track_caller]
-fn assert_refused(project: &Project, cause: &str) {
+fn assert_refused(project: &Project, cause: &str) -> String {
     let report = doctor(project, &[], 0);
     assert_complains(&report, "stamps", cause);
     assert_complains(&report, "stamps", "pin the stamp");
     assert_eq!(names(&report["lines_to_add"], ""), [""; 0]);
+    report["findings"].to_string()
 }
 
 fn stamped(source: &str) -> Project {
-    let script = r#"cc -DNOW=$(date +%s) -DTEXT="\"$(date +%s)\"" main.c -o out/fw.elf"#;
+    let script = r#"cc -DNOW=$(date +%s) -DTEXT="\"$(date +%N)\"" main.c -o out/fw.elf"#;
     scripted(script, source, r#"["out/fw.elf"]"#)
 }
 
@@ -69,8 +70,37 @@ fn code_is_not_masked() {
 }
 
 #[test]
-fn an_unnamed_string_is_not_masked() {
-    assert_refused(&stamped("const char *built = TEXT; long at = NOW;"), "an unnamed string");
+fn an_unknown_stamp_in_an_unnamed_string_is_shown_and_not_masked() {
+    let project = stamped(r#"const char *built = "built " TEXT; long at = NOW;"#);
+    let findings = assert_refused(&project, "an unnamed string");
+    assert!(findings.contains(r#"\", then \"built "#), "{findings}");
+}
+
+#[test]
+fn a_banner_with_known_stamps_needs_no_line() {
+    let project = stamped(r#"const char banner[] = "v1.2 " __DATE__ " " __TIME__;"#);
+    let report = doctor(&project, &[], 0);
+    assert_eq!(
+        [complaints(&report, "stamps"), names(&report["lines_to_add"], "")].concat(),
+        [""; 0]
+    );
+    assert!(report["findings"].to_string().contains("masked: "), "{report:#}");
+}
+
+#[test]
+fn a_symbol_that_also_holds_a_version_is_not_proposed() {
+    let project = stamped(r#"const char banner[] = "v1.2 build " TEXT;"#);
+    assert_refused(&project, "banner also holds a version");
+}
+
+#[test]
+fn a_symbol_without_a_size_is_told_from_an_absent_one() {
+    let project = stamped(r#"asm(".section .rodata; bare: .byte 1; .text");"#);
+    project.replace("testsieve.toml", "[", "stamp-symbols = ['bare', 'absent']\n[");
+    project.build("p").says("`bare` has no size").says("`absent` is in none");
+    let report = doctor(&project, &["--no-build"], 0);
+    assert_complains(&report, "stamps", "`bare` has no size");
+    assert_complains(&report, "stamps", "`absent` is in none");
 }
 
 #[test]
@@ -91,7 +121,7 @@ fn what_a_stamp_of_varying_length_moves_is_not_masked() {
 
 #[test]
 fn a_whole_artifact_is_not_masked() {
-    assert_refused(&scripted("date > out/fw.bin", "", r#"["out/fw.bin"]"#), "list the ELF");
+    assert_refused(&scripted("date +%N > out/fw.bin", "", r#"["out/fw.bin"]"#), "list the ELF");
 }
 
 #[test]

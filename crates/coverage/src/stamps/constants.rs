@@ -25,7 +25,7 @@ pub fn leave_out(build: &Build, outputs: &BTreeSet<String>, stamps: BTreeSet<Sta
         .flat_map_iter(|(file, most_bytes)| {
             let path = build.ids.root().join(file);
             let read = path.is_file().then(|| disk::read_with_time(&path, most_bytes).ok());
-            let content = read.flatten().unwrap_or_default().0;
+            let content = read.flatten().map(|(content, _)| content).unwrap_or_default();
             let ends =
                 stamps.iter().filter_map(|it| Some((it, written_end(file, &content, &it.text)?)));
             let ends: Vec<_> = ends.collect();

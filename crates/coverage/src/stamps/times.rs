@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 use jiff::tz::{Offset, TimeZone};
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 use memchr::memmem;
 
 use super::Hit;
@@ -134,7 +134,7 @@ impl Day<'_> {
 
     /// The format that gives the longest start of `text`, and that start.
     fn clock(&self, text: &str, formats: &[impl AsRef<str>]) -> Option<(String, String)> {
-        let moments: Vec<Zoned> = self.moments(text).collect();
+        let moments: Vec<ZonedDateTime> = self.moments(text).collect();
         let all =
             moments.iter().flat_map(|moment| formats.iter().map(move |it| (moment, it.as_ref())));
         let written = all.filter_map(|(moment, format)| {
@@ -146,7 +146,7 @@ impl Day<'_> {
     }
 
     /// The moments of the period that the first digits of `text` may stand for.
-    fn moments(&self, text: &str) -> impl Iterator<Item = Zoned> {
+    fn moments(&self, text: &str) -> impl Iterator<Item = ZonedDateTime> {
         let digits: Vec<i8> =
             text.bytes().take(9).filter(u8::is_ascii_digit).map(|it| (it - b'0') as i8).collect();
         let pair = |at: usize| Some(digits.get(at)? * 10 + digits.get(at + 1)?);
@@ -163,7 +163,7 @@ impl Day<'_> {
         });
         let within = seconds.filter(move |second| (from..=to).contains(second));
         within.filter_map(|second| {
-            Some(Timestamp::from_second(second).ok()?.to_zoned(self.zone.clone()))
+            Some(Timestamp::from_second(second).ok()?.to_zoned_datetime(self.zone.clone()))
         })
     }
 }
