@@ -35,7 +35,7 @@ const OTHER: &str = r#"extern const char *volatile shown;
 const int limits[] = {10, 20, 30, 40};
 const char *names[] = {"first", "second"};
 void show(const char *text) { shown = text ? text : names[limits[0] == *shown]; }
-#ifdef __arm__
+#if defined __arm__ && !defined HOSTED
 extern char data_start[], data_source[], stack_top[];
 int main(void);
 void reset(void) { data_start[0] = data_source[0]; main(); }

@@ -29,12 +29,12 @@ const LEAD: i64 = 300;
 /// file whose fingerprint will be taken.
 pub fn of(build: &Build, outputs: &[&str]) -> Vec<Stamp> {
     let (job, root) = (build.job, build.job.repo.root());
-    let listed = job.product.artifacts.iter().flat_map(|pattern| disk::expand(root, pattern));
-    let further = outputs.iter().chain(build.libraries).map(ToString::to_string);
-    let outputs: BTreeSet<String> = listed.chain(further).collect();
     if job.product.artifacts.is_empty() && outputs.is_empty() {
         return Vec::new();
     }
+    let listed = job.product.artifacts.iter().flat_map(|pattern| disk::expand(root, pattern));
+    let further = outputs.iter().chain(build.libraries).map(ToString::to_string);
+    let outputs: BTreeSet<String> = listed.chain(further).collect();
     let text_in =
         |file: &String| testsieve_image::text_in(&build.read(file), &job.config.stamp_symbols);
     let text: String = outputs.par_iter().map(text_in).collect();

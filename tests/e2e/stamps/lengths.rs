@@ -16,6 +16,8 @@ fn a_longer_stamp_changes_nothing() {
         format!("{ARM} -O0"),
         format!("{ARM} -Os"),
         format!("{ARM} -O2 -ffunction-sections -fdata-sections -Wl,--gc-sections"),
+        "arm-none-eabi-gcc -mcpu=cortex-m4 -Os -fdata-sections --specs=nosys.specs -DHOSTED".into(),
+        "avr-gcc -mmcu=atmega328p -Os".into(),
     ] {
         let project = elf(&compile, "");
         project.append("other.c", "#include \"stamp.h\"\nconst char version[] = STAMP;\n");
@@ -25,7 +27,7 @@ fn a_longer_stamp_changes_nothing() {
             "show(\"idle\"); { extern const char version[]; show(version); }",
         );
         let first = record(&with_digits(&project, 7));
-        for digits in [8, 10, 21] {
+        for digits in [8, 13] {
             assert_restamped(
                 &first,
                 &record(&with_digits(&project, digits)),

@@ -27,7 +27,7 @@ impl<'a> Texts<'a> {
     }
 }
 
-/// Pairs of strings that differ in more than their stamps, and only in words that hold a digit.
+/// Pairs of strings that differ in more than their stamps, and only in numbers and ids.
 /// With `lengths_count`, also those whose stamps have other lengths.
 pub fn differing<'a>(both: [Texts<'a>; 2], lengths_count: bool) -> Vec<[&'a str; 2]> {
     let [first, second] = both.map(|texts| texts.by_form(lengths_count));
@@ -53,7 +53,10 @@ pub fn shown([old, new]: [&str; 2]) -> String {
     format!("{old:?}, then {new:?}")
 }
 
-/// The words without a digit.
+/// The words that are no number or id.
 fn outline(string: &str) -> Vec<&str> {
-    words(string).filter(|word| !word.contains(|it: char| it.is_ascii_digit())).collect()
+    let is_id = |word: &str| word.len() >= 6 && word.bytes().all(|it| it.is_ascii_hexdigit());
+    words(string)
+        .filter(|word| !is_id(word) && !word.contains(|it: char| it.is_ascii_digit()))
+        .collect()
 }

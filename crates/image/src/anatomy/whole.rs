@@ -21,7 +21,9 @@ use crate::{linkage, sections, stamp_texts};
 /// No compiler aligns a string or a merged constant further.
 const WIDEST_CONSTANT: u64 = 64;
 /// What linker scripts round the end of a section up to.
-const ROUNDINGS: [u64; 3] = [4, 8, 16];
+const ROUNDINGS: [u64; 4] = [2, 4, 8, 16];
+/// Variables that no object explains often end at a smaller power of two by chance.
+const LEAST_ROUND: u64 = 256;
 
 enum Item<'a> {
     /// A symbol of the linker's that code or data refers to.
@@ -102,7 +104,8 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn word(&self) -> u64 {
-        self.image.file.word_size() as u64
+        let file = &self.image.file;
+        if file.machine == elf::EM_AVR { 2 } else { file.word_size() as u64 }
     }
 
     fn place(&mut self, address: u64) {
@@ -118,7 +121,9 @@ impl Walk<'_> {
         self.digest.numbers(&[section.kind.0.into(), section.flags]);
         let segments = self.image.file.segments.iter().filter(|it| it.kind == elf::PT_LOAD);
         let page = segments.take(1).map(|it| it.alignment).sum::<u64>();
-        let alignments = [section.alignment, self.word()];
+        // Scripts often round up what precedes a section, whatever that itself asks for.
+        let alignments =
+            [section.alignment.max(self.word().min(4)), section.alignment, self.word()];
         let on_next_page = || rounding(self.end.checked_add(page)?, start, &alignments);
         match (rounding(self.end, start, &alignments), on_next_page()) {
             (Some(rounding), _) => self.digest.tag("aligned").numbers(&[rounding]),
@@ -192,7 +197,7 @@ impl Walk<'_> {
         } else {
             self.digest.tag("filled").bytes(&bytes[..bytes.len().min(1)]);
             // A round address is more likely fixed than the size of the room before it.
-            match to.trailing_zeros() > room.max(1).ilog2() {
+            match to.is_multiple_of(LEAST_ROUND) && to.trailing_zeros() > room.max(1).ilog2() {
                 true => self.digest.tag("at").numbers(&[to]),
                 false => self.digest.tag("after").numbers(&[room]),
             };
