@@ -152,11 +152,16 @@ fn an_image_that_cannot_be_taken_apart_changes_with_a_stamps_length() {
 #[test]
 fn a_stamp_changes_no_function_or_variable() {
     let project = elf(&format!("{HOST} -O1 -ffunction-sections -fdata-sections"), "");
+    // As CMake's generated files do.
+    let project =
+        project.with_env("AFTER", "echo -DSTAMP=$(eval \"$STAMP\") -I$PWD > out/flags.rsp");
     project.append("testsieve.toml", "coverage.gcov = 'gcov'\n");
     project.append("main.c", "const char version[] = STAMP, padded[64] = STAMP;\n");
     let parts =
         |xml: &str| [attributes(xml, "part", "digest"), attributes(xml, "rest", "id")].concat();
-    let first = parts(&record(&with_digits(&project, 7)));
+    let first = record(&with_digits(&project, 7));
+    assert!(attributes(&first, "rest", "name").contains(&"out/flags.rsp".into()));
+    let first = parts(&first);
     project.commit("Again");
     project.replace("other.c", "30, 40", "30, 41");
     let second = parts(&record(&with_digits(&project, 20)));
