@@ -3,6 +3,7 @@
 mod anatomy;
 mod audit;
 mod bad_input;
+mod build_evidence;
 mod build_systems;
 mod changed_files;
 mod depfiles;
@@ -16,6 +17,7 @@ mod images;
 mod keywords;
 mod lost_failures;
 mod observed;
+mod outputs;
 mod partial_runs;
 mod ranking;
 mod reference;

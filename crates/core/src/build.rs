@@ -1,5 +1,7 @@
 //! What is known of one build.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::anatomy::Anatomy;
@@ -18,7 +20,7 @@ pub enum Seen {
     Opened,
     /// A covered source names it, or it is named like an object that no dependency file explains.
     Named,
-    /// It was opened, perhaps only by git or a copy of the tree. It counts for the product, but
+    /// It was opened, perhaps only by git, a copy of the tree or a stranger. It counts for the product, but
     /// does not stop being unclaimed.
     Perhaps,
 }
@@ -68,6 +70,9 @@ pub const OUTSIDE_FILE: &str = "outside file ";
 /// Starts a recipe entry for a header that a source looks for with `__has_include`.
 pub const PROBED_HEADER: &str = "probed header ";
 
+/// Starts a recipe entry for an [`Output`]. It only explains a change.
+pub const OUTPUT: &str = "output ";
+
 /// Starts a recipe entry for a function or variable of an image. It only explains a change.
 pub const SYMBOL: &str = "symbol ";
 
@@ -95,6 +100,26 @@ pub struct Artifact {
     /// stamped anew is recognised by it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub masked: Option<Digest>,
+}
+
+/// A final output of the build that is in the fingerprint, though `artifacts` does not put it there.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    pub path: String,
+    pub sha256: String,
+    pub by: CountsBy,
+    /// What stands for it in the fingerprint.
+    pub id: Digest,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CountsBy {
+    /// It only repeats an ELF file. Its format, addresses and filler count too.
+    Name,
+    Content,
+    /// What it was made from, since two builds of one tree may give different bytes.
+    Ingredients,
 }
 
 /// A text in a build's outputs that only says when, where or from which commit they were built.
@@ -140,6 +165,16 @@ impl Fingerprint {
         Self::Image(fields.finish())
     }
 
+    pub fn with_outputs(self, outputs: impl IntoIterator<Item = Digest>) -> Self {
+        match (self, BTreeSet::from_iter(outputs)) {
+            (Self::Image(listed), ids) if !ids.is_empty() => {
+                let mut fields = Fields::default();
+                Self::Image(ids.into_iter().fold(fields.digest(listed), Fields::digest).finish())
+            }
+            (unchanged, _) => unchanged,
+        }
+    }
+
     pub fn of_sources(coverage: &Coverage, recipe: &FileList, stamp_files: &Patterns) -> Self {
         let sources =
             file_list::digest_of(coverage.iter().filter(|file| !stamp_files.matches(&file.path)));
@@ -163,6 +198,12 @@ pub struct BuildFacts {
     pub sight: Sight,
     pub artifacts: Vec<Artifact>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Output>,
+    /// The names in each ELF file's symbol table. They are not on the target, so they count only
+    /// for a test that opens the file.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub symbol_tables: BTreeMap<String, Digest>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stamps: Vec<Stamp>,
 }
 
@@ -170,6 +211,21 @@ impl BuildFacts {
     /// The commit that was built, if it was exactly one.
     pub fn revision(&self) -> Option<&str> {
         self.commit.as_deref().filter(|_| !self.dirty)
+    }
+
+    /// Whether the fingerprint speaks for this file.
+    pub fn has_made(&self, file: &str) -> bool {
+        self.artifacts.iter().any(|it| it.path == file)
+            || self.outputs.iter().any(|it| it.path == file)
+    }
+
+    /// The ELF files that put the same on the target as in `earlier`, under other symbols.
+    pub fn renamed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a str> {
+        let tables = self.symbol_tables.iter().filter(|_| self.fingerprint == earlier.fingerprint);
+        let renamed = tables.filter(|(file, now)| {
+            earlier.has_made(file) && earlier.symbol_tables.get(*file) != Some(*now)
+        });
+        renamed.map(|(file, _)| file.as_str())
     }
 
     /// Whether the fingerprint moves with anything that the build reads.

@@ -102,7 +102,7 @@ fn without_bodies(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// `None` for text with raw strings or continued comments, which this scan would misread.
-fn without_comments(text: &[u8]) -> Option<Vec<u8>> {
+pub fn without_comments(text: &[u8]) -> Option<Vec<u8>> {
     let text = with_line_feeds(text);
     let mut code: Vec<u8> = Vec::with_capacity(text.len());
     let mut at = 0;

@@ -12,6 +12,9 @@ const BUILD_EXTENSIONS: &[&str] = &[
     "mk", "mak", "make", "cmake", "dts", "dtsi", "dtso", "overlay", "ld", "lds", "ldscript", "icf",
     "sct", "scat",
 ];
+const LINKER_EXTENSIONS: &[&str] = &[
+    "ld", "lds", "ldscript", "ldi", "x", "xn", "lcf", "sct", "scat", "icf", "specs", "rsp", "ver",
+];
 const BUILD_NAMES: &[&str] = &["makefile", "gnumakefile", "kbuild", "kconfig"];
 
 /// A file that a compiler or assembler is started on.
@@ -22,6 +25,10 @@ pub fn is_compiled(file: &str) -> bool {
 pub fn is_source(file: &str) -> bool {
     (path::has_extension(file, COMPILED) || path::has_extension(file, HEADERS))
         && !is_build_file(file)
+}
+
+pub fn is_for_linker(file: &str) -> bool {
+    path::has_extension(file, LINKER_EXTENSIONS)
 }
 
 /// A make, CMake, Kconfig, device-tree or linker file.

@@ -45,8 +45,13 @@ pub fn counting_leftovers(
             return Some(Why::Unclaimed.at(path));
         }
         let user = if difference.new.is_some() { now } else { then };
-        let own_use = user.coverages.iter().filter_map(|coverage| coverage.use_of(path)).min();
-        if own_use.is_some_and(|seen| seen != Seen::Perhaps) {
+        let use_in = |side: &Side| {
+            let uses = side.coverages.iter().filter_map(|coverage| coverage.use_of(path));
+            uses.min().filter(|seen| *seen != Seen::Perhaps)
+        };
+        // Anybody may have opened it during one build, so an edit takes one on either side.
+        let is_edit = file.role == Leftover::Unclaimed && difference.old.is_some();
+        if use_in(user).is_some_and(|it| it != Seen::Opened || !is_edit || use_in(then).is_some()) {
             return None;
         }
         let claim = (file.role == Leftover::Unclaimed)
@@ -99,7 +104,9 @@ pub fn counting_between(then: &BuildRecord, now: &BuildRecord) -> Vec<Reason> {
 fn firmest_claim(difference: &Difference<Leftover>, claims: &[Claim]) -> Option<Seen> {
     let still_used = difference.new.is_none() || claims.iter().any(|claim| claim.current);
     let has = |claim: &&Claim| {
-        difference.old.iter().chain(&difference.new).any(|file| file.id == claim.id)
+        let newer =
+            difference.new.filter(|_| claim.seen != Seen::Opened || difference.old.is_none());
+        difference.old.iter().chain(&newer).any(|file| file.id == claim.id)
     };
     claims.iter().filter(has).map(|claim| claim.seen).min().filter(|_| still_used)
 }

@@ -39,6 +39,8 @@ pub struct Build<'a, 'ids> {
     pub files: &'a HashMap<String, Seen>,
     /// Its command, variables and compilers.
     pub setting: &'a [File],
+    /// This build, or an earlier one of the product.
+    pub was_building_at: &'a (dyn Fn(std::time::SystemTime) -> bool + Sync),
 }
 
 /// The error is a warning for the user.
@@ -134,6 +136,12 @@ fn objects_in(file: &str, bytes: &[u8], sources: &Sources) -> Vec<ObjectFile> {
 }
 
 impl Build<'_, '_> {
+    /// The tracked files that it may have used unnoticed: without a complete watch, all.
+    pub fn unseen(&self) -> impl Iterator<Item = &str> {
+        let files = self.ids.snapshot.files.iter().filter(|_| self.sight != Sight::Watched);
+        files.map(|file| file.path.as_str())
+    }
+
     /// A file that cannot be read explains nothing, as an empty one does.
     fn read(&self, file: &str) -> Vec<u8> {
         let file = Some(self.ids.root().join(file)).filter(|file| file.is_file());

@@ -28,6 +28,11 @@ pub fn fingerprint(config: &Config, _stamps: &[Stamp], content: &[u8]) -> Digest
     digest(&testsieve_image::fingerprint(content, &config.stamp_symbols))
 }
 
+/// Whether [`fingerprint`] masks anything.
+pub fn is_stamped(config: &Config, stamps: &[Stamp], content: &[u8]) -> bool {
+    fingerprint(config, stamps, content) != digest(&testsieve_image::fingerprint(content, &[]))
+}
+
 pub fn hash(build: &Build, _stamps: &[Stamp]) -> Hashed {
     let (job, libraries) = (build.job, build.libraries);
     let (root, config) = (job.repo.root(), job.config);
@@ -105,7 +110,7 @@ fn counts(config: &Config, product: &Product, file: &str) -> bool {
     !config.stamp_files.matches(file) && !product.signed_artifacts.matches_from_root(file)
 }
 
-fn sha256(content: &[u8]) -> String {
+pub fn sha256(content: &[u8]) -> String {
     Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

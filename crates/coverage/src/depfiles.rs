@@ -44,6 +44,12 @@ pub struct Step {
     pub compiled: Vec<String>,
     /// The list may not describe the target: a file in it is newer, or gone.
     pub stale: bool,
+    /// The listed files that are newer than the target or the list.
+    pub newer: Vec<String>,
+    /// None of the listed files is here.
+    pub is_blind: bool,
+    /// Nor does any tracked file stand in for them, and they lay outside the repository.
+    pub is_lost: bool,
 }
 
 #[derive(Default)]
@@ -51,8 +57,6 @@ pub struct Listed {
     pub files: HashMap<String, Seen>,
     pub steps: Vec<Step>,
     pub bad: Vec<BadDepfile>,
-    /// The newest tracked file that a stale step lists.
-    pub newest_unbuilt: Option<(SystemTime, String)>,
 }
 
 /// `in_ninja_log` chooses among the objects of Ninja's logs.
@@ -89,7 +93,7 @@ impl Listed {
         other.files.into_iter().for_each(|(file, seen)| note(&mut self.files, file, seen));
         self.steps.append(&mut other.steps);
         self.bad.append(&mut other.bad);
-        Self { newest_unbuilt: self.newest_unbuilt.max(other.newest_unbuilt), ..self }
+        self
     }
 }
 
@@ -241,7 +245,7 @@ impl Reader<'_, '_> {
         let as_of = [built, written].into_iter().flatten().min();
         let mut stale = rule.stale
             || built.zip(written).is_some_and(|(built, written)| built > written + LONGEST_COMPILE);
-        let mut compiled = Vec::new();
+        let (mut compiled, mut newer, mut is_blind) = (Vec::new(), Vec::new(), true);
         self.used.resize(self.resolver.found.len(), false);
         for (at, file) in rule.prerequisites.iter().enumerate() {
             if readings.iter().any(|reading| self.is_several_files(reading.base, file)) {
@@ -249,7 +253,7 @@ impl Reader<'_, '_> {
             }
             let mut exists = false;
             for index in readings.iter().filter_map(|reading| reading.files[at]) {
-                exists = true;
+                (exists, is_blind) = (true, false);
                 self.used[index] = true;
                 let found = &self.resolver.found[index];
                 if found.is_compiled && !compiled.contains(&found.name) {
@@ -259,11 +263,7 @@ impl Reader<'_, '_> {
                     && !self.job.config.stamp_files.matches(&found.name)
                 {
                     stale = true;
-                    let unbuilt = self
-                        .ids
-                        .is_tracked(&found.name)
-                        .then(|| (found.modified, found.name.clone()));
-                    self.listed.newest_unbuilt = self.listed.newest_unbuilt.take().max(unbuilt);
+                    newer.push(found.name.clone());
                 }
             }
             if !exists && !is_expected_to_be_missing(file, rule, format) {
@@ -275,7 +275,24 @@ impl Reader<'_, '_> {
             }
         }
         let target = target.map(|target| self.resolver.found[target].name.clone());
-        self.listed.steps.push(Step { name, target, compiled, stale });
+        // A list that was written elsewhere names no target here either.
+        let target = target.or_else(|| self.object_beside(&name, rule));
+        stale |= is_blind;
+        let is_unknown = |file: &Cow<str>| {
+            is_absolute(file)
+                && !Path::new(&**file).starts_with(self.job.repo.root())
+                && self.ids.likeliest_tracked(file).is_empty()
+        };
+        let is_lost = is_blind && rule.prerequisites.first().is_some_and(is_unknown);
+        self.listed.steps.push(Step { name, target, compiled, stale, newer, is_blind, is_lost });
+    }
+
+    fn object_beside(&self, depfile: &str, rule: &Rule) -> Option<String> {
+        let written = rule.targets.iter().map(|it| path::file_name(&path::tidy(it)).to_owned());
+        let own = path::file_name(depfile).rsplit_once('.').map_or("", |(stem, _)| stem);
+        let names = written.chain(["", ".o", ".obj"].map(|extension| format!("{own}{extension}")));
+        let mut objects = names.map(|name| disk::join(path::parent(depfile), &name));
+        objects.find(|it| disk::is_object(it) && self.job.repo.root().join(it).is_file())
     }
 
     fn finish(mut self) -> Listed {

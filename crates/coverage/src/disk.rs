@@ -1,13 +1,17 @@
 //! Finding files. Paths are text with `/`: from the repository root inside it, absolute outside.
 
 use std::fs::{self, Metadata};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::SystemTime;
 
 use rayon::prelude::*;
 use testsieve_core::config::{Pattern, Patterns};
-use testsieve_core::path;
+use testsieve_core::{by_product, path};
+
+/// Far above any makefile or script.
+const MOST_TEXT_BYTES: u64 = 32 << 20;
+const HEAD_SIZE: u64 = 4096;
 
 pub fn text_of(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
@@ -155,6 +159,44 @@ pub fn read_with_time(file: &Path, most_bytes: u64) -> io::Result<(Vec<u8>, Syst
         return Err(io::Error::other(format!("it is larger than {} MiB", most_bytes >> 20)));
     }
     let mut content = Vec::with_capacity(metadata.len() as usize);
-    io::Read::read_to_end(&mut io::Read::take(file, metadata.len()), &mut content)?;
+    file.take(metadata.len()).read_to_end(&mut content)?;
     Ok((content, metadata.modified()?))
+}
+
+pub fn modified(root: &Path, file: &str) -> Option<SystemTime> {
+    root.join(file).metadata().ok()?.modified().ok()
+}
+
+/// A file's start; empty if it cannot be read.
+pub fn head(root: &Path, file: &str) -> Vec<u8> {
+    let mut head = Vec::new();
+    // Opening a named pipe would wait for ever.
+    let opened = Some(root.join(file)).filter(|file| file.is_file()).map(fs::File::open);
+    opened.into_iter().flatten().for_each(|it| _ = it.take(HEAD_SIZE).read_to_end(&mut head));
+    head
+}
+
+/// Those of `files` that hold text, each with it.
+pub fn texts<'a>(root: &Path, files: impl Iterator<Item = &'a str>) -> Vec<(&'a str, String)> {
+    let text_of = |file: &'a str| {
+        by_product::as_text(&head(root, file)).filter(|head| !head.is_empty())?;
+        let (content, _) = read_with_time(&root.join(file), MOST_TEXT_BYTES).ok()?;
+        Some((file, by_product::as_text(&content)?.into_owned()))
+    };
+    files.collect::<Vec<_>>().into_par_iter().filter_map(text_of).collect()
+}
+
+/// Whether this process's output, and so the build's, is redirected to the file.
+pub fn is_own_output(file: &Metadata) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let mut own = ["/dev/stdout", "/dev/stderr"].into_iter().flat_map(fs::metadata);
+        own.any(|own| (own.dev(), own.ino()) == (file.dev(), file.ino()))
+    }
+    #[cfg(not(unix))]
+    {
+        let _ = file;
+        false
+    }
 }

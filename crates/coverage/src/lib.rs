@@ -10,6 +10,8 @@ mod ids;
 mod memory;
 mod mentions;
 mod observe;
+mod outputs;
+mod outside;
 mod recipe;
 mod resolve;
 mod run;
@@ -27,6 +29,7 @@ pub use artifacts::recheck as recheck_artifacts;
 pub use depfiles::BadDepfile;
 pub use ids::Ids;
 pub use observe::{Observation, Subject, observe};
+pub use outputs::recheck as recheck_outputs;
 pub use run::{Finished, Started, refresh_index_if_useful};
 
 /// One component of one product, in one checkout.

@@ -1,6 +1,7 @@
 //! What earlier builds in this work tree showed. An incremental or cached build opens little, so
 //! its coverage is united with theirs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
 use testsieve_core::build::Seen;
 
+use crate::outputs::History;
 use crate::sealed;
 
 /// Outputs of older builds than these count as made by an unknown one.
@@ -25,7 +27,15 @@ pub struct Memory {
     pub missed_something: bool,
     pub saw_compiling: bool,
     pub ran_git: bool,
+    pub opened_as: OpenedAs,
+    /// The ids of the tracked files and objects that the images were last up to date with.
+    pub built: BTreeMap<String, String>,
+    /// A build that compiles everything may still leave a file system as it is, so this outlasts it.
+    pub outputs: History,
 }
+
+/// The id that each tracked file had when it was last opened during a build.
+pub type OpenedAs = BTreeMap<String, String>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct EarlierBuild {

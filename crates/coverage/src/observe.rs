@@ -1,16 +1,19 @@
 //! Unites dependency files, file-open events and earlier builds into a coverage and a fingerprint.
 
 mod evidence;
+mod staleness;
+mod strangers;
+mod unlisted;
 mod wrapped;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{
-    Artifact, Coverage, Fingerprint, PROBED_HEADER, Seen, Sight, Stamp, Use,
+    Artifact, Coverage, Fingerprint, Output, PROBED_HEADER, Seen, Sight, Stamp, Use,
 };
 use testsieve_core::config::Patterns;
 use testsieve_core::file_list::{self, LINK_MARK};
@@ -19,10 +22,12 @@ use testsieve_git::{Freshness, Snapshot};
 
 use crate::depfiles::note;
 use crate::ids::Ids;
-use crate::memory::EarlierBuild;
+use crate::memory::{EarlierBuild, Memory};
+use crate::outputs::{self, Taken, Taking, find::Search};
 use crate::run::Finished;
 use crate::{Job, anatomy, artifacts, disk, mentions, recipe, stamps};
 use evidence::Evidence;
+use staleness::Staleness;
 
 pub enum Subject<'a> {
     /// A build that ran inside the wrapper.
@@ -35,6 +40,8 @@ pub struct Observation {
     pub fingerprint: Fingerprint,
     pub sight: Sight,
     pub artifacts: Vec<Artifact>,
+    pub outputs: Vec<Output>,
+    pub symbol_tables: BTreeMap<String, Digest>,
     pub stamps: Vec<Stamp>,
     pub coverage: Coverage,
     pub recipe: FileList,
@@ -74,12 +81,6 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     let intermediates: Vec<_> = evidence.files.extract_if(|file, _| !is_input(file)).collect();
 
     let coverage = identify(&ids, &evidence.files);
-    let outside: Vec<&str> = evidence
-        .files
-        .keys()
-        .map(String::as_str)
-        .filter(|file| disk::is_outside(file) && !job.config.stamp_files.matches(file))
-        .collect();
     let by_sources = job.product.artifacts.is_empty();
     let build_files: Vec<&str> = coverage
         .iter()
@@ -92,35 +93,16 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     parts.extend(recipe::toolchain(&located, &evidence.command, &evidence.objects));
     let setting = setting_of(job, &coverage, &parts);
     let setting_parts = parts.clone();
-    parts.extend(recipe::outside_files(&located, &outside));
-    parts.extend(probed.iter().map(|name| File::new(format!("{PROBED_HEADER}{name}"), "", ())));
-    if by_sources {
-        let stale = evidence
-            .steps
-            .iter()
-            .filter(|step| step.stale)
-            .map(|step| step.target.as_deref().unwrap_or(&step.name));
-        // Make does not rebuild for a changed flag, so older objects may not match today's recipe.
-        let outdated = evidence
-            .reused_objects
-            .iter()
-            .filter(|(_, made_with)| *made_with != Some(setting))
-            .map(|(object, _)| object.as_str());
-        let unexplained = stale
-            .chain(outdated)
-            .chain(orphans.iter().copied().filter(|_| evidence.sight != Sight::Watched));
-        parts.extend(recipe::unexplained(
-            &located,
-            &unexplained.filter(|file| !job.config.stamp_files.matches(file)).collect(),
-        ));
-    }
+    let run = match subject {
+        Subject::Wrapped(run) => Some(*run),
+        Subject::Collected(_) => None,
+    };
+    let unknown = Memory::default();
+    let earlier = evidence.memory.as_ref().unwrap_or(&unknown);
     let build = anatomy::Build {
         job,
         ids: &located,
-        run: match subject {
-            Subject::Wrapped(run) => Some(run),
-            Subject::Collected(_) => None,
-        },
+        run,
         command: &evidence.command,
         tops: &evidence.tops,
         sight: evidence.sight,
@@ -129,34 +111,95 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         libraries: &evidence.libraries.iter().map(String::as_str).collect::<Vec<_>>(),
         files: &evidence.files.clone().into_iter().chain(intermediates).collect(),
         setting: &setting_parts,
+        was_building_at: &|time| {
+            run.is_some_and(|run| time >= run.started) || earlier.build_at(time).is_some()
+        },
     };
-    let stamps = stamps::of(&build, &[]);
-    let hashed = artifacts::hash(&build, &stamps);
+    let search = Search {
+        job,
+        ids: &ids,
+        tops: if by_sources && run.is_none() { &[] } else { &evidence.tops },
+        started: run.map(|run| run.started),
+        saw_all: evidence.sight == Sight::Watched,
+    };
+    let found = search.find(|file| earlier.outputs.contains_key(file));
+
+    let has_unknown_sources = evidence.steps.is_empty() || !orphans.is_empty();
+    let named = by_sources.then(|| unlisted::outside_files(&build, &found, has_unknown_sources));
+    let outside = evidence.files.keys().filter(|file| disk::is_outside(file));
+    let outside = outside.chain(named.iter().flatten()).map(String::as_str);
+    let outside: Vec<&str> = outside.filter(|it| !job.config.stamp_files.matches(it)).collect();
+    parts.extend(recipe::outside_files(&located, &outside));
+    parts.extend(probed.iter().map(|name| File::new(format!("{PROBED_HEADER}{name}"), "", ())));
+    if by_sources {
+        let mut unexplained = unexplained(&evidence, setting);
+        unexplained.extend(match evidence.sight {
+            Sight::Watched => unlisted::without_source(&build, &orphans),
+            _ => orphans.iter().copied().collect(),
+        });
+        unexplained.extend(unlisted::unlinked(&build, &found, &outside));
+        unexplained.retain(|file| !job.config.stamp_files.matches(file));
+        parts.extend(recipe::unexplained(&located, &unexplained));
+    }
+
+    let candidates = if by_sources { Vec::new() } else { outputs::candidates(&build, &found) };
+    let stamps = stamps::of(&build, &candidates);
+    let mut hashed = artifacts::hash(&build, &stamps);
+    let taking = Taking {
+        build: &build,
+        stamps: &stamps,
+        found: &found,
+        candidates: &candidates,
+        earlier: &earlier.outputs,
+    };
+    let taken = taking.take(&mut hashed.artifacts);
+    parts.extend(taken.explanations());
     let recipe = FileList::from([parts, hashed.symbols].concat());
 
-    let doubt = match subject {
-        Subject::Wrapped(run) => changed_during(job, &ids, run, &evidence),
-        Subject::Collected(_) => evidence.newer_than(job, &hashed.artifacts),
-    };
+    let built = if by_sources { BTreeMap::new() } else { staleness::built(&build, &earlier.built) };
+    let staleness =
+        Staleness { build: &build, found: &found, earlier: &earlier.built, now: &built };
+    let stale = staleness.doubt(&hashed.artifacts);
+    let built = stale.is_none().then_some(built);
+    let doubt = run.and_then(|run| changed_during(job, &ids, run, &evidence)).or(stale);
+    let doubt = doubt.or_else(|| by_sources.then(|| blind_step(&evidence))?);
     let fingerprint = match doubt {
         Some(cause) => Fingerprint::Unknown(cause),
-        None if !by_sources => hashed.fingerprint,
+        None if !by_sources => taken.fingerprint(hashed.fingerprint, &hashed.artifacts),
         None if evidence.sight == Sight::Nothing || coverage.is_empty() => {
             Fingerprint::Unknown("no dependency files were found; compile with -MD, or configure `depfiles` or `artifacts`".into())
         }
         None => Fingerprint::of_sources(&coverage, &recipe, &job.config.stamp_files),
     };
 
-    let mut warnings = [evidence.warnings, hashed.warnings].concat();
+    let opened_as = strangers::opened_as(&build, &earlier.opened_as);
+    let coverage = strangers::with_doubts(&build, &coverage, &opened_as);
+
+    let mut warnings = [evidence.warnings.clone(), hashed.warnings].concat();
+    let blind = evidence.steps.iter().filter(|step| step.is_blind && by_sources);
+    warnings
+        .extend(blind.filter_map(|step| Some((&step.name, step.target.as_ref()?))).take(3).map(
+        |(list, object)| {
+            format!(
+                "{list} names no file that is here, so {object} counts by its code; set `path-map`"
+            )
+        },
+    ));
+    warnings.extend(taken.report(job.name).filter(|_| fingerprint.digest().is_ok()));
     let traced = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
     let anatomy = traced.and_then(|traced| {
         anatomy::of(&build, &hashed.artifacts, &stamps, traced)
             .map_err(|warning| warnings.push(warning))
             .ok()
     });
+    let Taken { outputs, symbol_tables, around_code, history, .. } = taken;
+    let anatomy =
+        anatomy.map(|own| Anatomy { rest: [&own.rest, &*around_code].concat().into(), ..own });
     if let (Subject::Wrapped(run), Some(mut memory)) = (subject, evidence.memory) {
         memory.files =
             evidence.files.into_iter().filter(|(_, seen)| *seen != Seen::Named).collect();
+        (memory.opened_as, memory.outputs) = (opened_as, history);
+        memory.built = built.unwrap_or(memory.built);
         memory.steps = evidence.steps.iter().map(|step| step.name.clone()).collect();
         memory.objects = evidence.objects.iter().cloned().collect();
         memory.builds.push(EarlierBuild {
@@ -176,12 +219,33 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         fingerprint,
         sight: evidence.sight,
         artifacts: hashed.artifacts,
+        outputs,
+        symbol_tables,
         stamps,
         coverage,
         recipe,
         anatomy,
         warnings,
     })
+}
+
+/// The objects that may not be what today's sources and recipe would give.
+fn unexplained(evidence: &Evidence, setting: Digest) -> BTreeSet<&str> {
+    let stale = evidence.steps.iter().filter(|step| step.stale);
+    // Make does not rebuild for a changed flag, so older objects may not match today's recipe.
+    let outdated =
+        evidence.reused_objects.iter().filter(|(_, made_with)| *made_with != Some(setting));
+    stale
+        .map(|step| step.target.as_deref().unwrap_or(&step.name))
+        .chain(outdated.map(|(object, _)| object.as_str()))
+        .collect()
+}
+
+/// A compile of which neither a source nor the object can be found. A list that has outlived its
+/// deleted source is none.
+fn blind_step(evidence: &Evidence) -> Option<String> {
+    let step = evidence.steps.iter().find(|step| step.is_lost && step.target.is_none())?;
+    Some(format!("{} names no file that is here, nor its object; set `path-map`", step.name))
 }
 
 fn identify(ids: &Ids, files: &HashMap<String, Seen>) -> Coverage {

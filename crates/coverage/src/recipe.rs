@@ -103,9 +103,7 @@ pub fn variables(ids: &Ids, build_files: &[&str], command: &[OsString]) -> Vec<F
         let usual = TOOL_VARIABLES.contains(&name)
             || OTHER_VARIABLES.contains(&name)
             || name.ends_with("FLAGS");
-        (usual || words.contains(name.as_bytes()))
-            && !CIRCUMSTANCES.contains(&name)
-            && !name.starts_with("TESTSIEVE_")
+        (usual || words.contains(name.as_bytes())) && !is_circumstance(name)
     };
     let set = env::vars_os().map(|(name, value)| {
         (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
@@ -122,6 +120,15 @@ pub fn variables(ids: &Ids, build_files: &[&str], command: &[OsString]) -> Vec<F
         Some(part(format!("variable {name}"), &ids.masked(value.into())))
     });
     parts.collect()
+}
+
+/// The value of a variable that may steer a build.
+pub fn value_of(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|_| !is_circumstance(name))
+}
+
+fn is_circumstance(name: &str) -> bool {
+    CIRCUMSTANCES.contains(&name) || name.starts_with("TESTSIEVE_")
 }
 
 /// The compilers that signed the objects, and those that the command or environment points to.

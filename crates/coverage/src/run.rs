@@ -33,6 +33,12 @@ pub struct Finished {
     pub(crate) ran_git: bool,
 }
 
+impl Finished {
+    pub(crate) fn wrote(&self, root: &Path, file: &str) -> bool {
+        root.join(file).metadata().is_ok_and(|file| disk::changed_at(&file) >= self.started)
+    }
+}
+
 /// After a checkout, a build's `git describe --dirty` reads every file that is as young as the
 /// index. Refreshing the index first, as `git status` would, spares it that.
 pub fn refresh_index_if_useful(job: &Job, tree: &WorkTree) -> bool {

@@ -24,7 +24,7 @@ pub fn encoding_of(image: &[u8], encoded: &[u8]) -> Option<String> {
 }
 
 /// Load address, name and content, by rising address.
-fn loaded_sections<'a>(file: &Elf<'a>) -> Vec<(u64, &'a [u8], &'a [u8])> {
+pub fn loaded_sections<'a>(file: &Elf<'a>) -> Vec<(u64, &'a [u8], &'a [u8])> {
     let with_content = file.sections.iter().filter(|it| it.is_allocated() && !it.range.is_empty());
     let loaded = with_content.filter_map(|section| {
         let mut segments = file.segments.iter().filter(|it| it.kind == elf::PT_LOAD);

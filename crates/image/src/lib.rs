@@ -13,6 +13,9 @@ mod elf_digest;
 mod encoding;
 mod linkage;
 mod mask;
+mod original;
+pub mod package;
+mod runs;
 mod sections;
 mod stamp_names;
 mod stamps;
@@ -23,6 +26,8 @@ use elf::Elf;
 
 pub use archive::{archive_members, members_defining, thin_archive_members};
 pub use encoding::encoding_of;
+pub use original::{Original, beyond};
+pub use runs::Runs;
 pub use symbols::{Symbol, symbols};
 
 /// How a file was read.

@@ -9,7 +9,7 @@ use testsieve_core::frame::Frame;
 use testsieve_core::packed::{self, Header, Packed};
 use testsieve_core::plan::Plan;
 use testsieve_core::{Digest, Documents, classify, file_list, path, time};
-use testsieve_coverage::{disk, recheck_artifacts};
+use testsieve_coverage::{disk, recheck_artifacts, recheck_outputs};
 
 use crate::since::Since;
 use crate::{Survey, robot_version};
@@ -132,9 +132,14 @@ impl Survey<'_> {
         if facts.fingerprint.digest().is_err() {
             return Ok(None);
         }
+        let recorded = facts.artifacts.clone();
         if let Err(cause) =
             recheck_artifacts(&workspace.root, workspace.repo().ok(), config, facts, is_last)
         {
+            return Ok(Some(cause));
+        }
+        let is_restamped = facts.artifacts != recorded;
+        if let Err(cause) = recheck_outputs(&workspace.root, facts, is_restamped) {
             return Ok(Some(cause));
         }
         let by_image = matches!(facts.fingerprint, Fingerprint::Image(_));

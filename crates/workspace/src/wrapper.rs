@@ -131,7 +131,16 @@ impl Workspace {
 impl Survey<'_> {
     fn record(&self, target: Target, observation: Observation) -> Result<BuildRecord> {
         let Observation {
-            fingerprint, sight, artifacts, stamps, coverage, recipe, anatomy, ..
+            fingerprint,
+            sight,
+            artifacts,
+            outputs,
+            symbol_tables,
+            stamps,
+            coverage,
+            recipe,
+            anatomy,
+            ..
         } = observation;
         let is_new_source = |file: &str| {
             classify::is_compiled(file)
@@ -153,6 +162,8 @@ impl Survey<'_> {
             fingerprint,
             sight,
             artifacts,
+            outputs,
+            symbol_tables,
             stamps,
         };
         Ok(BuildRecord {
@@ -205,11 +216,14 @@ impl Survey<'_> {
 
     /// The record by which a repository of tests makes its revision known.
     pub fn tests_record(&self, product: &str) -> Result<BuildRecord> {
-        let (artifacts, stamps, coverage, recipe, warnings) = Default::default();
+        let (artifacts, outputs, symbol_tables, stamps, coverage, recipe, warnings) =
+            Default::default();
         let nothing_built = Observation {
             fingerprint: Fingerprint::Sources(Digest::of(b"")),
             sight: Sight::Nothing,
             artifacts,
+            outputs,
+            symbol_tables,
             stamps,
             coverage,
             recipe,

@@ -115,12 +115,11 @@ impl Listed {
         } else if !kind.is_file() || is_outside(name) {
             return true;
         }
-        let mut artifacts = self.frame.builds.iter().flat_map(|build| &build.facts.artifacts);
         let is_known = self.id_of(name).is_some()
             || *kind == Kind::Import && self.plan.has_pieces(name)
             || *kind == Kind::Prerequisite && self.is_compiled(name)
             || self.built.matches_from_root(name)
-            || artifacts.any(|artifact| artifact.path == *name);
+            || self.frame.builds.iter().any(|build| build.facts.has_made(name));
         !is_known
     }
 
@@ -179,7 +178,11 @@ impl Since {
         for file in &of_tests {
             changes.add_pieces(file.path, &old.pieces_of(file.path), &new.pieces_of(file.path));
         }
-        let test_files = of_tests.iter().map(|file| file.path.to_owned()).collect();
+        let builds = now.frame.builds.iter().map(|build| &build.facts);
+        let builds = builds.filter_map(|it| Some((it, then.frame.build_of(&it.component)?)));
+        let renamed = Vec::from_iter(builds.flat_map(|(now, then)| now.renamed_since(&then.facts)));
+        renamed.iter().for_each(|file| changes.add_file(file, false));
+        let test_files = of_tests.iter().map(|it| it.path).chain(renamed).map(Into::into).collect();
         Self { changes, test_files, leftovers, then }
     }
 }

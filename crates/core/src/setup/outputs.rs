@@ -2,34 +2,12 @@
 
 use super::Read;
 use super::encoding::is_made_from;
-use crate::{classify, path};
+pub use crate::by_product::is_named_like_one as is_by_product;
+use crate::{by_product, path};
 
 /// Enough of a file's start for [`Output::of`].
 pub const HEAD_SIZE: u64 = 32;
 
-const RAW_IMAGES: &[&str] =
-    &["bin", "hex", "ihex", "srec", "s19", "s28", "s37", "mot", "uf2", "dfu", "img", "rom", "eep"];
-const BY_PRODUCTS: &[&str] = &[
-    "o", "obj", "lo", "a", "lib", "rlib", "rmeta", "d", "dep", "cmd", "i", "ii", "inc", "map",
-    "lst", "lss", "dis", "dump", "sym", "size", "debug", "dbg", "dwo", "pdb", "log", "tmp",
-    "ninja", "sha256", "sha1", "md5", "robot", "resource", "args", "swp",
-];
-const NOTES: &[&str] = &[
-    "CMakeCache.txt",
-    "compile_commands.json",
-    "install_manifest.txt",
-    "CTestTestfile.cmake",
-    "DartConfiguration.tcl",
-    "idedata.json",
-    "project.checksum",
-    "output.xml",
-    "log.html",
-    "report.html",
-    "dep.xml",
-    crate::config::FILE_NAME,
-];
-/// CMake's probes and downloads, and CTest's logs.
-const TOOL_FOLDERS: &[&str] = &["CMakeFiles", "_deps", "Testing", ".cmake", ".cache"];
 const COMPRESSED: &[&str] = &["gz", "xz", "zst", "lz4", "bz2", "lzma"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,24 +23,13 @@ pub struct Output {
     pub form: Form,
 }
 
-/// Objects, maps, logs, generated sources and a build system's notes.
-pub fn is_by_product(file: &str) -> bool {
-    let name = path::file_name(file);
-    path::has_extension(file, BY_PRODUCTS)
-        || NOTES.contains(&name)
-        || name.starts_with('.')
-        || file.split('/').any(|folder| TOOL_FOLDERS.contains(&folder))
-        || classify::is_source(file)
-        || classify::is_build_file(file)
-}
-
 impl Output {
     /// `None` for a by-product, and for an empty file, which only marks a finished step.
     pub fn of(file: &str, head: &[u8]) -> Option<Self> {
         let form = match head {
             [] => return None,
             [0x7f, b'E', b'L', b'F', ..] => Form::Elf,
-            _ if path::has_extension(file, RAW_IMAGES) => Form::RawImage,
+            _ if by_product::is_named_like_an_image(file) => Form::RawImage,
             _ => Form::Data,
         };
         (!is_by_product(file)).then(|| Self { path: file.into(), form })

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use testsieve_core::build::{Artifact, OUTSIDE_FILE, Sight};
+use testsieve_core::build::{Artifact, OUTSIDE_FILE};
+use testsieve_core::classify::is_for_linker;
 use testsieve_core::{Digest, File, classify, path};
 
 use super::Build;
 use crate::{disk, recipe};
-
-const LINKER_EXTENSIONS: &[&str] = &[
-    "ld", "lds", "ldscript", "ldi", "x", "xn", "lcf", "sct", "scat", "icf", "specs", "rsp", "ver",
-];
 
 pub fn entries(build: &Build, artifacts: &[Artifact], image: &Artifact, bytes: &[u8]) -> Vec<File> {
     let mut entries = build.setting.to_vec();
@@ -41,10 +38,6 @@ pub fn entries(build: &Build, artifacts: &[Artifact], image: &Artifact, bytes: &
     entries
 }
 
-fn is_for_linker(file: &str) -> bool {
-    path::has_extension(file, LINKER_EXTENSIONS)
-}
-
 fn steering_files(build: &Build, image: &str) -> BTreeSet<String> {
     let steers = |file: &str| {
         let name = path::file_name(file);
@@ -55,10 +48,8 @@ fn steering_files(build: &Build, image: &str) -> BTreeSet<String> {
             || (build.ids.is_tracked(file) && classify::is_build_file(file))
     };
     let used = build.files.keys().filter(|file| steers(file)).cloned();
-    // Without a complete watch, any of them may have been used.
-    let unseen = build.ids.tracked_below("").filter(|_| build.sight != Sight::Watched);
     let mut files: BTreeSet<String> =
-        used.chain(unseen.filter(|file| steers(file)).map(str::to_owned)).collect();
+        used.chain(build.unseen().filter(|file| steers(file)).map(str::to_owned)).collect();
     // A script that the build generates is among its outputs, not among the files that it used.
     let outputs = build.objects.iter().map(String::as_str).chain([image]);
     for folder in outputs.map(path::parent).collect::<BTreeSet<_>>() {

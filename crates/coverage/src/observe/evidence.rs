@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::time::SystemTime;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use testsieve_core::build::{Artifact, Seen, Sight};
+use testsieve_core::build::{Seen, Sight};
 use testsieve_core::config::Patterns;
 use testsieve_core::{Digest, path};
 
@@ -31,7 +30,6 @@ pub struct Evidence {
     /// To be completed and saved.
     pub memory: Option<Memory>,
     pub warnings: Vec<String>,
-    newest_unbuilt: Option<(SystemTime, String)>,
 }
 
 impl Evidence {
@@ -64,7 +62,6 @@ impl Evidence {
             warnings: listed.bad.iter().take(3).map(ToString::to_string).collect(),
             libraries: outputs.libraries().into_iter().map(str::to_owned).collect(),
             steps: listed.steps,
-            newest_unbuilt: listed.newest_unbuilt,
             reused_objects: Vec::new(),
             dropped_sources: false,
             memory: None,
@@ -97,17 +94,5 @@ impl Evidence {
                 .map(|(folder, _)| folder.into()),
         );
         Ok(Self::new(ids, found, &outputs, command, tops))
-    }
-
-    /// A source that is newer than every artifact has not been built.
-    pub fn newer_than(&self, job: &Job, artifacts: &[Artifact]) -> Option<String> {
-        let (changed, source) = self.newest_unbuilt.as_ref()?;
-        let built = artifacts
-            .iter()
-            .filter_map(|artifact| {
-                job.repo.root().join(&artifact.path).metadata().ok()?.modified().ok()
-            })
-            .max()?;
-        (*changed > built).then(|| format!("{source} is newer than the artifacts; build again"))
     }
 }

@@ -160,8 +160,10 @@ impl Wrapped<'_, '_> {
         let reused_output = !made_under_watch.is_empty()
             || found_there.iter().any(|file| disk::is_object(file) || artifacts.contains(file));
 
-        let mut memory =
-            if compiled && !cached && !reused_output { Memory::default() } else { self.earlier };
+        let mut memory = self.earlier;
+        if compiled && !cached && !reused_output {
+            memory = Memory { outputs: memory.outputs, built: memory.built, ..Memory::default() };
+        }
         memory.missed_something |=
             missed_a_step || (cached && self.reused.is_empty() && !memory.saw_compiling);
         memory.saw_compiling |= compiled;

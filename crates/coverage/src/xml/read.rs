@@ -6,7 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 use serde::de::value::{Error, StrDeserializer};
 use testsieve_core::File;
 use testsieve_core::anatomy::{Anatomy, Part};
-use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Stamp, Use};
+use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Output, Stamp, Use};
 use testsieve_core::checkout::Checkout;
 use testsieve_core::classify::Leftover;
 use testsieve_core::config::check_name;
@@ -164,6 +164,8 @@ impl Parts {
             fingerprint: Fingerprint::Unknown("the coverage XML has no <fingerprint>".into()),
             sight: root.word("sight")?,
             artifacts: Vec::new(),
+            outputs: Vec::new(),
+            symbol_tables: Default::default(),
             stamps: Vec::new(),
         };
         let (coverage, recipe, inputs, leftovers, history, plan, test_files, set_inputs) =
@@ -205,6 +207,17 @@ impl Parts {
                 image: element.optional("image").map(|_| element.parsed("image")).transpose()?,
                 masked: element.optional("masked").map(|_| element.parsed("masked")).transpose()?,
             }),
+            "output" => self.facts.outputs.push(Output {
+                path: element.text("path")?.into(),
+                sha256: element.text("sha256")?.into(),
+                by: element.word("by")?,
+                id: element.parsed("id")?,
+            }),
+            "symbol-table" => {
+                self.facts
+                    .symbol_tables
+                    .insert(element.text("name")?.into(), element.parsed("id")?);
+            }
             "stamp" => self.facts.stamps.push(Stamp {
                 form: element.text("form")?.into(),
                 text: element.text("text")?.into(),

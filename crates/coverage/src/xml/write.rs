@@ -119,6 +119,15 @@ pub fn write(record: &BuildRecord) -> String {
                 ],
             );
         }
+        for output in &facts.outputs {
+            let (by, id) = (word(output.by), output.id.to_string());
+            let attributes =
+                [("path", &output.path), ("sha256", &output.sha256), ("by", &by), ("id", &id)];
+            xml.empty("output", &attributes.map(|(name, value)| (name, Some(value.as_str()))));
+        }
+        for (file, id) in &facts.symbol_tables {
+            xml.empty("symbol-table", &[("name", Some(file)), ("id", Some(&id.to_string()))]);
+        }
         for stamp in &facts.stamps {
             xml.empty("stamp", &[("form", Some(&stamp.form)), ("text", Some(&stamp.text))]);
         }

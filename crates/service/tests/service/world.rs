@@ -124,6 +124,8 @@ impl World {
             }),
             sight: Sight::Watched,
             artifacts: Vec::new(),
+            outputs: Vec::new(),
+            symbol_tables: Default::default(),
             stamps: Vec::new(),
         };
         let leftovers =

@@ -1,0 +1,164 @@
+//! What another file has taken from a linked ELF file.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+use object::elf;
+
+use crate::digest::Digest;
+use crate::elf::Elf;
+use crate::elf_digest::build_ids;
+use crate::encoding::loaded_sections;
+use crate::lossy;
+use crate::runs::{Format, Runs};
+
+/// Enough not to be found by chance.
+const SAMPLE_SIZE: usize = 16;
+const SAMPLES: usize = 16;
+/// A UF2 file's last block is filled up.
+const UF2_PAYLOAD: usize = 476;
+
+/// An executable or a shared library.
+pub struct Original<'a> {
+    /// Then a comment changes its bytes, and so its hash and its build id.
+    pub has_debug_data: bool,
+    pub build_ids: Vec<&'a [u8]>,
+    pub functions: Vec<&'a str>,
+    /// The file names of the sources that it was compiled from, as far as it tells.
+    pub sources: Vec<&'a str>,
+    /// Of what can be looked up by name.
+    pub symbol_table: [u8; 32],
+    entry: u64,
+    /// Load address, name and content, by rising address.
+    sections: Vec<(u64, &'a [u8], &'a [u8])>,
+}
+
+impl<'a> Original<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let file = Elf::parse(bytes).filter(|file| !file.is_relocatable())?;
+        let names_of = |kind| {
+            let symbols = file.symbols.iter().filter(move |symbol| symbol.kind == kind);
+            symbols.filter_map(|symbol| str::from_utf8(symbol.name).ok())
+        };
+        let is_debug = |name: &[u8]| name.starts_with(b".debug_") || name.starts_with(b".zdebug_");
+        let build_ids = build_ids(&file).unwrap_or_default().into_iter();
+        Some(Self {
+            has_debug_data: file.sections.iter().any(|section| is_debug(section.name)),
+            build_ids: build_ids.map(|range| &bytes[range]).collect(),
+            functions: names_of(elf::STT_FUNC).collect(),
+            sources: names_of(elf::STT_FILE)
+                .filter_map(|it| it.rsplit(['/', '\\']).next())
+                .collect(),
+            symbol_table: symbol_table(&file),
+            entry: file.entry,
+            sections: loaded_sections(&file),
+        })
+    }
+
+    /// How `other` was made from this file, if it holds nothing but sections and filler. The answer
+    /// stays the same when code grows, and differs when other bytes reach the target.
+    pub fn repeated_by(&self, other: &Runs) -> Option<String> {
+        let (start, first) = other.runs.first()?;
+        let starts = self.sections.iter().filter(|(_, _, content)| first.starts_with(content));
+        starts.take(SAMPLES).find_map(|it| self.repeated_at(other, start.wrapping_sub(it.0)))
+    }
+
+    fn repeated_at(&self, other: &Runs, shift: u64) -> Option<String> {
+        let (mut parts, mut fillers) = (Vec::new(), BTreeSet::<u8>::new());
+        for (start, run) in &other.runs {
+            let start = start.wrapping_sub(shift);
+            let mut done = 0;
+            for (address, name, content) in
+                &self.sections[self.sections.partition_point(|it| it.0 < start)..]
+            {
+                let offset = usize::try_from(address - start).ok().filter(|it| *it < run.len());
+                let Some(offset) = offset else { break };
+                if offset >= done && run[offset..].starts_with(content) {
+                    fillers.extend(&run[done..offset]);
+                    let is_led = done == 0 && offset > 0;
+                    parts.extend(is_led.then(|| format!("from {start:x}")));
+                    parts.push(lossy(name));
+                    done = offset + content.len();
+                }
+            }
+            let spare = if let Format::Uf2(..) = other.format { UF2_PAYLOAD } else { 0 };
+            if run.len() - done > spare || done == 0 {
+                parts.push(format!(
+                    "{} up to {:x}",
+                    done == 0,
+                    start.wrapping_add(run.len() as u64)
+                ));
+            }
+            fillers.extend(&run[done..]);
+        }
+        if fillers.len() > 1 || !is_padding(&Vec::from_iter(fillers.iter().copied())) {
+            return None;
+        }
+        // Whether there is room between two sections depends on their sizes.
+        fillers.retain(|byte| *byte != 0 || other.format == Format::Records);
+        let entry = other.entry.map(|it| Some(it).filter(|_| it != self.entry.wrapping_add(shift)));
+        let shift = Some(shift).filter(|_| other.format != Format::Raw);
+        Some(format!("{:?}", (other.format, shift, entry, parts, fillers)))
+    }
+
+    /// Whether `other` holds its code, perhaps patched, behind a header or among other images.
+    pub fn is_in(&self, other: &Runs) -> bool {
+        let chunks = self.sections.iter().flat_map(|it| it.2.chunks_exact(SAMPLE_SIZE));
+        let chunks: Vec<&[u8]> = chunks.filter(|chunk| !is_padding(chunk)).collect();
+        let samples = chunks.iter().step_by(chunks.len().div_ceil(SAMPLES).max(1));
+        let is_found =
+            |sample: &&&[u8]| other.runs.iter().any(|it| memmem::find(&it.1, sample).is_some());
+        samples.clone().filter(is_found).count() * 2 > samples.count()
+    }
+}
+
+/// The stretches of `other` that hold no section of `originals`, less `margin` bytes at either end.
+pub fn beyond<'r>(originals: &[&Original], other: &'r Runs, margin: usize) -> Vec<&'r [u8]> {
+    let sections = originals.iter().flat_map(|original| &original.sections).map(|it| it.2);
+    let sections: Vec<_> =
+        sections.filter(|it| it.len() >= SAMPLE_SIZE && !is_padding(it)).collect();
+    let mut stretches = Vec::new();
+    for (_, run) in &other.runs {
+        let places = sections
+            .iter()
+            .flat_map(|section| memmem::find_iter(run, section).map(|at| (at, at + section.len())));
+        let mut done = 0;
+        for (start, end) in places.chain([(run.len(), run.len())]).collect::<BTreeSet<_>>() {
+            stretches.extend(run.get(done + margin..start.saturating_sub(margin)));
+            done = done.max(end);
+        }
+    }
+    let without_padding = |stretch: &'r [u8]| {
+        let is_content = |byte: &u8| !is_padding(&[*byte]);
+        Some(
+            &stretch
+                [stretch.iter().position(is_content)?..=stretch.iter().rposition(is_content)?],
+        )
+    };
+    stretches.into_iter().filter_map(without_padding).collect()
+}
+
+fn symbol_table(file: &Elf) -> [u8; 32] {
+    let symbols = file.symbols.iter().filter_map(|symbol| {
+        let is_absolute = symbol.raw_section == elf::SHN_ABS.0;
+        let section = symbol.section.and_then(|index| file.sections.get(index));
+        // Compilers number their labels and statics as they please.
+        let is_number = |part: &&[u8]| part.iter().all(u8::is_ascii_digit);
+        let name =
+            Vec::from_iter(symbol.name.split(|byte| *byte == b'.').filter(|it| !is_number(it)));
+        let counts = !matches!(symbol.kind, elf::STT_FILE | elf::STT_SECTION)
+            && (is_absolute || section.is_some_and(|section| section.is_allocated()))
+            && !(symbol.name.starts_with(b"$") || symbol.name.starts_with(b".L"));
+        // Other addresses follow from the image, and move with a stamp's length.
+        counts.then(|| (name.join(&b'.'), if is_absolute { symbol.value } else { 0 }))
+    });
+    let mut digest = Digest::new("symbol table");
+    for (name, value) in symbols.collect::<BTreeSet<_>>() {
+        digest.bytes(&name).numbers(&[value]);
+    }
+    digest.finish()
+}
+
+fn is_padding(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| matches!(byte, 0x00 | 0xff))
+}
