@@ -120,7 +120,7 @@ fn an_object_whose_sources_are_unknown_counts_by_its_code() {
     let lists = [
         Some("/box/out/hal.o: /box/sdk/hal.c"),
         Some("hal.o: /box/my\\ sdk/hal.c"),
-        Some(""),
+        Some("hal.o:"),
         None,
     ];
     for list in lists {
@@ -158,7 +158,7 @@ fn a_compile_of_which_nothing_can_be_found_makes_the_fingerprint_unknown() {
 
 #[test]
 fn a_failure_that_a_pipe_hides_leaves_no_fingerprint() {
-    let generate = "main.c: | out/table.h\nout/table.h: table.csv\n\tmkdir -p out; grep ok table.csv && touch $@\n";
+    let generate = "$(OUT)/main.o: out/table.h\nout/table.h: table.csv\n\tmkdir -p out; grep ok table.csv && touch $@\n";
     for (flags, file, damage) in [
         ("-MD", "main.c", "#error\n"),
         ("-MD", "lamp.h", "#error\n"),
@@ -170,11 +170,10 @@ fn a_failure_that_a_pipe_hides_leaves_no_fingerprint() {
         let project = firmware("true", &[("lamp.h", "\n"), ("table.csv", "ok\n")]);
         project.replace("Makefile", "-MD", flags);
         project.append("Makefile", &format!("$(OUT)/main.o: lamp.h\n{generate}"));
-        project.append("main.c", "#include \"lamp.h\"\n");
+        project.append("main.c", "#include \"lamp.h\"\n#include \"out/table.h\"\n");
         // Another artifact is written in every build.
-        project.replace("testsieve.toml", "elf'", "elf', 'out/build.log.img'");
-        let build =
-            || wrap(&project, "mkdir -p out; echo > out/build.log.img; make -s | tee out/log");
+        project.replace("testsieve.toml", "elf'", "elf', 'out/fs.img'");
+        let build = || wrap(&project, "mkdir -p out; echo > out/fs.img; make -s | tee out/log");
         let (good, text) = (fingerprint(&build()), project.read(file));
         project
             .write(file, if file == "table.csv" { damage.into() } else { text.clone() + damage });

@@ -6,6 +6,7 @@
 pub mod anatomy;
 mod archive;
 mod budget;
+mod content;
 mod digest;
 mod dynamic;
 mod elf;
@@ -15,19 +16,24 @@ mod linkage;
 mod mask;
 mod original;
 pub mod package;
+mod records;
 mod runs;
 mod sections;
 mod stamp_names;
-mod stamps;
+mod stamp_symbols;
+mod stamp_texts;
 mod symbols;
 
 use digest::Digest;
 use elf::Elf;
 
 pub use archive::{archive_members, members_defining, thin_archive_members};
+pub use content::{text_in, unstamped};
 pub use encoding::encoding_of;
 pub use original::{Original, beyond};
 pub use runs::Runs;
+pub use stamp_symbols::{Unmasked, unmasked_symbols};
+pub use stamp_texts::SHORTEST_STAMP;
 pub use symbols::{Symbol, symbols};
 
 /// How a file was read.

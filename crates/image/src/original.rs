@@ -10,7 +10,7 @@ use crate::elf::Elf;
 use crate::elf_digest::build_ids;
 use crate::encoding::loaded_sections;
 use crate::lossy;
-use crate::runs::{Format, Runs};
+use crate::runs::Runs;
 
 /// Enough not to be found by chance.
 const SAMPLE_SIZE: usize = 16;
@@ -58,7 +58,7 @@ impl<'a> Original<'a> {
     /// How `other` was made from this file, if it holds nothing but sections and filler. The answer
     /// stays the same when code grows, and differs when other bytes reach the target.
     pub fn repeated_by(&self, other: &Runs) -> Option<String> {
-        let (start, first) = other.runs.first()?;
+        let (start, first) = other.runs.first().filter(|_| !other.is_irregular)?;
         let starts = self.sections.iter().filter(|(_, _, content)| first.starts_with(content));
         starts.take(SAMPLES).find_map(|it| self.repeated_at(other, start.wrapping_sub(it.0)))
     }
@@ -81,7 +81,7 @@ impl<'a> Original<'a> {
                     done = offset + content.len();
                 }
             }
-            let spare = if let Format::Uf2(..) = other.format { UF2_PAYLOAD } else { 0 };
+            let spare = if other.is_uf2() { UF2_PAYLOAD } else { 0 };
             if run.len() - done > spare || done == 0 {
                 parts.push(format!(
                     "{} up to {:x}",
@@ -95,10 +95,12 @@ impl<'a> Original<'a> {
             return None;
         }
         // Whether there is room between two sections depends on their sizes.
-        fillers.retain(|byte| *byte != 0 || other.format == Format::Records);
-        let entry = other.entry.map(|it| Some(it).filter(|_| it != self.entry.wrapping_add(shift)));
-        let shift = Some(shift).filter(|_| other.format != Format::Raw);
-        Some(format!("{:?}", (other.format, shift, entry, parts, fillers)))
+        let is_raw = other.format.is_empty();
+        fillers.retain(|byte| *byte != 0 || !(is_raw || other.is_uf2()));
+        let entry = self.entry.wrapping_add(shift);
+        let starts = other.start_addresses.iter().map(|start| (*start != entry).then_some(start));
+        let shift = (!is_raw).then_some(shift);
+        Some(format!("{:?}", (&other.format, shift, Vec::from_iter(starts), parts, fillers)))
     }
 
     /// Whether `other` holds its code, perhaps patched, behind a header or among other images.

@@ -124,15 +124,26 @@ impl Staleness<'_, '_> {
             return uncompiled;
         }
         let last_compile = build.objects.iter().filter_map(|object| self.modified(object)).max();
-        let has_made_nothing = written()
-            .all(|file| by_product::is_log(file) || file.ends_with(".txt"))
-            && !build.objects.iter().any(|object| self.wrote(object));
+        // A generator that fails leaves its output old or missing, and then nothing is compiled.
+        let generated = build.files.iter().filter(|(file, seen)| {
+            **seen == Seen::Compiler && !build.ids.is_tracked(file) && !disk::is_outside(file)
+        });
+        let unbuilt: HashSet<&String> = build.steps.iter().flat_map(|step| &step.newer).collect();
+        let is_idle = written().all(|file| {
+            by_product::is_log(file)
+                || by_product::is_named_like_an_image(file)
+                || unbuilt.contains(file)
+        }) && !build.objects.iter().any(|object| self.wrote(object));
+        let oldest_generated = generated
+            .map(|(file, _)| self.modified(file).filter(|_| !unbuilt.contains(file)))
+            .min()
+            .filter(|_| is_idle);
         let was_left_undone = |file: &&str| match build.files.get(*file) {
             None => disk::is_object(file) && self.earlier.contains_key(*file),
             Some(_) if disk::is_object(file) || classify::is_for_linker(file) => self.opened(file),
             Some(Seen::Opened) if classify::is_source(file) => self.modified(file) > last_compile,
             Some(Seen::Opened) => {
-                has_made_nothing
+                oldest_generated.is_some_and(|generated| generated < self.modified(file))
                     && self.opened(file)
                     && !classify::is_build_file(file)
                     && self.earlier.contains_key(*file)
