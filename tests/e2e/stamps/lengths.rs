@@ -16,6 +16,8 @@ fn a_longer_stamp_changes_nothing() {
         format!("{ARM} -O0"),
         format!("{ARM} -Os"),
         format!("{ARM} -O2 -ffunction-sections -fdata-sections -Wl,--gc-sections"),
+        "arm-none-eabi-gcc -mcpu=cortex-m4 -Os -fdata-sections --specs=nosys.specs -DHOSTED".into(),
+        "avr-gcc -mmcu=atmega328p -Os".into(),
     ] {
         let project = elf(&compile, "");
         project.append("other.c", "#include \"stamp.h\"\nconst char version[] = STAMP;\n");
@@ -25,7 +27,7 @@ fn a_longer_stamp_changes_nothing() {
             "show(\"idle\"); { extern const char version[]; show(version); }",
         );
         let first = record(&with_digits(&project, 7));
-        for digits in [8, 10, 21] {
+        for digits in [8, 13] {
             assert_restamped(
                 &first,
                 &record(&with_digits(&project, digits)),
@@ -150,11 +152,16 @@ fn an_image_that_cannot_be_taken_apart_changes_with_a_stamps_length() {
 #[test]
 fn a_stamp_changes_no_function_or_variable() {
     let project = elf(&format!("{HOST} -O1 -ffunction-sections -fdata-sections"), "");
+    // As CMake's generated files do.
+    let project =
+        project.with_env("AFTER", "echo -DSTAMP=$(eval \"$STAMP\") -I$PWD > out/flags.rsp");
     project.append("testsieve.toml", "coverage.gcov = 'gcov'\n");
     project.append("main.c", "const char version[] = STAMP, padded[64] = STAMP;\n");
     let parts =
         |xml: &str| [attributes(xml, "part", "digest"), attributes(xml, "rest", "id")].concat();
-    let first = parts(&record(&with_digits(&project, 7)));
+    let first = record(&with_digits(&project, 7));
+    assert!(attributes(&first, "rest", "name").contains(&"out/flags.rsp".into()));
+    let first = parts(&first);
     project.commit("Again");
     project.replace("other.c", "30, 40", "30, 41");
     let second = parts(&record(&with_digits(&project, 20)));
