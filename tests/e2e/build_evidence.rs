@@ -31,9 +31,9 @@ fn a_strangers_read_claims_nothing() {
         project.build("a");
         assert_eq!(reason(&project, "a"), format!("unclaimed {file}"), "{makefile}");
 
-        project.sh("rm -r out");
-        project.build("a");
-        project.test("a");
+        let project = firmware("true", &files);
+        project.append("Makefile", makefile);
+        let project = passed(project);
         project.append(file, "false\n");
         build_beside_a_stranger(&project, file);
         assert_eq!(
@@ -117,12 +117,7 @@ fn a_library_that_make_did_not_relink_for_is_not_taken_as_tested() {
 
 #[test]
 fn an_object_whose_sources_are_unknown_counts_by_its_code() {
-    let lists = [
-        Some("/box/out/hal.o: /box/sdk/hal.c"),
-        Some("hal.o: /box/my\\ sdk/hal.c"),
-        Some("hal.o:"),
-        None,
-    ];
+    let lists = [Some("/box/out/hal.o: /box/sdk/hal.c"), Some("hal.o: /box/my\\ sdk/hal.c"), None];
     for list in lists {
         let project = without_artifacts("");
         let keep = list.map_or("true".into(), |list| format!("echo '{list}' > out/a/hal.d"));

@@ -141,7 +141,7 @@ impl Doctor {
             let is_advised = findings.iter().any(|finding| finding.check == "artifacts");
             if product.artifacts.is_empty() && !is_advised {
                 let message = "it has no `artifacts`, so even a changed comment runs its tests";
-                let fix = "list everything that goes on the target in `artifacts`";
+                let fix = "list its image in `artifacts`";
                 findings.push(Finding::warning("artifacts", message, fix));
             }
             let mut seen = BTreeSet::new();

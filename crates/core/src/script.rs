@@ -60,6 +60,7 @@ fn plain_rule(line: &str) -> Option<(&str, &str)> {
 pub fn goals<'a>(command: &'a str, makefiles: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
     let mut goals: HashSet<&str> = paths(command).collect();
     for makefile in makefiles {
+        let makefile = makefile.trim_start_matches('\u{feff}');
         let lines = makefile.lines().filter(|line| !line.trim_start().starts_with('#'));
         let is_rule = |line: &&str| line.contains(':') && !line.contains('=');
         let first = lines.clone().filter(|line| !line.starts_with(['.', '\t'])).find(is_rule);

@@ -105,12 +105,9 @@ pub fn by_patterns(job: &Job, ids: &Ids, patterns: &Patterns) -> Discovered {
             .any(|log| path::is_within(object, path::parent(log)))
             && !in_log(object)
     };
-    // An object whose dependency file is empty or unreadable has none.
-    let has_steps: HashSet<&String> = listed.steps.iter().map(|step| &step.name).collect();
-    let was_read = |file: &String| depfiles.binary_search(file).is_ok();
     let described: HashSet<_> = nearby
         .iter()
-        .filter(|file| disk::is_depfile(file) && (has_steps.contains(file) || !was_read(file)))
+        .filter(|file| disk::is_depfile(file) && !listed.bad.iter().any(|bad| bad.file == **file))
         .map(|file| unit(file))
         .collect();
     let orphans = nearby.iter().filter(|file| {

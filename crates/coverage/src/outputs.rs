@@ -1,6 +1,7 @@
 //! Puts every final output of a build into its fingerprint, listed or not. Whatever the build wrote
 //! is one, unless it is known to be a by-product.
 
+mod finals;
 pub mod find;
 pub mod history;
 mod ingredients;
@@ -9,26 +10,23 @@ mod marks;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
 use std::path::Path;
+use std::time::SystemTime;
 
 use rayon::prelude::*;
 use testsieve_core::build::{
     Artifact, BuildFacts, CountsBy, Fingerprint, OUTPUT, Output, Seen, Stamp,
 };
-use testsieve_core::by_product::{self, Vocabulary};
-use testsieve_core::{Digest, Fields, File, path};
-use testsieve_image::Original;
+use testsieve_core::{Digest, Fields, File, by_product, path};
 
 use crate::anatomy::Build;
 use crate::{artifacts, disk};
+use finals::Final;
 use find::Found;
 use history::Written;
 use ingredients::Ingredients;
-use judge::{Judge, Judged, Linked};
-use marks::Marks;
 
-/// Each output is held against these. Further ELF files count by themselves.
-const MOST_LINKED: usize = 16;
 /// The record names so many. All are in the fingerprint.
 const MOST_RECORDED: usize = 500;
 const MOST_NAMED: usize = 6;
@@ -69,43 +67,37 @@ pub struct Taking<'a, 'ids> {
     pub earlier: &'a History,
 }
 
-/// A file that counts, before it is known what it was made from.
-struct Final<'a> {
-    path: &'a str,
-    sha256: String,
-    /// Of its name, without stamps.
-    name: Digest,
-    judged: Judged,
-    symbol_table: Option<Digest>,
-    /// Its own, if they differ between builds with one fingerprint.
-    hashes: Vec<Vec<u8>>,
+/// What all outputs of a build have in common.
+struct Origin<'a> {
+    /// Of the listed artifacts and the ELF files.
+    images: Digest,
+    oldest_link: Option<SystemTime>,
+    ingredients: &'a dyn Deref<Target = Ingredients>,
 }
 
 impl Taking<'_, '_> {
-    /// A listed artifact whose bytes would change with a comment gets another `image`.
+    /// `artifacts` are sorted. One whose bytes would change with a comment gets another `image`.
     pub fn take(&self, artifacts: &mut [Artifact]) -> Taken {
-        let config = self.build.job.config;
-        let listed: Vec<String> = artifacts.iter().map(|it| it.path.clone()).collect();
-        let is_listed = |file: &str| listed.binary_search_by(|it| it.as_str().cmp(file)).is_ok();
-        let files = listed.iter().map(String::as_str).filter(|it| !config.stamp_files.matches(it));
-        let unlisted = self.candidates.iter().copied().filter(|file| !is_listed(file));
-        let files: Vec<&str> = files.chain(unlisted).collect();
-        let finals = self.finals(&files, &listed);
+        let (config, root) = (self.build.job.config, self.build.ids.root());
+        let paths: Vec<String> = artifacts.iter().map(|it| it.path.clone()).collect();
+        let listed: BTreeSet<&str> = paths.iter().map(String::as_str).collect();
+        let files = listed.iter().filter(|file| !config.stamp_files.matches(file));
+        let unlisted = self.candidates.iter().filter(|file| !listed.contains(*file));
+        let finals = self.finals(&files.chain(unlisted).copied().collect::<Vec<_>>(), &listed);
 
-        let mut images = Fields::default();
-        for file in finals.iter().filter(|it| it.symbol_table.is_some() || is_listed(it.path)) {
-            images.text(if self.is_signed(file.path) {
-                String::new()
-            } else {
-                file.judged.id.to_string()
-            });
-        }
-        let ingredients = LazyCell::new(|| {
-            Ingredients::of(self.build, |file| files.contains(&file) && self.is_own(file))
+        let images = finals.iter().filter(|file| {
+            (file.symbol_table.is_some() || listed.contains(file.path))
+                && !self.is_signed(file.path)
         });
+        let counted: BTreeSet<&str> = finals.iter().map(|file| file.path).collect();
         let linked = finals.iter().filter(|file| file.symbol_table.is_some());
-        let oldest_link =
-            linked.filter_map(|it| disk::modified(self.build.ids.root(), it.path)).min();
+        let origin = Origin {
+            images: digest_of(images.map(|file| file.judged.id)),
+            oldest_link: linked.filter_map(|file| disk::modified(root, file.path)).min(),
+            ingredients: &LazyCell::new(|| {
+                Ingredients::of(self.build, |file| counted.contains(file) && self.is_own(file))
+            }),
+        };
         let written = finals.iter().filter(|file| self.found.written.contains(file.path));
         let written_names: BTreeSet<Digest> = written.map(|file| file.name).collect();
 
@@ -113,77 +105,30 @@ impl Taking<'_, '_> {
         let mut taken =
             Taken { history: own.map(|it| (it.clone(), None)).collect(), ..Taken::default() };
         for file in &finals {
-            let Final { path, judged, .. } = *file;
-            taken.symbol_tables.extend(file.symbol_table.map(|table| (path.to_owned(), table)));
-            let is_signed = self.is_signed(path);
-            let artifact = artifacts.iter_mut().find(|it| it.path == path && it.image.is_some());
-            if artifact.is_some() && !judged.defies_masking {
+            let path = file.path.to_owned();
+            taken.symbol_tables.extend(file.symbol_table.map(|table| (path.clone(), table)));
+            let artifact = paths.binary_search(&path).ok().map(|at| &mut artifacts[at]);
+            let artifact = artifact.filter(|artifact| artifact.image.is_some());
+            if artifact.is_some() && !file.judged.defies_masking {
                 continue;
             }
-            let earlier = self.earlier.get(path).and_then(Option::as_ref);
-            let is_written = self.found.written.contains(path);
+            let state = self.state_of(file, &origin);
             // `fw-3fa9c21.bin` gives way to the next commit's.
-            if !is_written
-                && earlier
-                    .is_some_and(|it| it.name != file.name && written_names.contains(&it.name))
-            {
-                taken.history.insert(path.into(), earlier.cloned());
-                continue;
-            }
-            let is_plain = judged.by == CountsBy::Name || file.symbol_table.is_some();
-            let state = match earlier {
-                _ if is_plain && !is_signed && !is_written => earlier.cloned(),
-                _ if !is_written => earlier.filter(|it| it.sha256 == file.sha256).cloned(),
-                _ => Some(
-                    Written {
-                        sha256: file.sha256.clone(),
-                        name: file.name,
-                        content: judged.id,
-                        images: images.finish(),
-                        ingredients: if is_plain && !is_signed {
-                            judged.id
-                        } else {
-                            ingredients.digest
-                        },
-                        changes_without_cause: 0,
-                        has_repeated: is_plain,
-                    }
-                    .after(earlier),
-                ),
-            };
-            // An old file may not be what today's ingredients would give. Then only its bytes tell.
-            let made_from = || {
-                let made = disk::modified(self.build.ids.root(), path);
-                match &state {
-                    Some(state) => (state.images == images.finish()).then_some(state.ingredients),
-                    None => {
-                        (made >= ingredients.newest.max(oldest_link)).then(|| ingredients.digest)
-                    }
+            let is_superseded =
+                |it: &Written| it.name != file.name && written_names.contains(&it.name);
+            if !state.as_ref().is_some_and(is_superseded) {
+                let (output, around_code) = self.count(file, state.as_ref(), &origin);
+                if let Some(artifact) = artifact {
+                    artifact.masked = artifact.masked.or(artifact.image.replace(output.id));
                 }
-                .unwrap_or_else(|| Digest::of(file.sha256.as_bytes()))
-            };
-            let id_of = |parts: &[Digest]| {
-                parts
-                    .iter()
-                    .copied()
-                    .fold(Fields::default().digest(file.name), Fields::digest)
-                    .finish()
-            };
-            let (by, id) = match judged.by {
-                _ if is_signed || state.as_ref().is_some_and(Written::is_unrepeatable) => {
-                    (CountsBy::Ingredients, id_of(&[made_from()]))
-                }
-                CountsBy::Ingredients => (judged.by, id_of(&[made_from(), judged.id])),
-                CountsBy::Name | CountsBy::Content => (judged.by, id_of(&[judged.id])),
-            };
-            let beyond_code = judged.beyond_code.filter(|_| by == CountsBy::Content);
-            let around = beyond_code.map_or(id, |beyond| id_of(&[made_from(), beyond]));
-            if let Some(artifact) = artifact {
-                (artifact.masked, artifact.image) = (artifact.masked.or(artifact.image), Some(id));
+                taken.around_code.push(File::new(
+                    format!("{OUTPUT}{}", file.name),
+                    around_code,
+                    (),
+                ));
+                taken.outputs.push(output);
             }
-            taken.around_code.push(File::new(format!("{OUTPUT}{}", file.name), around, ()));
-            taken.outputs.push(Output { path: path.into(), sha256: file.sha256.clone(), by, id });
-            taken.history.entry(path.into()).and_modify(|known| *known = state);
+            taken.history.entry(path).and_modify(|known| *known = state);
         }
         taken.ids = taken.outputs.iter().map(|output| output.id).collect();
         taken
@@ -192,6 +137,51 @@ impl Taking<'_, '_> {
         taken.outputs.truncate(MOST_RECORDED);
         taken.outputs.sort_by(|a, b| a.path.cmp(&b.path));
         taken
+    }
+
+    /// `None` if no build that was seen left it as it is.
+    fn state_of(&self, file: &Final, origin: &Origin) -> Option<Written> {
+        let earlier = self.earlier.get(file.path).and_then(Option::as_ref);
+        if !self.found.written.contains(file.path) {
+            return earlier.filter(|it| it.sha256 == file.sha256).cloned();
+        }
+        let is_code = file.judged.by == CountsBy::Name || file.symbol_table.is_some();
+        let is_plain = is_code && !self.is_signed(file.path);
+        let written = Written {
+            sha256: file.sha256.clone(),
+            name: file.name,
+            content: file.judged.id,
+            images: origin.images,
+            ingredients: if is_plain { file.judged.id } else { origin.ingredients.digest },
+            changes_without_cause: 0,
+            has_repeated: is_plain,
+        };
+        Some(written.after(earlier))
+    }
+
+    /// Also returns its id without the image's code.
+    fn count(&self, file: &Final, state: Option<&Written>, origin: &Origin) -> (Output, Digest) {
+        // An old file may not be what today's ingredients would give. Then only its bytes tell.
+        let made_from = || {
+            let made = disk::modified(self.build.ids.root(), file.path);
+            let current = match state {
+                Some(state) => (state.images == origin.images).then_some(state.ingredients),
+                None => (made >= origin.ingredients.newest.max(origin.oldest_link))
+                    .then(|| origin.ingredients.digest),
+            };
+            current.unwrap_or_else(|| Digest::of(file.sha256.as_bytes()))
+        };
+        let Final { name, judged, .. } = *file;
+        let (by, id) = match judged.by {
+            _ if self.is_signed(file.path) || state.is_some_and(Written::is_unrepeatable) => {
+                (CountsBy::Ingredients, digest_of([name, made_from()]))
+            }
+            CountsBy::Ingredients => (judged.by, digest_of([name, made_from(), judged.id])),
+            CountsBy::Name | CountsBy::Content => (judged.by, digest_of([name, judged.id])),
+        };
+        let beyond_code = judged.beyond_code.filter(|_| by == CountsBy::Content);
+        let around_code = beyond_code.map_or(id, |beyond| digest_of([name, made_from(), beyond]));
+        (Output { path: file.path.into(), sha256: file.sha256.clone(), by, id }, around_code)
     }
 
     fn is_own(&self, file: &str) -> bool {
@@ -205,79 +195,10 @@ impl Taking<'_, '_> {
             || (words.any(|word| SIGNED_WORDS.contains(&&*word.to_lowercase()))
                 && !product.artifacts.matches_from_root(file))
     }
-
-    fn finals<'f>(&self, files: &[&'f str], listed: &[String]) -> Vec<Final<'f>> {
-        let (build, config) = (self.build, self.build.job.config);
-        let read = |file: &str| std::fs::read(build.ids.root().join(file)).ok();
-        let is_elf = |file: &&&str| disk::head(build.ids.root(), file).starts_with(b"\x7fELF");
-        let elves = files.iter().filter(is_elf).filter(|file| !self.is_signed(file));
-        let elves: Vec<_> =
-            elves.take(MOST_LINKED).filter_map(|it| Some((*it, read(it)?))).collect();
-        let (mut linked, mut hashes) = (Vec::new(), Vec::new());
-        for (path, content) in &elves {
-            let Some(original) = Original::parse(content) else { continue };
-            let fingerprint = artifacts::fingerprint(config, self.stamps, content);
-            let is_stamped = artifacts::is_stamped(config, self.stamps, content);
-            // Only another file can hold them.
-            if files.len() > 1 && (is_stamped || original.has_debug_data) {
-                hashes.extend(marks::hashes_of(content));
-                hashes.extend(original.build_ids.iter().map(|id| id.to_vec()));
-            }
-            linked.push(Linked { path, original, fingerprint, is_stamped });
-        }
-        let compiled = build.files.keys().filter(|it| testsieve_core::classify::is_compiled(it));
-        let vocabulary = Vocabulary {
-            files: build.objects.iter().chain(compiled).map(|it| path::file_name(it)).collect(),
-            functions: linked.iter().take(1).flat_map(|it| it.original.functions.clone()).collect(),
-        };
-        let judge_by = |hashes: &[Vec<u8>]| Judge {
-            config,
-            stamps: self.stamps,
-            linked: &linked,
-            vocabulary: &vocabulary,
-            marks: Marks::new(hashes),
-        };
-
-        let judge = judge_by(&hashes);
-        let look_at = |&path: &&'f str| {
-            let content = read(path)?;
-            if judge.describes_the_build(&content) && !listed.iter().any(|it| it == path) {
-                return None;
-            }
-            let (judged, original) = (judge.judge(path, &content), Original::parse(&content));
-            let is_unsteady = original.is_none() && (judged.is_unsteady || self.is_signed(path));
-            Some(Final {
-                path,
-                sha256: artifacts::sha256(&content),
-                name: judge.masked(beside_artifacts(path, listed).as_bytes()),
-                judged,
-                symbol_table: original.map(|it| blake3::Hash::from_bytes(it.symbol_table).into()),
-                hashes: if is_unsteady { marks::hashes_of(&content).into() } else { Vec::new() },
-            })
-        };
-        let mut finals: Vec<Final> = files.par_iter().filter_map(look_at).collect();
-
-        // A manifest holds the hash of a raw image, which holds a stamp.
-        let known = hashes.len();
-        hashes.extend(finals.iter().flat_map(|file| file.hashes.clone()));
-        if hashes.len() > known {
-            let judge = judge_by(&hashes);
-            let open = finals.par_iter_mut().filter(|it| it.judged.by == CountsBy::Content);
-            open.filter(|file| file.symbol_table.is_none()).for_each(|file| {
-                let judged = read(file.path).map(|content| judge.judge(file.path, &content));
-                file.judged = judged.unwrap_or(file.judged);
-            });
-        }
-        finals
-    }
 }
 
-/// Without the folders that it shares with an artifact, which may differ between workspaces.
-fn beside_artifacts<'a>(file: &'a str, listed: &[String]) -> &'a str {
-    let shared = |folder: &&str| listed.iter().any(|artifact| path::is_within(artifact, folder));
-    let folder =
-        path::ancestors(file).find(shared).filter(|it| !it.is_empty() || !disk::is_outside(file));
-    folder.and_then(|folder| path::below(file, folder)).unwrap_or(path::file_name(file))
+fn digest_of(parts: impl IntoIterator<Item = Digest>) -> Digest {
+    parts.into_iter().fold(&mut Fields::default(), Fields::digest).finish()
 }
 
 impl Taken {

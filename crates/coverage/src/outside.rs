@@ -127,7 +127,9 @@ impl Search<'_, '_> {
                 || [std::env::home_dir(), Some(std::env::temp_dir())].contains(&Some(place.clone()))
         };
         if is_watched {
-        } else if place.is_file() {
+            return;
+        }
+        if place.is_file() {
             self.known.named.extend((!is_system || is_linked(&name)).then_some(name));
         } else if !is_system && !is_crowded() {
             // It may be spelled as the start of a path to its makefile.

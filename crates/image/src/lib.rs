@@ -11,7 +11,6 @@ mod digest;
 mod dynamic;
 mod elf;
 mod elf_digest;
-mod encoding;
 mod linkage;
 mod mask;
 mod original;
@@ -29,8 +28,7 @@ use elf::Elf;
 
 pub use archive::{archive_members, members_defining, thin_archive_members};
 pub use content::{text_in, unstamped};
-pub use encoding::encoding_of;
-pub use original::{Original, beyond};
+pub use original::{Original, beyond, encoding_of};
 pub use runs::Runs;
 pub use stamp_symbols::{Unmasked, unmasked_symbols};
 pub use stamp_texts::SHORTEST_STAMP;

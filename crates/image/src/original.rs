@@ -8,7 +8,6 @@ use object::elf;
 use crate::digest::Digest;
 use crate::elf::Elf;
 use crate::elf_digest::build_ids;
-use crate::encoding::loaded_sections;
 use crate::lossy;
 use crate::runs::Runs;
 
@@ -138,6 +137,25 @@ pub fn beyond<'r>(originals: &[&Original], other: &'r Runs, margin: usize) -> Ve
         )
     };
     stretches.into_iter().filter_map(without_padding).collect()
+}
+
+/// See [`Original::repeated_by`].
+pub fn encoding_of(image: &[u8], encoded: &[u8]) -> Option<String> {
+    Original::parse(image)?.repeated_by(&Runs::of(encoded))
+}
+
+/// Load address, name and content, by rising address.
+fn loaded_sections<'a>(file: &Elf<'a>) -> Vec<(u64, &'a [u8], &'a [u8])> {
+    let with_content = file.sections.iter().filter(|it| it.is_allocated() && !it.range.is_empty());
+    let loaded = with_content.filter_map(|section| {
+        let mut segments = file.segments.iter().filter(|it| it.kind == elf::PT_LOAD);
+        let segment = segments.find(|it| it.range.contains(&section.range.start))?;
+        let offset = (section.range.start - segment.range.start) as u64;
+        Some((segment.physical_address.checked_add(offset)?, section.name, file.content(section)))
+    });
+    let mut loaded: Vec<_> = loaded.collect();
+    loaded.sort_unstable();
+    loaded
 }
 
 fn symbol_table(file: &Elf) -> [u8; 32] {

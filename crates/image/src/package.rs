@@ -1,4 +1,4 @@
-//! The members of gzip, tar and zip files, without the times and owners that differ between builds.
+//! The members of gzip, tar and zip files, without the times that differ between builds.
 
 use std::io::{Cursor, Read};
 
@@ -7,7 +7,7 @@ const MOST_BYTES: u64 = 1 << 29;
 
 pub struct Member {
     pub name: String,
-    /// Its kind, permissions, link target and whatever else is unpacked with it.
+    /// Its kind, permissions, owner, link target and whatever else is unpacked with it.
     pub attributes: String,
     pub content: Vec<u8>,
 }
@@ -43,8 +43,7 @@ fn of_tar(bytes: &[u8], room: &mut u64) -> Option<Vec<Member>> {
         let extensions: Vec<_> =
             extensions.map(|it| [it.key_bytes(), it.value_bytes()].concat()).collect();
         let header = entry.header();
-        // Who built it differs between machines. Whether root owns a file matters on a target.
-        let owners = (header.uid().ok().map(|it| it == 0), header.gid().ok().map(|it| it == 0));
+        let owners = (header.uid().ok(), header.gid().ok());
         let device = (header.device_major().ok(), header.device_minor().ok());
         let kind = (header.entry_type(), header.mode().ok()?, owners, device);
         let attributes = format!("tar {:?}", (kind, entry.link_name_bytes(), extensions));
@@ -59,11 +58,12 @@ fn of_zip(bytes: &[u8], room: &mut u64) -> Option<Vec<Member>> {
     // The last record, if no comment follows it.
     bytes.get(bytes.len().checked_sub(22)?..)?.strip_prefix(b"PK\x05\x06")?;
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).ok()?;
+    let count = archive.len();
     let member = |index| {
         let mut entry = archive.by_index(index).ok()?;
         let attributes = format!("zip {:?}", (entry.compression(), entry.unix_mode()));
         let name = crate::lossy(entry.name_raw());
         Some(Member { name, attributes, content: read(&mut entry, room)? })
     };
-    (0..zip::ZipArchive::new(Cursor::new(bytes)).ok()?.len()).map(member).collect()
+    (0..count).map(member).collect()
 }

@@ -305,10 +305,11 @@ pub struct Product {
     /// The build's dependency files, or the folders that hold them. Found automatically when left
     /// out.
     pub depfiles: Patterns,
-    /// Everything that goes on the target. With these, the fingerprint is the image. **A file that
-    /// is flashed but not listed is never compared.**
+    /// The product's images. With these, the fingerprint is of them and of every other final output
+    /// of the build, and not of the sources.
     pub artifacts: Patterns,
-    /// Files whose SHA-256 is recorded for audits, but that are no part of the fingerprint.
+    /// Outputs whose bytes differ in every build, such as signed images. They count by the scripts
+    /// and data that the build used, and their SHA-256 is recorded for audits.
     pub signed_artifacts: Patterns,
     /// Further files that count for this product. Untracked ones count too, where the pattern names
     /// their folder.

@@ -28,24 +28,15 @@ fn may_be_unclaimed(file: &str) -> bool {
 /// A claim holds only for the content that was opened, and for a script only if the build names it.
 pub fn with_doubts(build: &Build, coverage: &Coverage, opened_as: &OpenedAs) -> Coverage {
     let opened = coverage.iter().filter(|file| file.role.seen == Seen::Opened);
-    let mut doubtful: HashSet<&str> = HashSet::default();
-    let mut others =
-        opened.clone().filter(|it| it.role.tracked && may_be_unclaimed(&it.path)).peekable();
+    let claimed = opened.clone().filter(|it| it.role.tracked && may_be_unclaimed(&it.path));
     let readable = opened.map(|file| file.path.as_str()).filter(|file| !classify::is_source(file));
-    let texts = disk::texts(
-        build.ids.root(),
-        readable.filter({
-            let has_any = others.peek().is_some();
-            move |_| has_any
-        }),
-    );
     let outside =
         build.files.keys().filter(|it| disk::is_outside(it) && classify::is_build_file(it));
-    let texts = [texts, disk::texts(build.ids.root(), outside.map(String::as_str))].concat();
+    let texts = disk::texts(build.ids.root(), readable.chain(outside.map(String::as_str)));
     let command: Vec<_> = build.command.iter().map(|word| word.to_string_lossy()).collect();
-    doubtful.extend(opened::unreached_scripts(&command.join(" "), &texts));
-    doubtful
-        .extend(others.filter(|it| opened_as.get(&it.path) != Some(&it.id)).map(|it| &*it.path));
+    let edited = claimed.filter(|it| opened_as.get(&it.path) != Some(&it.id)).map(|it| &*it.path);
+    let doubtful: HashSet<&str> =
+        edited.chain(opened::unreached_scripts(&command.join(" "), &texts)).collect();
     let files = coverage.iter().cloned().map(|mut file| {
         if file.role.tracked && doubtful.contains(&*file.path) {
             file.role.seen = Seen::Perhaps;

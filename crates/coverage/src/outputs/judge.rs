@@ -108,7 +108,9 @@ impl Judge<'_> {
     fn of_package(&self, mut members: Vec<package::Member>, depth: usize) -> Judged {
         // Folders are listed in another order on each file system.
         members.sort_by(|a, b| a.name.cmp(&b.name));
-        members.retain(|member| !self.describes_the_build(&member.content));
+        members.retain(|it| {
+            !(by_product::is_named_like_one(&it.name) && self.describes_the_build(&it.content))
+        });
         let (mut whole, mut beyond) = (Fields::default(), Fields::default());
         let (mut by, mut holds_code) = (CountsBy::Content, false);
         for member in &members {

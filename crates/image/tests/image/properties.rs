@@ -123,3 +123,24 @@ fn a_hex_file_with_other_data_is_no_encoding_of_the_image() {
         }
     }
 }
+
+#[test]
+fn no_two_raw_files_repeat_an_image_in_the_same_way() {
+    let shop = Workshop::new();
+    shop.write("a.c", "int n = 7; int _start(volatile int *x) { return x[1] * n + x[5] / 13; }");
+    shop.run("arm-none-eabi-gcc -nostdlib -Wl,-Ttext=0,-Tdata=0x100 a.c -o fw");
+    shop.run("arm-none-eabi-objcopy -O binary fw raw");
+    let (image, raw) = (shop.read("fw"), shop.read("raw"));
+    let plain = encoding_of(&image, &raw);
+    assert!(plain.is_some());
+    let mut rng = Rng::with_seed(17);
+    for _ in 0..1000 {
+        let (mut other, byte) = (raw.clone(), [0, 0xff, rng.u8(..)][rng.usize(..3)]);
+        match rng.u8(..3) {
+            0 => other[rng.usize(..raw.len())] = byte,
+            1 => other.resize(rng.usize(..2 * raw.len()), byte),
+            _ => other.insert(rng.usize(..raw.len()), byte),
+        }
+        assert_eq!(encoding_of(&image, &other) == plain, other == raw, "{other:x?}");
+    }
+}
