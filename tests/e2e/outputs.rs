@@ -192,6 +192,14 @@ fn by_products_count_for_nothing_whatever_they_are_called() {
 }
 
 #[test]
+fn data_counts_though_it_looks_like_a_by_product() {
+    let files = [("fs/help.txt", "See main.c\n"), ("fs/boot.cmd", "run main.o\n")];
+    let project = passed(firmware("cp ../../fs/help.txt fs.img; cp ../../fs/boot.cmd .", &files));
+    assert_noticed(&project, "echo more >> fs/help.txt", "out/a/fs.img");
+    assert_noticed(&project, "echo more >> fs/boot.cmd", "out/a/boot.cmd");
+}
+
+#[test]
 fn a_commit_in_an_outputs_name_is_a_stamp() {
     let project =
         passed(firmware("$(OBJCOPY) -O ihex fw.elf fw-$$(git rev-parse --short HEAD).hex", &[]));

@@ -16,9 +16,9 @@ use std::time::SystemTime;
 
 use rayon::prelude::*;
 use testsieve_core::build::{
-    Artifact, BuildFacts, CountsBy, Fingerprint, OUTPUT, Output, Seen, Stamp,
+    Artifact, BuildFacts, CountsBy, Fingerprint, OUTPUT, Output, Seen, Sight, Stamp,
 };
-use testsieve_core::{Digest, Fields, File, by_product, path};
+use testsieve_core::{Digest, Fields, File, by_product, classify, path};
 
 use crate::anatomy::Build;
 use crate::{artifacts, disk};
@@ -49,7 +49,7 @@ pub struct Taken {
 pub fn candidates<'a>(build: &Build, found: &'a Found) -> Vec<&'a str> {
     let may_be_final = |file: &&String| {
         let head = disk::head(build.ids.root(), file);
-        let is_text = by_product::as_text(&head).is_some();
+        let is_text = by_product::as_text(&head).is_some() && !is_payload(build, file);
         let is_compiled = build.files.get(*file) == Some(&Seen::Compiler);
         // An empty file only marks a finished step.
         !(head.is_empty()
@@ -57,6 +57,15 @@ pub fn candidates<'a>(build: &Build, found: &'a Found) -> Vec<&'a str> {
             || (is_text && (is_compiled || by_product::is_named_like_one(file))))
     };
     found.all.par_iter().filter(may_be_final).map(String::as_str).collect()
+}
+
+/// An image, or a copy of tracked data, is no by-product whatever its text.
+fn is_payload(build: &Build, file: &str) -> bool {
+    let is_data = |file: &str| !classify::is_source(file) && !classify::is_build_file(file);
+    let is_used =
+        |tracked: &str| build.sight != Sight::Watched || build.files.contains_key(tracked);
+    by_product::is_named_like_an_image(file)
+        || (is_data(file) && build.ids.tracked_named(file).any(is_used))
 }
 
 pub struct Taking<'a, 'ids> {

@@ -8,9 +8,9 @@ use testsieve_core::by_product::Vocabulary;
 use testsieve_core::{Digest, classify, path};
 use testsieve_image::Original;
 
-use super::Taking;
 use super::judge::{Judge, Judged, Linked};
 use super::marks::{self, Marks};
+use super::{Taking, is_payload};
 use crate::{artifacts, disk};
 
 /// Each output is held against these. Further ELF files count by themselves.
@@ -65,7 +65,10 @@ impl Taking<'_, '_> {
         let judge = judge_by(&hashes);
         let look_at = |&path: &&'f str| {
             let content = read(path)?;
-            if judge.describes_the_build(&content) && !listed.contains(path) {
+            if !listed.contains(path)
+                && !is_payload(build, path)
+                && judge.describes_the_build(&content)
+            {
                 return None;
             }
             let (judged, original) = (judge.judge(path, &content), Original::parse(&content));
