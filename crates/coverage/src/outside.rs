@@ -166,10 +166,11 @@ impl Search<'_, '_> {
                 _ => known.file_names.contains(name) && !name.starts_with('.'),
             }
         };
-        // What the build writes there itself, such as a copy for a file server, is no input.
+        // A copy that the build puts there is no input, nor an empty file that marks a step.
         let is_input = |file: &&String| {
-            let written = Path::new(file).metadata().map(|it| disk::changed_at(&it));
-            let is_own = written.is_ok_and(|time| (self.build.was_building_at)(time));
+            let is_own = Path::new(file).metadata().is_ok_and(|file| {
+                file.len() == 0 || (self.build.was_building_at)(disk::changed_at(&file))
+            });
             is_linked(file)
                 || !(is_own || by_product::is_certainly_one(file) || by_product::is_log(file))
         };
