@@ -89,16 +89,19 @@ fn suites_sets_patterns_and_records_are_checked() {
 }
 
 #[test]
-fn outputs_that_artifacts_lacks_are_named() {
+fn an_unlisted_output_is_named_only_if_it_does_not_repeat() {
     let script = "cd out; cc -MD -c ../main.c; cc main.o -Wl,-Map=fw.map -o fw.elf
         objcopy -O ihex fw.elf fw.hex; strip fw.elf -o small.elf; gzip -k fw.elf
         date > build.log; echo 'int x;' > table.c; touch done
-        cc -O2 ../main.c -o loader.elf; cp ../main.c device.cfg; date > files.img";
-    let report = doctor(&scripted(script, "", r#"["out/fw.elf"]"#), &[], 0);
-    assert_complains(&report, "artifacts", "out/loader.elf is made by the build");
-    assert_complains(&report, "artifacts", "out/device.cfg is made by the build");
-    assert_complains(&report, "artifacts", "out/files.img changes between builds");
-    assert_eq!(complaints(&report, "artifacts").len(), 3, "{report:#}");
+        cc -O2 ../main.c -o loader.elf; head -c 64 /dev/urandom > files.img";
+    let project = scripted(script, "", r#"["out/fw.elf"]"#);
+    let report = doctor(&project, &[], 0);
+    assert_complains(&report, "stamps", "out/files.img differs between two builds");
+    assert_complains(&report, "stamps", "list it in `signed-artifacts`");
+    let counts = ["stamps", "artifacts"].map(|check| complaints(&report, check).len());
+    assert_eq!(counts, [1, 0], "{report:#}");
+    project.append("testsieve.toml", "signed-artifacts = ['out/files.img']\n");
+    project.testsieve(&["doctor"]).ok().says("the same fingerprint");
 }
 
 #[test]

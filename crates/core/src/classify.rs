@@ -43,6 +43,9 @@ const IDE_COMPANIONS: &[&str] = &[
     "sln",
 ];
 const CMSIS_PROJECTS: &[&str] = &[".csolution.yml", ".cproject.yml", ".clayer.yml"];
+const LINKER_EXTENSIONS: &[&str] = &[
+    "ld", "lds", "ldscript", "ldi", "x", "xn", "lcf", "sct", "scat", "icf", "specs", "rsp", "ver",
+];
 const BUILD_NAMES: &[&str] = &["makefile", "gnumakefile", "kbuild", "kconfig"];
 
 /// A file that a compiler or assembler is started on.
@@ -57,6 +60,10 @@ pub fn is_source(file: &str) -> bool {
 
 pub fn is_ide_project(file: &str) -> bool {
     path::has_extension(file, IDE_PROJECTS)
+}
+
+pub fn is_for_linker(file: &str) -> bool {
+    path::has_extension(file, LINKER_EXTENSIONS)
 }
 
 /// A make, CMake, Kconfig, device-tree or linker file, or an IDE's project.

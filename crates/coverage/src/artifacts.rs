@@ -30,6 +30,11 @@ pub fn fingerprint(config: &Config, stamps: &[Stamp], content: &[u8]) -> Digest 
     digest(&testsieve_image::fingerprint(&unstamped, &config.stamp_symbols))
 }
 
+/// Whether [`fingerprint`] masks anything.
+pub fn is_stamped(config: &Config, stamps: &[Stamp], content: &[u8]) -> bool {
+    fingerprint(config, stamps, content) != digest(&testsieve_image::fingerprint(content, &[]))
+}
+
 pub fn hash(build: &Build, stamps: &[Stamp]) -> Hashed {
     let (job, libraries) = (build.job, build.libraries);
     let (root, config) = (job.repo.root(), job.config);

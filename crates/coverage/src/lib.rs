@@ -11,6 +11,8 @@ mod ids;
 mod memory;
 mod mentions;
 mod observe;
+mod outputs;
+mod outside;
 mod recipe;
 mod resolve;
 mod run;
@@ -28,6 +30,7 @@ pub use artifacts::{recheck as recheck_artifacts, sha256};
 pub use depfiles::BadDepfile;
 pub use ids::Ids;
 pub use observe::{Observation, Subject, observe};
+pub use outputs::recheck as recheck_outputs;
 pub use run::{Finished, Started, refresh_index_if_useful};
 
 /// One component of one product, in one checkout.

@@ -37,7 +37,8 @@ pub fn of(build: &Build, outputs: &[&str]) -> Vec<Stamp> {
     let outputs: BTreeSet<String> = listed.chain(further).collect();
     let text_in =
         |file: &String| testsieve_image::text_in(&build.read(file), &job.config.stamp_symbols);
-    let text: String = outputs.par_iter().map(text_in).collect();
+    let mut text: String = outputs.par_iter().map(text_in).collect();
+    text.extend(outputs.iter().flat_map(|file| [path::file_name(file), "\0"]));
 
     let recogniser = Recogniser::new(Some(job.repo), build.command);
     let now = SystemTime::now();

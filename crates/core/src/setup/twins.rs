@@ -1,11 +1,10 @@
-//! What two clean builds of one tree show: their stamps, and outputs that `artifacts` lacks.
+//! What two clean builds of one tree show: their stamps, and what `artifacts` could list.
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::encoding::is_made_from;
-use super::outputs::{self, Form, Output};
+use super::outputs::{self, Output};
 use super::stamps::{self, Verdict};
 use super::texts::{self, Texts};
 use super::toml_text::{list, pattern_for};
@@ -84,6 +83,12 @@ impl Twins<'_> {
             });
             counting.extend(changed.map(|artifact| artifact.path.as_str()));
         }
+        // What is made from an artifact differs along with it.
+        if counting.is_empty() {
+            let is_new = |id| first.facts.outputs.iter().all(|it| it.id != id);
+            counting
+                .extend(second.facts.outputs.iter().filter(|it| is_new(it.id)).map(|it| &*it.path));
+        }
         let mut findings: Vec<_> = counting.iter().map(|file| self.judge(file, masks)).collect();
         let recipe = first.recipe.delta(&second.recipe).into_iter().map(|part| part.path);
         let recipe: Vec<&str> = recipe.filter(|part| !part.starts_with(SYMBOL)).collect();
@@ -116,7 +121,11 @@ impl Twins<'_> {
             let is_image = Output::of(file, &first).is_some_and(|output| output.is_image());
             if is_image || !stamps::is_stamp_file(contents) {
                 let cause = "it holds more than a stamp, which masking would hide";
-                return warning(cause, "pin the stamp, or list the ELF in `artifacts`");
+                let fix = match self.records[1].facts.has_made(file) {
+                    true => "make it repeatable, or list it in `signed-artifacts`",
+                    false => "pin the stamp, or list the ELF in `artifacts`",
+                };
+                return warning(cause, fix);
             }
             // A pattern without a slash matches that name in every folder.
             let is_namesake = |other: &str| other != file && other.split('/').any(|it| it == file);
@@ -150,50 +159,28 @@ impl Twins<'_> {
         }
     }
 
-    /// `outputs` are those of the second build. Two builds cannot show that a file never changes
-    /// with the sources, so each one that is not accounted for is named.
+    /// What a product without `artifacts` could list. `outputs` are those of the second build.
     pub fn unlisted(&self, outputs: &[Output]) -> Vec<Finding> {
-        let (record, read) = (self.records[1], self.read[1]);
+        if !self.product.artifacts.is_empty() {
+            return Vec::new();
+        }
+        let record = self.records[1];
         let products: Vec<&str> = self.config.products.keys().map(String::as_str).collect();
         let is_anothers = |file: &str| {
             let owner = outputs::owner(file, &products).filter(|it| *it != record.facts.product);
             owner.is_some_and(|it| self.config.products[it].artifacts.matches_from_root(file))
         };
-        let listed: Vec<&str> = record.facts.artifacts.iter().map(|it| it.path.as_str()).collect();
-        // The ELF behind a listed raw image adds nothing to the target.
-        let is_behind_artifact = |output: &Output| {
-            output.form == Form::Elf
-                && listed.iter().any(|file| is_made_from(&read(file), &read(&output.path)))
-        };
         let candidates = outputs.iter().filter(|output| {
             let file = output.path.as_str();
-            !(listed.contains(&file)
+            !(record.facts.has_made(file)
                 || self.product.inputs.matches(file)
                 || self.config.stamp_files.matches(file)
                 || (!output.is_image() && record.coverage.seen(file) == Some(Seen::Compiler))
-                || is_anothers(file)
-                || is_behind_artifact(output))
+                || is_anothers(file))
         });
-        let missing = outputs::distinct(candidates.collect(), &listed, read);
-        if self.product.artifacts.is_empty() {
-            let files = list(missing.iter().map(|output| pattern_for(&output.path)));
-            let fix = format!("if this is all that goes on the target, add: artifacts = {files}");
-            let message = "it has no `artifacts`, so even a changed comment runs its tests";
-            return vec![Finding::warning("artifacts", message, fix)];
-        }
-        let describe = |output: &Output| {
-            let file = &output.path;
-            let changes = if self.read[0](file) == read(file) {
-                "is made by the build"
-            } else {
-                "changes between builds"
-            };
-            Finding::warning(
-                "artifacts",
-                format!("{file} {changes}, but is missing from `artifacts`"),
-                "add it if it goes on the target; else a change to it alone skips every test",
-            )
-        };
-        missing.into_iter().map(describe).collect()
+        let missing = outputs::distinct(candidates.collect(), &[], self.read[1]);
+        let files = list(missing.iter().map(|output| pattern_for(&output.path)));
+        let message = "it has no `artifacts`, so even a changed comment runs its tests";
+        vec![Finding::warning("artifacts", message, format!("add: artifacts = {files}"))]
     }
 }
