@@ -10,7 +10,8 @@ from .files import Files
 from .inotify import Activity
 from .places import is_below, is_installed, source_of
 from .scopes import Scope
-from .scripts import Names, is_build_file
+from .scripts import Names
+from .spelling import is_build_file
 
 _ROBOT_FILES = (".robot", ".resource")
 
@@ -42,7 +43,7 @@ def book(activity: Activity, files: Files, scopes: list[Scope], names: Names) ->
             files.keep_as_lost_input(path)
     for path in activity.written:
         if not is_installed(path):
-            files.write(path, scopes, is_whole=False, is_created=path in activity.created)
+            files.write([path], scopes, is_whole=False, is_created=path in activity.created)
     opened = {source_of(path) for path in activity.opened}
     for path in opened:
         is_source = path.endswith(".py") and path not in activity.opened

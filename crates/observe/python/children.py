@@ -79,6 +79,8 @@ class Children:
         if folder:
             names.in_folder(self._folder)
         names.in_arguments(arguments or [sys.executable])
+        while self._watch and self._watch[0].links:
+            names.in_folder(self._watch[0].links.pop())
         self._watch_outside(names.outskirts)
 
     def _watch_outside(self, folders: Iterable[str]) -> None:

@@ -45,10 +45,15 @@ def _may_hold_secret(path: str, content: bytes) -> bool:
     return any(part.encode() in content.lower() for part in _SECRET_PARTS)
 
 
-def of_tool(path: str) -> str:
+def of_tool(path: str, root: str) -> str:
     with open(path, "rb") as stream:
         size = os.fstat(stream.fileno()).st_size
         first = stream.read(_TOOL_END)
+        # A package's script names its Python, which may move with the workspace.
+        for folder, mark in (root, b"#!./"), (os.path.dirname(root), b"#!../"):
+            start = os.fsencode(f"#!{folder}/")
+            if first.startswith(start) and size < _TOOL_END:
+                return plain(mark + first[len(start) :])
         stream.seek(max(0, size - _TOOL_END))
         return plain(b"%d\n" % size + first + stream.read(_TOOL_END))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import zlib
 from collections import deque
 from collections.abc import Iterable
@@ -103,6 +104,11 @@ class Entries:
         self._tools: dict[str, str] = {}
         self._group_ids: dict[tuple[tuple[str, ...], ...], str] = {}
         self._outside: set[tuple[str, str]] = set()
+        # Those of Robot's virtual environment, which may lie in the repository.
+        on_path = environment.inherited.get("PATH", "").split(os.pathsep)
+        self._own_programs = {os.path.join(sys.prefix, "bin")} & {*map(os.path.abspath, on_path)}
+        if sys.prefix in (sys.base_prefix, files.places.root):
+            self._own_programs.clear()
 
     def forget_values(self) -> None:
         for key in self._unsettled:
@@ -120,6 +126,10 @@ class Entries:
         return found
 
     def _describe(self, kind: str, name: str) -> tuple[tuple[str, str, str] | None, Content]:
+        if self._redaction.is_part_of_secret(kind, name):
+            return None, Content(None)
+        if kind in _FILE_KINDS and self._is_own_program(name):
+            return self._describe("tool", os.path.basename(name))
         if kind == SPELLED:
             return ("perhaps", self.files.places.name(name), WRITTEN), Content(WRITTEN)
         content = self._content(kind, name)
@@ -133,6 +143,11 @@ class Entries:
         if is_outside:
             self._outside.add((kind, name))
         return (*shown, content.value), content
+
+    def _is_own_program(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        is_beside = folder in self._own_programs and path not in self.files.writers
+        return is_beside and os.path.abspath(find_tool(name, self._environment.inherited)) == path
 
     def _content(self, kind: str, name: str) -> Content:
         if kind in _FILE_KINDS:
@@ -158,9 +173,11 @@ class Entries:
 
     def _tool(self, name: str) -> str:
         if name not in self._tools:
-            path = find_tool(name, self._environment)
+            path = find_tool(name, self._environment.inherited)
             try:
-                self._tools[name] = digests.of_tool(path) if path else ABSENT
+                self._tools[name] = (
+                    digests.of_tool(path, self.files.places.root) if path else ABSENT
+                )
             except OSError:
                 self._tools[name] = UNKNOWN
         return self._tools[name]

@@ -33,6 +33,7 @@ class Files:
         self.places, self.origins = places, origins
         self._host, self._selected_at = host, selected_at
         self.writers: dict[str, set[Scope]] = {}
+        self.written_names: set[str] = set()
         self.written_by_steps: set[str] = set()
         # Written since their origins were last kept.
         self.unsaved: set[str] = set()
@@ -138,8 +139,11 @@ class Files:
         else:
             self._inputs[path] = Content(WRITTEN if origin else UNKNOWN, origin)
 
-    def write(self, path: str, writers: Iterable[Scope], is_whole: bool, is_created: bool) -> None:
-        for own in self.places.spellings(path):
+    def write(
+        self, spellings: list[str], writers: Iterable[Scope], is_whole: bool, is_created: bool
+    ) -> None:
+        for own in [own for own in spellings if self.places.area(own) != NEVER]:
+            self.written_names.add(os.path.basename(own))
             if is_created and own not in self.writers:
                 self.created.add(own)
             earlier = () if is_whole else self.writers.get(own, ())
@@ -177,7 +181,7 @@ class Files:
             times = self.child_times.items()
             writers = [scope for scope, (start, end) in times if start <= status.st_mtime <= end]
             if writers and stat.S_ISREG(status.st_mode):
-                self.write(path, writers, is_whole=False, is_created=False)
+                self.write(self.places.spellings(path), writers, is_whole=False, is_created=False)
 
     def _is_temporary(self, path: str) -> bool:
         return self.places.area(path) == OUTSIDE and is_below(path, self.places.temporary)

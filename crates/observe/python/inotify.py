@@ -49,6 +49,8 @@ class Inotify:
             raise OSError(f"inotify: {os.strerror(self._errno())}")
         self._waiting = select.poll()
         self._waiting.register(self._queue, select.POLLIN)
+        # The repository's symbolic links to folders.
+        self.links: list[str] = []
         self._watch(os.path.realpath(places.root))
 
     def watch_outside(self, top: str) -> None:
@@ -78,6 +80,8 @@ class Inotify:
                 raise OSError(f"inotify cannot watch every folder: {os.strerror(self._errno())}")
             found += [entry.path for entry in entries]
             folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+            links = [entry.path for entry in entries if most is None and entry.is_symlink()]
+            self.links += filter(os.path.isdir, links)
         return found
 
     def _events(self) -> list[tuple[int, str]]:

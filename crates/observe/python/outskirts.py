@@ -5,6 +5,8 @@ from __future__ import annotations
 import glob
 import os
 import re
+from contextlib import suppress
+from functools import lru_cache
 
 from .places import NEVER, REPOSITORY, SITE_FOLDERS, Places, is_below
 
@@ -29,6 +31,7 @@ def is_python(program: str) -> bool:
     return bool(re.fullmatch(r"python[\d.]*", os.path.basename(program)))
 
 
+@lru_cache(None)
 def packages_of(python: str, places: Places) -> list[str]:
     """Robot's own too, since the program may be a shim that leads to them."""
     prefixes = os.path.dirname(os.path.dirname(python)), os.path.join(places.home, ".local")
@@ -38,4 +41,18 @@ def packages_of(python: str, places: Places) -> list[str]:
         for library in _LIBRARIES
         for site in SITE_FOLDERS
     ]
-    return [*places.search_path, *(found for own in patterns for found in glob.glob(own))]
+    sites = [*places.search_path, *(found for own in patterns for found in glob.glob(own))]
+    editable = {folder for site in {*sites} for folder in _editable_in(site)}
+    return [*sites, *(own for folder in editable for own in around(folder, places))]
+
+
+def _editable_in(site: str) -> list[str]:
+    """Where the packages lie that `pip install -e` has installed."""
+    named = []
+    with suppress(OSError):
+        for name in os.listdir(site) if site.endswith(SITE_FOLDERS) else ():
+            if name.endswith((".pth", ".egg-link", "_finder.py")):
+                with open(os.path.join(site, name), errors="replace") as stream:
+                    named += re.findall(r"""(?m)(?:^|["'])(/[^"'\n]+)""", stream.read())
+    folders = [own if os.path.isdir(own) else os.path.dirname(own) for own in named]
+    return [*filter(os.path.isdir, folders)]

@@ -66,6 +66,7 @@ class Places:
         self.search_path = [*filter(self._holds_packages, map(os.path.abspath, given)), *self.site]
         self._mark(PACKAGE, *self.search_path)
         self._mark(NEVER, "/dev", "/proc", "/sys", "/run", self.library, self.robot, *own, *never)
+        self._mark(NEVER, os.path.join(sys.prefix, "pyvenv.cfg"))
         self._mark(NEVER, *(os.path.join(entry, "pabot") for entry in self.site))
 
         folders = [outputs[0], outputs[0].partition(os.sep + "pabot_results")[0]]
@@ -126,11 +127,15 @@ class Places:
         self._spellings.clear()
         self._real_folders.clear()
 
-    def real(self, path: str) -> str:
+    def entry(self, path: str) -> str:
+        """Its real path, but a link is not followed at its end."""
         folder, name = os.path.split(path)
         if folder not in self._real_folders:
             self._real_folders[folder] = os.path.realpath(folder)
-        real = os.path.join(self._real_folders[folder], name)
+        return os.path.join(self._real_folders[folder], name)
+
+    def real(self, path: str) -> str:
+        real = self.entry(path)
         return os.path.realpath(real) if os.path.islink(real) else real
 
     def area(self, path: str) -> str:

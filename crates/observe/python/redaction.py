@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .digests import is_named_as_secret
-from .environment import is_counted
+from .files import SPELLED
 
 _SHORTEST = 4
 # What testsieve takes for any name of that kind.
@@ -17,7 +17,7 @@ _ANY = {"keyword": "${any}", "variable": "*"}
 class Redaction:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
-        self.learn(pair for pair in os.environ.items() if is_counted(pair[0]))
+        self.learn(pair for pair in os.environ.items() if pair[0] not in ("PWD", "OLDPWD"))
 
     def learn(self, variables: Iterable[tuple[str, Any]]) -> None:
         for name, value in variables:
@@ -29,6 +29,12 @@ class Redaction:
 
     def _holds_secret(self, name: str) -> bool:
         return any(secret in name for secret in self._secrets)
+
+    def is_part_of_secret(self, kind: str, name: str) -> bool:
+        """A shell would take the end of `pa$SWORD` for a variable, and `my.word` for a file."""
+        is_guess = kind == SPELLED or (kind == "env" and name not in os.environ)
+        part = f"${name}" if kind == "env" else os.path.basename(name)
+        return is_guess and any(part in secret for secret in self._secrets)
 
     def wider_use(self, kind: str, name: str) -> tuple[str, str] | None:
         """One that stands in for a use whose name holds a secret."""

@@ -16,7 +16,8 @@ from .files import Files
 from .options import Options, normalized
 from .redaction import Redaction
 from .scopes import Scope, Tracker, file_of
-from .scripts import is_file, words
+from .scripts import is_file
+from .spelling import words
 from .system_calls import SystemCalls
 
 # What a listener can read from Robot's model, unseen.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import time
 from typing import Any
@@ -73,7 +74,7 @@ class Steps:
         self._tracker.has_neighbours |= line.get("workers", 1) > 1
         scope.uses.update(("setting", name) for name in line.get("settings", ()))
         if line.get("times"):
-            start, end = line["times"]
+            start, end = line["times"][0], math.inf if line["is_alive"] else line["times"][1]
             files.child_times[scope] = files.child_times.get(scope, (start - CLOCK_LAG,))[0], end
         root, given = files.places.root, line.get("variables", {})
         names = Names(files, self._environment, [scope], root, {**inherited, **given}, given)

@@ -136,16 +136,18 @@ class SystemCalls:
             self._children.drain()
             self._files.use("file", path, self._tracker.readers(), is_read)
 
-    def _write(self, path: str, is_whole: bool) -> None:
+    def _write(self, path: str, is_whole: bool, follows_link: bool = True) -> None:
         if path:
             self._children.drain()
             is_created = not os.path.lexists(path)
             if not (is_whole or is_created):
                 self._files.extend(path)
-            self._files.write(path, [self._tracker.running], is_whole, is_created)
+            places = self._tracker.places
+            spellings = places.spellings(path) if follows_link else [path, places.entry(path)]
+            self._files.write(spellings, [self._tracker.running], is_whole, is_created)
 
     def _replace(self, path: str) -> None:
-        self._write(path, is_whole=True)
+        self._write(path, is_whole=True, follows_link=False)
 
     def _open(self, literal: Any, mode: Any, flags: int) -> None:
         opened, folder = self._opening

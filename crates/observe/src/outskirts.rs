@@ -8,43 +8,77 @@ use std::path::{Path, PathBuf};
 /// Every program on the machine reads there.
 const SYSTEM: [&str; 11] =
     ["/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr", "/var"];
-const SCRIPTS: [&str; 5] = [".sh", ".py", ".mk", ".cfg", "akefile"];
+const SCRIPTS: [&str; 6] = [".sh", ".py", ".mk", ".cfg", ".env", "akefile"];
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+const ENTERING: [&str; 4] = ["cd", "pushd", "-C", "--directory"];
+const EDITABLE: [&str; 3] = [".pth", ".egg-link", "_finder.py"];
 const MOST_SCRIPT_BYTES: u64 = 1 << 20;
 
-/// `robots_packages` is asked only if the command leads to a Python.
+/// `robots_packages` is asked only if the command leads to a Python or to a script.
 pub fn outskirts(
     root: &Path,
     command: &str,
     variables: &BTreeMap<&str, &str>,
     robots_packages: impl FnOnce() -> Vec<PathBuf>,
 ) -> BTreeSet<PathBuf> {
-    let (mut folders, mut has_python) = (BTreeSet::new(), false);
+    let (mut folders, mut sites, mut may_start_python) = (BTreeSet::new(), BTreeSet::new(), false);
     let (mut texts, mut seen) = (vec![(root.to_owned(), command.to_owned())], BTreeSet::new());
+    // Those in which the command may come to work.
+    let mut entered = BTreeSet::from([root.to_owned()]);
     while let Some((folder, text)) = texts.pop() {
+        let tokens: Vec<&str> = text.split_whitespace().collect();
+        let targets =
+            tokens.windows(2).filter(|pair| ENTERING.iter().any(|it| pair[0].ends_with(it)));
+        for word in targets.flat_map(|pair| words(pair[1], variables)) {
+            let named = [root.join(&word), folder.join(word.trim_start_matches('/'))];
+            entered.extend(
+                named.iter().filter_map(|it| it.canonicalize().ok().filter(|it| it.is_dir())),
+            );
+        }
         for word in words(&text, variables) {
             let program = which::which(&word).ok().filter(|_| !word.contains('/'));
-            let named = [root.join(&word), folder.join(word.trim_start_matches('/'))];
-            let makefile = (word == "make").then(|| root.join("Makefile"));
-            for path in named.iter().filter(|_| word.contains('/')) {
+            let mut named = Vec::from_iter(entered.iter().map(|own| own.join(&word)));
+            named.push(folder.join(word.trim_start_matches('/')));
+            for path in named.iter().filter(|path| word.contains('/') || path.is_symlink()) {
                 // The word may be the start of a path whose end is computed.
-                let own = if path.is_dir() { Some(&**path) } else { path.parent() };
+                let path = path.canonicalize().unwrap_or(path.clone());
+                let own = if path.is_dir() { Some(&*path) } else { path.parent() };
                 folders.extend(own.into_iter().flat_map(|own| around(own, root)));
             }
-            for file in named.into_iter().chain(program).chain(makefile) {
+            if word == "make" {
+                named.extend(entered.iter().flat_map(|own| MAKEFILES.map(|name| own.join(name))));
+            }
+            for file in named.into_iter().chain(program) {
                 if !file.is_file() || !seen.insert(file.canonicalize().unwrap_or(file.clone())) {
                     continue;
                 }
                 if word.rsplit('/').next().is_some_and(is_python) {
-                    has_python = true;
-                    folders.extend(site_folders(&file).filter(|folder| folder.is_dir()));
+                    may_start_python = true;
+                    sites.extend(site_folders(&file).filter(|folder| folder.is_dir()));
                 }
                 let parent = file.parent().unwrap_or(root).to_owned();
                 texts.extend(script_text(&file).map(|text| (parent, text)));
+                may_start_python |= !texts.is_empty();
             }
         }
     }
-    folders.extend(has_python.then(robots_packages).into_iter().flatten());
-    folders
+    sites.extend(may_start_python.then(robots_packages).into_iter().flatten());
+    let editable = sites.iter().flat_map(|site| editable_in(site));
+    folders.extend(editable.flat_map(|folder| around(&folder, root)));
+    &folders | &sites
+}
+
+/// Where the packages lie that `pip install -e` has installed.
+fn editable_in(site: &Path) -> Vec<PathBuf> {
+    let files = fs::read_dir(site).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_note = |file: &PathBuf| EDITABLE.iter().any(|end| file.to_string_lossy().ends_with(end));
+    let text: String =
+        files.filter(is_note).flat_map(fs::read_to_string).map(|it| it + "\n").collect();
+    let named = text.split(['\n', '"', '\'']).filter(|it| it.starts_with('/')).map(Path::new);
+    named
+        .filter_map(|it| if it.is_dir() { Some(it) } else { it.parent() })
+        .map(Into::into)
+        .collect()
 }
 
 /// The folders in which the Python of this program may have its packages.
@@ -83,7 +117,7 @@ fn script_text(file: &Path) -> Option<String> {
 }
 
 /// The folder itself, and the repository's sibling that holds it.
-fn around(folder: &Path, root: &Path) -> Vec<PathBuf> {
+pub fn around(folder: &Path, root: &Path) -> Vec<PathBuf> {
     let (Ok(folder), Ok(root)) = (folder.canonicalize(), root.canonicalize()) else {
         return Vec::new();
     };

@@ -11,6 +11,8 @@ use notify::event::{AccessKind, AccessMode, EventKindMask};
 use notify::{Event, EventKind, PathOp, RecommendedWatcher, Watcher};
 use serde::Serialize;
 
+use crate::outskirts::around;
+
 const UNWATCHED_FOLDERS: &[&str] = &[".git", ".testsieve", "site-packages", "dist-packages"];
 const MOST_FOLDERS_OUTSIDE: usize = 5000;
 
@@ -98,7 +100,11 @@ impl Watch {
         let watcher = RecommendedWatcher::new(handler, config)?;
         let left_out = left_out.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
         let mut watch = Self { watcher, batches, sentinel, left_out, watched: BTreeSet::new() };
-        watch.add(root.canonicalize()?, usize::MAX)?;
+        let inside = watch.add(root.canonicalize()?, usize::MAX)?;
+        let links = inside.iter().filter(|path| path.is_symlink() && path.is_dir());
+        for folder in links.flat_map(|link| around(link, root)) {
+            watch.add_outside(&folder)?;
+        }
         watch.watcher.update_paths(vec![PathOp::watch_non_recursive(&watch.sentinel)])?;
         Ok(watch)
     }

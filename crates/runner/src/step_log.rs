@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
@@ -77,11 +77,13 @@ impl<'a> State<'a> {
 pub struct StepLog<'a> {
     run: &'a Run<'a>,
     state: Mutex<State<'a>>,
+    /// Asking for them starts Python.
+    packages: OnceLock<Vec<PathBuf>>,
 }
 
 impl<'a> StepLog<'a> {
     pub fn create(run: &'a Run<'a>) -> Result<Self> {
-        let log = Self { run, state: Mutex::default() };
+        let log = Self { run, state: Mutex::default(), packages: OnceLock::new() };
         fs::create_dir_all(run.scratch.join(REQUESTS))?;
         fs::File::create(log.path())?;
         // Also those that are not configured, since adding one is a change.
@@ -167,7 +169,9 @@ impl<'a> StepLog<'a> {
 
     fn begin(&self, step: &Step<'a>, command: &str) {
         let run = self.run;
-        let outside = outskirts(run.root, command, &step.variables, || run.host.search_path());
+        let outside = outskirts(run.root, command, &step.variables, || {
+            self.packages.get_or_init(|| run.host.search_path()).clone()
+        });
         let mut state = self.state();
         self.flush(&mut state);
         if state.watch.is_none() {

@@ -89,7 +89,8 @@ impl Host<'_> {
                     .and_then(|file| digest_of(&[], File::open(file)?))
             }
             Kind::Tool => {
-                which::which(name).map_err(|_| io::ErrorKind::NotFound.into()).and_then(of_program)
+                let found = which::which(name).map_err(|_| io::ErrorKind::NotFound.into());
+                found.and_then(|file| of_program(&file, self.root))
             }
             Kind::Env => return Some(self.of_variable(name)),
             _ => return None,
@@ -192,9 +193,16 @@ fn of_names(names: Vec<String>) -> io::Result<String> {
     digest_of(names.join("\n").as_bytes(), io::empty())
 }
 
-fn of_program(file: PathBuf) -> io::Result<String> {
-    let (mut start, mut end) = (File::open(&file)?, File::open(&file)?);
+fn of_program(file: &Path, root: &Path) -> io::Result<String> {
+    let (mut start, mut end) = (File::open(file)?, File::open(file)?);
     let size = start.metadata()?.len();
+    // A package's script names its Python, which may move with the workspace.
+    let script = if size < PROGRAM_SAMPLE_BYTES { fs::read(file)? } else { Vec::new() };
+    for (folder, mark) in root.ancestors().zip(["#!./", "#!../"]) {
+        if let Some(rest) = script.strip_prefix(format!("#!{}/", folder.display()).as_bytes()) {
+            return digest_of(mark.as_bytes(), rest);
+        }
+    }
     end.seek(SeekFrom::Start(size.saturating_sub(PROGRAM_SAMPLE_BYTES)))?;
     digest_of(format!("{size}\n").as_bytes(), start.by_ref().take(PROGRAM_SAMPLE_BYTES).chain(end))
 }

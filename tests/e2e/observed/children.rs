@@ -1,6 +1,6 @@
 //! What child processes and native code use, wherever it lies.
 
-use super::case::{Case, case, python_case};
+use super::case::{Case, case, python_case, suite};
 use super::scene::{Scene, Way, assert_covers};
 
 const SAYER: &str = "#include <stdio.h>\n#include <stdlib.h>\n\
@@ -85,4 +85,96 @@ fn the_data_of_a_make_that_had_nothing_to_do_count() {
     scene.project.sh("make -s");
     scene.pass();
     scene.judge();
+}
+
+#[test]
+fn a_tool_is_found_behind_make_another_folder_a_link_or_an_editable_install() {
+    let cases = || {
+        let recipe = "PY ?= python\nall:\n\t@$(PY) -m CASE_tool\n";
+        let finder = "sys.path.append(__file__.rpartition('/venv/')[0] + '/CASE_source')";
+        vec![
+            of_package(running("make -s -C tests/CASE").file("Makefile", recipe)),
+            of_package(
+                running("cd tests/CASE && sh go.sh").file("go.sh", "p=pyt; ${p}hon -m CASE_tool"),
+            ),
+            running("cd vend*; cat wor?").spoiling("/../CASE/word", "good"),
+            running("python -m CASE_tool")
+                .file(
+                    "/../installed/CASE_tool.py",
+                    &format!("import sys\n{finder}\nimport CASE_word"),
+                )
+                .spoiling("/../CASE_source/CASE_word.py", "print('good')"),
+        ]
+    };
+    let step = |(number, command): (usize, &str)| {
+        format!("{{ run = 'mkdir -p out; ({command}) > out/case0{number}' }}")
+    };
+    let commands = [
+        "make -s -C tests/case00",
+        "cd tests/case01 && sh go.sh",
+        "cd vend*; cat wor?",
+        "python -m case03_tool",
+    ];
+    let steps = Vec::from_iter(commands.into_iter().enumerate().map(step)).join(", ");
+    let served = |case: Case| {
+        let steps = "${text} =  Get File  out/CASE\nShould Contain  ${text}  good";
+        case.file("suite.robot", &suite("", steps)).counting_for_all()
+    };
+    let by_steps = (
+        format!("[run]\none-process = true\nset-up = [{steps}]"),
+        cases().into_iter().map(served).collect(),
+    );
+    for (config, cases) in [(String::new(), cases()), by_steps] {
+        let scene = Scene::new(Way::Run, &config, cases).with_virtual_environment();
+        scene.project.sh(r#"mkdir ../case02; ln -s ../case02 vendor; cd ..
+            echo "MAPPING = {'word': '$PWD/case03_source/case03_word'}" > installed/__editable___a_finder.py"#);
+        scene.check();
+    }
+}
+
+#[test]
+fn a_variable_counts_however_a_script_asks_for_it() {
+    let recipe = "all:\nifdef CASE_MODE\n\t@echo bad\nelse\n\t@echo good\nendif\n";
+    let python = "import os\nprint('bad' if 'CASE_MODE' in os.environ else 'good')";
+    let cases = [
+        running("make -s -C tests/CASE").file("Makefile", recipe),
+        running("python ${CURDIR}/say.py").file("say.py", python),
+        running("sh ${CURDIR}/say.sh")
+            .file("say.sh", ". \"$(dirname \"$0\")/rig.env\"; echo $word")
+            .file("rig.env", "word=${CASE_MODE:-good}\n"),
+    ];
+    Scene::new(Way::ArgumentFile, "", cases.map(|case| case.setting("CASE_MODE", "1")).into())
+        .check();
+}
+
+#[test]
+fn making_a_link_does_not_write_its_target() {
+    let config = "[run]\none-process = true\n\
+        set-up = [{ run = 'mkdir -p out; ln -sf ../../sdk/word out/word' }]";
+    let by_python = "os.makedirs('out', exist_ok=True)\nLINK = pathlib.Path('out/CASE')\n\
+        LINK.unlink(missing_ok=True)\nLINK.symlink_to('../../CASE/word')";
+    let cases = vec![
+        running("cat out/word").spoiling("/../sdk/word", "good").counting_for_all(),
+        python_case(by_python, "LINK.read_text()").spoiling("/../CASE/word", "good"),
+    ];
+    let scene = Scene::new(Way::Run, config, cases);
+    scene.build();
+    // In the second run the links are there already.
+    scene.pass();
+    scene.pass();
+    scene.judge();
+}
+
+#[test]
+fn a_listed_folder_counts_by_its_own_names() {
+    let case = running("ls boards > /dev/null; ls -d boards/new* 2> /dev/null || echo good");
+    let scene = Scene::new(Way::ArgumentFile, "", vec![case.file("/boards/a/word.txt", "")]);
+    scene.build();
+    scene.pass();
+    scene.project.write("boards/a/other.txt", "");
+    scene.project.commit("Add a file below the folder");
+    assert!(scene.selected().is_empty());
+    scene.project.write("boards/new/deep/word.txt", "");
+    scene.project.commit("Add a folder to it");
+    assert_covers(&scene.selected(), &scene.failing());
 }

@@ -107,3 +107,32 @@ fn its_passes_under_run_hold_everywhere_until_the_rig_changes() {
 fn its_passes_under_the_argument_file_hold_everywhere_until_the_rig_changes() {
     check(Way::ArgumentFile);
 }
+
+#[test]
+fn a_virtual_environment_in_the_workspace_moves_with_it() {
+    let install = r#"python -m venv --without-pip .venv; site=$(echo .venv/lib/*/site-packages)
+        python -c 'import sysconfig; print(sysconfig.get_path("purelib"))' > $site/base.pth
+        echo 'print("good")' > $site/flasher.py
+        first="$(printf '#!')$PWD/.venv/bin/python"
+        { echo "$first"; sed 1d "$(command -v robot)"; } > .venv/bin/robot
+        { echo "$first"; echo 'import flasher'; } > .venv/bin/flash; chmod +x .venv/bin/*"#;
+    let activated = |project: &Project| {
+        project.sh(install);
+        project.with_env("PATH", &project.sh("printf %s \"$PWD/.venv/bin:$PATH\"").stdout)
+    };
+    let steps = "${text} =  Run  flash\nShould Be Equal  ${text}  good";
+    let mut scene = Scene::new(Way::Run, "", vec![case("", steps)]);
+    let sidecar = Sidecar::start(&scene.project);
+    let first = sidecar.serving(&scene.project);
+    first.append(".gitignore", ".venv\n");
+    scene.project = activated(&first);
+    scene.build();
+    scene.pass();
+
+    let second = job(&activated(&clone(&first, "second")), 2);
+    first.sh("rm -r .venv");
+    let ran = second.sh("testsieve run -p p --format json --output-dir ../again").json();
+    assert_eq!(ran["selection"]["run"], serde_json::json!([]));
+    second.sh("sed -i s/good/worse/ .venv/lib/*/site-packages/flasher.py");
+    assert_covers(&selected(&second, &[]), &failing(&second, ""));
+}

@@ -59,6 +59,30 @@ fn nor_is_one_that_the_selection_is_given_or_that_an_untracked_file_holds() {
     assert_eq!(found.trim(), "User", "only the test's name may be found");
 }
 
+#[test]
+fn nor_is_one_that_a_script_holds_or_expands() {
+    let secrets = ["ey4717.abc", "own4718.word", "XK4719QZ", "PIN4720X"];
+    let script =
+        ". ./rig.env\nlogin=own\npassword=own4718.word\necho $GITHUB_TOKEN $LAB_TICKET > /dev/null";
+    let case = case("", "Run  sh ${CURDIR}/login.sh\nRun  echo '%{LAB_PASSWORD}' > /dev/null")
+        .file("login.sh", script)
+        .file("/rig.env", "LAB_CODE='a$XK4719QZ'\n");
+    let scene = Scene::new(Way::ArgumentFile, "", vec![case])
+        .with_env("GITHUB_TOKEN", secrets[0])
+        .with_env("LAB_TICKET", secrets[0])
+        .with_env("LAB_PASSWORD", "a$PIN4720X");
+    scene.build();
+    scene.project.sh("testsieve select -p p --format robot > ../args
+        robot -d ../results -l NONE -r NONE -L NONE -A ../args
+        testsieve record -p p ../results/output.xml
+        cp ../results/output.xml ../first.xml");
+    assert_eq!(scene.selected(), Tests::new());
+
+    let mut search = scene.project.command("python");
+    let found = Ran::of(search.args(["-c", SEARCH]).args(secrets).arg("LAB_TICKET")).ok().stdout;
+    assert_eq!(found.trim(), "LAB_TICKET", "only a variable's name may be found");
+}
+
 /// Prints each argument that the ledger or an output holds, or whose SHA-256 it holds, packed or not.
 const SEARCH: &str = r#"
 import base64, hashlib, re, sqlite3, sys, zlib

@@ -30,6 +30,8 @@ pub struct Changes {
     prose: Vec<usize>,
     /// The Python modules and packages that have come, by their names. They may hide others.
     new_modules: BTreeMap<String, String>,
+    /// The folders in which a name has come or gone, each with a file that shows it.
+    folders: BTreeMap<String, String>,
     /// A symbolic link that leads elsewhere now. File events tell only where a link led.
     pub moved_link: Option<String>,
 }
@@ -59,9 +61,20 @@ pub fn pieces_of(parts: &[Part], file: usize) -> Pieces<'_> {
 
 impl Changes {
     pub fn add_file(&mut self, file: &str, came_or_went: bool) {
+        self.add_file_among(file, came_or_went, |_| false);
+    }
+
+    /// `stays` tells a folder that is known to be there on both sides.
+    pub fn add_file_among(&mut self, file: &str, came_or_went: bool, stays: impl Fn(&str) -> bool) {
         self.files.insert(file.into(), came_or_went);
         if let Some(module) = module_name(file).filter(|_| came_or_went) {
             self.new_modules.insert(module.into(), file.into());
+        }
+        for folder in path::ancestors(file).filter(|_| came_or_went) {
+            self.folders.entry(folder.into()).or_insert_with(|| file.into());
+            if stays(folder) {
+                break;
+            }
         }
     }
 
@@ -134,9 +147,7 @@ impl Changes {
             }
             Kind::Folder => {
                 let folder = if name == "." { "" } else { name };
-                let moved = self.files.iter().filter(|(_, came_or_went)| **came_or_went);
-                let mut inside = moved.filter(|(file, _)| path::is_within(file, folder));
-                inside.next().into_iter().for_each(|(file, _)| changed(file));
+                self.folders.get(folder).into_iter().for_each(|file| changed(file));
             }
             _ => {}
         }

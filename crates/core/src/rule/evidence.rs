@@ -112,6 +112,10 @@ impl Listed {
         declared.any(|own| variable::identity(own) == variable::identity(name))
     }
 
+    fn has_files_below(&self, folder: &str) -> bool {
+        !(self.plan.files.below(folder).is_empty() && self.leftovers.below(folder).is_empty())
+    }
+
     /// Whether only the use's own value says what it was: no list and no fingerprint does.
     pub fn is_fact(&self, used: &Use) -> bool {
         let Use(kind, name, value, _) = used;
@@ -181,7 +185,8 @@ impl Since {
                 if before.is_some_and(|id| id.ends_with(LINK_MARK)) {
                     changes.moved_link = Some(file.into());
                 }
-                changes.add_file(file, before.is_none() || after.is_none());
+                let stays = |it: &str| then.has_files_below(it) && now.has_files_below(it);
+                changes.add_file_among(file, before.is_none() || after.is_none(), stays);
             }
         }
         for file in &of_tests {

@@ -1,0 +1,117 @@
+"""The files, commands and variables that a script or a command line spells out."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+from .digests import is_named_as_secret
+
+# Compiled at their first use, since most runs need few of them.
+_COMMENT = r"(?m)^[ \t]*#+(?:[ \t].*)?$"
+_WORD = r"[\w./~+-]+"
+_WORD_WITH_VARIABLES = r"[\w./~+${}-]+"
+_VARIABLE = r"\$\{?([A-Za-z_]\w*)\}?"
+_VARIABLE_IN_CODE = (
+    r"""(?:environ(?:\.get\(|\[)|getenv\(|ENV[\[{]|env\(|printenv |\[ -v )\s*["']?(\w+)"""
+    r"""|["'](\w+)["']\s+(?:not\s+)?in\s+[\w.]*environ"""
+)
+_VARIABLE_IN_MAKE = r"(?:\$\((?:origin )?|\bifn?def[ \t]+)([A-Za-z_]\w*)(?=[):]|\s*$)"
+_PATTERN_IN_MAKE = r"[*%](\.\w+)"
+_COMMAND = (
+    r"(?m)(?:^#!|^|[;|&(`]|(?<!\$)\{|\b(?:then|do|else|if|while|until)\s|=[ \t])[ \t@!-]*"
+    r"(?:(?:\w+=\S*|exec|sudo|\S*env|nohup|setsid|time|timeout|command|xargs|-\S+|\d\S*)[ \t]+)*"
+    r"""["']?([\w./+${}-]+)"""
+)
+_COMMAND_IN_CODE = r"""(?:^#!(?:\S*env )?|[(\[]\s*f?["'])([\w./+-]+)"""
+_ENTERED = r"""(?:\b(?:cd|pushd) |\s-C ?|--directory[= ])["']?([\w./~+${}-]+)"""
+_SOURCED = r"""(?m)(?:^|[;&|{]|\bthen|-?include)[ \t]*(?:\.|source|(?<=include))[ \t]+([^;&|\n]+)"""
+_TESTED = (
+    r"""(?:(?:\[|test|!)\s+-[defrsx]\s+|(?:exists|isfile)\(|wildcard |-include )"""
+    r"""["']?([\w./~+-]+)(?=["'\s)]|$)"""
+)
+_FILE_NAME = r"[\w./+-]*\w\.[A-Za-z]\w*"
+_QUOTED = r"""["']([\w./+-]+)["']"""
+_IMPORTED = r"(?m)^\s*(?:from|import)\s+([\w.]+)"
+_LITERAL = r"""(?<![\w.{-])([\w.-]+)["']?[ \t]*[:?]?=[ \t]*(?!"?\$)("[^"\n]*"|'[^'\n]*'|[^\s(]*)"""
+
+_BUILT_IN = {"cd", "echo", "printf", "test", "true", "false", "kill", "pwd", "read", "wait"}
+SCRIPTS = (".sh", ".bash", ".py", ".pl", ".rb", ".tcl", ".exp", ".cfg", ".gdb", ".resc", ".jlink")
+SOURCES = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".h", ".hh", ".hpp", ".hxx")
+_MAKEFILES = ("Makefile", "makefile", ".mk")
+
+
+def words(text: str) -> set[str]:
+    found = set(re.findall(_WORD, text))
+    # An option may be joined to its value.
+    return found | {word[2:] for word in found if word.startswith("-")}
+
+
+def paths(text: str) -> set[str]:
+    """What comes before a slash may be the script's own folder."""
+    found = words(text)
+    return found | {word.lstrip("/") for word in found}
+
+
+def is_build_file(path: str) -> bool:
+    return path.endswith((*_MAKEFILES, ".d", "build.ninja"))
+
+
+def expanded(text: str, variables: Mapping[str, str]) -> str:
+    return re.sub(_VARIABLE, lambda name: variables.get(name[1], name[0]), text)
+
+
+def file_names(text: str) -> set[str]:
+    return {word.lstrip("/") for word in words(text) if re.fullmatch(_FILE_NAME, word)}
+
+
+class Spelling:
+    """A name is stored as it is, so one that may name nothing is never taken from a secret."""
+
+    def __init__(self, text: str, script: str, is_python: bool) -> None:
+        """`script` is empty for a command line."""
+        has_interpreter = text.startswith("#!")
+        self.is_python = is_python or (has_interpreter and "python" in text.partition("\n")[0])
+        is_makefile, is_build = script.endswith(_MAKEFILES), is_build_file(script)
+        is_code = not script or has_interpreter or is_build or script.endswith(SCRIPTS)
+        is_private = not is_code or is_named_as_secret(os.path.basename(script))
+        text = re.sub(_COMMENT, "", text)
+        public = re.sub(
+            _LITERAL,
+            lambda own: own[1] if is_private or is_named_as_secret(own[1]) else own[0],
+            text,
+        )
+        harmless = "\n".join(line for line in public.splitlines() if not is_named_as_secret(line))
+
+        self.words = paths(text)
+        self.computed = " ".join(
+            own for own in re.findall(_WORD_WITH_VARIABLES, text) if "$" in own
+        )
+        self.variables = {*re.findall(_VARIABLE, public)}
+        self.variables.update(map("".join, re.findall(_VARIABLE_IN_CODE, public)))
+        self.variables.update(re.findall(_VARIABLE_IN_MAKE, public, re.M) if is_makefile else ())
+        self.variables_if_set = {*re.findall(_VARIABLE, text)}
+        self.variables_if_set.update(word for word in self.words if script and word.isupper())
+        self.tested = {*re.findall(_TESTED, public)}
+        self.entered = {*re.findall(_ENTERED, text)}
+        self.sourced = " ".join(re.findall(_SOURCED, text))
+        self.extensions = {*(re.findall(_PATTERN_IN_MAKE, text) if is_makefile else ())}
+
+        # Files that the script may try in vain, some with variables in their names.
+        found = re.findall(_QUOTED if self.is_python else _WORD_WITH_VARIABLES, harmless)
+        self.tried = " ".join({own for own in found if "." in own and not script.endswith(".d")})
+        found = re.findall(_COMMAND_IN_CODE if self.is_python else _COMMAND, text)
+        self.commands = {*(found if is_makefile or not is_build else ())} - _BUILT_IN
+        for module in {*re.findall(_IMPORTED, text)} if self.is_python else ():
+            stem = module.strip(".").replace(".", "/")
+            self.words.update([f"{stem}.py", f"{stem}/__init__.py"])
+
+        # Those of which a build tool needs only the time.
+        self.sources = {word for word in self.words if is_build and word.endswith(SOURCES)}
+        self.words -= self.sources
+        for stem, extension in map(os.path.splitext, self.words if is_build else ()):
+            if extension in ("", ".o", ".obj", ".elf", ".exe"):
+                stems = stem, os.path.basename(stem)
+                self.sources.update(own + source for own in stems for source in SOURCES)
+        self.last_names = {os.path.basename(word) for word in self.words | self.sources}
