@@ -281,3 +281,13 @@ fn outputs_count_without_watching_too() {
         }
     }
 }
+
+#[test]
+fn a_commit_in_a_listed_artifacts_name_is_a_stamp() {
+    let steps = "rm -f fw-*; $(OBJCOPY) -O ihex fw.elf fw-$$(git rev-parse --short HEAD).hex";
+    let project = firmware(steps, &[]);
+    project.replace("testsieve.toml", "fw.elf", "fw-*.hex");
+    let project = passed(project);
+    assert!(!selects(&project, "git commit -q --allow-empty -m Next"));
+    assert!(selects(&project, "sed -i 's/-O ihex/& --change-addresses 64/' Makefile"));
+}

@@ -53,7 +53,8 @@ fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     tamper(
         database,
         &(drops
-            + "DROP INDEX selections_by_age; DROP INDEX outputs_by_selection; DELETE FROM migrations WHERE version > 1"),
+            + "DROP INDEX selections_by_age; DROP INDEX builds_by_time; \
+                DROP INDEX outputs_by_selection; DELETE FROM migrations WHERE version > 1"),
     );
     let sidecar = firmware.serve(database, &[]);
     assert_eq!(answers(&firmware, &sidecar), before);

@@ -130,6 +130,13 @@ pub struct Stamp {
     pub text: String,
 }
 
+/// A file's name with each stamp's form in its place, as in `fw-<commit>.bin`.
+pub fn name_without(stamps: &[Stamp], name: &str) -> String {
+    let mut inside = Vec::from_iter(stamps.iter().filter(|stamp| name.contains(&stamp.text)));
+    inside.sort_by_key(|stamp| std::cmp::Reverse(stamp.text.len()));
+    inside.into_iter().fold(name.into(), |name, stamp| name.replace(&stamp.text, &stamp.form))
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fingerprint {
@@ -149,7 +156,7 @@ impl Fingerprint {
         }
     }
 
-    pub fn of_artifacts(artifacts: &[Artifact]) -> Self {
+    pub fn of_artifacts(artifacts: &[Artifact], stamps: &[Stamp]) -> Self {
         let mut fields = Fields::default();
         let mut images = artifacts
             .iter()
@@ -160,7 +167,7 @@ impl Fingerprint {
         }
         // Folders may differ between workspaces; the order still tells equal names apart.
         for (path, image) in images {
-            fields.text(crate::path::file_name(path)).digest(image);
+            fields.text(name_without(stamps, crate::path::file_name(path))).digest(image);
         }
         Self::Image(fields.finish())
     }

@@ -114,8 +114,8 @@ pub fn hash(build: &Build, stamps: &[Stamp]) -> Hashed {
         let unmasked = testsieve_image::unmasked_symbols(contents, &config.stamp_symbols);
         hashed.warnings.extend(unmasked.iter().map(|symbol| symbol.describe(job.name)));
     }
-    hashed.fingerprint =
-        missing.map_or_else(|| Fingerprint::of_artifacts(&hashed.artifacts), Fingerprint::Unknown);
+    hashed.fingerprint = missing
+        .map_or_else(|| Fingerprint::of_artifacts(&hashed.artifacts, stamps), Fingerprint::Unknown);
     hashed
 }
 

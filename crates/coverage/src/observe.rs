@@ -165,7 +165,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     let doubt = doubt.or_else(|| by_sources.then(|| blind_step(&evidence))?);
     let fingerprint = match doubt {
         Some(cause) => Fingerprint::Unknown(cause),
-        None if !by_sources => taken.fingerprint(hashed.fingerprint, &hashed.artifacts),
+        None if !by_sources => taken.fingerprint(hashed.fingerprint, &hashed.artifacts, &stamps),
         None if evidence.sight == Sight::Nothing || coverage.is_empty() => {
             Fingerprint::Unknown("no dependency files were found; compile with -MD, or configure `depfiles` or `artifacts`".into())
         }

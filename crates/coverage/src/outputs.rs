@@ -131,7 +131,7 @@ impl Taking<'_, '_> {
                     artifact.masked = artifact.masked.or(artifact.image.replace(output.id));
                 }
                 taken.around_code.push(File::new(
-                    format!("{OUTPUT}{}", file.name),
+                    format!("{OUTPUT}{}", file.steady_name),
                     around_code,
                     (),
                 ));
@@ -211,10 +211,15 @@ fn digest_of(parts: impl IntoIterator<Item = Digest>) -> Digest {
 }
 
 impl Taken {
-    pub fn fingerprint(&self, listed: Fingerprint, artifacts: &[Artifact]) -> Fingerprint {
+    pub fn fingerprint(
+        &self,
+        listed: Fingerprint,
+        artifacts: &[Artifact],
+        stamps: &[Stamp],
+    ) -> Fingerprint {
         match listed {
             Fingerprint::Image(_) => {
-                Fingerprint::of_artifacts(artifacts).with_outputs(self.ids.clone())
+                Fingerprint::of_artifacts(artifacts, stamps).with_outputs(self.ids.clone())
             }
             unknown => unknown,
         }

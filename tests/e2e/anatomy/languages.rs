@@ -191,6 +191,10 @@ fn firmware_counts_by_its_layout_and_its_patches() {
     );
     let patch = "printf 1 | dd of=out/fw bs=1 seek=$((0x$(arm-none-eabi-objdump -h out/fw | awk '/.text/ { print $6 }') + 12)) conv=notrunc #";
     project.replace("testsieve.toml", "'out/fw*'", "'out/fw'");
+    project.replace("build.sh", " binary ihex srec;", ";");
+    project.replace("build.sh", "out/fw.binary", "/dev/null");
+    project.sh("rm out/fw.*");
+    let append = &append.replace("out/fw.binary", "/dev/null");
     assert_eq!(changes_by(&project, "build.sh", append, patch), [".vectors"]);
     assert_eq!(changes_by(&project, "build.sh", "printf 1", "printf 2"), [".vectors"]);
 }

@@ -78,14 +78,15 @@ fn a_large_file_counts_whole() {
 
 #[test]
 fn an_output_folder_that_holds_the_image_hides_nothing() {
-    let scene = Scene::new(Way::Run, "", vec![case("", READ).file("/out/rig.cfg", "good")]);
+    let scene = Scene::new(Way::Run, "", vec![case("", READ)]);
     scene.project.replace(
         "testsieve.toml",
         "> fw.bin'\nartifacts = ['",
         "> out/fw.bin'\nartifacts = ['out/",
     );
+    scene.project.sh("mkdir out");
     scene.build();
-    scene.project.sh("testsieve run -p p --output-dir out");
+    scene.project.sh("printf good > out/rig.cfg; testsieve run -p p --output-dir out");
     assert_eq!(scene.selected().first(), None);
     scene.project.sh("echo bad > out/rig.cfg");
     assert_covers(&scene.selected(), &scene.failing());

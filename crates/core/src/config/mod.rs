@@ -98,7 +98,8 @@ pub struct Config {
     /// How long a pass stays proof: `"36h"`, `"2w"`. Default: `"7d"`.
     #[serde(default = "default_max_age")]
     pub max_age: Period,
-    /// ELF symbols that differ in every build. Their bytes are masked.
+    /// ELF variables that differ in every build, such as a build number. Their bytes are masked.
+    /// Commit ids, dates and the checkout's path need no entry.
     #[serde(default)]
     pub stamp_symbols: Vec<String>,
     /// Files that differ in every build. They count for nothing.

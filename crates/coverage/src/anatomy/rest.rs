@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use testsieve_core::build::{Artifact, OUTSIDE_FILE, Stamp};
+use testsieve_core::build::{Artifact, OUTSIDE_FILE, Stamp, name_without};
 use testsieve_core::classify::is_for_linker;
 use testsieve_core::{Digest, File, classify, path};
 
@@ -41,7 +41,7 @@ pub fn entries(
         } else {
             other.path.clone()
         };
-        entries.push(File::new(format!("artifact {name}"), id, ()));
+        entries.push(File::new(format!("artifact {}", name_without(stamps, &name)), id, ()));
     }
     entries
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use testsieve_core::build::CountsBy;
+use testsieve_core::build::{CountsBy, name_without};
 use testsieve_core::by_product::Vocabulary;
 use testsieve_core::{Digest, classify, path};
 use testsieve_image::Original;
@@ -20,7 +20,9 @@ const MOST_LINKED: usize = 16;
 pub struct Final<'a> {
     pub path: &'a str,
     pub sha256: String,
-    /// Of its name, without stamps.
+    /// Without stamps, and without the folders that may differ between workspaces.
+    pub steady_name: String,
+    /// Of that name.
     pub name: Digest,
     pub judged: Judged,
     pub symbol_table: Option<Digest>,
@@ -73,10 +75,12 @@ impl Taking<'_, '_> {
             }
             let (judged, original) = (judge.judge(path, &content), Original::parse(&content));
             let is_unsteady = original.is_none() && (judged.is_unsteady || self.is_signed(path));
+            let steady_name = name_without(self.stamps, beside_artifacts(path, &folders));
             Some(Final {
                 path,
                 sha256: artifacts::sha256(&content),
-                name: judge.masked(beside_artifacts(path, &folders).as_bytes()),
+                name: Digest::of(steady_name.as_bytes()),
+                steady_name,
                 judged,
                 symbol_table: original.map(|it| blake3::Hash::from_bytes(it.symbol_table).into()),
                 hashes: if is_unsteady { marks::hashes_of(&content).into() } else { Vec::new() },
