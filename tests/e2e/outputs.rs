@@ -1,5 +1,6 @@
 //! Every final output of a build counts, listed or not, and no by-product does.
 
+mod doubts;
 pub mod scene;
 
 use scene::*;
@@ -83,7 +84,7 @@ fn an_image_that_holds_its_elfs_hash_is_not_changed_by_a_comment() {
 #[test]
 fn a_checksum_over_a_stamp_is_no_change_but_a_joined_file_system_is() {
     let steps =
-        format!("{BIN}; cksum fw.bin > sum; cat fw.bin sum ../../../fs.img > flash.img; rm sum");
+        format!("{BIN}; md5sum fw.bin > sum; cat fw.bin sum ../../../fs.img > flash.img; rm sum");
     let project = firmware(&steps, &[]);
     project.append("main.c", "const char built[] = NOW;\n");
     project.replace("Makefile", "P ?=", "CFLAGS = -DNOW='\"$(shell date +%N)\"'\nP ?=");
@@ -154,28 +155,16 @@ fn archives_count_by_their_members_without_times() {
 }
 
 #[test]
-fn an_output_that_never_repeats_comes_to_count_by_what_it_was_made_from() {
-    let project = firmware(&format!("{PACK}; head -c 8 /dev/urandom >> fs.img"), &[FS]);
-    for _ in 0..2 {
-        project.build("a").says("by content: out/a/fs.img");
-    }
-    project.build("a").says("by the scripts and data that the build used: out/a/fs.img");
-    project.test("a");
-    assert_comments_select_nothing(&project);
-    assert_noticed(&project, "echo two > fs/index.html", "out/a/fs.img");
-}
-
-#[test]
-fn an_output_that_has_repeated_keeps_counting_by_its_content() {
-    let project = firmware("cp ../../../elsewhere fs.img", &[]);
-    project.write("../elsewhere", "0");
-    let build = || fingerprint(&wrap(&project, "make -s"));
-    let mut seen = std::collections::BTreeSet::from([build(), build()]);
-    for round in 1..5 {
-        project.write("../elsewhere", round.to_string());
-        seen.insert(build());
-    }
-    assert_eq!(seen.len(), 5);
+fn an_output_that_never_repeats_is_named_and_keeps_counting_by_its_content() {
+    let project = firmware("cp $$(cat ../../../where) fs.img", &[]);
+    project.sh("echo $PWD/../unnamed > ../where");
+    let build = |round: u32| {
+        project.write("../unnamed", round.to_string());
+        fingerprint(&wrap(&project, "make -s"))
+    };
+    assert_eq!(std::collections::BTreeSet::from_iter((0..5).map(build)).len(), 5);
+    project.write("../unnamed", "again");
+    project.build("a").says("out/a/fs.img has changed in every build");
 }
 
 #[test]
@@ -238,7 +227,7 @@ fn one_command_may_build_several_products_into_one_folder_or_two() {
 fn what_another_product_left_in_a_shared_folder_does_not_count() {
     let project = passed(firmware(BIN, &[]));
     project.append("testsieve.toml", "[products.b]\nartifacts = ['out/a/fw.elf']\n");
-    project.sh("testsieve build -p b -- sh -c 'make -s; echo b > out/a/radio.img'");
+    project.sh("testsieve build -p b -- sh -c 'make -s; echo b > out/a/notes.txt'");
     assert!(!selects(&project, "true"));
 }
 

@@ -15,10 +15,13 @@ const BINARY: &[&str] = &[
     "log", "tmp", "lock",
 ];
 const TEXT: &[&str] = &[
-    "d", "dep", "cmd", "i", "ii", "inc", "rel", "la", "map", "lst", "lss", "list", "dis", "dump",
-    "sym", "size", "siz", "su", "ci", "stat", "stamp", "ninja", "sha256", "sha1", "md5", "robot",
-    "resource", "args",
+    "d", "dep", "i", "ii", "inc", "rel", "la", "map", "lst", "lss", "dis", "dump", "sym", "size",
+    "siz", "su", "ci", "stat", "stamp", "ninja", "sha256", "sha1", "md5", "robot", "resource",
+    "args",
 ];
+/// A listing or a build's note may have one of these, and so may a device's settings.
+const DOUBTFUL: &[&str] = &["cmd", "list"];
+const SETTINGS: &[&str] = &["json", "conf", "cfg", "ini", "yaml", "yml", "toml", "xml"];
 const NOTES: &[&str] = &[
     "CMakeCache.txt",
     "compile_commands.json",
@@ -40,8 +43,8 @@ const NOTES: &[&str] = &[
     "zephyr_prebuilt.elf",
     crate::config::FILE_NAME,
 ];
-/// CMake's probes and downloads, and CTest's logs.
-const TOOL_FOLDERS: &[&str] = &["CMakeFiles", "_deps", "Testing", ".cmake", ".cache"];
+/// CMake's probes, and CTest's logs.
+const TOOL_FOLDERS: &[&str] = &["CMakeFiles", "Testing", ".cmake", ".cache"];
 /// Fewer could be ordinary words.
 const LEAST_LISTED_FUNCTIONS: usize = 3;
 
@@ -53,11 +56,18 @@ pub fn is_named_like_an_image(file: &str) -> bool {
 pub fn is_certainly_one(file: &str) -> bool {
     path::has_extension(file, BINARY)
         || NOTES.contains(&path::file_name(file))
-        || file.split('/').any(|folder| TOOL_FOLDERS.contains(&folder))
+        || file.split('/').any(|folder| {
+            TOOL_FOLDERS.contains(&folder) || (folder == "_deps" && !is_named_like_an_image(file))
+        })
 }
 
 /// Also maps, listings and generated sources. A file that holds no text is none of those.
 pub fn is_named_like_one(file: &str) -> bool {
+    is_surely_named_like_one(file) || path::has_extension(file, DOUBTFUL)
+}
+
+/// For a text, the name is then proof enough.
+pub fn is_surely_named_like_one(file: &str) -> bool {
     let name = path::file_name(file);
     is_certainly_one(file)
         || path::has_extension(file, TEXT)
@@ -70,6 +80,7 @@ pub fn is_named_like_one(file: &str) -> bool {
 
 pub fn is_log(file: &str) -> bool {
     path::file_name(file).split(['.', '-', '_']).any(|word| word.eq_ignore_ascii_case("log"))
+        && !path::has_extension(file, SETTINGS)
 }
 
 /// `None` for binary data, and for an image in Intel HEX or S-records.

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{Artifact, Seen, Sight, Stamp};
 use testsieve_core::config::FunctionCoverage;
-use testsieve_core::{Digest, File, path};
+use testsieve_core::{Digest, Fields, File, path};
 use testsieve_image::anatomy::{Dissection, ObjectFile, Obstacle, is_executable};
 
 use crate::depfiles::Step;
@@ -59,10 +59,12 @@ pub fn of(
     Ok(Anatomy { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
 }
 
-/// Of an image by its functions and data, if it can be taken apart.
-pub fn digest(build: &Build, image: &[u8], stamps: &[Stamp]) -> Option<Digest> {
+/// Of an image by its functions and data, if it can be taken apart. Where a stamp may move things,
+/// an image does not show all that its linker scripts ask for, such as a closing `ALIGN`.
+pub fn digest(build: &Build, file: &str, image: &[u8], stamps: &[Stamp]) -> Option<Digest> {
     let is_hopeful = |it: &Dissection| !build.objects.is_empty() && !it.saw_intermediate_code();
-    dissect(build, image, stamps, is_hopeful).and_then(Dissection::digest).ok()
+    let parts = dissect(build, image, stamps, is_hopeful).and_then(Dissection::digest).ok()?;
+    Some(Fields::default().digest(parts).digest(rest::placing(build, file, stamps)).finish())
 }
 
 fn choose_image<'a>(

@@ -74,7 +74,7 @@ pub fn hash(build: &Build, stamps: &[Stamp]) -> Hashed {
                     if let Cow::Owned(unstamped) = &unstamped {
                         let masked = Some(fingerprint(config, &[], unstamped));
                         (artifact.image, artifact.masked) =
-                            match anatomy::digest(build, &content, stamps) {
+                            match anatomy::digest(build, &file, &content, stamps) {
                                 None => (masked, None),
                                 by_parts => (by_parts, masked),
                             };

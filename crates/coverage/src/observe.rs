@@ -7,6 +7,7 @@ mod unlisted;
 mod wrapped;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -115,7 +116,9 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
             run.is_some_and(|run| time >= run.started) || earlier.build_at(time).is_some()
         },
     };
+    let named = LazyLock::new(|| outputs::names_in_recipes(ids.root(), &evidence.files));
     let search = Search {
+        is_named: &|name| named.contains(name),
         job,
         ids: &ids,
         tops: if by_sources && run.is_none() { &[] } else { &evidence.tops },
@@ -123,6 +126,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         saw_all: evidence.sight == Sight::Watched,
     };
     let found = search.find(|file| earlier.outputs.contains_key(file));
+    drop(named);
 
     let has_unknown_sources = evidence.steps.is_empty() || !orphans.is_empty();
     let named = by_sources.then(|| unlisted::outside_files(&build, &found, has_unknown_sources));
@@ -186,6 +190,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         },
     ));
     warnings.extend(taken.report(job.name).filter(|_| fingerprint.digest().is_ok()));
+    warnings.extend(taken.unrepeatable());
     let traced = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
     let anatomy = traced.and_then(|traced| {
         anatomy::of(&build, &hashed.artifacts, &stamps, traced)

@@ -14,11 +14,12 @@ use std::ops::Deref;
 use std::path::Path;
 use std::time::SystemTime;
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::build::{
     Artifact, BuildFacts, CountsBy, Fingerprint, OUTPUT, Output, Seen, Sight, Stamp,
 };
-use testsieve_core::{Digest, Fields, File, by_product, classify, path};
+use testsieve_core::{Digest, Fields, File, by_product, classify, path, script};
 
 use crate::anatomy::Build;
 use crate::{artifacts, disk};
@@ -30,7 +31,8 @@ use ingredients::Ingredients;
 /// The record names so many. All are in the fingerprint.
 const MOST_RECORDED: usize = 500;
 const MOST_NAMED: usize = 6;
-const SIGNED_WORDS: [&str; 6] = ["signed", "sig", "asc", "p7s", "enc", "encrypted"];
+const SIGNED_WORDS: [&str; 2] = ["signed", "encrypted"];
+const SIGNED_EXTENSIONS: [&str; 4] = ["sig", "asc", "p7s", "enc"];
 
 /// `None` for a file that does not count, such as a map.
 pub type History = BTreeMap<String, Option<Written>>;
@@ -54,9 +56,18 @@ pub fn candidates<'a>(build: &Build, found: &'a Found) -> Vec<&'a str> {
         // An empty file only marks a finished step.
         !(head.is_empty()
             || by_product::is_certainly_one(file)
-            || (is_text && (is_compiled || by_product::is_named_like_one(file))))
+            || (is_text && (is_compiled || by_product::is_surely_named_like_one(file))))
     };
     found.all.par_iter().filter(may_be_final).map(String::as_str).collect()
+}
+
+/// The file names that stand in the makefiles and scripts among `used`.
+pub fn names_in_recipes(root: &Path, used: &HashMap<String, Seen>) -> HashSet<String> {
+    let opened =
+        used.iter().filter(|(file, seen)| **seen != Seen::Compiler && !classify::is_source(file));
+    let texts = disk::texts(root, opened.map(|(file, _)| file.as_str()));
+    let recipes = texts.iter().filter(|(file, text)| ingredients::steers(file, text));
+    recipes.flat_map(|(_, text)| script::paths(text)).map(|it| path::file_name(it).into()).collect()
 }
 
 /// An image, or a copy of tracked data, is no by-product whatever its text.
@@ -104,7 +115,9 @@ impl Taking<'_, '_> {
             images: digest_of(images.map(|file| file.judged.id)),
             oldest_link: linked.filter_map(|file| disk::modified(root, file.path)).min(),
             ingredients: &LazyCell::new(|| {
-                Ingredients::of(self.build, |file| counted.contains(file) && self.is_own(file))
+                Ingredients::of(self.build, self.stamps, |file| {
+                    counted.contains(file) && self.is_own(file)
+                })
             }),
         };
         let written = finals.iter().filter(|file| self.found.written.contains(file.path));
@@ -182,8 +195,12 @@ impl Taking<'_, '_> {
         };
         let Final { name, judged, .. } = *file;
         let (by, id) = match judged.by {
-            _ if self.is_signed(file.path) || state.is_some_and(Written::is_unrepeatable) => {
+            _ if self.build.job.product.signed_artifacts.matches_from_root(file.path) => {
                 (CountsBy::Ingredients, digest_of([name, made_from()]))
+            }
+            _ if self.is_signed(file.path) => {
+                let around = judged.beyond_code.unwrap_or(name);
+                (CountsBy::Ingredients, digest_of([name, made_from(), around]))
             }
             CountsBy::Ingredients => (judged.by, digest_of([name, made_from(), judged.id])),
             CountsBy::Name | CountsBy::Content => (judged.by, digest_of([name, judged.id])),
@@ -199,10 +216,11 @@ impl Taking<'_, '_> {
 
     fn is_signed(&self, file: &str) -> bool {
         let product = self.build.job.product;
-        let mut words = path::file_name(file).split(['.', '-', '_']).skip(1);
+        let name = path::file_name(file).to_lowercase();
+        let says_so = name.split(['.', '-', '_']).skip(1).any(|it| SIGNED_WORDS.contains(&it))
+            || name.split('.').skip(1).any(|it| SIGNED_EXTENSIONS.contains(&it));
         product.signed_artifacts.matches_from_root(file)
-            || (words.any(|word| SIGNED_WORDS.contains(&&*word.to_lowercase()))
-                && !product.artifacts.matches_from_root(file))
+            || (says_so && !product.artifacts.matches_from_root(file))
     }
 }
 
@@ -227,6 +245,19 @@ impl Taken {
 
     pub fn explanations(&self) -> impl Iterator<Item = File> {
         self.outputs.iter().map(|it| File::new(format!("{OUTPUT}{}", it.path), it.id, ()))
+    }
+
+    /// Nothing can tell such a file from one whose unseen input changes each time.
+    pub fn unrepeatable(&self) -> impl Iterator<Item = String> {
+        let by_content = self.outputs.iter().filter(|it| it.by == CountsBy::Content);
+        let state = |it: &Output| self.history.get(&it.path)?.as_ref();
+        let files = by_content.filter(move |it| state(it).is_some_and(Written::is_unrepeatable));
+        files.take(MOST_NAMED).map(|Output { path, .. }| {
+            format!(
+                "{path} has changed in every build, so nothing is skipped; list it in \
+                 `signed-artifacts` if it goes on the target, and else in `stamp-files`"
+            )
+        })
     }
 
     /// One line for each way of counting.

@@ -18,11 +18,22 @@ const SYSTEM_FOLDERS: &[&str] =
 const CROWDED_FOLDERS: &[&str] =
     &["/home", "/opt", "/var", "/var/tmp", "/tmp", "/mnt", "/srv", "/usr/local"];
 
-/// `texts` are the build's makefiles, scripts and maps. A folder that they name, such as an SDK,
-/// gives the files in it whose names they hold, and with `sources` all its sources.
-pub fn named_by(build: &Build, texts: &[(&str, String)], sources: bool) -> BTreeSet<String> {
+/// A larger folder is an SDK, and no file system's content.
+const MOST_DATA_FILES: usize = 2000;
+
+/// What a folder gives besides the files in it whose names stand in the build's texts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Nothing,
+    Sources,
+    /// Every file, if the folder is small and holds no build file.
+    Data,
+}
+
+/// `texts` are the build's makefiles, scripts and maps. They name files, and folders such as an SDK.
+pub fn named_by(build: &Build, texts: &[(&str, String)], wanted: Wanted) -> BTreeSet<String> {
     let root = build.ids.root();
-    let mut search = Search { build, sources, known: Known::default() };
+    let mut search = Search { build, wanted, known: Known::default() };
     let words = build.command.iter().map(|word| word.to_string_lossy());
     search.read("", &words.collect::<Vec<_>>().join(" "));
     texts.iter().for_each(|(file, text)| search.read(file, text));
@@ -45,14 +56,18 @@ pub fn named_by(build: &Build, texts: &[(&str, String)], sources: bool) -> BTree
         if texts.is_empty() {
             return files;
         }
-        texts
-            .iter()
-            .for_each(|(file, text)| search.read(file, &script::without_comments(file, text)));
+        for (file, text) in &texts {
+            search.read(file, &script::without_comments(file, text));
+            // A script imports the modules beside it.
+            if !classify::is_build_file(file) && !classify::is_for_linker(file) {
+                search.take(Path::new(path::parent(file)));
+            }
+        }
     }
 }
 
 fn is_steering(file: &str) -> bool {
-    classify::is_build_file(file) || classify::is_for_linker(file)
+    classify::is_build_file(file) || classify::is_for_linker(file) || script::is_script(file, "")
 }
 
 fn is_linked(file: &str) -> bool {
@@ -75,7 +90,7 @@ struct Known {
 
 struct Search<'a, 'ids> {
     build: &'a Build<'a, 'ids>,
-    sources: bool,
+    wanted: Wanted,
     known: Known,
 }
 
@@ -139,6 +154,13 @@ impl Search<'_, '_> {
                 self.known.nearby.extend(disk::walk(root, &name, &|_| true).files);
                 self.known.folders.push(place);
             }
+            let inside = || self.known.nearby.iter().filter(|file| path::is_within(file, &name));
+            if self.wanted == Wanted::Data
+                && inside().nth(MOST_DATA_FILES).is_none()
+                && !inside().any(|file| classify::is_build_file(file))
+            {
+                self.known.named.extend(inside().cloned());
+            }
         }
     }
 
@@ -161,7 +183,7 @@ impl Search<'_, '_> {
             let is_spelled = || stem.split(['_', '-', '+']).all(|part| known.words.contains(part));
             match name {
                 "Makefile" | "CMakeLists.txt" | "Kconfig" => false,
-                _ if classify::is_source(file) => self.sources,
+                _ if classify::is_source(file) => self.wanted == Wanted::Sources,
                 _ if is_linked(file) || is_steering(file) => is_spelled(),
                 _ => known.file_names.contains(name) && !name.starts_with('.'),
             }

@@ -1,5 +1,7 @@
 //! What a build may say about its commit: its dates, and its distance from a tag.
 
+use std::collections::BTreeMap;
+
 use gix::bstr::ByteSlice;
 
 use crate::{ObjectId, Repo};
@@ -14,7 +16,7 @@ impl Repo {
     }
 
     /// The end of `text` that names a tag `count` commits behind `commit`, as `git describe` counts
-    /// with or without `--first-parent`. Builds often drop the tag's `v`.
+    /// with or without `--first-parent`. Builds often drop what precedes the tag's first digit.
     pub fn describing_tag<'a>(
         &self,
         text: &'a str,
@@ -25,7 +27,8 @@ impl Repo {
         let references = repo.references().ok()?;
         let tags = references.tags().ok()?.flatten().filter_map(|mut tag| {
             let name = tag.name().shorten().to_str().ok()?;
-            let spellings = [Some(name), name.strip_prefix('v').filter(|rest| !rest.is_empty())];
+            let spellings =
+                [Some(name), name.find(|it: char| it.is_ascii_digit()).map(|at| &name[at..])];
             let length = spellings.into_iter().flatten().find(|it| text.ends_with(it))?.len();
             let tagged = tag.peel_to_commit().ok()?.id;
             let counts_all = || {
@@ -36,6 +39,24 @@ impl Repo {
             fits.then_some(&text[text.len() - length..])
         });
         tags.max_by_key(|name| name.len())
+    }
+
+    /// Those of the three nearest tagged commits, among which `git describe` chooses.
+    pub fn nearest_tags(&self) -> Vec<String> {
+        let repo = self.gix();
+        let read = || {
+            let mut tags: BTreeMap<ObjectId, Vec<String>> = BTreeMap::new();
+            for mut tag in repo.references().ok()?.tags().ok()?.flatten() {
+                let name = tag.name().shorten().to_string();
+                tag.peel_to_commit()
+                    .into_iter()
+                    .for_each(|it| tags.entry(it.id).or_default().push(name.clone()));
+            }
+            let most = tags.len().min(3);
+            let commits = repo.rev_walk([repo.head_id().ok()?]).all().ok()?.flatten();
+            Some(commits.filter_map(|it| tags.remove(&it.id)).take(most).flatten().collect())
+        };
+        read().unwrap_or_default()
     }
 
     /// Each commit that HEAD has been at, with the second from which it was, oldest first.

@@ -26,10 +26,22 @@ pub fn unstamped<'a>(file: &'a [u8], stamp_symbols: &[String], stamps: &[Stamp])
         for range in counted(file, stamp_symbols) {
             stamp_texts::blank(stamps, &mut marked[range]);
         }
+        if let Some(way) = (marked != file).then(|| closing_crc(file)).flatten() {
+            marked[file.len() - 4..].copy_from_slice(&[b'C', b'R', b'C', way]);
+        }
     } else {
         marked = stamp_texts::shortened(stamps, file);
     }
     if marked == file { file.into() } else { marked.into() }
+}
+
+/// In which way the file ends with the CRC-32 of all that precedes, as a DFU file does. That tells
+/// nothing new, and would change with each stamp.
+fn closing_crc(file: &[u8]) -> Option<u8> {
+    let (content, end) = file.split_last_chunk::<4>()?;
+    let crc = crc32fast::hash(content);
+    let ways = [crc, !crc].into_iter().flat_map(|it| [it.to_le_bytes(), it.to_be_bytes()]);
+    ways.zip(0..).find_map(|(bytes, way)| (bytes == *end).then_some(way))
 }
 
 /// The runs of ASCII in what counts of a file, UTF-16 too. Each is followed by NUL if it ends as a

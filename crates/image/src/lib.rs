@@ -22,13 +22,14 @@ mod stamp_names;
 mod stamp_symbols;
 mod stamp_texts;
 mod symbols;
+pub mod wrapping;
 
 use digest::Digest;
 use elf::Elf;
 
 pub use archive::{archive_members, members_defining, thin_archive_members};
 pub use content::{text_in, unstamped};
-pub use original::{Original, beyond, encoding_of};
+pub use original::{Original, encoding_of};
 pub use runs::Runs;
 pub use stamp_symbols::{Unmasked, unmasked_symbols};
 pub use stamp_texts::SHORTEST_STAMP;

@@ -12,7 +12,7 @@ use crate::lossy;
 use crate::runs::Runs;
 
 /// Enough not to be found by chance.
-const SAMPLE_SIZE: usize = 16;
+pub(crate) const SAMPLE_SIZE: usize = 16;
 const SAMPLES: usize = 16;
 /// A UF2 file's last block is filled up.
 const UF2_PAYLOAD: usize = 476;
@@ -102,41 +102,19 @@ impl<'a> Original<'a> {
         Some(format!("{:?}", (&other.format, shift, Vec::from_iter(starts), parts, fillers)))
     }
 
+    pub(crate) fn contents(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.sections.iter().map(|(_, _, content)| *content)
+    }
+
     /// Whether `other` holds its code, perhaps patched, behind a header or among other images.
     pub fn is_in(&self, other: &Runs) -> bool {
-        let chunks = self.sections.iter().flat_map(|it| it.2.chunks_exact(SAMPLE_SIZE));
+        let chunks = self.contents().flat_map(|it| it.chunks_exact(SAMPLE_SIZE));
         let chunks: Vec<&[u8]> = chunks.filter(|chunk| !is_padding(chunk)).collect();
         let samples = chunks.iter().step_by(chunks.len().div_ceil(SAMPLES).max(1));
         let is_found =
             |sample: &&&[u8]| other.runs.iter().any(|it| memmem::find(&it.1, sample).is_some());
         samples.clone().filter(is_found).count() * 2 > samples.count()
     }
-}
-
-/// The stretches of `other` that hold no section of `originals`, less `margin` bytes at either end.
-pub fn beyond<'r>(originals: &[&Original], other: &'r Runs, margin: usize) -> Vec<&'r [u8]> {
-    let sections = originals.iter().flat_map(|original| &original.sections).map(|it| it.2);
-    let sections: Vec<_> =
-        sections.filter(|it| it.len() >= SAMPLE_SIZE && !is_padding(it)).collect();
-    let mut stretches = Vec::new();
-    for (_, run) in &other.runs {
-        let places = sections
-            .iter()
-            .flat_map(|section| memmem::find_iter(run, section).map(|at| (at, at + section.len())));
-        let mut done = 0;
-        for (start, end) in places.chain([(run.len(), run.len())]).collect::<BTreeSet<_>>() {
-            stretches.extend(run.get(done + margin..start.saturating_sub(margin)));
-            done = done.max(end);
-        }
-    }
-    let without_padding = |stretch: &'r [u8]| {
-        let is_content = |byte: &u8| !is_padding(&[*byte]);
-        Some(
-            &stretch
-                [stretch.iter().position(is_content)?..=stretch.iter().rposition(is_content)?],
-        )
-    };
-    stretches.into_iter().filter_map(without_padding).collect()
 }
 
 /// See [`Original::repeated_by`].
@@ -179,6 +157,6 @@ fn symbol_table(file: &Elf) -> [u8; 32] {
     digest.finish()
 }
 
-fn is_padding(bytes: &[u8]) -> bool {
+pub(crate) fn is_padding(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| matches!(byte, 0x00 | 0xff))
 }

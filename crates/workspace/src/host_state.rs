@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::UNIX_EPOCH;
 
 use sha2::{Digest as _, Sha256};
 use testsieve_core::{Digest, secret};
@@ -32,6 +33,17 @@ pub fn stamp_of_written(root: &Path, file: &Path) -> Option<String> {
     let note = fs::read(of_workspace(root)?.join("written").join(short_name(&file))).ok()?;
     let [_run, stamp, _sources]: [String; 3] = serde_json::from_slice(&note).ok()?;
     Some(stamp)
+}
+
+pub fn is_as_a_run_left_it(root: &Path, file: &Path) -> bool {
+    stamp_of_written(root, file).is_some_and(|left| {
+        let metadata = file.metadata().ok();
+        let time =
+            metadata.as_ref().and_then(|it| it.modified().ok()?.duration_since(UNIX_EPOCH).ok());
+        metadata
+            .zip(time)
+            .is_some_and(|(it, time)| left == format!("{} {}", it.len(), time.as_nanos()))
+    })
 }
 
 fn short_name(path: &Path) -> String {

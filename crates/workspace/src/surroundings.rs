@@ -6,7 +6,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -103,11 +102,8 @@ impl Host<'_> {
 
     /// A file that is as a run left it counts as absent: the next run would make it again.
     fn of_seeded(&self, file: &Path) -> io::Result<String> {
-        let metadata = file.metadata()?;
-        let time = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-        let stamp = format!("{} {}", metadata.len(), time.as_nanos());
-        let is_as_left = host_state::stamp_of_written(self.root, file) == Some(stamp);
-        Ok(if is_as_left { ABSENT } else { "edited" }.into())
+        file.metadata()?;
+        Ok(if host_state::is_as_a_run_left_it(self.root, file) { ABSENT } else { "edited" }.into())
     }
 
     fn of_variable(&self, name: &str) -> String {

@@ -15,7 +15,7 @@ use testsieve_coverage::{
 use testsieve_git::WorkTree;
 
 use crate::overlap::Presence;
-use crate::{Survey, Workspace, contained, forget_builds};
+use crate::{Survey, Workspace, contained, forget_builds, host_state};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Target<'a> {
@@ -53,6 +53,7 @@ impl Workspace {
             product,
             cwd: &self.cwd,
             memory_file,
+            was_written_by_tests: host_state::is_as_a_run_left_it,
         })
     }
 

@@ -97,3 +97,32 @@ fn a_time_outside_the_build_is_no_stamp() {
     assert_eq!(stamps("now"), ["<%H:%M:%S>"]);
     assert_eq!([stamps("1 hour ago"), stamps("10 minutes")].concat(), [""; 0]);
 }
+
+#[test]
+fn a_seconds_fraction_and_a_tag_without_its_prefix_are_recognised() {
+    let stamp =
+        "echo $(date +%FT%T.%6N%:z) $(git describe --tags --long --match 'fw-*' | cut -c4-)";
+    let project = elf(&format!("{ARM} -Os"), stamp);
+    project.sh("git tag fw-1.2.0");
+    let first = record(&project);
+    project.commit("Next");
+    assert_restamped(&first, &record(&project), stamp);
+}
+
+#[test]
+fn a_closing_crc_follows_its_stamp_unless_it_is_wrong() {
+    let wrap = "import sys, zlib\nimage = open('out/fw.bin', 'rb').read()\n\
+        open('out/fw.dfu', 'wb').write(image + (zlib.crc32(image) ^ int(sys.argv[1], 16)).to_bytes(4, 'little'))";
+    let project = firmware(&format!("{ARM} -Os"), "git rev-parse --short HEAD", "'out/fw.dfu'");
+    project.write("wrap.py", wrap);
+    let flipping = |bits: &str| {
+        let steps = "arm-none-eabi-objcopy -O binary out/fw.elf out/fw.bin; python3 wrap.py";
+        record(&project.with_env("AFTER", &format!("{steps} {bits}")))
+    };
+    let first = flipping("ffffffff");
+    project.commit("Next");
+    assert_restamped(&first, &flipping("ffffffff"), "DFU");
+    for bits in ["0", "fffffffe"] {
+        assert_ne!(fingerprint(&flipping(bits)), fingerprint(&first), "{bits}");
+    }
+}

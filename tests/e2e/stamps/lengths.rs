@@ -115,6 +115,7 @@ fn every_other_change_to_firmware_counts() {
         ("link.ld", "0x20000000", "0x20000010"),
         ("link.ld", "0x400", "0x404"),
         ("link.ld", "ALIGN(4)", "ALIGN(1024)"),
+        ("link.ld", "ALIGN(4)", "ALIGN(16)"),
         ("link.ld", ". = ALIGN(4);", ". = ALIGN(4); LONG(7)"),
         ("link.ld", "*(.rodata*)", ". += 64; *(.rodata*)"),
         ("link.ld", ".rodata :", ".rodata 0x8000400 :"),
@@ -167,4 +168,22 @@ fn a_stamp_changes_no_function_or_variable() {
     let second = parts(&record(&with_digits(&project, 20)));
     assert_eq!(first.len(), second.len());
     assert_eq!(first.iter().zip(&second).filter(|(one, other)| one != other).count(), 1);
+}
+
+#[test]
+fn alignments_and_fillers_count() {
+    let project = elf(&format!("{ARM} -Os -fdata-sections"), "git rev-parse --short HEAD");
+    project
+        .append("other.c", "#include \"stamp.h\"\n_Alignas(256) const char version[] = STAMP;\n");
+    project.replace("link.ld", "ALIGN(4); } > FLASH", "ALIGN(16); } > FLASH =0x00");
+    project.replace("link.ld", ".bss :", ".bss : ALIGN(128)");
+    let mut seen = std::collections::BTreeSet::from([clean_build(&project)]);
+    for (file, old, new) in [
+        ("other.c", "(256)", "(512)"),
+        ("link.ld", "=0x00", "=0xff"),
+        ("link.ld", "(128)", "(256)"),
+    ] {
+        project.replace(file, old, new);
+        assert!(seen.insert(clean_build(&project)), "{new}");
+    }
 }

@@ -69,6 +69,9 @@ pub fn to_blame(workspace: &Workspace, both: [&Kept; 2], changes: &[Change]) -> 
     }
     let mut unexplained: BTreeSet<&str> =
         pairs.iter().flat_map(|it| texts::new_words(*it)).collect();
+    for Stamp { text, .. } in &both[1].stamps {
+        unexplained.retain(|word| !word.contains(text) && texts::words(text).all(|it| it != *word));
+    }
     for change in changes.iter().filter(|_| !pairs.is_empty()) {
         let content = read(&workspace.root, &change.path);
         texts::words(&String::from_utf8_lossy(&content))

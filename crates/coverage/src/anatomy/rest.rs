@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use testsieve_core::build::{Artifact, OUTSIDE_FILE, Stamp, name_without};
 use testsieve_core::classify::is_for_linker;
-use testsieve_core::{Digest, File, classify, path};
+use testsieve_core::{Digest, Fields, File, c_text, classify, path};
 
 use super::Build;
 use crate::{disk, recipe};
@@ -44,6 +44,19 @@ pub fn entries(
         entries.push(File::new(format!("artifact {}", name_without(stamps, &name)), id, ()));
     }
     entries
+}
+
+/// Of the linker scripts, without their comments, layout and the checkout's path.
+pub fn placing(build: &Build, image: &str, stamps: &[Stamp]) -> Digest {
+    let scripts = steering_files(build, image).into_iter().filter(|file| is_for_linker(file));
+    let of_script = |file: String| {
+        let text = build.read(&file);
+        let text = c_text::without_comments(&text).unwrap_or(text);
+        let text = testsieve_image::unstamped(&text, &[], stamps);
+        Digest::of(&Vec::from_iter(build.ids.masked(text.into()).fields()).join(&b' '))
+    };
+    let digests: BTreeSet<Digest> = scripts.map(of_script).collect();
+    digests.into_iter().fold(&mut Fields::default(), Fields::digest).finish()
 }
 
 /// CMake writes a stamp that is passed with `-D` into the files that it generates.

@@ -8,6 +8,7 @@ use testsieve_core::{by_product, classify, path, script};
 
 use crate::anatomy::Build;
 use crate::outputs::find::Found;
+use crate::outside::Wanted;
 use crate::{disk, outside};
 
 /// The libraries, linker scripts and the like outside the repository. `has_unknown_sources`: some
@@ -22,7 +23,11 @@ pub fn outside_files(build: &Build, found: &Found, has_unknown_sources: bool) ->
     let files: BTreeSet<&str> = files.filter(|file| !classify::is_source(file)).collect();
     let mut texts = disk::texts(build.ids.root(), files.into_iter());
     texts.iter_mut().for_each(|(file, text)| *text = script::without_comments(file, text));
-    outside::named_by(build, &texts, has_unknown_sources)
+    outside::named_by(
+        build,
+        &texts,
+        if has_unknown_sources { Wanted::Sources } else { Wanted::Nothing },
+    )
 }
 
 /// Of the objects without a dependency file, those that no source in sight is named like.

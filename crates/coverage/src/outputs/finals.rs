@@ -83,7 +83,7 @@ impl Taking<'_, '_> {
                 steady_name,
                 judged,
                 symbol_table: original.map(|it| blake3::Hash::from_bytes(it.symbol_table).into()),
-                hashes: if is_unsteady { marks::hashes_of(&content).into() } else { Vec::new() },
+                hashes: if is_unsteady { marks::hashes_of(&content) } else { Vec::new() },
             })
         };
         let mut finals: Vec<Final> = files.par_iter().filter_map(look_at).collect();

@@ -31,6 +31,8 @@ pub struct Search<'a, 'ids> {
     pub started: Option<SystemTime>,
     /// Every build since a clean one was seen.
     pub saw_all: bool,
+    /// Whether the build's makefiles or scripts hold this file name.
+    pub is_named: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
 impl Search<'_, '_> {
@@ -52,7 +54,7 @@ impl Search<'_, '_> {
             };
             let metadata = ids.root().join(file).metadata().ok().filter(|it| it.is_file())?;
             Some(is_ours(&metadata) && !disk::is_own_output(&metadata)).filter(|is_written| {
-                *is_written || was_written(file) || (!self.saw_all && self.may_be_left(&own, file))
+                *is_written || was_written(file) || self.may_be_left(&own, file)
             })
         };
         let files: Vec<_> = files.par_iter().filter_map(|it| Some((it, is_written(it)?))).collect();
@@ -61,15 +63,20 @@ impl Search<'_, '_> {
         let mut found = Found::default();
         for (file, is_written) in files {
             let is_image = by_product::is_named_like_an_image(file);
+            let is_fetched_image = is_image && (is_written || was_written(file));
             let mut folders = path::ancestors(file)
                 .take_while(|it| !own.has_below(it) && !self.tops.iter().any(|top| top == it));
             let is_left_out = folders.any(|folder| {
                 (!is_image && path::file_name(folder).starts_with('.'))
-                    || *foreign.entry(folder).or_insert_with(|| self.is_foreign(folder))
+                    || *foreign
+                        .entry((folder, is_fetched_image))
+                        .or_insert_with(|| self.is_foreign(folder, is_fetched_image))
             }) || config.stamp_files.matches(file)
                 || config.tests.volatile.matches(file)
                 || twins.iter().any(|twin| path::is_within(file, path::parent(twin)))
-                || others.iter().any(|other| other.has_rather_than(&own, file));
+                || others.iter().any(|other| {
+                    other.has_rather_than(&own, file, is_written || was_written(file))
+                });
             if !is_left_out || own.product.is_image(file) {
                 found.written.extend(is_written.then(|| file.clone()));
                 found.all.insert(file.clone());
@@ -78,9 +85,10 @@ impl Search<'_, '_> {
         found
     }
 
-    fn is_foreign(&self, folder: &str) -> bool {
+    fn is_foreign(&self, folder: &str, takes_repositories: bool) -> bool {
         let has = |folder: &str, name: &str| self.ids.root().join(folder).join(name).exists();
-        (self.is_for_builds(folder) && FOREIGN_MARKS.iter().any(|mark| has(folder, mark)))
+        let mut marks = FOREIGN_MARKS.iter().filter(|mark| !takes_repositories || **mark != ".git");
+        (self.is_for_builds(folder) && marks.any(|mark| has(folder, mark)))
             || (CARGO_FOLDERS.contains(&path::file_name(folder))
                 && has(path::parent(folder), ".fingerprint"))
     }
@@ -89,17 +97,23 @@ impl Search<'_, '_> {
         self.ids.tracked_below(folder).all(|file| path::file_name(file).starts_with(".git"))
     }
 
-    /// Anything in the folder of builds that holds the artifacts, and an image anywhere.
+    /// Anything in the folder of builds that holds the artifacts, and an image anywhere. Even a
+    /// watched build may have found a file up to date, which makes no event.
     fn may_be_left(&self, own: &Place, file: &str) -> bool {
         let tests = self.job.config.test_root();
         let shared = path::ancestors(file).find(|folder| own.has_below(folder));
         // Among the sources, a text is more likely somebody's notes.
         let is_binary = || by_product::as_text(&disk::head(self.ids.root(), file)).is_none();
-        shared.is_some_and(|folder| {
+        let is_near = shared.is_some_and(|folder| {
             self.is_for_builds(folder) || (folder == path::parent(file) && is_binary())
-        }) || (by_product::is_named_like_an_image(file)
+        });
+        let is_image = by_product::is_named_like_an_image(file)
             && !own.artifacts.is_empty()
-            && (tests.is_empty() || !path::is_within(file, tests)))
+            && (tests.is_empty() || !path::is_within(file, tests));
+        let is_likely = || (is_near && is_image) || (self.is_named)(path::file_name(file));
+        (is_near || is_image)
+            && (!self.saw_all || is_likely())
+            && !(self.job.was_written_by_tests)(self.ids.root(), &self.ids.root().join(file))
     }
 }
 
@@ -136,7 +150,7 @@ impl<'a> Place<'a> {
 
     /// One command may build several products, and builds may run side by side. In doubt a file
     /// counts for both.
-    fn has_rather_than(&self, own: &Self, file: &str) -> bool {
+    fn has_rather_than(&self, own: &Self, file: &str, has_own_written: bool) -> bool {
         let is_namesake = |artifact: &str| {
             own.artifacts.iter().any(|it| path::file_name(it) == path::file_name(artifact))
         };
@@ -153,9 +167,10 @@ impl<'a> Place<'a> {
             rests.map(|rest| std::cmp::Reverse(rest.len())).max()
         };
         let is_named_after_own = own.is_named_by(path::file_name(file));
+        let is_made_by_own_alone = has_own_written && self.product.build != own.product.build;
         self.artifacts.iter().any(|artifact| artifact == file)
             || self.product.is_image(file)
-            || (likeness(self) > likeness(own) && !is_named_after_own)
+            || (likeness(self) > likeness(own) && !is_named_after_own && !is_made_by_own_alone)
             || path::ancestors(file).take_while(|it| !own.has_below(it)).any(is_its_folder)
     }
 }

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
 
-/// One change without a cause could come from an input that nobody saw.
+/// After so many changes without a cause, `build` warns.
 const CHANGES_OF_AN_UNREPEATABLE_FILE: u8 = 2;
 
 /// An output, as the build that last wrote it left it.

@@ -4,13 +4,12 @@ use testsieve_core::build::{CountsBy, Stamp};
 use testsieve_core::by_product::{self, Vocabulary};
 use testsieve_core::config::Config;
 use testsieve_core::{Digest, Fields, path};
+use testsieve_image::wrapping::{self, Stretch};
 use testsieve_image::{Original, Runs, package};
 
 use super::marks::Marks;
 use crate::artifacts;
 
-/// Headers, checksums and signatures lie this near to the image that they belong to.
-const MARGIN: usize = 4096;
 const MOST_NESTED_PACKAGES: usize = 4;
 
 pub struct Linked<'a> {
@@ -91,10 +90,18 @@ impl Judge<'_> {
         if held.is_empty() && !is_marked {
             return by_content;
         }
+        if held.is_empty() && by_product::as_text(content).is_some() {
+            let id = self.masked(&self.marks.replaced(content));
+            return Judged { id, is_unsteady: true, defies_masking: true, ..by_content };
+        }
         let originals: Vec<&Original> = held.iter().map(|linked| &linked.original).collect();
         let mut beyond = Fields::default();
-        for stretch in testsieve_image::beyond(&originals, &runs, MARGIN) {
-            beyond.digest(self.masked(&self.marks.masked(stretch)));
+        for stretch in wrapping::stretches(&originals, &runs) {
+            match stretch {
+                Stretch::Header(bytes) => beyond.text(self.legible(bytes, true)),
+                Stretch::Trailer(bytes) => beyond.text(self.legible(bytes, false)),
+                Stretch::Other(bytes) => beyond.digest(self.masked(&self.marks.masked(bytes))),
+            };
         }
         let (id, beyond_code) = (beyond.finish(), Some(beyond.finish()));
         // A stamp or a hash can be masked, but not an unknown checksum that was taken over it.
@@ -103,6 +110,12 @@ impl Judge<'_> {
             return Judged { by, id, beyond_code, is_unsteady: true, defies_masking: is_marked };
         }
         Judged { beyond_code, ..by_content }
+    }
+
+    fn legible(&self, bytes: &[u8], is_header: bool) -> Vec<u8> {
+        // With a NUL it is no text file, and so keeps its length.
+        let bytes = self.marks.masked(&[bytes, &[0]].concat());
+        wrapping::legible(&testsieve_image::unstamped(&bytes, &[], self.stamps), is_header)
     }
 
     fn of_package(&self, mut members: Vec<package::Member>, depth: usize) -> Judged {

@@ -7,8 +7,13 @@ use sha2::Digest;
 /// A hash may be cut short. Fewer bytes could be found by chance.
 const LEAST_BYTES: usize = 8;
 
-pub fn hashes_of(content: &[u8]) -> [Vec<u8>; 4] {
-    [
+pub fn hashes_of(content: &[u8]) -> Vec<Vec<u8>> {
+    // Only as text is a CRC long enough.
+    let crc = crc32fast::hash(content);
+    vec![
+        format!("{crc:08x}").into(),
+        format!("{crc:08X}").into(),
+        crc.to_string().into(),
         sha2::Sha256::digest(content).to_vec(),
         sha2::Sha512::digest(content).to_vec(),
         <sha1::Sha1 as sha1::Digest>::digest(content).to_vec(),
@@ -32,6 +37,12 @@ impl Marks {
 
     pub fn are_in(&self, content: &[u8]) -> bool {
         self.0.as_ref().is_some_and(|marks| marks.is_match(content))
+    }
+
+    /// For a text, in which a number's length may differ too.
+    pub fn replaced(&self, text: &[u8]) -> Vec<u8> {
+        let Some(marks) = &self.0 else { return text.into() };
+        marks.replace_all_bytes(text, &vec!["<hash>"; marks.patterns_len()])
     }
 
     pub fn masked(&self, content: &[u8]) -> Vec<u8> {

@@ -124,12 +124,19 @@ impl Day<'_> {
 
     fn any_clock(&self, text: &str) -> Option<(String, String)> {
         self.moments(text).next()?;
+        // A second's fraction cannot be checked, so it is taken as it stands.
+        let after_seconds = text.get("T00:00:00".len()..).and_then(|it| it.strip_prefix('.'));
+        let digits =
+            after_seconds.unwrap_or_default().split(|it: char| !it.is_ascii_digit()).next()?;
+        let precise = format!("{CLOCK_ALONE}.{digits}");
+        let clocks = || CLOCKS.iter().copied().chain((digits.len() >= 3).then_some(&*precise));
         let clocks =
-            SEPARATORS.iter().flat_map(|before| CLOCKS.iter().map(move |clock| (before, clock)));
+            SEPARATORS.iter().flat_map(|before| clocks().map(move |clock| (before, clock)));
         let formats = clocks.flat_map(|(before, clock)| {
             ZONES.iter().map(move |zone| format!("{before}{clock}{zone}"))
         });
-        self.clock(text, &formats.collect::<Vec<_>>())
+        let (format, clock) = self.clock(text, &formats.collect::<Vec<_>>())?;
+        Some((format.replace(&precise, &format!("{CLOCK_ALONE}%.f")), clock))
     }
 
     /// The format that gives the longest start of `text`, and that start.

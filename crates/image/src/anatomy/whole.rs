@@ -88,6 +88,11 @@ fn edges(image: &Linked) -> HashMap<u64, u64> {
     of_sections.chain(of_segments).zip(0..).collect()
 }
 
+/// An alignment that somebody asked for. A compiler's own may grow with a stamp's length.
+fn chosen(alignment: u64) -> u64 {
+    if alignment >= WIDEST_CONSTANT { alignment } else { 0 }
+}
+
 /// Which of `alignments` rounds `from` up to `to`.
 fn rounding(from: u64, to: u64, alignments: &[u64]) -> Option<u64> {
     let rounds = |alignment: &u64| from.checked_next_multiple_of(*alignment.max(&1)) == Some(to);
@@ -118,7 +123,7 @@ impl Walk<'_> {
     fn section(&mut self, section: &Section, mut items: Vec<(Range<u64>, Item)>) {
         let (start, end) = (section.address, section.address + section.size);
         self.digest.tag("section").bytes(section.name);
-        self.digest.numbers(&[section.kind.0.into(), section.flags]);
+        self.digest.numbers(&[section.kind.0.into(), section.flags, chosen(section.alignment)]);
         let segments = self.image.file.segments.iter().filter(|it| it.kind == elf::PT_LOAD);
         let page = segments.take(1).map(|it| it.alignment).sum::<u64>();
         // Scripts often round up what precedes a section, whatever that itself asks for.
@@ -142,7 +147,10 @@ impl Walk<'_> {
                     self.digest.tag("mark").bytes(name);
                     self.step(range.start, &[self.word(), 1]);
                 }
-                Item::Part(alignment) => self.step(range.start, &[alignment, self.word()]),
+                Item::Part(alignment) => {
+                    self.digest.numbers(&[chosen(alignment)]);
+                    self.step(range.start, &[alignment, self.word()]);
+                }
                 Item::Constant => {
                     let room = range.start.saturating_sub(self.end);
                     if room >= WIDEST_CONSTANT || (room > 0 && !self.is_padding(range.start)) {
