@@ -80,13 +80,16 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
     (parts.collect(), order(&drafts))
 }
 
+/// Addresses, and their alignment.
+type Aligned = (Range<u64>, u64);
+
 /// Hashes the parts in the order of their addresses, which also stands in for their names. Returns
 /// where each lies with its alignment, and the names of what they refer to outside all objects.
 pub fn hash_nameless(
     image: &Linked,
     layout: &Layout,
     whole: &mut Digest,
-) -> (Vec<(Range<u64>, u64)>, BTreeSet<Vec<u8>>) {
+) -> (Vec<Aligned>, BTreeSet<Vec<u8>>) {
     let resolver = Resolver::new(image, layout);
     let mut drafts = drafts(image, layout, &resolver);
     drafts.sort_by_cached_key(|it| {
