@@ -31,7 +31,7 @@ fn script(compiler: &str, link: &str) -> String {
 
 fn recorded(project: &Project, command: &str) -> (Option<Anatomy>, Ran) {
     let ran = project.sh(&format!("testsieve {command} ../dep.xml"));
-    let record = testsieve_coverage::xml::read(project.read("../dep.xml").as_bytes()).unwrap();
+    let record = testsieve_wrapper::xml::read(project.read("../dep.xml").as_bytes()).unwrap();
     (record.anatomy, ran)
 }
 

@@ -96,10 +96,10 @@ fn results_wait_while_the_ledger_is_damaged() {
 #[test]
 fn a_damaged_coverage_xml_is_refused_or_read_but_never_crashes() {
     let xml = wrap(&small(true), "make -s P=a").into_bytes();
-    let record = testsieve_coverage::xml::read(&xml).unwrap();
-    assert_eq!(testsieve_coverage::xml::write(&record).as_bytes(), xml);
+    let record = testsieve_wrapper::xml::read(&xml).unwrap();
+    assert_eq!(testsieve_wrapper::xml::write(&record).as_bytes(), xml);
     let windows = format!("\u{feff}{}", String::from_utf8_lossy(&xml).replace('\n', "\r\n"));
-    assert_eq!(testsieve_coverage::xml::read(windows.as_bytes()).unwrap(), record);
+    assert_eq!(testsieve_wrapper::xml::read(windows.as_bytes()).unwrap(), record);
     let zeroed = String::from_utf8_lossy(&xml)
         .lines()
         .map(|line| match line.contains("<file ") {
@@ -108,14 +108,14 @@ fn a_damaged_coverage_xml_is_refused_or_read_but_never_crashes() {
         })
         .collect::<String>();
     for (damaged, cause) in [(zeroed.into_bytes(), "holds NUL"), (xml.repeat(2), "more elements")] {
-        assert!(testsieve_coverage::xml::read(&damaged).unwrap_err().cause.contains(cause));
+        assert!(testsieve_wrapper::xml::read(&damaged).unwrap_err().cause.contains(cause));
     }
     for seed in 0..300 {
         let (mut rng, mut damaged) = (fastrand::Rng::with_seed(seed), xml.clone());
-        assert!(testsieve_coverage::xml::read(&xml[..rng.usize(..xml.len() - 1)]).is_err());
+        assert!(testsieve_wrapper::xml::read(&xml[..rng.usize(..xml.len() - 1)]).is_err());
         damaged[rng.usize(..xml.len())] = rng.u8(..);
         assert!(
-            testsieve_coverage::xml::read(&damaged)
+            testsieve_wrapper::xml::read(&damaged)
                 .map_or(true, |record| record.checkout.plan.is_consistent())
         );
     }

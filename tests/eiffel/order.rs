@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use testsieve_api::{Backend, EventsRequest, HistoryQuery};
-use testsieve_eiffel::Intake;
+use testsieve_api::{Backend, HistoryQuery};
+use testsieve_eiffel::{EventsRequest, Intake};
 use testsieve_service::{Caller, Service, Store};
 use testsieve_test_support::postgres::new_database;
 

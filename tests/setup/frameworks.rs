@@ -1,6 +1,6 @@
 //! `init` on projects laid out as PlatformIO, Zephyr and ESP-IDF lay them out, and on many boards.
 
-use testsieve_core::config::Config;
+use testsieve_config::Config;
 use testsieve_test_support::Project;
 
 use crate::projects::{SUITE, make_project};
@@ -10,7 +10,7 @@ use crate::projects::{SUITE, make_project};
 fn proposed(project: &Project, options: &[&str]) -> Vec<String> {
     let text = project.testsieve(&[&["init", "--stdout"], options].concat()).ok().stdout;
     let products = Config::parse("", &text).unwrap().products;
-    let describe = |(name, product): (&String, &testsieve_core::config::Product)| {
+    let describe = |(name, product): (&String, &testsieve_config::Product)| {
         let mut artifacts = Vec::from_iter(product.artifacts.iter().map(|it| it.as_str()));
         artifacts.sort_unstable();
         let command = product.build.as_deref().unwrap_or_default();

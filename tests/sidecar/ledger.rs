@@ -51,7 +51,7 @@ impl Ledger {
     }
 
     fn build(&self) -> BuildRequest {
-        let record = testsieve_coverage::xml::read(self.firmware.record("gateway").as_bytes());
+        let record = testsieve_wrapper::xml::read(self.firmware.record("gateway").as_bytes());
         let request = BuildRequest::new(&record.unwrap());
         self.session.add_build(&request).unwrap();
         request

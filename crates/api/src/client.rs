@@ -50,14 +50,22 @@ impl Client {
         format!("{}{path}", self.base)
     }
 
-    fn post<Reply: DeserializeOwned>(&self, path: &str, request: &impl Serialize) -> Result<Reply> {
+    pub fn post<Reply: DeserializeOwned>(
+        &self,
+        path: &str,
+        request: &impl Serialize,
+    ) -> Result<Reply> {
         let body = serde_json::to_vec(request).map_err(anyhow::Error::from)?;
         self.send(
             self.http.post(self.url(path)).header("content-type", "application/json").body(body),
         )
     }
 
-    fn get<Reply: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<Reply> {
+    pub fn get<Reply: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &impl Serialize,
+    ) -> Result<Reply> {
         let query = serde_urlencoded::to_string(query).map_err(anyhow::Error::from)?;
         self.send(self.http.get(format!("{}?{query}", self.url(path))))
     }
@@ -212,17 +220,5 @@ impl Backend for Client {
 
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
         self.get("v1/report/comparison", query)
-    }
-
-    fn add_events(&self, request: &EventsRequest) -> Result<EventsReply> {
-        self.post("v1/eiffel/batches", request)
-    }
-
-    fn lineage(&self, query: &LineageQuery) -> Result<testsieve_eiffel::Trace> {
-        self.get("v1/eiffel/trace", query)
-    }
-
-    fn events_status(&self) -> Result<EventsStatus> {
-        self.get("v1/eiffel/status", &EventsStatusQuery {})
     }
 }

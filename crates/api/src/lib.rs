@@ -1,17 +1,15 @@
 //! What the command line and the service say to each other, in one process or over HTTP.
 
 mod client;
-mod events;
 mod messages;
 mod reports;
 
 pub use client::{Client, http_client};
-pub use events::*;
 pub use messages::*;
 pub use reports::*;
 use testsieve_core::Digest;
-use testsieve_core::comparison::Comparison;
 use testsieve_core::selection::Selection;
+use testsieve_history::comparison::Comparison;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -53,7 +51,4 @@ pub trait Backend {
     fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport>;
     fn test_report(&self, query: &TestQuery) -> Result<TestReport>;
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison>;
-    fn add_events(&self, request: &EventsRequest) -> Result<EventsReply>;
-    fn lineage(&self, query: &LineageQuery) -> Result<testsieve_eiffel::Trace>;
-    fn events_status(&self) -> Result<EventsStatus>;
 }

@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testsieve_core::build::{Build, Coverage};
-use testsieve_core::config::Budget;
 use testsieve_core::failures::LooseFailure;
 use testsieve_core::frame::Frame;
 use testsieve_core::history::{Batch, Slowdown, Status};
 use testsieve_core::observation::{Fact, LastUses};
 use testsieve_core::rule::facts::Surroundings;
 use testsieve_core::selection::Selection;
+use testsieve_core::strategy::Budget;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
 use testsieve_core::trace::Reach;
@@ -121,7 +121,7 @@ pub struct Provenance {
     pub selection: Option<String>,
     pub rig: String,
     /// Any login or token in it is dropped.
-    #[serde(with = "testsieve_core::credentials")]
+    #[serde(with = "testsieve_system::credentials")]
     #[schemars(with = "String")]
     pub job_url: String,
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Reason;
-use testsieve_core::costs::Cost;
 use testsieve_core::history::{Slowdown, Status};
-use testsieve_core::overview::{SetCounts, SetState};
 use testsieve_core::selection::Proof;
 use testsieve_core::suite::Outcome;
+use testsieve_history::costs::Cost;
+use testsieve_history::overview::{SetCounts, SetState};
 
 /// How many tests a search lists.
 pub const MOST_CANDIDATES: usize = 200;

@@ -1,18 +1,16 @@
 //! `affected`.
 
-mod exact;
-mod watch;
-
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
-use testsieve_core::{Why, affected};
-use testsieve_workspace::{Comparison, Workspace};
+use testsieve_core::Why;
+use testsieve_hook::{Comparison, Span, exact, watch};
+use testsieve_system::stderr;
+use testsieve_workspace::Workspace;
 
-use crate::Global;
-use crate::revisions::Span;
+use crate::global::Global;
 use crate::terminal::{self, Format};
 
 #[derive(Args)]
@@ -66,39 +64,42 @@ impl Affected {
         let head = || workspace.repo().and_then(|repo| repo.head()).ok().flatten();
         if span.to.or_else(head) == Some(span.from) {
             let rest = if span.to.is_some() { "nothing" } else { "only what is uncommitted" };
-            terminal::warn(format!(
+            stderr::warn(format!(
                 "with `{base}` the base is the head, {:.12}, so {rest} is compared; `--base HEAD~` takes in the last commit",
                 span.from.to_string()
             ));
         }
     }
 
-    fn answer(&self, workspace: &Workspace) -> Result<Vec<affected::Affected>> {
+    fn answer(&self, workspace: &Workspace) -> Result<Vec<testsieve_hook::Affected>> {
         // A shallow clone may lack the base. That is missing evidence, like an unreadable repository.
         let (base, tip) = match self.span(workspace) {
             Ok(span) => span.map_or((None, None), |span| (Some(span.from), span.to)),
-            Err(error) => return Ok(workspace.all_affected(&error)),
+            Err(error) => return Ok(testsieve_hook::all_affected(workspace, &error)),
         };
         ensure!(!self.staged || tip.is_none(), "--staged needs a single revision, not a range");
-        let mut products = workspace.affected(&match tip {
-            Some(tip) => Comparison::Commits(base, tip),
-            None if self.staged || self.exact => Comparison::Staged(base),
-            None => Comparison::WorkTree(base),
-        });
+        let mut products = testsieve_hook::affected(
+            &workspace,
+            &match tip {
+                Some(tip) => Comparison::Commits(base, tip),
+                None if self.staged || self.exact => Comparison::Staged(base),
+                None => Comparison::WorkTree(base),
+            },
+        );
         if self.exact {
             exact::narrow(workspace, base, tip, &mut products)?;
         }
         Ok(products)
     }
 
-    fn print(&self, products: &[affected::Affected]) -> Result<ExitCode> {
+    fn print(&self, products: &[testsieve_hook::Affected]) -> Result<ExitCode> {
         let lacking = products
             .iter()
             .flat_map(|product| &product.reasons)
             .find(|reason| reason.kind == Why::NoEvidence);
         lacking
             .iter()
-            .for_each(|reason| terminal::warn(format!("all products count as affected: {reason}")));
+            .for_each(|reason| stderr::warn(format!("all products count as affected: {reason}")));
         match self.format {
             Format::Text => terminal::print(testsieve_hook::summary(products)),
             Format::Json => terminal::print_json(&json!({ "products": products })),

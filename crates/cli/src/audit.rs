@@ -7,10 +7,12 @@ use clap::Args;
 use serde_json::json;
 use testsieve_api::{Error, RevokeRequest, SelectRequest};
 use testsieve_core::selection::Proof;
+use testsieve_core::text::count;
+use testsieve_system::stderr;
 
-use crate::Global;
-use crate::select::Terms;
-use crate::terminal::{self, Format, count, table};
+use crate::global::Global;
+use crate::terminal::{self, Format, table};
+use crate::terms::TermsOptions;
 
 #[derive(Args)]
 #[command(
@@ -21,7 +23,7 @@ pub struct Verify {
     #[arg(long, short)]
     product: String,
     #[command(flatten)]
-    terms: Terms,
+    terms: TermsOptions,
     /// Count only passes on byte-identical artifacts
     #[arg(long)]
     exact: bool,
@@ -38,7 +40,8 @@ impl Verify {
         };
         let selection = self
             .terms
-            .select(global, &global.workspace()?, request, |backend, request| {
+            .terms()
+            .select(&global.destination, &global.workspace()?, request, |backend, request| {
                 let answer = backend.verify(request)?;
                 let is_lenient = !answer.deferred.is_empty()
                     || answer
@@ -53,7 +56,7 @@ impl Verify {
         selection
             .fallback
             .iter()
-            .for_each(|cause| terminal::warn(format!("nothing can be verified: {cause}")));
+            .for_each(|cause| stderr::warn(format!("nothing can be verified: {cause}")));
         match self.format {
             Format::Json => terminal::print_json(
                 &json!({ "product": self.product, "verified": verified, "passed": selection.skip, "owed": selection.run }),
@@ -141,14 +144,15 @@ pub struct Revoke {
 
 impl Revoke {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let backend = global.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
+        let backend =
+            global.destination.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
         let reply = backend.revoke(&RevokeRequest {
             rig: self.rig.clone(),
             since: self.since,
             reason: self.reason,
         })?;
         if reply.outputs == 0 {
-            terminal::warn(format!(
+            stderr::warn(format!(
                 "no results of a rig named `{}` were recorded in that time; check its name",
                 self.rig
             ));

@@ -10,12 +10,14 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use jenkins::{Jenkins, Run};
 use testsieve_api::{Backend, Provenance, RecordRequest};
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
+use testsieve_core::text::count;
 use testsieve_core::time::{self, Period};
 use testsieve_sidecar::Archived;
+use testsieve_system::stderr::warn;
 
-use crate::Global;
-use crate::terminal::{self, count, warn};
+use crate::global::Global;
+use crate::terminal;
 
 #[derive(Args)]
 #[command(
@@ -50,7 +52,8 @@ impl Backfill {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         self.product.as_deref().map(check_name).transpose().map_err(|cause| anyhow!(cause))?;
         let jenkins = Jenkins::new(&self.jenkins)?;
-        let backend = global.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
+        let backend =
+            global.destination.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
         let mut runs = Vec::new();
         for job in &self.jobs {
             runs.extend(jenkins.runs_below(job)?);

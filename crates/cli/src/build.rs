@@ -6,16 +6,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use testsieve_api::{BuildRequest, Error};
+use testsieve_api::BuildRequest;
+use testsieve_config::MAIN_COMPONENT;
 use testsieve_core::build::Fingerprint;
-use testsieve_core::config::{self, MAIN_COMPONENT};
-use testsieve_coverage::{child, disk};
+use testsieve_system::stderr::warn;
+use testsieve_system::{child, disk};
 use testsieve_workspace::{
     Built, Target, Workspace, contained, forget_builds, locate, read_record,
 };
 
-use crate::terminal::{self, warn};
-use crate::{Global, coverage};
+use crate::global::Global;
+use crate::terminal;
 
 #[derive(Args)]
 struct Subject {
@@ -46,20 +47,7 @@ impl Subject {
             warn(format!("all tests of {} will run: {cause}", self.product));
         }
         let written = self.output.as_deref().map_or(Ok(()), |file| write_output(file, &built.xml));
-        let request = BuildRequest::new(&built.record);
-        match global
-            .connect_and_deliver(Some(workspace))
-            .and_then(|backend| backend.add_build(&request).map(|_| backend))
-        {
-            Ok(backend) => coverage::refresh_reach(workspace, &*backend, &request.build),
-            Err(Error::Unavailable(cause)) => {
-                match global.spool(Some(workspace)).keep_build(&request) {
-                    Ok(_) => warn(format!("{cause}; the build is kept and will be sent later")),
-                    Err(error) => warn(format!("{cause}; {error:#}")),
-                }
-            }
-            Err(error) => warn(format!("the build is not registered: {error}")),
-        }
+        global.destination.register(workspace, &built.record);
         written
     }
 }
@@ -125,7 +113,7 @@ impl Build {
             }
             Err(error) => {
                 if let Ok((_, root, repo)) = contained(locate)
-                    && (repo.is_ok() || root.join(config::FILE_NAME).exists())
+                    && (repo.is_ok() || root.join(testsieve_config::FILE_NAME).exists())
                 {
                     forget_builds(&root, repo.as_ref().ok(), target.product, None);
                 }
@@ -216,7 +204,7 @@ fn register(
     workspace: Option<&Workspace>,
     records: &[testsieve_core::build::BuildRecord],
 ) -> Result<ExitCode> {
-    let backend = global.connect_and_deliver(workspace)?;
+    let backend = global.destination.connect_and_deliver(workspace)?;
     let send = |record| {
         let reply = backend.add_build(&BuildRequest::new(record))?;
         Ok(format!(

@@ -1,46 +1,47 @@
 //! `coverage run` and `coverage import`: books the functions that each test executes.
 
-mod import;
-mod run;
-
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
-use testsieve_api::{Backend, TraceRequest};
-use testsieve_core::anatomy::Anatomy;
-use testsieve_core::build::{Build, Seen};
-use testsieve_core::config::FunctionCoverage;
-use testsieve_core::execution::Function;
-use testsieve_core::frame::Frame;
-use testsieve_core::suite::Inventory;
-use testsieve_core::trace::{Atlas, ByTest, traces_of};
-use testsieve_core::{Documents, build};
-use testsieve_coverage::disk;
-use testsieve_trace::Tools;
-use testsieve_workspace::{Evidence, Workspace, read_record};
+use testsieve_core::text::count;
+use testsieve_runner::function_coverage::{self, Measured};
 
-use crate::Global;
-use crate::select::Terms;
-use crate::terminal::{self, count, warn};
+use crate::global::Global;
+use crate::terminal;
+use crate::terms::TermsOptions;
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  testsieve coverage run --product gateway")]
 pub enum Coverage {
     /// Run the tests that lack current coverage on the instrumented build, and book it
-    Run(run::Run),
+    Run(Run),
     /// Book lcov, Cobertura or gcov JSON reports that other tools made
-    Import(import::Import),
+    Import(Import),
 }
 
 impl Coverage {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        match self {
-            Self::Run(command) => command.run(global),
-            Self::Import(command) => command.run(global),
-        }
+        let (workspace, destination) = (global.workspace()?, &global.destination);
+        let (product, measured) = match self {
+            Self::Run(Run { target, all, output_dir, arguments }) => {
+                let run =
+                    function_coverage::Run { target: target.into(), all, output_dir, arguments };
+                (run.target.product.clone(), run.run(destination, workspace)?)
+            }
+            Self::Import(Import { target, tests, reports }) => {
+                let import = function_coverage::Import { target: target.into(), tests, reports };
+                (import.target.product.clone(), Some(import.run(destination, &workspace)?))
+            }
+        };
+        let Some(Measured { tests, is_complete }) = measured else {
+            return terminal::print_lines([format!("{product}: all coverage is current")]);
+        };
+        let tests = count(tests, "test");
+        terminal::print_lines([format!("{product}: booked the coverage of {tests}")])?;
+        Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
@@ -50,138 +51,48 @@ struct Target {
     #[arg(long, short)]
     product: String,
     #[command(flatten)]
-    terms: Terms,
+    terms: TermsOptions,
     /// The rig that ran the tests, so that its coverage can be revoked
     #[arg(long, env = "TESTSIEVE_RIG", hide_env_values = true)]
     rig: Option<String>,
 }
 
-/// The shipped build that coverage is booked for.
-struct Traceable<'a> {
-    target: &'a Target,
-    workspace: &'a Workspace,
-    settings: &'a FunctionCoverage,
-    evidence: Evidence,
-    inventory: Inventory,
-    backend: Box<dyn Backend>,
-}
-
-impl Target {
-    fn settings<'a>(&self, workspace: &'a Workspace) -> Result<&'a FunctionCoverage> {
-        let name = &self.product;
-        workspace.product(name)?.coverage.as_ref().with_context(|| {
-            format!("add a table [products.{name}.coverage], and build {name} again")
-        })
-    }
-
-    fn open<'a>(&'a self, global: &Global, workspace: &'a Workspace) -> Result<Traceable<'a>> {
-        let (name, settings) = (&self.product, self.settings(workspace)?);
-        let survey = workspace.survey()?;
-        workspace.check_sets(name, &survey.inventory, &self.terms.sets)?;
-        let records = self.terms.builds.iter().map(|file| read_record(file));
-        let evidence = survey.frame(name, records.collect::<Result<_>>()?, &self.terms.facts())?;
-        evidence.frame.key(&evidence.plan.components).map_err(|unknown| anyhow!("{unknown}"))?;
-        ensure!(
-            evidence.frame.has_anatomy(),
-            "the image of {name} is not known by function; `testsieve build` says why"
-        );
-        let backend = global.connect_and_deliver(Some(workspace))?;
-        let inventory = survey.inventory;
-        Ok(Traceable { target: self, workspace, settings, evidence, inventory, backend })
+impl From<Target> for function_coverage::Target {
+    fn from(Target { product, terms, rig }: Target) -> Self {
+        Self { product, terms: terms.terms(), rig }
     }
 }
 
-impl Traceable<'_> {
-    fn question(&self) -> TraceRequest {
-        TraceRequest {
-            trust: self.target.terms.trust.clone(),
-            ..TraceRequest::question(self.evidence.frame.clone(), self.evidence.documents.clone())
-        }
-    }
-
-    fn read_with<T>(
-        &self,
-        read: impl FnOnce(&Tools) -> Result<T, testsieve_trace::Error>,
-    ) -> Result<T> {
-        let root = &self.workspace.root;
-        let programs = self.settings.programs.iter().flat_map(|glob| disk::expand(root, glob));
-        let programs: Vec<PathBuf> = programs.map(|file| root.join(file)).collect();
-        let path_map = &self.workspace.product(&self.target.product)?.path_map;
-        Ok(read(&Tools {
-            root,
-            path_map,
-            gcov: self.settings.gcov.as_deref(),
-            programs: &programs,
-        })?)
-    }
-
-    /// Coverage of older code would be taken for coverage of this build.
-    fn check_is_newer(
-        &self,
-        made: &Path,
-        matters: fn(Seen) -> bool,
-        than_also: &[&str],
-    ) -> Result<()> {
-        let modified = |file: &Path| file.metadata().and_then(|file| file.modified());
-        let made_at = modified(made).with_context(|| format!("cannot read {}", made.display()))?;
-        let is_later = |file: &&str| {
-            modified(&self.workspace.root.join(file)).is_ok_and(|time: SystemTime| time > made_at)
-        };
-        for own in &self.evidence.frame.builds {
-            let coverage: build::Coverage = self.evidence.documents.read(own.coverage)?;
-            let sources =
-                coverage.iter().filter(|file| file.role.tracked && matters(file.role.seen));
-            let mut files = sources.map(|file| file.path.as_str()).chain(than_also.iter().copied());
-            if let Some(file) = files.find(is_later) {
-                return Err(anyhow!("{file} changed after {} was made", made.display()));
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns whether every test that was reported on now has coverage.
-    fn book(&self, functions: &[Function], by_test: &ByTest, took: Duration) -> Result<bool> {
-        let Evidence { frame, documents, plan, .. } = &self.evidence;
-        let digests = frame.sorted_builds().into_iter().filter_map(|build| build.anatomy);
-        let anatomies: Vec<Anatomy> =
-            digests.map(|digest| documents.read(digest)).collect::<Result<_, _>>()?;
-        let atlas = Atlas::new(&anatomies.iter().collect::<Vec<_>>(), functions);
-        let units = plan.units();
-        let (traces, untraced) = traces_of(plan, &units, by_test, &atlas);
-        for (cause, tests) in &untraced {
-            warn(format!(
-                "no coverage for {}, such as {}: {cause}",
-                count(tests.len(), "test"),
-                tests[0]
-            ));
-        }
-        if !traces.units.is_empty() {
-            let mut request = self.question();
-            request.footprints = Some(request.documents.add(&traces));
-            request.rig = self.target.rig.clone().unwrap_or_default();
-            request.took = took.as_micros() as i64;
-            let reply = self.backend.trace(&request)?;
-            if let [build] = frame.builds.as_slice() {
-                let saved = self.workspace.save_hook_reach(&build.facts, reply.reach);
-                saved.unwrap_or_else(|error| warn(format!("{error:#}")));
-            }
-        }
-        let traced = units.iter().filter(|unit| traces.of(unit.key).is_some());
-        let tests = traced.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
-        let tests = tests.collect::<std::collections::BTreeSet<_>>().len();
-        let product = &self.target.product;
-        terminal::print_lines([format!(
-            "{product}: booked the coverage of {}",
-            count(tests, "test")
-        )])?;
-        Ok(untraced.is_empty())
-    }
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  testsieve build --product gateway\n  testsieve coverage run --product gateway"
+)]
+pub struct Run {
+    #[command(flatten)]
+    target: Target,
+    /// Also run the tests whose coverage is current
+    #[arg(long)]
+    all: bool,
+    /// Keep Robot's output, log and report, and the raw coverage, in this folder
+    #[arg(long, short = 'd', value_name = "FOLDER")]
+    output_dir: Option<PathBuf>,
+    /// Further options for `robot`
+    #[arg(last = true, value_name = "ROBOT_ARGS")]
+    arguments: Vec<OsString>,
 }
 
-/// Tells the hook which sets run which sources of this build. Without that it lists every set.
-pub fn refresh_reach(workspace: &Workspace, backend: &dyn Backend, build: &Build) {
-    let question = || TraceRequest::question(Frame::of_build(build.clone()), Documents::default());
-    if let Some(Ok(reply)) = build.anatomy.map(|_| backend.trace(&question())) {
-        let _ = workspace.save_hook_reach(&build.facts, reply.reach);
-    }
+#[derive(Args)]
+#[command(after_help = "Examples:
+  testsieve coverage import --product gateway per-test.info
+  testsieve coverage import --product gateway --set radio cobertura.xml")]
+pub struct Import {
+    #[command(flatten)]
+    target: Target,
+    /// The test, suite or suite file that the reports cover; may be repeated [default: each --set,
+    /// or else the test names in the lcov file]
+    #[arg(long = "test", visible_alias = "suite", value_name = "NAME")]
+    tests: Vec<String>,
+    /// Reports of passing runs on this build's sources, or folders of them
+    #[arg(value_name = "FILE", required = true)]
+    reports: Vec<PathBuf>,
 }

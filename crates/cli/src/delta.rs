@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use testsieve_coverage::xml;
+use testsieve_hook::Span;
+use testsieve_wrapper::xml;
 
-use crate::revisions::Span;
 use crate::terminal;
 
 #[derive(Clone, Copy, ValueEnum)]

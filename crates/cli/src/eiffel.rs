@@ -15,11 +15,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+pub use options::ServeOptions;
 use options::{BrokerOptions, IntakeOptions, QueueOptions};
-pub use options::{ServeOptions, local_domain};
-use testsieve_api::Backend;
+use testsieve_eiffel::EventLog;
 
-use crate::Global;
+use crate::global::Global;
 
 #[derive(Subcommand)]
 pub enum Eiffel {
@@ -61,6 +61,6 @@ impl Eiffel {
 }
 
 /// Events need no configuration.
-fn connect(global: &Global) -> Result<Box<dyn Backend>> {
-    Ok(global.connect(global.workspace_if_any()?.as_ref())?)
+fn connect(global: &Global) -> Result<Box<dyn EventLog>> {
+    Ok(global.destination.connect_for_events(global.workspace_if_any()?.as_ref())?)
 }

@@ -7,14 +7,16 @@ use clap::Args;
 use serde_json::json;
 use testsieve_api::SelectRequest;
 use testsieve_core::selection::Selection;
+use testsieve_core::text::count;
 use testsieve_core::{Reason, path};
-use testsieve_coverage::disk;
-use testsieve_workspace::{Comparison, Workspace};
+use testsieve_hook::Comparison;
+use testsieve_system::disk;
+use testsieve_workspace::Workspace;
 
-use crate::Global;
 use crate::audit::describe_proof;
-use crate::select::{Ordering, Terms};
-use crate::terminal::{self, Format, count};
+use crate::global::Global;
+use crate::terminal::{self, Format};
+use crate::terms::{Ordering, TermsOptions};
 
 #[derive(Args)]
 #[command(
@@ -27,7 +29,7 @@ pub struct Explain {
     #[arg(long, short)]
     product: Option<String>,
     #[command(flatten)]
-    terms: Terms,
+    terms: TermsOptions,
     #[command(flatten)]
     ordering: Ordering,
     #[arg(long, default_value = "text")]
@@ -58,7 +60,10 @@ impl Explain {
             let request = SelectRequest { preview: true, ..self.ordering.request(name) };
             let mut selection = self
                 .terms
-                .select(global, &workspace, request, |backend, request| backend.select(request))?
+                .terms()
+                .select(&global.destination, &workspace, request, |backend, request| {
+                    backend.select(request)
+                })?
                 .selection;
             selection.run.retain(|run| test.is_none_or(|test| is_named(&run.test, test)));
             selection.deferred.retain(|run| test.is_none_or(|test| is_named(&run.test, test)));
@@ -87,7 +92,8 @@ impl Explain {
             .zip(full.file_name())
             .map_or(full.clone(), |(folder, name)| folder.join(name));
         let file = path::tidy(&disk::name_of(&workspace.root, &real));
-        let mut products = workspace.affected(&Comparison::Files(vec![file.clone()]));
+        let mut products =
+            testsieve_hook::affected(workspace, &Comparison::Files(vec![file.clone()]));
         products.retain(|product| self.product.as_ref().is_none_or(|name| *name == product.name));
         if self.format == Format::Json {
             return terminal::print_json(&json!({ "file": file, "products": products }));

@@ -1,22 +1,12 @@
-//! `fetch`, and the hook's refresh in the background.
+//! `fetch`.
 
-use std::process::{Command, ExitCode, Stdio};
-use std::time::Duration;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use testsieve_api::{CoverageRequest, UsesQuery};
-use testsieve_coverage::sealed;
-use testsieve_workspace::{Workspace, shared_state_folder};
 
-use crate::Global;
-use crate::terminal::{self, count};
-
-/// How far back to look for a commit that the sidecar has a build of.
-const MOST_COMMITS: usize = 300;
-const REFRESH_EVERY: Duration = Duration::from_secs(600);
-/// Holds the address of the last fetch, and has the time of the last attempt.
-const LAST_FETCH: &str = "last-fetch";
+use crate::global::Global;
+use crate::terminal;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  testsieve fetch --server http://sidecar:7878")]
@@ -25,96 +15,6 @@ pub struct Fetch {}
 impl Fetch {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let workspace = global.workspace()?;
-        let server =
-            global.server().context("name the sidecar with --server or TESTSIEVE_SERVER")?;
-        let (repo, backend) = (workspace.repo()?, global.connect(Some(&workspace))?);
-        let commits: Vec<String> = repo
-            .head()?
-            .into_iter()
-            .flat_map(|head| repo.first_parents(head))
-            .take(MOST_COMMITS)
-            .map(|commit| commit.to_string())
-            .collect();
-        let age = |commit: &Option<String>| {
-            commits.iter().position(|known| Some(known) == commit.as_ref())
-        };
-        let mut lines = Vec::new();
-        for product in workspace.config.products.keys() {
-            let reply = backend.coverage(&CoverageRequest {
-                product: product.clone(),
-                commits: commits.clone(),
-            })?;
-            let query = UsesQuery { product: product.clone(), last: true, ..UsesQuery::default() };
-            let last = backend.uses(&query)?.last;
-            if !last.suites.is_empty() {
-                workspace.save_last_uses(product, &last)?;
-            }
-            if reply.builds.is_empty() {
-                lines.push(format!(
-                    "{product}: the sidecar has no build of this commit or its ancestors"
-                ));
-            }
-            for (build, coverage, recipe) in reply.builds {
-                let facts = &build.facts;
-                let behind = age(&facts.commit);
-                ensure!(
-                    behind.is_some() && facts.product == *product,
-                    "the sidecar sent a build that was not asked for"
-                );
-                let known = workspace.hook_coverage_header(facts);
-                let is_known = known.as_ref().is_some_and(|known| known.built_at == facts.built_at);
-                let is_up_to_date = known.is_some_and(|known| {
-                    age(&known.commit)
-                        .is_some_and(|own| (Some(own), facts.sight) <= (behind, known.sight))
-                });
-                if is_known || !is_up_to_date {
-                    crate::coverage::refresh_reach(&workspace, &*backend, &build);
-                }
-                if is_up_to_date {
-                    lines.push(format!("{product}: up to date"));
-                    continue;
-                }
-                workspace.save_hook_coverage(facts, Vec::new(), &coverage, &recipe)?;
-                lines.push(format!(
-                    "{product}: {}, {} old",
-                    count(coverage.len(), "file"),
-                    count(behind.unwrap_or(0), "commit")
-                ));
-            }
-        }
-        let file = shared_state_folder(repo).join(LAST_FETCH);
-        sealed::write(&file, &server)
-            .with_context(|| format!("cannot write {}", file.display()))?;
-        terminal::print_lines(lines)
+        terminal::print_lines(testsieve_hook::fetch(&global.destination, &workspace)?)
     }
-}
-
-/// Starts `fetch` and does not wait for it. The next hook has the benefit.
-pub fn refresh_in_background(global: &Global, workspace: &Workspace) {
-    let start = || -> Option<()> {
-        let file = shared_state_folder(workspace.repo().ok()?).join(LAST_FETCH);
-        let server = global.server().map(str::to_owned).or_else(|| sealed::read(&file).ok())?;
-        let last = file.metadata().and_then(|file| file.modified()).ok();
-        last.and_then(|last| last.elapsed().ok())
-            .is_none_or(|age| age > REFRESH_EVERY)
-            .then_some(())?;
-        sealed::write(&file, &server).ok()?;
-        let mut fetch = Command::new(std::env::current_exe().ok()?);
-        fetch
-            .arg("fetch")
-            .arg("--config")
-            .arg(&workspace.config_file)
-            .env("TESTSIEVE_SERVER", server)
-            .env_remove("GIT_INDEX_FILE");
-        detach(&mut fetch);
-        Some(())
-    };
-    start();
-}
-
-/// Starts a command that nobody waits for, and that no Ctrl-C reaches.
-pub fn detach(command: &mut Command) {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }

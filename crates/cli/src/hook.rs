@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
-use testsieve_core::affected::Affected;
-use testsieve_workspace::{Comparison, Workspace, contained};
+use testsieve_hook::{Affected, Comparison};
+use testsieve_system::stderr::warn;
+use testsieve_workspace::{Workspace, contained};
 
-use crate::terminal::{self, warn};
-use crate::{Global, fetch};
+use crate::global::Global;
+use crate::terminal;
 
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  testsieve hook install")]
@@ -59,20 +60,22 @@ fn blocks(global: &Global, hook: Name) -> Result<bool> {
     // A hook in a shared `core.hooksPath` also runs where testsieve is not used.
     let Some(workspace) = global.workspace_if_any()? else { return Ok(false) };
     let answers: Vec<(String, Vec<Affected>)> = match hook {
-        Name::PreCommit => vec![(String::new(), workspace.affected(&Comparison::Staged(None)))],
+        Name::PreCommit => {
+            vec![(String::new(), testsieve_hook::affected(&workspace, &Comparison::Staged(None)))]
+        }
         Name::PrePush => match pushed(&workspace) {
             Ok(pushed) => pushed
                 .into_iter()
-                .map(|(name, comparison)| (name, workspace.affected(&comparison)))
+                .map(|(name, comparison)| (name, testsieve_hook::affected(&workspace, &comparison)))
                 .collect(),
-            Err(error) => vec![(String::new(), workspace.all_affected(&error))],
+            Err(error) => vec![(String::new(), testsieve_hook::all_affected(&workspace, &error))],
         },
     };
     for (name, products) in &answers {
         let heading = if answers.len() > 1 { format!("{name}\n") } else { String::new() };
         let _ = write!(std::io::stderr(), "{heading}{}", testsieve_hook::summary(products));
     }
-    fetch::refresh_in_background(global, &workspace);
+    testsieve_hook::refresh_in_background(&global.destination, &workspace);
     let blocked = answers
         .iter()
         .any(|(_, products)| testsieve_hook::blocks(workspace.config.hook.block, products));

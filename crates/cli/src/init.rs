@@ -1,26 +1,20 @@
 //! `init`.
 
-pub mod outputs;
-
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use testsieve_core::config::{self, Config};
-use testsieve_core::path;
-use testsieve_core::setup::draft::Draft;
-use testsieve_core::setup::products::{Findings, MOST_UNBUILT};
-use testsieve_coverage::disk;
-use testsieve_git::{Repo, WorkTree};
-use testsieve_workspace::Modules;
+use testsieve_config::Config;
+use testsieve_core::text::count;
+use testsieve_setup::draft::Draft;
+use testsieve_setup::products::MOST_UNBUILT;
+use testsieve_system::disk;
 
-use crate::Global;
-use crate::terminal::{self, count};
+use crate::global::Global;
+use crate::terminal;
 
 /// Enough commits to show savings, and few enough to build in a break.
 const FIRST_REPLAY: usize = 20;
-const DOWNLOADS: &[&str] = &["managed_components", ".pio/libdeps"];
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  testsieve init\n  testsieve init --product gateway sensor")]
@@ -39,17 +33,17 @@ pub struct Init {
 impl Init {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         for name in &self.products {
-            config::check_name(name).map_err(|cause| anyhow!(cause))?;
+            testsieve_config::check_name(name).map_err(|cause| anyhow!(cause))?;
         }
         let (_, root, repo) = testsieve_workspace::locate()?;
         let repo = repo.map_err(|cause| anyhow!("{cause}; run this inside your repository"))?;
-        let file = global.config.clone().unwrap_or_else(|| root.join(config::FILE_NAME));
+        let file = global.config.clone().unwrap_or_else(|| root.join(testsieve_config::FILE_NAME));
         let name = disk::name_of(&root, &file);
         ensure!(
             self.force || self.stdout || file.symlink_metadata().is_err(),
             "{name} is there already; --stdout shows a new one, and --force replaces it"
         );
-        let draft = draft(&repo, &self.products)?;
+        let draft = testsieve_setup::init::draft(&repo, &self.products)?;
         let text = draft.to_toml();
         Config::parse(&name, &text).context("the proposal would not load, which is a bug")?;
         if self.stdout {
@@ -59,44 +53,6 @@ impl Init {
         let history = repo.head().ok().flatten().into_iter().flat_map(|it| repo.first_parents(it));
         terminal::print_lines(next_steps(&name, &draft, history.skip(1).take(FIRST_REPLAY).count()))
     }
-}
-
-fn draft(repo: &Repo, asked: &[String]) -> Result<Draft> {
-    let root = repo.root();
-    let snapshot = WorkTree::open(repo)?.snapshot(repo)?;
-    let mut unignored = repo.untracked()?;
-    unignored.sort();
-    let mut untracked = disk::walk(root, "", &|_| true).files;
-    let modules = Modules::around(repo, &[])?;
-    untracked.retain(|file| {
-        snapshot.find(file).is_none() && !is_of_other_tool(root, file) && !modules.hold(file)
-    });
-    let caches = untracked.iter().filter(|file| path::file_name(file) == "CMakeCache.txt");
-    let mut cmake_folders: Vec<String> = caches.map(|file| path::parent(file).into()).collect();
-    cmake_folders.sort();
-
-    let own = snapshot.files.iter().filter(|file| !file.in_submodule);
-    let mut files: Vec<String> = own.map(|file| file.path.clone()).chain(unignored).collect();
-    files.sort();
-    let found = Findings {
-        name: &root.file_name().unwrap_or_default().to_string_lossy(),
-        files: &files,
-        outputs: &outputs::among(root, untracked.iter()),
-        cmake_folders: &cmake_folders,
-        read: &|file| outputs::read(root, file),
-    };
-    Ok(Draft::new(&found, asked))
-}
-
-/// Editors' folders, Python environments and downloaded libraries hold programs too.
-fn is_of_other_tool(root: &Path, file: &str) -> bool {
-    let Some((top, _)) = file.split_once('/') else { return false };
-    let is_hidden = top.starts_with('.') && !top.contains("build") && !top.contains("out");
-    let mut folders = path::ancestors(file);
-    let is_download = folders.any(|it| DOWNLOADS.iter().any(|end| path::ends_with(it, end)));
-    is_download
-        || (is_hidden && !file.starts_with(".pio/build/"))
-        || root.join(top).join("pyvenv.cfg").exists()
 }
 
 fn next_steps(file: &str, draft: &Draft, past_commits: usize) -> Vec<String> {

@@ -1,17 +1,13 @@
 //! `junit`: results and skips in one report.
 
-mod cases;
-mod xml;
-
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use testsieve_core::run::TestOutcome;
 use testsieve_core::selection::Selection;
 
-use crate::{record, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 #[command(
@@ -36,19 +32,11 @@ impl Junit {
         if self.skips_only {
             selection.run.clear();
         }
-        let outputs = self.outputs.iter().map(|file| Ok(record::read(file)?.content));
+        let outputs =
+            self.outputs.iter().map(|file| Ok(testsieve_client::output::read(file)?.content));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
-        terminal::print(xml::write(&cases::list(&selection, &outputs))?)
+        terminal::print(testsieve_runner::junit::of_outputs(&selection, &outputs)?)
     }
-}
-
-/// One case for each test, with its last word.
-pub fn of_run(selection: &Selection, tests: &[TestOutcome]) -> Result<Vec<u8>> {
-    let mut suites = cases::list(&Selection { run: Vec::new(), ..selection.clone() }, &[]);
-    tests.iter().for_each(|test| {
-        suites.entry(test.suite.clone()).or_default().push(cases::of_outcome(test))
-    });
-    Ok(xml::write(&suites)?)
 }
 
 fn read_selection(file: &Path) -> Result<Selection> {

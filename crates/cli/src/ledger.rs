@@ -7,8 +7,8 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use testsieve_core::time::Period;
 use testsieve_service::{Passes, Service, Store};
+use testsieve_system::stderr;
 
-use crate::backend;
 use crate::terminal::{self, Format};
 
 #[derive(Args)]
@@ -26,10 +26,9 @@ pub struct Database {
 
 impl Database {
     fn url(&self) -> String {
-        self.database
-            .clone()
-            .filter(|url| !url.is_empty())
-            .unwrap_or_else(|| backend::ledger_in(&backend::state_folder(None).unwrap_or_default()))
+        self.database.clone().filter(|url| !url.is_empty()).unwrap_or_else(|| {
+            testsieve_client::ledger_in(&testsieve_client::state_folder(None).unwrap_or_default())
+        })
     }
 
     pub fn open(&self) -> Result<Service> {
@@ -156,7 +155,7 @@ impl Ledger {
             LedgerAction::Restore { from, keep_passes: true } => copy(&from, &url, Passes::Keep),
             LedgerAction::Restore { from, keep_passes: false } => {
                 let code = copy(&from, &url, Passes::Drop)?;
-                terminal::warn(
+                stderr::warn(
                     "every test will run once, since the backup may lack later failures; for a move, pass --keep-passes",
                 );
                 Ok(code)

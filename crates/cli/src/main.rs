@@ -2,7 +2,6 @@
 
 mod affected;
 mod audit;
-mod backend;
 mod backfill;
 mod build;
 mod coverage;
@@ -11,35 +10,30 @@ mod doctor;
 mod eiffel;
 mod explain;
 mod fetch;
+mod global;
 mod history;
 mod hook;
 mod init;
 mod junit;
-mod last_uses;
 mod ledger;
 mod manual;
 mod record;
 mod replay;
 mod report;
-mod revisions;
 mod run;
 mod select;
 mod serve;
 mod snapshots;
-mod spool;
-mod suite_formats;
 mod terminal;
+mod terms;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use testsieve_core::time::Period;
-use testsieve_workspace::Workspace;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use testsieve_system::stderr;
 
-/// Wrong usage, configuration or input.
-const MISTAKE: u8 = 2;
+use crate::global::{Global, GlobalOptions};
+use crate::terminal::MISTAKE;
 
 const AFTER_HELP: &str = "\
 Example:
@@ -65,48 +59,9 @@ Only help and usage errors are coloured, on a terminal, and not if NO_COLOR is s
 #[command(name = "testsieve", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(flatten)]
-    global: Global,
+    global: GlobalOptions,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-struct Global {
-    /// The configuration [default: testsieve.toml at the repository root]
-    #[arg(
-        long,
-        global = true,
-        env = "TESTSIEVE_CONFIG",
-        value_name = "FILE",
-        hide_env_values = true
-    )]
-    config: Option<PathBuf>,
-    /// The sidecar; its token is read from TESTSIEVE_TOKEN [default: a ledger in the git directory]
-    #[arg(
-        long,
-        global = true,
-        env = "TESTSIEVE_SERVER",
-        value_name = "URL",
-        hide_env_values = true
-    )]
-    server: Option<String>,
-    /// How long to wait for each answer from the sidecar
-    #[arg(
-        long,
-        global = true,
-        env = "TESTSIEVE_TIMEOUT",
-        value_name = "PERIOD",
-        default_value = "10s",
-        hide_env_values = true
-    )]
-    timeout: Period,
-}
-
-impl Global {
-    fn workspace(&self) -> Result<Workspace> {
-        Workspace::open(self.config.as_deref())
-    }
 }
 
 #[derive(Subcommand)]
@@ -217,11 +172,12 @@ fn main() -> ExitCode {
     let matches = without_empty_variables(Cli::command()).get_matches();
     let Cli { global, command } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let global = Global::from(global);
     // A build's command has to inherit the signal as it was, so `build` does this later.
     if !matches!(command, Command::Build(_)) {
-        testsieve_coverage::child::survive_file_size_limit();
+        testsieve_system::child::survive_file_size_limit();
     }
-    let spinner = command.works_in_silence().then(terminal::Spinner::start);
+    let spinner = command.works_in_silence().then(stderr::Spinner::start);
     let outcome = match command {
         Command::Init(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
@@ -246,7 +202,7 @@ fn main() -> ExitCode {
         Command::History(command) => command.run(&global),
         Command::Eiffel(command) => command.run(&global),
         Command::Snapshots(command) => command.run(&global),
-        Command::Schema => terminal::print_json(&testsieve_core::config::Config::json_schema()),
+        Command::Schema => terminal::print_json(&testsieve_config::Config::json_schema()),
         Command::Serve(command) => command.run(),
         Command::Backfill(command) => command.run(&global),
         Command::Token(command) => command.run(),
@@ -256,7 +212,7 @@ fn main() -> ExitCode {
     };
     drop(spinner);
     outcome.unwrap_or_else(|error| {
-        terminal::warn(format!("{error:#}"));
+        stderr::warn(format!("{error:#}"));
         ExitCode::from(MISTAKE)
     })
 }

@@ -1,32 +1,19 @@
-//! `replay`: builds past commits in a scratch checkout, and counts what each rule would have run.
+//! `replay`.
 
-mod builds;
-mod journal;
-mod stamps;
-mod stand_in;
-mod step;
-mod totals;
-
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::path::Path;
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
-use testsieve_core::config::Unclaimed;
-use testsieve_core::setup::test_uses::TestUses;
-use testsieve_core::{Change, Fields};
-use testsieve_git::{ObjectId, Repo};
-use testsieve_workspace::{Modules, Scratch, shared_state_folder};
+use testsieve_core::text::count;
+use testsieve_replay::{Row, Totals};
+use testsieve_setup::texts;
 
-use crate::Global;
-use crate::last_uses::Observations;
-use crate::terminal::{self, Format};
-use builds::Builds;
-use journal::Journal;
-use step::Replayer;
+use crate::global::Global;
+use crate::terminal::{self, Format, table};
+
+const MOST_UNCLAIMED: usize = 10;
+const MOST_STAMPS: usize = 5;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  testsieve replay HEAD~100..HEAD")]
@@ -54,143 +41,122 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let mut workspace = global.workspace()?;
-        for product in &self.products {
-            ensure!(
-                workspace.product(product)?.build.is_some(),
-                "{product} has no `build` command in the configuration"
-            );
-        }
-        workspace.config.products.retain(|name, product| {
-            product.build.is_some() && (self.products.is_empty() || self.products.contains(name))
-        });
-        ensure!(
-            !workspace.config.products.is_empty(),
-            "no product has a `build` command in the configuration"
-        );
-        let repo = workspace.repo()?;
-        let commits = self.commits(repo)?;
-
-        let (observations, survey) = (Observations::open(global, &workspace), workspace.survey()?);
-        let products = workspace.config.products.keys();
-        let last: BTreeMap<_, _> =
-            products.map(|it| (it, observations.last(&workspace, it))).collect();
-        let tests = last.iter().map(|(&name, last)| {
-            let product = &workspace.config.products[name];
-            (name.clone(), TestUses::new(&workspace.config, product, &survey.inventory, last))
-        });
-        let tests: BTreeMap<String, TestUses> = tests.collect();
-
-        let modules = Modules::of(&workspace)?;
-        warn_of_manifest_changes(repo, &modules, &commits)?;
-        let options = (self.incremental, self.quick, modules.revisions());
-        let builds_key = builds::key(&workspace.config, options);
-        let folder = shared_state_folder(repo)
-            .join("replay")
-            .join(format!("{:.12}", builds_key.to_string()));
-        let _lock = take(&folder, self.restart)?;
-        let mut key = Fields::default();
-        key.text(workspace.config_text()).text(commits[0].as_bytes()).text(self.paths.join("\0"));
-        key.text(format!("{tests:?}"));
-        let counting = folder.join(format!("{:.12}", key.finish().to_string()));
-        let mut journal = Journal::open(&counting, &commits)?;
-        if journal.commits_done() < commits.len() {
-            let scratch = Scratch::open(&workspace, &folder.join("checkout"))?;
-            let builds = Builds::open(&scratch, &folder, self.incremental)?;
-            last.iter()
-                .try_for_each(|(name, uses)| scratch.workspace.save_last_uses(name, uses))?;
-            let replayer = Replayer {
-                scratch: &scratch,
-                builds,
-                ledgers: [
-                    builds::ledger_in(&counting)?,
-                    builds::ledger_in(&counting.join("other-setting"))?,
-                ],
-                tests: &tests,
-                quick: self.quick,
-            };
-            let progress =
-                ProgressBar::new(commits.len() as u64).with_position(journal.commits_done() as u64);
-            progress.set_style(ProgressStyle::with_template(
-                "{bar:30} {pos}/{len} commits, {eta} left  {msg}",
-            )?);
-            progress.reset_eta();
-            for (index, commit) in commits.iter().enumerate().skip(journal.commits_done()) {
-                replayer.step(
-                    &mut journal,
-                    index.checked_sub(1).map(|previous| commits[previous]),
-                    *commit,
-                    &progress,
-                )?;
-                progress.inc(1);
-            }
-            progress.finish_and_clear();
-        }
-        let observes = workspace.config.unclaimed == Unclaimed::Observe;
-        let rows = journal.rows(commits.len());
-        let totals = totals::Totals::of(rows, commits.len() - 1, observes, &tests);
-        match self.format {
+        let Self { range, products, paths, incremental, quick, restart, format } = self;
+        let replay =
+            testsieve_replay::Replay { range, products, paths, incremental, quick, restart };
+        let totals = replay.run(&global.destination, global.workspace()?)?;
+        match format {
             Format::Json => terminal::print_json(&totals),
-            Format::Text => terminal::print_lines(totals.describe(&folder)),
+            Format::Text => terminal::print_lines(describe(&totals)),
         }
-    }
-
-    /// Oldest first, starting with the base.
-    fn commits(&self, repo: &Repo) -> Result<Vec<ObjectId>> {
-        let (base, tip) = self.range.split_once("..").unwrap_or((&self.range, ""));
-        // A young or shallow repository may have fewer commits than `HEAD~20` goes back.
-        let oldest = || {
-            let (from, _) =
-                base.rsplit_once('~').filter(|(_, steps)| steps.parse::<u32>().is_ok())?;
-            let oldest = repo.first_parents(repo.commit(from).ok()?).last()?;
-            terminal::warn(format!("there is no `{base}`; starting at the oldest commit"));
-            Some(oldest)
-        };
-        let base = repo.commit(base).or_else(|error| oldest().ok_or(error))?;
-        let tip = repo.commit(if tip.is_empty() { "HEAD" } else { tip })?;
-        let length =
-            repo.first_parents(tip).position(|commit| commit == base).with_context(|| {
-                format!("the start of {} is no first parent of its end", self.range)
-            })?;
-        let all: Vec<ObjectId> = repo.first_parents(tip).take(length + 1).collect();
-        let mut commits = vec![base];
-        for pair in all.windows(2).rev() {
-            let touches = |file: &str| {
-                self.paths.iter().any(|path| {
-                    testsieve_core::path::is_within(file, &testsieve_core::path::tidy(path))
-                })
-            };
-            if self.paths.is_empty()
-                || repo
-                    .delta(Some(pair[1]), Some(pair[0]))?
-                    .iter()
-                    .any(|change| touches(&change.path))
-            {
-                commits.push(pair[0]);
-            }
-        }
-        ensure!(commits.len() > 1, "{} holds no commit to replay", self.range);
-        Ok(commits)
     }
 }
 
-fn warn_of_manifest_changes(repo: &Repo, modules: &Modules, commits: &[ObjectId]) -> Result<()> {
-    let changes = repo.delta(commits.first().copied(), commits.last().copied())?;
-    if let Some(Change { path, .. }) = changes.iter().find(|it| modules.are_pinned_by(&it.path)) {
-        terminal::warn(format!(
-            "{path} changes in this range, but each build starts with today's modules; put `west update` into `build` to follow it"
+fn describe(totals: &Totals) -> Vec<String> {
+    let share = |(rule, runs): (&str, usize)| {
+        [
+            rule.into(),
+            runs.to_string(),
+            format!("{:.1}%", 100.0 * runs as f64 / totals.retest_all.max(1) as f64),
+        ]
+    };
+    let rules = [
+        ("retest all", totals.retest_all),
+        ("dependency files alone (the thesis's rule)", totals.thesis),
+        ("testsieve", totals.testsieve),
+        match totals.observes {
+            true => ("with unclaimed = \"run\"", totals.unclaimed_run),
+            false => ("with unclaimed = \"observe\"", totals.unclaimed_observe),
+        },
+        ("fingerprint changed", totals.image_changed),
+        ("flagged by the hook", totals.hook),
+    ];
+    let mut lines = [
+        vec![format!("Product runs over {}:", count(totals.commits, "commit"))],
+        table(rules.map(share)),
+    ]
+    .concat();
+    lines.push(basis(totals));
+    for (who, misses) in
+        [("Dependency files alone", &totals.thesis_misses), ("The hook", &totals.hook_misses)]
+    {
+        lines.push(format!("{who} would have missed {}.", count(misses.len(), "changed image")));
+        lines.extend(table(misses.iter().map(|row| {
+            [
+                format!("{:.12}", row.commit),
+                row.product.clone(),
+                row.configured.reasons.first().map(ToString::to_string).unwrap_or_default(),
+            ]
+        })));
+    }
+    lines.extend(stamps(totals));
+    if !totals.unclaimed.is_empty() {
+        let mut files: Vec<_> = totals.unclaimed.iter().collect();
+        files.sort_by_key(|(_, runs)| std::cmp::Reverse(**runs));
+        lines.push(match totals.observes {
+            true => "These unclaimed files would have caused runs with unclaimed = \"run\":",
+            false => "These unclaimed files caused runs. If no test depends on them, add them to `ignore`:",
+        }.into());
+        lines.extend(table(
+            files
+                .into_iter()
+                .take(MOST_UNCLAIMED)
+                .map(|(file, runs)| [file.clone(), count(*runs, "run")]),
+        ));
+        if totals.unclaimed.len() > MOST_UNCLAIMED {
+            lines.push(format!(
+                "Those are {MOST_UNCLAIMED} of {} files; --format json has the rest.",
+                totals.unclaimed.len()
+            ));
+        }
+    }
+    if totals.unclaimed_is_partial {
+        lines.push(
+            "Some runs had more causes than a selection names, so that list lacks files or runs."
+                .into(),
+        );
+    }
+    if totals.failed_builds > 0 {
+        lines.push(format!(
+            "Not counted: {}. The logs are in {}.",
+            count(totals.failed_builds, "failed build"),
+            totals.folder.display()
         ));
     }
-    Ok(())
+    lines
 }
 
-/// Holds the folder for this process, until the returned file is dropped.
-fn take(folder: &Path, empty_it: bool) -> Result<File> {
-    fs::create_dir_all(folder)?;
-    let lock = File::create(folder.with_extension("lock"))?;
-    lock.try_lock().ok().context("this replay is running already")?;
-    if empty_it {
-        fs::remove_dir_all(folder)?;
+fn stamps(totals: &Totals) -> Vec<String> {
+    let blamed: Vec<&Row> = totals.rows.iter().filter(|row| !row.stamps.is_empty()).collect();
+    let mut lines = Vec::new();
+    if !blamed.is_empty() {
+        lines.push(format!(
+            "In {}, a text differs that no changed file holds. It may be a stamp that is not masked:",
+            count(blamed.len(), "changed image")
+        ));
+        let pairs = blamed.iter().flat_map(|row| row.stamps.iter().map(move |pair| (row, pair)));
+        lines.extend(table(pairs.take(MOST_STAMPS).map(|(row, [old, new])| {
+            [format!("{:.12}", row.commit), row.product.clone(), texts::shown([old, new])]
+        })));
     }
-    Ok(lock)
+    let warnings: BTreeSet<&String> = totals.rows.iter().flat_map(|row| &row.warnings).collect();
+    lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}.")));
+    lines
+}
+
+/// No test runs in a replay, so the reader must know what stands in for them.
+fn basis(totals: &Totals) -> String {
+    const RISK: &str = "so the count with \"observe\" may be too low, and files that tests use may be called unclaimed.";
+    let lacking = totals
+        .unobserved
+        .iter()
+        .map(|(product, suites)| format!("{} of {product}", count(suites.len(), "suite")));
+    let lacking = lacking.collect::<Vec<_>>().join(", ");
+    if !totals.has_observations {
+        format!("No test run has been observed yet, {RISK}")
+    } else if !lacking.is_empty() {
+        format!("No run of {lacking} has been observed, {RISK}")
+    } else {
+        "At every commit, the tests are taken to use what they used when last observed.".into()
+    }
 }

@@ -10,7 +10,8 @@ use testsieve_api::{ComparisonQuery, ReportQuery, SelectionQuery, TestQuery};
 use testsieve_core::time::Days;
 use testsieve_report::{Page, Site, views};
 
-use crate::{Global, terminal};
+use crate::global::Global;
+use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -57,8 +58,9 @@ impl Report {
             self.table.is_none() || self.format == Format::Csv,
             "--table goes with --format csv"
         );
-        let backend =
-            || anyhow::Ok(global.connect_and_deliver(global.workspace_if_any()?.as_ref())?);
+        let backend = || {
+            anyhow::Ok(global.destination.connect_and_deliver(global.workspace_if_any()?.as_ref())?)
+        };
         if let Some(id) = &self.selection {
             let query = SelectionQuery { id: id.clone(), ..SelectionQuery::default() };
             return self

@@ -1,29 +1,28 @@
 //! `run`: selects, runs Robot and records.
 
-mod folder;
-mod host;
-mod images;
-mod verdict;
-
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use clap::Args;
-pub use folder::scratch_folder;
 use serde_json::json;
-use testsieve_api::SelectRequest;
-use testsieve_core::config::{DEFAULT_STRATEGY, FILE_ORDER, Profile};
-use testsieve_core::run::{self, RobotOptions};
-use testsieve_core::{Digest, time, variable};
-use testsieve_runner::{Signals, report};
-use testsieve_workspace::Workspace;
+use testsieve_config::Profile;
+use testsieve_core::selection::Selection;
+use testsieve_core::text::count;
+use testsieve_core::time::spoken;
+use testsieve_runner::request::{FILTERED, Outcome, Request};
+use testsieve_runner::schedule::{State, TestOutcome};
+use testsieve_runner::{Summary, report};
+use testsieve_system::stderr;
 
-use crate::select::{Ordering, Selected, Terms, summary};
-use crate::terminal::{self, Format, warn};
-use crate::{Global, junit, suite_formats};
+use crate::global::Global;
+use crate::select::summary;
+use crate::terminal::{self, Format};
+use crate::terms::{Ordering, TermsOptions};
+
+/// Some selected test had no rig, or a step of the whole run failed.
+const INCOMPLETE: u8 = 3;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -37,7 +36,7 @@ pub struct Run {
     #[arg(long, env = "TESTSIEVE_PROFILE", hide_env_values = true)]
     profile: Option<String>,
     #[command(flatten)]
-    terms: Terms,
+    terms: TermsOptions,
     #[command(flatten)]
     ordering: Ordering,
     /// Run everything, and remember what would have been skipped
@@ -70,156 +69,74 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let mut workspace = global.workspace()?;
-        let profile = self.profile(&workspace)?;
-        let given: Vec<_> =
-            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
-        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
-        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
-        let mut options =
-            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
-        suite_formats::heed_options(&mut workspace, &profile.robot(), &given)?;
-        options.robot.extend(suite_formats::options(&workspace).into_iter().flatten());
-        options.filters |= !workspace.config.tests.given.included.is_empty();
-        let terms = self.terms(&workspace, &profile, &options);
-        let configured = workspace.product(&self.product)?.robot_variables(&self.product);
-        let typed = variable::merged(configured.into_iter().chain(terms.variables.clone()));
-        let untyped = |(name, value): (String, _)| (variable::without_type(&name).into(), value);
-        let mut variables: BTreeMap<String, String> = typed.into_iter().map(untyped).collect();
-        let fixed = variables.keys().map(String::as_str);
-        let workers = run::workers(&workspace.config, &profile, &self.product, fixed)
-            .map_err(|cause| anyhow!(cause))?;
-        let folder = self.output_dir.clone().or(options.output_dir.clone().map(PathBuf::from));
-        let folder = folder::Folder::prepare(&folder.unwrap_or("results".into()), &workspace)?;
-
-        // Suites that share a process may count on their order.
-        let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
-        let ordering = Ordering {
-            strategy: profile.strategy.clone().or(in_file_order),
-            budget: profile.budget,
-        };
-        let request =
-            SelectRequest { all: profile.all == Some(true), ..ordering.request(&self.product) };
-        let selected = terms.select_tests(global, &workspace, request)?;
-        let selection = &selected.selection;
-        summary(selection).iter().for_each(terminal::say);
-        let mut tasks = tasks(&workspace, &selected);
-        if profile.one_process == Some(true) {
-            tasks.iter_mut().for_each(|task| task.shared_setup = Some(String::new()));
-        }
-
-        let images = images::Images::for_tasks(&workspace, &tasks);
-        variables = images.variables(&tasks).chain(variables).collect();
-
-        let signals = Signals::catch(profile.grace_period()).context("cannot catch signals")?;
-        let recording =
-            host::Recording { global, workspace: &workspace, job_url: self.job_url.as_deref() };
-        let given = (&terms.variables[..], &images);
-        let mut outcome = host::with_host(
-            &recording,
-            &selected,
-            given,
-            (&profile, folder.scratch.path()),
-            &signals,
-            |host| {
-                let run = testsieve_runner::Run {
-                    root: &workspace.root,
-                    output_dir: &folder.output,
-                    scratch: folder.scratch.path(),
-                    selection: &selection.id,
-                    plan: &selected.plan,
-                    tasks: &tasks,
-                    workers: &workers,
-                    profile: &profile,
-                    profile_name: self.profile.as_deref().unwrap_or_default(),
-                    options: &options,
-                    variables: &variables,
-                    keep_order: ![DEFAULT_STRATEGY, FILE_ORDER, ""].contains(&&*selection.strategy),
-                    signals: &signals,
-                    host,
-                };
-                run.execute()
-            },
-        )?;
-        verdict::excuse_filtered(&mut outcome, &options);
-
-        let has_log = folder.output.join("log.html").is_file();
-        folder.write(folder::REPORT, report::page(selection, &outcome, has_log).as_bytes())?;
-        folder.write(folder::JUNIT, &junit::of_run(selection, &outcome.tests)?)?;
-        match self.format {
-            Format::Text => terminal::print_lines(verdict::lines(
-                selection,
-                &outcome,
-                &folder.output.join(folder::REPORT),
-            )),
-            Format::Json => {
-                terminal::print_json(&json!({ "selection": selection, "run": outcome }))
-            }
-        }?;
-        if signals.first().is_none() {
-            crate::history::refit_if_due(global, Some(&workspace));
-        }
-        Ok(verdict::exit_code(&outcome, signals.first()))
-    }
-
-    fn profile(&self, workspace: &Workspace) -> Result<Profile> {
-        let name = self.profile.as_deref().filter(|name| !name.is_empty());
-        let configured = workspace.config.profile(name).map_err(|cause| anyhow!(cause))?;
-        let mut rigs: Vec<String> = Vec::new();
-        for rig in self.rigs.iter().filter(|rig| !rig.is_empty()) {
-            workspace.config.check_rig(rig).map_err(|cause| anyhow!(cause))?;
-            rigs.extend((!rigs.contains(rig)).then(|| rig.clone()));
-        }
         let given = Profile {
             all: self.all.then_some(true),
-            rigs: Some(rigs).filter(|rigs| !rigs.is_empty()),
-            strategy: self.ordering.strategy.clone(),
+            rigs: Some(self.rigs),
+            strategy: self.ordering.strategy,
             budget: self.ordering.budget,
             workers: self.workers,
             retries: self.retries,
             max_failures: self.max_failures,
             ..Profile::default()
         };
-        Ok(given.over(configured))
-    }
-
-    /// Whatever sets a variable is part of what a pass stands for.
-    fn terms(&self, workspace: &Workspace, profile: &Profile, options: &RobotOptions) -> Terms {
-        let profile_name = Some(self.profile.clone().unwrap_or_default());
-        let mut terms =
-            Terms { is_about_to_run: true, profile: profile_name, ..self.terms.clone() };
-        if terms.sets.is_empty() {
-            terms.sets = profile.sets.clone().unwrap_or_default();
-        }
-        if terms.environment.is_empty() {
-            terms.environment = profile.environment.clone().unwrap_or_default();
-        }
-        let of_profile =
-            profile.variables.iter().flatten().map(|(name, value)| (name.clone(), value.0.clone()));
-        terms.variables =
-            of_profile.chain(terms.variables).chain(options.variables.iter().cloned()).collect();
-        for (given, index) in options.files.iter().zip(1..) {
-            // A variable file's arguments follow its name.
-            let names = [given.as_str(), given.split([':', ';']).next().unwrap_or_default()];
-            let content =
-                names.iter().find_map(|name| std::fs::read(workspace.root.join(name)).ok());
-            let id = Digest::of(&[given.as_bytes(), &content.unwrap_or_default()].concat());
-            terms.variables.push((format!("TESTSIEVE_FILE_{index}"), id.to_string()));
-        }
-        terms
+        let request = Request {
+            product: self.product,
+            profile: self.profile,
+            given,
+            terms: self.terms.terms(),
+            output_dir: self.output_dir,
+            job_url: self.job_url,
+            arguments: self.arguments,
+        };
+        let announce = |selection: &Selection| summary(selection).iter().for_each(stderr::say);
+        let Outcome { selection, summary, report, signal } =
+            request.run(&global.destination, global.workspace()?, announce)?;
+        match self.format {
+            Format::Text => terminal::print_lines(lines(&selection, &summary, &report)),
+            Format::Json => {
+                terminal::print_json(&json!({ "selection": selection, "run": summary }))
+            }
+        }?;
+        Ok(exit_code(&summary, signal))
     }
 }
 
-fn tasks(workspace: &Workspace, selected: &Selected) -> Vec<run::Task> {
-    let today = time::day(time::micros(std::time::SystemTime::now()));
-    for entry in workspace.config.quarantine.iter().filter(|entry| entry.until.0 < today) {
-        warn(format!("the quarantine of {} ended on {}", entry.test, entry.until.0));
+fn exit_code(summary: &Summary, signal: Option<u8>) -> ExitCode {
+    let is_stranded = |test: &TestOutcome| test.state == State::NotRun && test.note != FILTERED;
+    ExitCode::from(match signal {
+        _ if summary.count(State::Failed) + summary.count(State::Vanished) > 0 => 1,
+        Some(signal) => 128 + signal,
+        None if summary.step_failed || summary.tests.iter().any(is_stranded) => INCOMPLETE,
+        None => 0,
+    })
+}
+
+fn lines(selection: &Selection, summary: &Summary, report: &Path) -> Vec<String> {
+    let mut lines = Vec::new();
+    for test in
+        summary.tests.iter().filter(|test| test.class.is_some() || test.state == State::Vanished)
+    {
+        let class = test.class.map_or("vanished, and still owed", |class| class.phrase());
+        let message = test.last_failure().map(|tried| report::gist(&tried.result.message));
+        let details = message
+            .as_deref()
+            .into_iter()
+            .chain([test.note.as_str()])
+            .filter(|text| !text.is_empty());
+        lines.push(format!("{class}: {}", test.test));
+        lines.extend(details.map(|text| format!("    {text}")));
     }
-    let has_fixture = |file: &str| {
-        let text = std::fs::read(workspace.root.join(file)).unwrap_or_default();
-        let folded = testsieve_core::tags::fold(&String::from_utf8_lossy(&text));
-        folded.contains("suitesetup") || folded.contains("suiteteardown")
-    };
-    let chosen = (&selected.selection, &selected.plan, &selected.inventory);
-    run::tasks(&workspace.config, chosen, today, has_fixture)
+    let not_run: Vec<&TestOutcome> =
+        summary.tests.iter().filter(|test| test.state == State::NotRun).collect();
+    for same in not_run.chunk_by(|a, b| a.note == b.note) {
+        lines.push(format!(
+            "not run, and still owed: {}, because {}",
+            count(same.len(), "test"),
+            same[0].note
+        ));
+    }
+    let headline = report::headline(selection, summary);
+    lines.push(format!("{}: {headline}, in {}", selection.product, spoken(summary.seconds)));
+    lines.push(format!("Report: {}", report.display()));
+    lines
 }

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
 use testsieve_core::time::Period;
 use testsieve_sidecar::{Options, WatchedFolder};
 
-use crate::backend;
 use crate::eiffel::ServeOptions;
 use crate::ledger::Database;
 
@@ -49,7 +48,7 @@ impl Serve {
         ensure!(self.patience.0 > 0, "--patience must be more than zero");
         let options = Options {
             listen: self.listen,
-            token: backend::token(),
+            token: testsieve_client::token(),
             watch: self.watch,
             patience: Duration::from_micros(self.patience.0 as u64),
             companions: self.eiffel.companions()?,

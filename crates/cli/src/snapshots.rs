@@ -1,20 +1,15 @@
 //! `snapshots`: plans, makes and hands out the images of test machines.
 
 mod apply;
+mod exit;
 mod plan;
-mod site;
 mod start;
-mod workshop;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-pub use site::starts;
 
-use crate::Global;
-
-/// One of the user's commands failed.
-const FAILED: u8 = 1;
+use crate::global::Global;
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  testsieve snapshots plan machines.toml")]

@@ -1,64 +1,22 @@
-//! Results go to standard output, everything else to standard error.
+//! Results, which go to standard output.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use std::sync::OnceLock;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use serde::Serialize;
+use testsieve_system::stderr::beside_spinner;
+
+/// The exit code for wrong usage, configuration or input.
+pub const MISTAKE: u8 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default, ValueEnum)]
 pub enum Format {
     #[default]
     Text,
     Json,
-}
-
-static SPINNER: OnceLock<ProgressBar> = OnceLock::new();
-
-/// On a terminal, shows that the command is at work, from its second second until it is dropped.
-pub struct Spinner;
-
-impl Spinner {
-    pub fn start() -> Self {
-        if io::stderr().is_terminal() {
-            let working = |state: &ProgressState, line: &mut dyn std::fmt::Write| {
-                if let seconds @ 1.. = state.elapsed().as_secs() {
-                    let _ = write!(line, "working, {seconds} s");
-                }
-            };
-            let style = ProgressStyle::with_template("{working}").expect("the template is valid");
-            let bar = ProgressBar::new_spinner().with_style(style.with_key("working", working));
-            SPINNER.get_or_init(|| bar).enable_steady_tick(Duration::from_millis(250));
-        }
-        Self
-    }
-}
-
-impl Drop for Spinner {
-    fn drop(&mut self) {
-        SPINNER.get().inspect(|bar| bar.finish_and_clear());
-    }
-}
-
-fn beside_spinner<T>(write: impl FnOnce() -> T) -> T {
-    match SPINNER.get() {
-        Some(bar) => bar.suspend(write),
-        None => write(),
-    }
-}
-
-pub fn warn(message: impl Display) {
-    say(format!("testsieve: {message}"));
-}
-
-/// Progress.
-pub fn say(line: impl Display) {
-    let _ = beside_spinner(|| writeln!(io::stderr(), "{line}"));
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
@@ -92,8 +50,4 @@ pub fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> Vec<String> {
     testsieve_report::columns(&rows.into_iter().map(Vec::from).collect::<Vec<_>>())
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::anatomy::Anatomy;
 use crate::checkout::{Checkout, CheckoutRef};
-use crate::config::Patterns;
+use crate::patterns::Patterns;
 use crate::time::Micros;
 use crate::{Digest, Documents, Fields, FileList, classify, file_list};
 

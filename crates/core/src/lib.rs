@@ -1,18 +1,12 @@
-//! testsieve's decisions: values in, a verdict and its reasons out. Nothing here does I/O.
+//! The evidence, and the rule that says whether a pass still holds. Start at [`rule`]. Nothing here
+//! does I/O.
 
-pub mod affected;
 pub mod after;
 pub mod anatomy;
 pub mod build;
-pub mod by_product;
-pub mod c_text;
 pub mod checkout;
 pub mod classify;
 pub mod compare;
-pub mod comparison;
-pub mod config;
-pub mod costs;
-pub mod credentials;
 mod digest;
 mod document;
 pub mod execution;
@@ -20,28 +14,22 @@ pub mod failures;
 pub mod file_list;
 pub mod frame;
 pub mod history;
-pub mod metafile;
 pub mod names;
 pub mod observation;
-pub mod opened;
 pub mod order;
-pub mod overview;
-pub mod packed;
 pub mod path;
+pub mod patterns;
 pub mod plan;
 pub mod priorities;
-pub mod quantile;
 pub mod reason;
 pub mod reconcile;
 pub mod rule;
-pub mod run;
-pub mod script;
 pub mod secret;
 pub mod selection;
-pub mod sets;
-pub mod setup;
+pub mod strategy;
 pub mod suite;
 pub mod tags;
+pub mod text;
 pub mod time;
 pub mod trace;
 pub mod variable;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testsieve_config::check_name;
 use testsieve_core::Digest;
-use testsieve_core::config::check_name;
-use testsieve_core::credentials::stripped_text;
 use testsieve_core::history::Verdict;
 use testsieve_core::time::Micros;
+use testsieve_system::credentials::stripped_text;
 
 const MOST_KEPT_BYTES: usize = 64 << 10;
 const MOST_NAME_BYTES: usize = 2000;
@@ -76,7 +76,7 @@ pub struct Event {
     pub name: String,
     pub links: Vec<(Link, String)>,
     /// A change's repository, or an environment's image.
-    #[serde(skip_serializing_if = "is_default", with = "testsieve_core::credentials")]
+    #[serde(skip_serializing_if = "is_default", with = "testsieve_system::credentials")]
     pub origin: String,
     #[serde(skip_serializing_if = "is_default")]
     pub product: String,

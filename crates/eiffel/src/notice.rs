@@ -29,7 +29,7 @@ pub enum Subject {
     Results {
         output: Digest,
         rig: String,
-        #[serde(with = "testsieve_core::credentials")]
+        #[serde(with = "testsieve_system::credentials")]
         job_url: String,
         /// The events of the commits that were built.
         changes: Vec<String>,

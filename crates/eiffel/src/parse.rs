@@ -1,8 +1,8 @@
 //! Reads an event of any version. Unknown members are passed over, as the protocol demands.
 
 use serde_json::Value;
-use testsieve_core::credentials::stripped;
 use testsieve_core::history::Verdict;
+use testsieve_system::credentials::stripped;
 
 use crate::emit::OUTPUT_KEY;
 use crate::{Event, Kind, Link};

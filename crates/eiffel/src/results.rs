@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::Result;
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
 use testsieve_core::history::{Batch, Cause, Observed, Verdict};
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Fields};

@@ -1,10 +1,14 @@
 //! The files that past results come in and go out as.
 
 mod changes;
+pub mod comparison;
+pub mod costs;
 mod dates;
 mod durations;
 mod export;
 mod junit;
+pub mod overview;
+pub mod quantile;
 mod results;
 mod robot;
 mod sample;

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
+use testsieve_config::check_name;
 use testsieve_core::Digest;
-use testsieve_core::config::check_name;
 use testsieve_core::history::{Batch, Cause, Observed, Verdict};
 
 use crate::durations::Durations;

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
 use testsieve_core::history::Batch;
 
-use crate::changes::Changes;
+use crate::changes::{self, Changes};
 use crate::sheet::Sheet;
-use crate::xml::{Head, Kind};
-use crate::{Defaults, changes, junit, results, robot, wide, xml};
+use crate::xml::{self, Head, Kind};
+use crate::{Defaults, junit, results, robot, wide};
 
 const NO_HEADER: &str = "there is no header with the columns `test` and `outcome`";
 

@@ -1,15 +1,24 @@
-//! The git hooks: their installation, what each one compares, and what it prints.
+//! Which products a change may affect, and the git hooks that say so.
 
+mod affected;
+mod compare;
+pub mod exact;
+mod fetch;
 mod install;
 mod push;
+mod revisions;
 mod summary;
+pub mod watch;
 
+pub use affected::Affected;
+pub use compare::{Comparison, affected, all_affected};
+pub use fetch::{fetch, refresh_in_background};
 pub use install::{HOOKS, hooks_folder, install, is_installed, uninstall};
 pub use push::pushed;
+pub use revisions::Span;
 pub use summary::summary;
+use testsieve_config::Block;
 use testsieve_core::Why;
-use testsieve_core::affected::Affected;
-use testsieve_core::config::Block;
 
 /// The exit status by which the hook script knows a configured block from any failure.
 pub const BLOCKED: u8 = 10;

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use testsieve_git::{ObjectId, Repo};
-use testsieve_workspace::Comparison;
+
+use crate::Comparison;
 
 /// `input` has git's lines for pre-push: local reference and id, remote reference and id.
 pub fn pushed(repo: &Repo, input: &str) -> Result<Vec<(String, Comparison)>> {

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use testsieve_core::Why;
-use testsieve_core::affected::Affected;
+
+use crate::affected::Affected;
 
 const MOST_GROUPS: usize = 8;
 const MOST_NAMES: usize = 8;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use testsieve_core::config::{Budget, Order, Strategy};
+use testsieve_core::strategy::{Budget, Order, Strategy};
 
 use crate::assess::{Assessed, Priority};
 

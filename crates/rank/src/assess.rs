@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use testsieve_core::config::{Order, Rule, Strategy};
 use testsieve_core::history::{Cause, Status};
+use testsieve_core::strategy::{Order, Rule, Strategy};
 use testsieve_core::tags;
 use testsieve_core::time::{Micros, Period};
 

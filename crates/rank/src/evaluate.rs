@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use testsieve_core::config::{Budget, Order, Strategy};
 use testsieve_core::history::{Batch, Observed, Verdict};
+use testsieve_core::strategy::{Budget, Order, Strategy};
 use testsieve_core::time::Micros;
 
 use crate::arrange::{Fate, Group, arrange};

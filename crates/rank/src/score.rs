@@ -1,7 +1,7 @@
 //! How early an order finds a build's failures. Each failed test counts as one fault.
 
 use serde::Serialize;
-use testsieve_core::config::Budget;
+use testsieve_core::strategy::Budget;
 
 /// A test of a past build, in the order that is scored.
 #[derive(Debug, Clone, Copy)]

@@ -2,9 +2,9 @@
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::statistics::Statistics;
-use testsieve_core::comparison::{Comparison, Contrast, Outliers, Sample, Significance};
-use testsieve_core::quantile::{median, quantile};
 use testsieve_core::time::spoken;
+use testsieve_history::comparison::{Comparison, Contrast, Outliers, Sample, Significance};
+use testsieve_history::quantile::{median, quantile};
 
 const BINS: usize = 20;
 const SIGNIFICANT: f64 = 0.05;

@@ -5,8 +5,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
 use testsieve_core::history::{Batch, Observed, Slowdown, Status, Verdict};
-use testsieve_core::quantile::median;
 use testsieve_core::time::Micros;
+use testsieve_history::quantile::median;
 
 const RUNS_KEPT: usize = 10;
 /// Breaking and mending a test takes two.

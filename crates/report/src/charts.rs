@@ -1,8 +1,8 @@
 //! Inline SVG. Widths are percentages, so that text keeps its size on a phone.
 
 use maud::{Markup, html};
-use testsieve_core::comparison::{Contrast, Sample};
 use testsieve_core::time::spoken;
+use testsieve_history::comparison::{Contrast, Sample};
 
 const TOP: f64 = 18.0;
 const HEIGHT: f64 = 140.0;

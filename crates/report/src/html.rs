@@ -1,7 +1,7 @@
 //! A page as HTML, with no script and nothing loaded from elsewhere.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use testsieve_core::overview::SetState;
+use testsieve_history::overview::SetState;
 
 use crate::page::{Block, Cell, Look, Page, Table};
 

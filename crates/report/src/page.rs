@@ -1,8 +1,8 @@
 //! What a page holds, whatever it is written as.
 
 use maud::Markup;
-use testsieve_core::overview::{SetCounts, SetState};
 use testsieve_core::time::{grouped, spoken};
+use testsieve_history::overview::{SetCounts, SetState};
 
 pub struct Page {
     pub(crate) title: String,

@@ -83,7 +83,7 @@ impl Page {
             known.dedup();
             return Err(format!(
                 "there is no table `{name}`; {}",
-                testsieve_core::config::suggest(name, known.into_iter())
+                testsieve_core::text::suggest(name, known.into_iter())
             ));
         }
         let safe = |text: &str| guarded(text).into_owned();

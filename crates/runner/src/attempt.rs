@@ -12,13 +12,12 @@ use serde::Deserialize;
 use serde_json::json;
 use testsieve_api::Output;
 use testsieve_core::reconcile::reconcile;
-use testsieve_core::run::{Ending, Finished, Job, Task};
 use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 use testsieve_core::{Digest, time};
 
-use crate::HELPER;
 use crate::launcher::Launcher;
-use crate::{Progress, Session, Span, SpanKind, Spare, process};
+use crate::schedule::{Ending, Finished, Job, Task};
+use crate::{HELPER, Progress, Session, Span, SpanKind, Spare, process};
 
 const LISTENER: &str = include_str!("../python/testsieve_rig.py");
 /// The merging looks for these words.

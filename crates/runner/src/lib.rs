@@ -1,17 +1,27 @@
-//! Runs a selection with the real Robot on a pool of rigs. What goes where is decided in
-//! [`testsieve_core::run`]; here are the processes, the signals and the files.
+//! Runs a selection with the real Robot on a pool of rigs. Start at [`request`]. What goes to which
+//! rig is decided in [`schedule`], without I/O.
 
 mod attempt;
+mod folder;
+pub mod function_coverage;
+mod host;
+pub mod junit;
+mod launch;
 mod launcher;
+pub mod machines;
 mod merge;
 mod parsing;
 mod process;
 pub mod report;
+pub mod request;
+pub mod schedule;
 mod shell;
 mod signals;
+mod starts;
 mod step_log;
 mod steps;
 mod stop;
+pub mod suite_formats;
 mod survivors;
 mod worker;
 
@@ -21,6 +31,7 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
+pub use launch::Launch;
 pub use parsing::ask_robot_what_it_parses;
 pub use process::{inherited_mark, kill_marked};
 use serde::Serialize;
@@ -29,9 +40,10 @@ pub use signals::Signals;
 pub use step_log::STEP_LOG;
 use step_log::StepLog;
 use testsieve_api::Output;
-use testsieve_core::config::Profile;
+use testsieve_config::Profile;
 use testsieve_core::plan::Plan;
-use testsieve_core::run::{Pool, RobotOptions, Rules, State, Task, TestOutcome, Worker};
+
+use crate::schedule::{Pool, RobotOptions, Rules, State, Task, TestOutcome, Worker};
 
 /// Below the output folder: each attempt's own output and console, and each step's.
 pub const ATTEMPTS: &str = "attempts";

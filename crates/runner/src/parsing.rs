@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use testsieve_core::config::ParseOptions;
+use testsieve_config::ParseOptions;
 
 use crate::process::last_words;
 

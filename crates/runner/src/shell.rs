@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use testsieve_core::config::Step;
-use testsieve_coverage::child;
+use testsieve_config::Step;
+use testsieve_system::child;
 
 use crate::Signals;
 use crate::process::{self, Process};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::ptr;
 
-use testsieve_core::config::Step;
-use testsieve_core::run::Worker;
+use testsieve_config::Step;
 
+use crate::schedule::Worker;
 use crate::{Failure, Session, Shell, Span, SpanKind, step_log};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

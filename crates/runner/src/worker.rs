@@ -1,10 +1,9 @@
 //! One rig's life in the pool.
 
-use testsieve_core::run::{Job, Next};
-
 use crate::Session;
 use crate::launcher::Launcher;
 use crate::process::POLL;
+use crate::schedule::{Job, Next};
 use crate::steps::Phase;
 
 impl Session<'_> {

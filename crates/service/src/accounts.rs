@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use foldhash::HashMap;
 use testsieve_api::OFFLINE_SELECTION;
-use testsieve_core::costs::{self, CostKind};
-use testsieve_core::overview::{Overview, SetCounts};
 use testsieve_core::reconcile::Reconciled;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
+use testsieve_history::costs::{self, CostKind};
+use testsieve_history::overview::{Overview, SetCounts};
 use testsieve_store::{Ledger, OutputRow, SelectionRow, Sums, Totals};
 
 use crate::lessons::Answered;

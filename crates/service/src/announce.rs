@@ -10,6 +10,7 @@ use testsieve_eiffel::{Archive, Ending, Kind, Notice, Ran, Subject};
 use testsieve_store::{Ledger, OutputRow, SelectionRow};
 
 use crate::Service;
+use crate::event_archive::EventArchive;
 use crate::lessons::Answered;
 
 impl Service {
@@ -33,7 +34,7 @@ impl Service {
         sets.extend(
             selection.test_sets.iter().filter(is_unknown).map(|name| (name.clone(), Vec::new())),
         );
-        ledger.add_notice(&Notice {
+        EventArchive(ledger).add_notice(&Notice {
             time: row.selected_at,
             domain,
             selection: row.id.clone(),
@@ -82,7 +83,7 @@ impl Service {
             changes: frame.map_or(Ok(Vec::new()), |frame| changes_in(ledger, frame))?,
             tests,
         };
-        ledger.add_notice(&Notice {
+        EventArchive(ledger).add_notice(&Notice {
             time: row.origin.received_at,
             domain,
             selection: row.selection.clone(),
@@ -112,8 +113,9 @@ fn changes_in(ledger: &mut Ledger, frame: &Frame) -> Result<Vec<String>> {
     let of_builds = frame.builds.iter().filter_map(|build| build.facts.revision());
     let mut changes = Vec::new();
     for commit in of_builds.chain(frame.revision.as_deref()) {
-        let ids = ledger.keyed(commit, commit)?;
-        let events = ledger.events(&ids.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let ids = EventArchive(ledger).keyed(commit, commit)?;
+        let events =
+            EventArchive(ledger).events(&ids.iter().map(String::as_str).collect::<Vec<_>>())?;
         let found = events
             .into_iter()
             .filter(|event| event.kind.is_change() && testsieve_eiffel::is_uuid(&event.id));

@@ -1,10 +1,10 @@
 //! Registers builds, and hands their coverage to hooks.
 
 use testsieve_api::{BuildReply, BuildRequest, CoverageReply, CoverageRequest, Error, Result};
+use testsieve_config::check_name;
 use testsieve_core::FileList;
 use testsieve_core::build::{self, Build, Coverage, Sight};
 use testsieve_core::classify::Leftovers;
-use testsieve_core::config::check_name;
 use testsieve_store::{Durability, Ledger};
 
 use crate::{Service, documents};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use testsieve_config::TESTS_COMPONENT;
 use testsieve_core::Digest;
 use testsieve_core::build::Build;
 use testsieve_core::checkout::CheckoutRef;
-use testsieve_core::config::TESTS_COMPONENT;
 use testsieve_core::frame::Frame;
 
 use crate::documents::LoadedPlan;

@@ -4,12 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use testsieve_api::{Error, EventsReply, EventsRequest, EventsStatus, LineageQuery, Result};
+use testsieve_api::{Error, Result};
 use testsieve_core::Digest;
-use testsieve_eiffel::{Archive, Booking, Event, Execution, Graph, Kind, SetAside, Trace};
+use testsieve_eiffel::{
+    Archive, Booking, Event, EventsReply, EventsRequest, EventsStatus, Execution, Graph, Kind,
+    LineageQuery, SetAside, Trace,
+};
 use testsieve_store::{Durability, Ledger};
 
 use crate::doubts::Doubts;
+use crate::event_archive::EventArchive;
 use crate::{Service, refit};
 
 const SET_ASIDE_SHOWN: i64 = 20;
@@ -26,8 +30,11 @@ impl Service {
             let mut reply =
                 EventsReply { set_aside: request.set_aside.clone(), ..Default::default() };
             let changed = news(ledger, &request.events, &mut reply)?;
-            reply.set_aside.iter().try_for_each(|malformed| ledger.set_aside(malformed, now))?;
-            ledger.save_events(&changed, now)?;
+            reply
+                .set_aside
+                .iter()
+                .try_for_each(|it| ledger.set_aside(&it.place, &it.reason, &it.message, now))?;
+            EventArchive(ledger).save(&changed, now)?;
             self.book_events(ledger, changed, recorder, &mut reply)?;
             Ok(reply)
         })?)
@@ -41,7 +48,7 @@ impl Service {
         reply: &mut EventsReply,
     ) -> anyhow::Result<()> {
         let (runs, mut stale) = runs_to_book(ledger, &changed, reply)?;
-        let bookings = Graph::new(ledger, changed).bookings(&runs)?;
+        let bookings = Graph::new(&mut EventArchive(ledger), changed).bookings(&runs)?;
         let mut products_before: HashMap<String, String> = HashMap::default();
         for (output, events) in &stale {
             let product = ledger.output(*output)?.map(|row| row.product).unwrap_or_default();
@@ -61,7 +68,7 @@ impl Service {
                 }
             };
             stale.remove(&output);
-            ledger.add_uses(output, booking)?;
+            ledger.add_uses(output, &booking.finished, &booking.uses)?;
             for (event, result) in finished.iter().zip(&batch.results) {
                 match products_before.get(event) {
                     None => reply.results += 1,
@@ -77,7 +84,7 @@ impl Service {
             bookings.iter().map(|booking| (&booking.item.id, &booking.item)).collect();
         let mut without_files = BTreeMap::new();
         for item in items.values() {
-            ledger.add_basis(item)?;
+            ledger.add_basis(&item.id, &item.basis)?;
             without_files.extend(item.without_files.iter().map(|change| (&change.id, change)));
         }
         reply.without_files =
@@ -87,7 +94,9 @@ impl Service {
     }
 
     pub(crate) fn lineage(&self, query: &LineageQuery) -> Result<Trace> {
-        let trace = self.store.read(|ledger| Graph::new(ledger, []).trace(&query.subject))?;
+        let trace = self
+            .store
+            .read(|ledger| Graph::new(&mut EventArchive(ledger), []).trace(&query.subject))?;
         trace.ok_or_else(|| {
             Error::Invalid(format!(
                 "no change, artifact or composition is known as {:?}; give a commit (7 digits or more), a pkg: identity or an event's id",
@@ -104,7 +113,13 @@ impl Service {
                 missing: ledger.count_missing_events()?,
                 outbox: ledger.count_outbox()?,
                 set_aside: ledger.count_set_aside()?,
-                latest_set_aside: ledger.latest_set_aside(SET_ASIDE_SHOWN)?,
+                latest_set_aside: ledger
+                    .latest_set_aside(SET_ASIDE_SHOWN)?
+                    .into_iter()
+                    .map(|[place, reason, message]| {
+                        SetAside::new(place, reason, message.as_bytes())
+                    })
+                    .collect(),
             })
         })?)
     }
@@ -129,7 +144,8 @@ fn news(
 ) -> anyhow::Result<Vec<Event>> {
     let wanted = || events.iter().filter(|event| event.kind != Kind::Other);
     reply.other = events.len() - wanted().count();
-    let stored = ledger.events(&wanted().map(|event| event.id.as_str()).collect::<Vec<_>>())?;
+    let stored = EventArchive(ledger)
+        .events(&wanted().map(|event| event.id.as_str()).collect::<Vec<_>>())?;
     let stored: HashMap<&str, &Event> = stored.iter().map(|event| (&*event.id, event)).collect();
     let mut changed: BTreeMap<&str, Event> = BTreeMap::new();
     for event in wanted() {
@@ -173,8 +189,8 @@ fn runs_to_book(
     let (of_tests, others): (Vec<_>, Vec<_>) =
         changed.iter().partition(|event| event.kind.is_of_a_test());
     let at_hand = of_tests.iter().copied().cloned();
-    let mut runs =
-        Graph::new(ledger, at_hand).executions(of_tests.iter().map(|event| &*event.id))?;
+    let mut runs = Graph::new(&mut EventArchive(ledger), at_hand)
+        .executions(of_tests.iter().map(|event| &*event.id))?;
     let touched: HashSet<String> = runs.iter().filter_map(end_of).collect();
     let ends = of_tests.iter().filter(|event| event.kind == Kind::Finished);
     reply.without_trigger = ends.filter(|end| !touched.contains(&end.id)).count();
@@ -186,7 +202,7 @@ fn runs_to_book(
     }
     let beside: BTreeSet<&str> =
         booked.values().flatten().filter(|id| !touched.contains(*id)).map(String::as_str).collect();
-    let more = Graph::new(ledger, []).executions(beside.iter().copied())?;
+    let more = Graph::new(&mut EventArchive(ledger), []).executions(beside.iter().copied())?;
     runs.extend(more.into_iter().filter(|run| end_of(run).is_some_and(|id| beside.contains(&*id))));
 
     // What this ledger has published comes back, and is in the history already.

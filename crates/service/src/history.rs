@@ -4,8 +4,8 @@ use testsieve_api::{
     Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result, TestStatus, Tests,
     TestsQuery,
 };
+use testsieve_config::check_name;
 use testsieve_core::Digest;
-use testsieve_core::config::check_name;
 use testsieve_core::history::{Batch, Verdict};
 use testsieve_core::rule::evidence::Origin;
 use testsieve_core::suite::Outcome;

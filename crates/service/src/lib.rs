@@ -11,6 +11,7 @@ mod by_revision;
 mod case;
 mod documents;
 mod doubts;
+mod event_archive;
 mod events;
 mod explain;
 mod history;
@@ -32,10 +33,12 @@ use std::time::SystemTime;
 
 use documents::Cache;
 use testsieve_api::*;
-use testsieve_core::comparison::Comparison;
 use testsieve_core::selection::Selection;
 use testsieve_core::time::{self, Micros};
-use testsieve_eiffel::{Intake, Trace};
+use testsieve_eiffel::{
+    EventLog, EventsReply, EventsRequest, EventsStatus, Intake, LineageQuery, Trace,
+};
+use testsieve_history::comparison::Comparison;
 pub use testsieve_store::{Durability, Passes, Store};
 
 pub struct Service {
@@ -204,7 +207,9 @@ impl Backend for Session {
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison> {
         self.service.comparison(query)
     }
+}
 
+impl EventLog for Session {
     fn add_events(&self, request: &EventsRequest) -> Result<EventsReply> {
         self.may_write()?;
         self.service.add_events(request, &self.caller.name)
@@ -217,12 +222,6 @@ impl Backend for Session {
     fn events_status(&self) -> Result<EventsStatus> {
         self.service.events_status()
     }
-}
-
-/// 32 hex digits that nobody can guess.
-pub fn random_id() -> anyhow::Result<String> {
-    let half = || getrandom::u64().map_err(|error| anyhow::anyhow!("no random numbers: {error}"));
-    Ok(format!("{:016x}{:016x}", half()?, half()?))
 }
 
 fn non_empty(text: &str) -> Option<String> {

@@ -6,6 +6,7 @@ use testsieve_eiffel::Message;
 use testsieve_store::{Durability, Ledger, OutboxRow};
 
 use crate::Service;
+use crate::event_archive::EventArchive;
 
 /// No more than these can be unconfirmed, and so be sent again, when a connection breaks.
 const EVENTS_AT_ONCE: usize = 100;
@@ -38,7 +39,7 @@ impl Service {
             return Ok(None);
         }
         let Some(mut row) = self.store.write(Durability::Process, lease)? else { return Ok(None) };
-        let messages = self.store.read(|ledger| ledger.notice(row.id))?.messages();
+        let messages = self.store.read(|ledger| EventArchive(ledger).notice(row.id))?.messages();
         let first = row.confirmed;
         loop {
             let rest = messages.get(row.confirmed..).unwrap_or_default();
@@ -63,7 +64,8 @@ impl Service {
     pub fn each_waiting(&self, mut show: impl FnMut(&[Message]) -> Result<()>) -> Result<()> {
         let mut after = 0;
         while let Some(row) = self.store.read(|ledger| ledger.next_in_outbox(after))? {
-            let messages = self.store.read(|ledger| ledger.notice(row.id))?.messages();
+            let messages =
+                self.store.read(|ledger| EventArchive(ledger).notice(row.id))?.messages();
             show(messages.get(row.confirmed..).unwrap_or_default())?;
             after = row.id;
         }

@@ -9,7 +9,7 @@ use testsieve_api::{
     Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
     frame_key_of_offline,
 };
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
 use testsieve_core::history::Slowdown;
 use testsieve_core::rule::evidence::Origin;
 use testsieve_core::rule::{self, Arrival};

@@ -11,15 +11,15 @@ use std::sync::Arc;
 use answer::{Answer, answer};
 use serde::{Deserialize, Serialize};
 use testsieve_api::{Error, Result, SelectRequest};
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
 use testsieve_core::selection::Selection;
 use testsieve_core::{Documents, Reason};
 use testsieve_store::{Durability, SelectionRow, Totals};
+use testsieve_system::random_id;
 
-use crate::documents::{self};
 use crate::judge::Judge;
 use crate::uses::{self, Reporting};
-use crate::{Service, accounts, random_id, ranking};
+use crate::{Service, accounts, documents, ranking};
 
 const MOST_SETS: usize = 10_000;
 

@@ -1,10 +1,11 @@
 //! Named tokens. A token is random, so a plain hash is enough to store it by.
 
 use anyhow::{Result, anyhow, ensure};
-use testsieve_core::config::check_name;
+use testsieve_config::check_name;
 use testsieve_store::{Durability, TokenRow};
+use testsieve_system::random_id;
 
-use crate::{Caller, Service, random_id};
+use crate::{Caller, Service};
 
 /// The name that results carry when they come with the sidecar's own `TESTSIEVE_TOKEN`.
 const OWN_TOKEN_NAME: &str = "admin";

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use testsieve_api::{Error, Result, SelectRequest, TraceReply, TraceRequest};
+use testsieve_config::check_name;
 use testsieve_core::anatomy::Anatomy;
-use testsieve_core::config::check_name;
 use testsieve_core::frame::Frame;
 use testsieve_core::trace::{Footprint, Reach, Traces};
 use testsieve_store::{Durability, Ledger, TraceRow};

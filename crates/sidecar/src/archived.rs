@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use testsieve_api::{BuildRequest, Output};
-use testsieve_coverage::xml;
+use testsieve_wrapper::xml;
 
 use crate::body::MOST_STREAMED_BYTES;
 

@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use testsieve_api::{Backend, EventsRequest, EventsStatusQuery, LineageQuery, Provenance};
-use testsieve_core::config::check_name;
+use testsieve_api::Provenance;
+use testsieve_config::check_name;
+use testsieve_eiffel::{EventLog, EventsRequest, EventsStatusQuery, LineageQuery};
 use testsieve_service::Session;
 
 use crate::body::Body;

@@ -11,8 +11,8 @@ use testsieve_api::{
     Backend, BuildRequest, CoverageRequest, HistoryQuery, ImportRequest, Provenance, RecordRequest,
     RevokeRequest, SelectRequest, TestsQuery, TraceRequest, UsesQuery,
 };
-use testsieve_coverage::xml;
 use testsieve_service::Session;
+use testsieve_wrapper::xml;
 
 use crate::body::{Body, MOST_STREAMED_BYTES};
 use crate::endpoint::{Endpoint, JSON, Posted, to_json};

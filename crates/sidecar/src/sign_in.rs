@@ -79,7 +79,7 @@ pub async fn sign_in(
     if !is_known {
         return Ok(refusal(&form.next, true));
     }
-    let id = testsieve_service::random_id()
+    let id = testsieve_system::random_id()
         .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
     let secure = if is_secure { "; Secure" } else { "" };
     let cookie =

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use testsieve_core::config::{Config, Instances};
+use testsieve_config::{Config, Instances};
 use testsieve_core::history::Batch;
 use testsieve_core::plan::Plan;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use serde::{Serialize, Serializer};
-use testsieve_core::config::variable_suffix;
+use testsieve_config::variable_suffix;
 
 use crate::Problem;
 use crate::choice::{Choice, Snapshot};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use fixedbitset::FixedBitSet;
-use testsieve_core::config::{Catalog, SnapshotFile};
+use testsieve_config::{Catalog, SnapshotFile};
 
 use crate::{Demand, Made, Registry};
 

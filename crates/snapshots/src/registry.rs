@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use testsieve_config::{Config, SNAPSHOT_PREFIX};
 use testsieve_core::Digest;
-use testsieve_core::config::{Config, SNAPSHOT_PREFIX};
-use testsieve_core::quantile::median;
+use testsieve_history::quantile::median;
 
 use crate::NewSnapshot;
 

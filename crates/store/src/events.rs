@@ -5,60 +5,66 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use testsieve_core::Digest;
 use testsieve_core::time::Micros;
-use testsieve_eiffel::{Archive, Booking, Event, Item, Link, SetAside};
 
 use crate::sql::values;
-use crate::{Ledger, Pruned, word};
+use crate::{Ledger, Pruned};
 
-impl Archive for Ledger<'_> {
-    fn events(&mut self, ids: &[&str]) -> Result<Vec<Event>> {
-        let sql = "SELECT json FROM eiffel_events WHERE id IN";
-        self.0.all_in(sql, &[], ids, |row| Ok(serde_json::from_str(row.text(0)?)?))
-    }
-
-    fn sources(&mut self, link: Link, targets: &[&str]) -> Result<Vec<String>> {
-        let sql = "SELECT source FROM eiffel_links WHERE link = $1 AND target IN";
-        self.0.all_in(sql, &values![&word(link)?], targets, |row| row.get(0))
-    }
-
-    fn keyed(&mut self, first: &str, last: &str) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM eiffel_events WHERE name <> '' AND name >= $1 AND name <= $2";
-        self.0.all(sql, &values![first, last], |row| row.get(0))
-    }
+pub struct EventRow<'a> {
+    pub id: &'a str,
+    /// By which it is looked up; empty for none.
+    pub key: &'a str,
+    pub json: String,
+    /// Each link's type and target.
+    pub links: Vec<(String, &'a str)>,
 }
 
 impl Ledger<'_> {
+    /// The JSON of those that are stored.
+    pub fn events(&mut self, ids: &[&str]) -> Result<Vec<String>> {
+        self.0.all_in("SELECT json FROM eiffel_events WHERE id IN", &[], ids, |row| row.get(0))
+    }
+
+    pub fn events_linking(&mut self, link: &str, targets: &[&str]) -> Result<Vec<String>> {
+        let sql = "SELECT source FROM eiffel_links WHERE link = $1 AND target IN";
+        self.0.all_in(sql, &values![link], targets, |row| row.get(0))
+    }
+
+    pub fn events_keyed(&mut self, first: &str, last: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM eiffel_events WHERE name <> '' AND name >= $1 AND name <= $2";
+        self.0.all(sql, &values![first, last], |row| row.get(0))
+    }
+
     /// Adds or replaces them. No two may have the same id.
-    pub fn save_events(&mut self, events: &[Event], now: Micros) -> Result<()> {
-        let texts: Vec<String> =
-            events.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
-        let rows = events
-            .iter()
-            .zip(&texts)
-            .map(|(event, json)| values![&event.id, event.key().unwrap_or_default(), now, json]);
-        self.0.insert(
-            "eiffel_events",
-            rows,
-            "ON CONFLICT (id) DO UPDATE SET json = excluded.json",
-        )?;
+    pub fn save_events(&mut self, events: &[EventRow], now: Micros) -> Result<()> {
+        let rows = events.iter().map(|event| values![event.id, event.key, now, &event.json]);
+        let on_conflict = "ON CONFLICT (id) DO UPDATE SET json = excluded.json";
+        self.0.insert("eiffel_events", rows, on_conflict)?;
         let mut links = BTreeSet::new();
         for event in events {
-            for (link, target) in &event.links {
-                links.insert((target, word(link)?, &event.id));
-            }
+            links.extend(event.links.iter().map(|(link, target)| (*target, link, event.id)));
         }
-        let rows = links.iter().map(|(target, link, source)| values![*target, link, *source]);
+        let rows = links.into_iter().map(|(target, link, source)| values![target, link, source]);
         self.0.insert("eiffel_links", rows, "ON CONFLICT DO NOTHING")
     }
 
-    pub fn add_uses(&mut self, output: i64, booking: &Booking) -> Result<()> {
-        let results = booking.finished.iter().map(|event| values![output, event, 1_i64]);
-        let others = booking.uses.iter().map(|event| values![output, event, 0_i64]);
+    /// `results` are the events that the output has as its results, and `others` those that it rests on.
+    pub fn add_uses<'a>(
+        &mut self,
+        output: i64,
+        results: impl IntoIterator<Item = &'a String>,
+        others: impl IntoIterator<Item = &'a String>,
+    ) -> Result<()> {
+        let results = results.into_iter().map(|event| values![output, event, 1_i64]);
+        let others = others.into_iter().map(|event| values![output, event, 0_i64]);
         self.0.insert("eiffel_uses", results.chain(others), "ON CONFLICT DO NOTHING")
     }
 
-    pub fn add_basis(&mut self, item: &Item) -> Result<()> {
-        let rows = item.basis.iter().map(|event| values![event, &item.id]);
+    pub fn add_basis<'a>(
+        &mut self,
+        item: &'a str,
+        basis: impl IntoIterator<Item = &'a String>,
+    ) -> Result<()> {
+        let rows = basis.into_iter().map(|event| values![event, item]);
         self.0.insert("eiffel_bases", rows, "ON CONFLICT DO NOTHING")
     }
 
@@ -86,17 +92,21 @@ impl Ledger<'_> {
         self.0.execute("DELETE FROM outputs WHERE id = $1", &values![output])
     }
 
-    pub fn set_aside(&mut self, malformed: &SetAside, now: Micros) -> Result<()> {
-        let SetAside { place, reason, message } = malformed;
+    pub fn set_aside(
+        &mut self,
+        place: &str,
+        reason: &str,
+        message: &str,
+        now: Micros,
+    ) -> Result<()> {
         let row = values![Digest::of(message.as_bytes()), now, place, reason, message];
         self.0.insert("eiffel_set_aside", [row], "ON CONFLICT DO NOTHING")
     }
 
-    pub fn latest_set_aside(&mut self, most: i64) -> Result<Vec<SetAside>> {
+    /// Each with its place, reason and message.
+    pub fn latest_set_aside(&mut self, most: i64) -> Result<Vec<[String; 3]>> {
         let sql = "SELECT place, reason, message FROM eiffel_set_aside ORDER BY received_at DESC, place LIMIT $1";
-        self.0.all(sql, &values![most], |row| {
-            Ok(SetAside::new(row.get(0)?, row.get(1)?, row.text(2)?.as_bytes()))
-        })
+        self.0.all(sql, &values![most], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?]))
     }
 
     pub fn count_events(&mut self) -> Result<i64> {

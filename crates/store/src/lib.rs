@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+pub use events::EventRow;
 pub use history::Place;
 pub use maintenance::Passes;
 pub use observations::ReportRow;

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use testsieve_core::time::Micros;
-use testsieve_eiffel::Notice;
 
 use crate::Ledger;
 use crate::sql::values;
@@ -16,11 +15,11 @@ pub struct OutboxRow {
 }
 
 impl Ledger<'_> {
-    pub fn add_notice(&mut self, notice: &Notice) -> Result<()> {
+    pub fn add_notice(&mut self, json: &str) -> Result<()> {
         let sql = "SELECT coalesce(max(id), 0) + 1 FROM eiffel_outbox";
         let id = self.0.first(sql, &[], |row| row.get(0))?.unwrap_or(1_i64);
         self.0.insert("eiffel_outbox", [values![id, 0_i64, "", 0_i64]], "")?;
-        self.0.insert("eiffel_notices", [values![id, &serde_json::to_string(notice)?]], "")
+        self.0.insert("eiffel_notices", [values![id, json]], "")
     }
 
     /// The oldest row after the one with this id.
@@ -36,9 +35,9 @@ impl Ledger<'_> {
         })
     }
 
-    pub fn notice(&mut self, id: i64) -> Result<Notice> {
+    pub fn notice(&mut self, id: i64) -> Result<String> {
         let sql = "SELECT json FROM eiffel_notices WHERE id = $1";
-        let notice = self.0.first(sql, &values![id], |row| Ok(serde_json::from_str(row.text(0)?)?));
+        let notice = self.0.first(sql, &values![id], |row| row.get(0));
         notice?.context("a notice of the outbox is missing")
     }
 

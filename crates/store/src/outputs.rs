@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use testsieve_core::Digest;
-use testsieve_core::credentials::stripped;
 use testsieve_core::rule::evidence::{Origin, Revocation};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
+use testsieve_system::credentials::stripped;
 
 use crate::sql::{MOST_KEY_BYTES, Row, values};
 use crate::{Ledger, word};

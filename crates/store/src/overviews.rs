@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use testsieve_core::Fields;
-use testsieve_core::overview::{Overview, Turnaround};
 use testsieve_core::time::Days;
+use testsieve_history::overview::{Overview, Turnaround};
 
 use crate::Ledger;
 use crate::sql::{Row, values};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use testsieve_core::costs::{Cost, CostKind};
 use testsieve_core::time::{DAY, Micros};
+use testsieve_history::costs::{Cost, CostKind};
 
 use crate::sql::{MOST_KEY_BYTES, values};
 use crate::{Ledger, Totals, from_word, word};

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use testsieve_config::{Classifier, Reads};
 use testsieve_core::build::{Coverage, Covers};
 use testsieve_core::checkout::Checkout;
-use testsieve_core::classify::{Classifier, Leftovers};
-use testsieve_core::config::{Patterns, Reads};
+use testsieve_core::classify::Leftovers;
+use testsieve_core::patterns::Patterns;
 use testsieve_core::plan::{BUILT, Plan, UNTRACKED_MARK};
-use testsieve_core::priorities::Priorities;
 use testsieve_core::{Digest, File, FileList, secret};
-use testsieve_coverage::disk;
+use testsieve_system::disk;
 
 use crate::{Survey, host_state};
 
@@ -67,10 +67,18 @@ impl Survey<'_> {
                 repo.first_parents(head)
                     .map(|commit| (commit.to_string(), repo.messages(commit).join("\n")))
             });
-            let priorities = Priorities::new(config, inventory, commits.take(HISTORY_LENGTH));
+            let priorities = testsieve_config::planning::priorities(
+                config,
+                inventory,
+                commits.take(HISTORY_LENGTH),
+            );
             let metafiles = config.metafiles.iter().flat_map(|rule| self.matching(&rule.path));
             let metafiles = listed(metafiles.collect()).collect();
-            Plan { priorities, metafiles, ..Plan::new(config, product, inventory, ids, set_inputs) }
+            Plan {
+                priorities,
+                metafiles,
+                ..testsieve_config::planning::plan(config, product, inventory, ids, set_inputs)
+            }
         };
         let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
 

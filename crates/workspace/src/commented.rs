@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use testsieve_core::build::{BuildRecord, Fingerprint};
 use testsieve_core::compare::blame;
-use testsieve_core::{c_text, classify, path};
+use testsieve_core::{classify, path};
+use testsieve_wrapper::c_text;
 
 use crate::Survey;
 

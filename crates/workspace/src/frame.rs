@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
-use testsieve_core::affected::Pickup;
 use testsieve_core::build::{BuildRecord, Covers, Fingerprint};
 use testsieve_core::frame::Frame;
-use testsieve_core::packed::{self, Header, Packed};
 use testsieve_core::plan::Plan;
 use testsieve_core::{Documents, classify, file_list, path, time};
-use testsieve_coverage::{disk, recheck_artifacts, recheck_outputs};
+use testsieve_system::disk;
+use testsieve_wrapper::{recheck_artifacts, recheck_outputs};
 
-use crate::since::Since;
-use crate::{Survey, robot_version};
+use crate::packed::{self, Header, Packed};
+use crate::{Pickup, Since, Survey, robot_version};
 
 /// What a run is given, beside the checkout and the builds.
 #[derive(Debug, Clone, Default)]

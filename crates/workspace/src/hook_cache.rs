@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use testsieve_core::build::{BuildFacts, Coverage};
 use testsieve_core::observation::{LastUses, Observation};
-use testsieve_core::packed::{self, Header, Packed};
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::Micros;
 use testsieve_core::trace::Reach;
 use testsieve_core::{Change, Documents, FileList};
-use testsieve_coverage::{disk, sealed};
+use testsieve_system::{disk, sealed};
 
 use crate::Workspace;
+use crate::packed::{self, Header, Packed};
 use crate::state::{file_name, files_in, shared_state_folder};
 
 const REACH: &str = "reach.json";
@@ -55,7 +55,7 @@ impl Workspace {
 
     /// Makes way for the next build or fetch. One component alone would pass for the whole product,
     /// so all go.
-    pub(crate) fn discard_damaged(&self, product: &str) -> anyhow::Error {
+    pub fn discard_damaged(&self, product: &str) -> anyhow::Error {
         let _ = self.hook_folder(product).map(fs::remove_dir_all);
         anyhow!("the cached coverage of {product} is damaged; build it, or run `testsieve fetch`")
     }
@@ -104,7 +104,7 @@ impl Workspace {
     }
 
     /// Only if it is of the build of that time.
-    pub(crate) fn hook_reach(&self, product: &str, built_at: Micros) -> Option<Reach> {
+    pub fn hook_reach(&self, product: &str, built_at: Micros) -> Option<Reach> {
         let file = self.hook_folder(product).ok()?.join(REACH);
         let (own_time, reach): (Micros, Reach) = sealed::read(&file).ok()?;
         (own_time == built_at).then_some(reach)

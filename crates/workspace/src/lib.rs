@@ -1,7 +1,6 @@
 //! A checkout, turned into evidence: build records, the frame to select for, and what a change
 //! affects.
 
-mod affected;
 mod checkout;
 mod commented;
 mod frame;
@@ -11,7 +10,9 @@ mod machines;
 mod mirror;
 mod modules;
 mod overlap;
+pub mod packed;
 mod passed_over;
+mod pickup;
 mod records;
 mod robot_version;
 mod scratch;
@@ -25,19 +26,20 @@ mod wrapper;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-pub use affected::Comparison;
 use anyhow::{Context, Result, anyhow};
 pub use frame::{Evidence, RunFacts};
 pub use hook_cache::HookCoverage;
 pub use modules::Modules;
+pub use pickup::Pickup;
 pub use records::{forget_builds, read_record};
 pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};
+pub use since::Since;
 pub use state::{files_in, hide_from_git, shared_state_folder, spare_state_folder};
-pub use survey::Survey;
-use testsieve_core::config::{self, Config, Product};
-use testsieve_coverage::disk;
+pub use survey::{Survey, read_folder};
+use testsieve_config::{Config, Product};
 use testsieve_git::Repo;
+use testsieve_system::disk;
 pub use wrapper::{Built, Target};
 
 /// Far above any real configuration.
@@ -55,7 +57,7 @@ pub struct Workspace {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no {} in {}; `testsieve init` writes one", config::FILE_NAME, .0.display())]
+#[error("there is no {} in {}; `testsieve init` writes one", testsieve_config::FILE_NAME, .0.display())]
 pub struct NoConfiguration(pub PathBuf);
 
 /// Not even a bug, or a library's panic at a damaged file, may stop a build, a commit or the tests.
@@ -72,7 +74,7 @@ pub fn locate() -> Result<(PathBuf, PathBuf, Result<Repo, String>)> {
         Repo::discover(&cwd).map_err(|error| format!("cannot read the git repository: {error:#}"));
     let marked = || {
         cwd.ancestors().find(|folder| {
-            [config::FILE_NAME, ".git"].iter().any(|name| folder.join(name).exists())
+            [testsieve_config::FILE_NAME, ".git"].iter().any(|name| folder.join(name).exists())
         })
     };
     let root = repo.as_ref().map(Repo::root).ok().or_else(marked).unwrap_or(&cwd).to_owned();
@@ -82,7 +84,7 @@ pub fn locate() -> Result<(PathBuf, PathBuf, Result<Repo, String>)> {
 impl Workspace {
     pub fn open(config_file: Option<&Path>) -> Result<Self> {
         let (cwd, mut root, mut repo) = locate()?;
-        let default = root.join(config::FILE_NAME);
+        let default = root.join(testsieve_config::FILE_NAME);
         let file = match config_file {
             Some(file) => {
                 file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?

@@ -2,9 +2,9 @@
 
 use std::time::UNIX_EPOCH;
 
-use testsieve_core::config::Reads;
+use testsieve_config::Reads;
 use testsieve_core::{File, FileList};
-use testsieve_coverage::disk;
+use testsieve_system::disk;
 
 use crate::Survey;
 

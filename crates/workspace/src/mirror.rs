@@ -7,8 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use testsieve_coverage::disk;
 use testsieve_git::{Index, Repo};
+use testsieve_system::disk;
+use testsieve_wrapper::build_files;
 
 /// In a git directory. A replay's checkout, and with it the copy itself, lies in the first.
 const NOT_COPIED: &[&str] = &["testsieve", "lfs"];
@@ -75,7 +76,7 @@ impl Mirror<'_> {
         // Objects of the user's own builds would pass for up to date.
         let is_leftover = |child: &OsString| {
             let text = child.to_string_lossy();
-            (disk::is_object(&text) || disk::is_depfile(&text))
+            (build_files::is_object(&text) || build_files::is_depfile(&text))
                 && from.join(child).is_file()
                 && tracker.is_some_and(|(root, index)| {
                     index.id(&disk::name_of(root, &from.join(child))).is_none()

@@ -9,8 +9,8 @@ use std::{env, fs, io};
 
 use anyhow::Result;
 use testsieve_core::path;
-use testsieve_coverage::disk;
 use testsieve_git::{Index, Repo};
+use testsieve_system::disk;
 
 use crate::Workspace;
 use crate::mirror::{self, Mirror};
@@ -87,7 +87,7 @@ impl Modules {
     /// Whether the file says which revisions of the modules belong to a commit.
     pub fn are_pinned_by(&self, file: &str) -> bool {
         self.manifest.as_ref().is_some_and(|manifest| {
-            let imported = disk::join(path::parent(manifest), "submanifests");
+            let imported = path::joined(path::parent(manifest), "submanifests");
             file == manifest || path::is_within(file, &imported)
         })
     }

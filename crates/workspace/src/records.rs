@@ -8,8 +8,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use testsieve_core::build::BuildRecord;
 use testsieve_core::time;
-use testsieve_coverage::{disk, xml};
 use testsieve_git::Repo;
+use testsieve_system::disk;
+use testsieve_wrapper::xml;
 
 use crate::state::{file_name, files_in, hide_from_git, spare_state_folder};
 use crate::{Target, Workspace};

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use testsieve_coverage::{child, disk};
 use testsieve_git::{ObjectId, Repo};
+use testsieve_system::{child, disk};
 
 use crate::{Built, Modules, Target, Workspace};
 

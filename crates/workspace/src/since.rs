@@ -1,9 +1,10 @@
 //! What lies between a build and a later commit.
 
 use foldhash::HashMap;
-use testsieve_core::packed::Header;
 use testsieve_core::{Change, file_list};
 use testsieve_git::{ObjectId, Repo};
+
+use crate::packed::Header;
 
 /// Many products are built from one commit, so answers are remembered.
 pub struct Since<'a> {

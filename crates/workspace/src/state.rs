@@ -1,12 +1,11 @@
 //! Where testsieve keeps its own files.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use testsieve_core::Digest;
-use testsieve_coverage::disk;
 use testsieve_git::Repo;
+use testsieve_system::disk;
 
 /// Holds the ledger, and all else that worktrees share.
 pub fn shared_state_folder(repo: &Repo) -> PathBuf {

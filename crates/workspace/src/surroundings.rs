@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use testsieve_core::observation::{ABSENT, Fact, Kind};
 use testsieve_core::rule::facts::Surroundings;
 use testsieve_core::{path, secret};
-use testsieve_coverage::disk;
+use testsieve_system::disk;
 
 use crate::Workspace;
 use crate::host_state::{self, to_hex};

@@ -6,14 +6,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use testsieve_core::config::{ConfigError, Patterns, Product, suggest};
+use testsieve_config::{ConfigError, Product, TestSets};
+use testsieve_core::patterns::Patterns;
 use testsieve_core::plan::Plan;
-use testsieve_core::sets::TestSets;
 use testsieve_core::suite::Inventory;
+use testsieve_core::text::suggest;
 use testsieve_core::{Change, file_list, path};
-use testsieve_coverage::{Ids, disk};
 use testsieve_git::{ObjectId, Snapshot, WorkTree};
 use testsieve_robot::{Options, Source};
+use testsieve_system::disk;
+use testsieve_wrapper::Ids;
 
 use crate::Workspace;
 
@@ -61,7 +63,7 @@ impl Source for OnDisk<'_> {
 }
 
 /// A link to a folder is a folder, as it is to Robot.
-pub(crate) fn read_folder(root: &Path, folder: &str) -> (Vec<String>, Vec<String>) {
+pub fn read_folder(root: &Path, folder: &str) -> (Vec<String>, Vec<String>) {
     let disk::Listing { mut folders, mut files } =
         disk::read_folder(root, folder, &|_| true).unwrap_or_default();
     folders.extend(files.extract_if(.., |file| root.join(file).is_dir()));
@@ -110,7 +112,7 @@ impl Workspace {
     /// The tests as far as they can be listed without git. Nothing can be proved of them.
     pub fn plan_without_git(&self, product: &Product) -> (Inventory, Plan) {
         let inventory = self.inventory_without_git();
-        let plan = Plan::new(
+        let plan = testsieve_config::planning::plan(
             &self.config,
             product,
             &inventory,
@@ -120,7 +122,7 @@ impl Workspace {
         (inventory, plan)
     }
 
-    pub(crate) fn inventory_without_git(&self) -> Inventory {
+    pub fn inventory_without_git(&self) -> Inventory {
         self.inventory_on_disk(
             self.files_under_test_root().iter().map(String::as_str).collect(),
             None,
@@ -133,7 +135,7 @@ impl Workspace {
         self.inventory(&OnDisk { root: &self.root, paths, snapshot })
     }
 
-    pub(crate) fn inventory(&self, source: &dyn Source) -> Inventory {
+    pub fn inventory(&self, source: &dyn Source) -> Inventory {
         let config = &self.config;
         let outputs = config.products.values().flat_map(|product| {
             product.artifacts.iter().map(|it| it.fixed_part().0).chain(product.named_files())

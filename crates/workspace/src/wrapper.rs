@@ -6,13 +6,15 @@ use std::process::ExitStatus;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
+use testsieve_config::check_name;
 use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Seen, Sight};
-use testsieve_core::config::{self, Patterns, check_name};
+use testsieve_core::patterns::Patterns;
 use testsieve_core::{Digest, classify, path, time};
-use testsieve_coverage::{
-    Job, Observation, Started, Subject, disk, observe, refresh_index_if_useful, xml,
-};
 use testsieve_git::WorkTree;
+use testsieve_system::disk;
+use testsieve_wrapper::{
+    Job, Observation, Started, Subject, observe, refresh_index_if_useful, xml,
+};
 
 use crate::overlap::Presence;
 use crate::{Survey, Workspace, contained, forget_builds, host_state};
@@ -40,7 +42,7 @@ impl Workspace {
         let known = product.components.is_empty()
             || product.components.iter().any(|name| name == target.component);
         anyhow::ensure!(
-            known && target.component != config::TESTS_COMPONENT,
+            known && target.component != testsieve_config::TESTS_COMPONENT,
             "`{}` is no component of {}; pass --component with one of its `components`",
             target.component,
             target.product
@@ -232,6 +234,6 @@ impl Survey<'_> {
             anatomy: None,
             warnings,
         };
-        self.record(Target { product, component: config::TESTS_COMPONENT }, nothing_built)
+        self.record(Target { product, component: testsieve_config::TESTS_COMPONENT }, nothing_built)
     }
 }

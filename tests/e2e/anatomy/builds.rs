@@ -117,7 +117,7 @@ fn a_record_whose_parts_are_damaged_is_refused() {
         ("<anatomy>", "", "outside <anatomy>"),
     ] {
         let xml = project.read("../dep.xml").replacen(sound, damaged, 1);
-        let error = testsieve_coverage::xml::read(xml.as_bytes()).unwrap_err();
+        let error = testsieve_wrapper::xml::read(xml.as_bytes()).unwrap_err();
         assert!(error.cause.contains(cause), "{error}");
     }
 }

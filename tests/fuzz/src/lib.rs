@@ -104,7 +104,7 @@ pub fn cut(whole: &[u8]) -> &[u8] {
 }
 
 /// For readers of coverage, in a folder of the input's files.
-pub fn tools(root: &Path) -> testsieve_trace::Tools<'_> {
+pub fn tools(root: &Path) -> testsieve_functions::Tools<'_> {
     static NO_MAP: BTreeMap<String, String> = BTreeMap::new();
-    testsieve_trace::Tools { root, path_map: &NO_MAP, gcov: None, programs: &[] }
+    testsieve_functions::Tools { root, path_map: &NO_MAP, gcov: None, programs: &[] }
 }

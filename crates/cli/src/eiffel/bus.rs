@@ -4,16 +4,18 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use testsieve_api::{EventsReply, EventsRequest};
+use testsieve_core::text::count;
 use testsieve_eiffel::broker::{Broker, Subscription};
-use testsieve_service::{Caller, Service, random_id};
+use testsieve_eiffel::{EventsReply, EventsRequest};
+use testsieve_service::{Caller, Service};
 use testsieve_sidecar::{Companion, Host};
+use testsieve_system::{random_id, stderr};
 
 use super::Listen;
 use super::options::{BrokerOptions, QueueOptions, ServeOptions};
 use super::status::describe;
-use crate::terminal::{self, count};
-use crate::{Global, history};
+use crate::global::Global;
+use crate::terminal;
 
 /// How often an idle loop looks up.
 const TICK: Duration = Duration::from_millis(250);
@@ -37,11 +39,11 @@ impl Owner for Terminal {
     }
 
     fn tell(&self, message: &str) {
-        terminal::say(message);
+        stderr::say(message);
     }
 
     fn complain(&self, error: &str) {
-        terminal::warn(error);
+        stderr::warn(error);
     }
 }
 
@@ -76,7 +78,7 @@ pub fn listen(global: &Global, options: &Listen) -> Result<ExitCode> {
     let mut fitted = Instant::now();
     let mut store = |request: EventsRequest| {
         if fitted.elapsed() > REFIT_EVERY {
-            history::refit_if_due(global, workspace.as_ref());
+            testsieve_client::refit::if_due(&global.destination, workspace.as_ref());
             fitted = Instant::now();
         }
         request.deliver(&*backend, &intake)
@@ -101,9 +103,9 @@ pub fn send(service: &Service, options: &BrokerOptions) -> Result<ExitCode> {
         sent += events;
     }
     if service.store().read(|ledger| ledger.count_outbox())? > 0 {
-        terminal::warn("another process is sending the rest; if it has died, try again in 30 s");
-    } else if sent == 0 && super::local_domain().is_none() {
-        terminal::warn("the outbox fills only while TESTSIEVE_EIFFEL_PUBLISH=1 is set");
+        stderr::warn("another process is sending the rest; if it has died, try again in 30 s");
+    } else if sent == 0 && testsieve_client::publishing::local_domain().is_none() {
+        stderr::warn("the outbox fills only while TESTSIEVE_EIFFEL_PUBLISH=1 is set");
     }
     terminal::print_lines([format!("{} sent to {}", count(sent, "event"), broker.name())])
 }

@@ -6,12 +6,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result};
 use clap::Args;
-use testsieve_api::{EventsReply, EventsRequest};
+use testsieve_core::text::count;
+use testsieve_eiffel::{EventsReply, EventsRequest};
+use testsieve_system::stderr;
 
 use super::options::IntakeOptions;
 use super::status::describe;
-use crate::terminal::{self, Format, count};
-use crate::{Global, history};
+use crate::global::Global;
+use crate::terminal::{self, Format};
 
 const WARNINGS_SHOWN: usize = 10;
 
@@ -36,7 +38,7 @@ impl Import {
             let (events, set_aside) =
                 testsieve_eiffel::read_file(&name, &bytes).map_err(Error::msg)?;
             if events.is_empty() {
-                terminal::warn(format!("{name} holds no event"));
+                stderr::warn(format!("{name} holds no event"));
             }
             request.events.extend(events);
             request.set_aside.extend(set_aside);
@@ -44,7 +46,7 @@ impl Import {
         request.events.sort_by_key(|event| event.time);
         let delivered = request.deliver(&*super::connect(global)?, &intake);
         let reply = delivered.context("the import stopped; it is safe to import again")?;
-        history::refit_if_due(global, global.workspace_if_any()?.as_ref());
+        testsieve_client::refit::if_due(&global.destination, global.workspace_if_any()?.as_ref());
         warn_of_gaps(&reply);
         match self.format {
             Format::Json => terminal::print_json(&reply),
@@ -62,13 +64,13 @@ impl Import {
 
 fn warn_of_gaps(reply: &EventsReply) {
     for malformed in reply.set_aside.iter().take(WARNINGS_SHOWN) {
-        terminal::warn(format!("set aside {}", describe(malformed)));
+        stderr::warn(format!("set aside {}", describe(malformed)));
     }
     if let more @ 1.. = reply.set_aside.len().saturating_sub(WARNINGS_SHOWN) {
-        terminal::warn(format!("set aside {more} more"));
+        stderr::warn(format!("set aside {more} more"));
     }
     if reply.clashes > 0 {
-        terminal::warn(format!(
+        stderr::warn(format!(
             "{} left out for having the id of a different event. Links to such an id lead to the first event, \
              so results may be missing, or booked on the wrong test or build. Have the senders use unique ids, \
              or give each its own ledger",
@@ -76,7 +78,7 @@ fn warn_of_gaps(reply: &EventsReply) {
         ));
     }
     if reply.without_trigger > 0 {
-        terminal::warn(format!(
+        stderr::warn(format!(
             "{} came without a TestCaseTriggered event, and will count only once that is imported",
             count(reply.without_trigger, "result")
         ));

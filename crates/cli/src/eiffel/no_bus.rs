@@ -8,7 +8,7 @@ use testsieve_sidecar::Companion;
 
 use super::Listen;
 use super::options::{BrokerOptions, ServeOptions};
-use crate::Global;
+use crate::global::Global;
 
 const MISSING: &str = "this testsieve was built without RabbitMQ; build it with the feature `amqp`";
 

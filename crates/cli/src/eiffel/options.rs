@@ -5,16 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use testsieve_core::config::check_name;
+use testsieve_client::publishing::{DOMAIN, PUBLISH, domain, switch};
+use testsieve_config::check_name;
 use testsieve_eiffel::{EnvironmentRule, Intake};
 use testsieve_git::Repo;
 use testsieve_service::Service;
 use testsieve_sidecar::Companion;
-
-use crate::terminal::warn;
-
-const PUBLISH: &str = "TESTSIEVE_EIFFEL_PUBLISH";
-const DOMAIN: &str = "TESTSIEVE_EIFFEL_DOMAIN";
 
 #[derive(Args)]
 pub struct BrokerOptions {
@@ -124,33 +120,6 @@ fn files_of(clone: &Repo, commit: &str) -> Option<Vec<String>> {
     Some(changes.into_iter().map(|change| change.path).collect())
 }
 
-/// Whether a local ledger is to publish, and in which domain. A mistake here must not cost a
-/// selection or a result.
-pub fn local_domain() -> Option<String> {
-    let variable = |name| std::env::var(name).unwrap_or_default();
-    let mistake = |name, cause| warn(format!("{name}: {cause}"));
-    let publishes = switch(&variable(PUBLISH)).map_err(|cause| mistake(PUBLISH, cause));
-    (publishes == Ok(true)).then(|| {
-        domain(&variable(DOMAIN)).map_err(|cause| mistake(DOMAIN, cause)).unwrap_or_default()
-    })
-}
-
-fn switch(text: &str) -> Result<bool, &'static str> {
-    match text.trim().to_lowercase().as_str() {
-        "1" | "true" | "yes" | "on" => Ok(true),
-        "" | "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err("write 1 or 0"),
-    }
-}
-
 fn name(text: &str) -> Result<String, String> {
     check_name(text).map(|()| text.into())
-}
-
-/// It ends a routing key, which has at most 255 bytes and no empty part.
-fn domain(text: &str) -> Result<String, &'static str> {
-    let is_word = |word: &str| !word.is_empty() && !word.contains(char::is_whitespace);
-    let fits = text.is_empty() || text.len() <= 150 && text.split('.').all(is_word);
-    fits.then(|| text.into())
-        .ok_or("write words with dots between them, such as example.firmware, in at most 150 bytes")
 }

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::options::BrokerOptions;
+use crate::global::Global;
 use crate::ledger::Database;
-use crate::{Global, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 #[command(
@@ -28,7 +29,7 @@ pub struct Send {
 impl Send {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         ensure!(
-            global.server().is_none(),
+            global.destination.server().is_none(),
             "a sidecar sends its own events, if it was started with --eiffel-publish"
         );
         let service = self.database.open()?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use testsieve_eiffel::SetAside;
 
-use crate::Global;
+use crate::global::Global;
 use crate::terminal::{self, Format};
 
 #[derive(Args)]

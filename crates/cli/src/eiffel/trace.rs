@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use testsieve_api::LineageQuery;
-use testsieve_eiffel::{TracedChange, TracedTest};
+use testsieve_core::text::count;
+use testsieve_eiffel::{LineageQuery, TracedChange, TracedTest};
 
-use crate::Global;
-use crate::terminal::{self, Format, count};
+use crate::global::Global;
+use crate::terminal::{self, Format};
 
 #[derive(Args)]
 #[command(

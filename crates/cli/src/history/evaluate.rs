@@ -8,13 +8,14 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
-use testsieve_core::config::{Budget, DEFAULT_STRATEGY, Strategy};
 use testsieve_core::history::Batch;
+use testsieve_core::strategy::{Budget, DEFAULT_STRATEGY, Strategy};
+use testsieve_core::text::count;
 use testsieve_rank::evaluate::{Ranking, evaluate};
 use testsieve_rank::score::Score;
 
-use crate::Global;
-use crate::terminal::{self, Format, count};
+use crate::global::Global;
+use crate::terminal::{self, Format};
 
 /// `wang` takes long to fit, and `elbaum` only leaves out what `elbaum-order` puts last.
 const COMPARED: &[&str] = &[DEFAULT_STRATEGY, "yoo", "elbaum-order", "cheapest"];
@@ -62,9 +63,9 @@ impl Evaluate {
         let strategies: Vec<Strategy> = strategies.collect::<Result<_>>()?;
         let history = match &self.source {
             Some(source) => testsieve_history::read(source, &Default::default())?,
-            None => {
-                by_build(super::whole_ledger(&*global.connect_and_deliver(workspace.as_ref())?)?)
-            }
+            None => by_build(testsieve_client::past::whole_ledger(
+                &*global.destination.connect_and_deliver(workspace.as_ref())?,
+            )?),
         };
         ensure!(
             !history.is_empty(),

@@ -10,7 +10,8 @@ use testsieve_api::Backend;
 use testsieve_core::history::Batch;
 use testsieve_history::{ChangesCsv, results_csv, results_header};
 
-use crate::{Global, terminal};
+use crate::global::Global;
+use crate::terminal;
 
 #[derive(Args)]
 #[command(
@@ -36,7 +37,7 @@ enum Format {
 
 impl Export {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let backend = super::connect(global)?;
+        let backend = global.backend()?;
         if let Some(folder) = &self.output {
             let written = self.write(&*backend, folder);
             written.with_context(|| format!("cannot export to {}", folder.display()))?;
@@ -93,7 +94,7 @@ impl Export {
             !batch.results.is_empty()
                 && self.product.as_ref().is_none_or(|product| batch.product == *product)
         };
-        super::each_page(backend, Default::default(), |page| {
+        testsieve_client::past::each_page(backend, Default::default(), |page| {
             page.iter().filter(is_wanted).try_for_each(&mut take)
         })
     }

@@ -8,11 +8,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use testsieve_api::{ImportReply, ImportRequest, MOST_JSON_BYTES};
 use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::text::count;
 use testsieve_core::time;
 use testsieve_history::Defaults;
+use testsieve_system::stderr;
 
-use crate::Global;
-use crate::terminal::{self, Format, count};
+use crate::global::Global;
+use crate::terminal::{self, Format};
 
 /// Small enough for a busy sidecar to store within the time-out.
 const BYTES_IN_A_REQUEST: usize = 2 << 20;
@@ -59,13 +61,13 @@ impl Import {
             Some((test, outcome)) => vec![manual(test, outcome, &defaults)?],
             None => {
                 let found = testsieve_history::read_all(&self.paths, &defaults)?;
-                found.passed_over.iter().for_each(terminal::warn);
+                found.passed_over.iter().for_each(stderr::warn);
                 found.batches
             }
         };
         let builds = batches.chunk_by(|a, b| a.build == b.build).count();
         let requests = requests(batches)?;
-        let backend = super::connect(global)?;
+        let backend = global.backend()?;
         let mut total = ImportReply::default();
         for request in requests {
             let reply = backend.import(&request).with_context(|| {
@@ -77,7 +79,7 @@ impl Import {
             total.results += reply.results;
             total.duplicates += reply.duplicates;
         }
-        super::refit_if_due(global, global.workspace_if_any()?.as_ref());
+        testsieve_client::refit::if_due(&global.destination, global.workspace_if_any()?.as_ref());
         match self.format {
             Format::Json => terminal::print_json(&total),
             Format::Text => terminal::print_lines([format!(

@@ -7,11 +7,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
+use testsieve_core::text::count;
 use testsieve_history::{Defaults, csv_rows, guarded};
 use testsieve_rank::wang::{Measures, Quality, Report, TestReport, Type, arff_files};
+use testsieve_system::stderr;
 
-use crate::Global;
-use crate::terminal::{self, count, table};
+use crate::global::Global;
+use crate::terminal::{self, table};
 
 const SHOWN_TESTS: usize = 20;
 const SHOWN_MODULES: usize = 15;
@@ -48,14 +50,14 @@ enum Format {
 impl Recommend {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let mut history = if self.paths.is_empty() {
-            super::whole_ledger(&*super::connect(global)?)?
+            testsieve_client::past::whole_ledger(&*global.backend()?)?
         } else {
             let defaults = Defaults {
                 product: self.product.clone().unwrap_or_default(),
                 ..Defaults::default()
             };
             let found = testsieve_history::read_all(&self.paths, &defaults)?;
-            found.passed_over.iter().for_each(terminal::warn);
+            found.passed_over.iter().for_each(stderr::warn);
             found.batches
         };
         ensure!(!history.is_empty(), "there are no results yet; see `testsieve history import`");
@@ -73,11 +75,11 @@ impl Recommend {
             self.changed.iter().map(|path| path.trim_start_matches("./").into()).collect();
         let report = Report::of(&history, &changes);
         if report.modules == 0 {
-            terminal::warn(
+            stderr::warn(
                 "the history names no changed files, so tests are in the order of their failures",
             );
         } else if !report.unknown_modules.is_empty() {
-            terminal::warn(format!(
+            stderr::warn(format!(
                 "the history has no change to {}",
                 report.unknown_modules.join(", ")
             ));

@@ -6,9 +6,10 @@ use anyhow::Result;
 use clap::Args;
 use testsieve_api::{TestStatus, TestsQuery};
 use testsieve_core::history;
+use testsieve_core::text::count;
 
-use crate::terminal::{self, Format, count};
-use crate::{Global, record};
+use crate::global::Global;
+use crate::terminal::{self, Format};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  testsieve history status --product gateway")]
@@ -25,7 +26,8 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let backend = global.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
+        let backend =
+            global.destination.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
         let reply = backend.tests(&TestsQuery { product: self.product })?;
         if self.format == Format::Json {
             return terminal::print_json(&reply);
@@ -38,8 +40,10 @@ impl Status {
         let is_quiet =
             |test: &&TestStatus| test.status == history::Status::Stable && test.slower.is_none();
         let rows = reply.tests.iter().filter(|test| self.all || !is_quiet(test)).map(|test| {
-            let slower =
-                test.slower.as_ref().map(|slower| format!("has {}", record::slower_by(slower)));
+            let slower = test
+                .slower
+                .as_ref()
+                .map(|slower| format!("has {}", testsieve_client::findings::slower_by(slower)));
             [
                 test.status.word().into(),
                 test.runs.clone(),

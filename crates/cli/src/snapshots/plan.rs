@@ -1,25 +1,17 @@
 //! `snapshots plan`
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use serde::Serialize;
-use testsieve_api::SelectRequest;
-use testsieve_core::config::{FILE_NAME, SnapshotFile};
-use testsieve_core::time::{self, Period};
-use testsieve_coverage::disk;
-use testsieve_snapshots::{Demand, Plan, Problem, Recipes};
+use testsieve_core::text::count;
+use testsieve_core::time::Period;
+use testsieve_runner::machines::{Answer, Planning};
 
-use super::site::Site;
-use crate::select::Terms;
-use crate::terminal::{self, Format, count, warn};
-use crate::{Global, history};
-
-const MOST_FILE_BYTES: u64 = 4 << 20;
+use crate::global::Global;
+use crate::terminal::{self, Format};
+use crate::terms::TermsOptions;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -30,7 +22,7 @@ pub struct PlanCommand {
     #[arg(conflicts_with_all = ["products", "period"])]
     file: Option<PathBuf>,
     #[command(flatten)]
-    planning: Planning,
+    planning: PlanningOptions,
 }
 
 #[derive(Args)]
@@ -38,7 +30,7 @@ pub struct PlanCommand {
     mut_arg("builds", |option| option.requires("products")),
     mut_arg("sets", |option| option.requires("products"))
 )]
-pub struct Planning {
+pub struct PlanningOptions {
     /// Plan for this product's current selection; may be repeated [default: for the ledger's rate]
     #[arg(long = "product", short, value_name = "PRODUCT")]
     products: Vec<String>,
@@ -51,100 +43,24 @@ pub struct Planning {
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten, next_help_heading = "With --product, as for `select`")]
-    terms: Terms,
-}
-
-#[derive(Serialize)]
-pub struct Answer {
-    #[serde(flatten)]
-    pub plan: Plan,
-    /// The snapshots that no longer match the configuration, each with the cause.
-    pub stale: BTreeMap<String, String>,
+    terms: TermsOptions,
 }
 
 impl PlanCommand {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
+        let planning = self.planning.planning();
         let answer = match &self.file {
-            Some(file) => {
-                let plan = self.planning.solve(&Problem::of_file(&read(file)?));
-                Answer { plan, stale: BTreeMap::new() }
-            }
-            None => {
-                let workspace = global.workspace()?;
-                let site = Site::of(&workspace)?;
-                self.planning.answer(global, &site, &site.checked_recipes()?)?
-            }
+            Some(file) => planning.of_file(file)?,
+            None => planning.of_workspace(&global.destination, &global.workspace()?)?,
         };
         self.planning.print(&answer, false)
     }
 }
 
-fn read(file: &Path) -> Result<SnapshotFile> {
-    let name = file.to_string_lossy();
-    let (bytes, _) = disk::read_with_time(file, MOST_FILE_BYTES)
-        .with_context(|| format!("cannot read {name}"))?;
-    let text =
-        String::from_utf8(bytes).with_context(|| format!("cannot read {name} as UTF-8 text"))?;
-    let parsed = SnapshotFile::parse(&name, &text);
-    if let Err(error) = &parsed {
-        ensure!(!file.ends_with(FILE_NAME), "{error}\nto plan for the configuration, name no file");
-    }
-    Ok(parsed?)
-}
-
-impl Planning {
-    fn solve(&self, problem: &Problem) -> Plan {
-        let mut plan = problem.plan(Duration::from_micros(self.time_limit.0 as u64));
-        if !plan.optimal {
-            warn("this is the best plan found, but not proven optimal; raise --time-limit");
-            // A better plan may need any of them.
-            plan.drop.clear();
-        }
-        plan
-    }
-
-    pub fn answer(&self, global: &Global, site: &Site, recipes: &Recipes) -> Result<Answer> {
-        let (config, registry) = (&site.workspace.config, site.read()?);
-        let demand = match self.products[..] {
-            [] => self.recent_demand(global, site)?,
-            _ => self.selected_demand(global, site)?,
-        };
-        registry.assumptions(config).into_iter().for_each(warn);
-        let (current, stale) = registry.sort(config, recipes);
-        let mut plan = self.solve(&Problem::new(config.catalog(), &demand, &registry, &current));
-        // A new ledger, or one selection, says nothing against any image.
-        plan.drop.retain(|_| self.products.is_empty() && !demand.is_empty());
-        let stale = stale.into_iter().map(|(made, cause)| (made.name.clone(), cause)).collect();
-        Ok(Answer { plan, stale })
-    }
-
-    fn recent_demand(&self, global: &Global, site: &Site) -> Result<Demand> {
-        let (workspace, mut demand) = (site.workspace, Demand::default());
-        let period = self.period.unwrap_or(workspace.config.snapshots.period);
-        let since = time::micros(SystemTime::now()).saturating_sub(period.0).max(1);
-        let past = history::ledger_since(&*global.connect_and_deliver(Some(workspace))?, since)?;
-        for (name, product) in &workspace.config.products {
-            let (_, plan) = workspace.plan_without_git(product);
-            demand.add_history(&workspace.config, name, &plan, &past);
-        }
-        if demand.is_empty() {
-            let period = String::from(period);
-            warn(format!("no set with machines ran in the last {period}; try --product"));
-        }
-        Ok(demand)
-    }
-
-    fn selected_demand(&self, global: &Global, site: &Site) -> Result<Demand> {
-        let mut demand = Demand::default();
-        for product in BTreeSet::from_iter(&self.products) {
-            let request =
-                SelectRequest { product: product.clone(), preview: true, ..Default::default() };
-            let selected = self.terms.select_tests(global, site.workspace, request)?;
-            for set in &selected.selection.test_sets {
-                demand.add_set(&site.workspace.config, set, 1.0);
-            }
-        }
-        Ok(demand)
+impl PlanningOptions {
+    pub fn planning(&self) -> Planning {
+        let (products, terms) = (self.products.clone(), self.terms.terms());
+        Planning { products, period: self.period, time_limit: self.time_limit, terms }
     }
 
     pub fn print(&self, answer: &Answer, is_applied: bool) -> Result<ExitCode> {

@@ -1,11 +1,3 @@
-mod classify;
-mod config;
-mod credentials;
-mod damaged;
 mod lists;
-mod metafile;
-mod opened;
-mod overview;
-mod run;
 mod text;
 mod trace;

@@ -1,8 +1,8 @@
 use testsieve_core::Digest;
 use testsieve_core::anatomy::{Anatomy, Kind, Part};
-use testsieve_core::c_text::differ_only_in_bodies;
 use testsieve_core::execution::{Execution, FixedBitSet, Function};
 use testsieve_core::trace::{Atlas, Parts};
+use testsieve_wrapper::c_text::differ_only_in_bodies;
 
 /// Each part as `source name kind targets`, where targets are indices.
 fn anatomy(parts: &[(&str, &str, Kind, &[u32])]) -> Anatomy {

@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 use object::{Object, ObjectSection, ObjectSegment};
-use testsieve_core::setup::outputs::{Form, Output, distinct};
 use testsieve_image::{
     Kind, compilers, encoding_of, fingerprint, members_defining, symbols, thin_archive_members,
 };
+use testsieve_setup::outputs::{Form, Output, distinct};
 
 use crate::firmware::{COMPILERS, original};
 use crate::objects::MODULE;

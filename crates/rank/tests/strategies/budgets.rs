@@ -1,4 +1,4 @@
-use testsieve_core::config::Budget;
+use testsieve_core::strategy::Budget;
 use testsieve_rank::arrange::{Fate, Group, arrange};
 use testsieve_rank::assess::{Assessed, Priority};
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use testsieve_core::config::{BUILT_IN_STRATEGIES, Budget, Strategy};
 use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::strategy::{BUILT_IN_STRATEGIES, Budget, Strategy};
 use testsieve_rank::evaluate::evaluate;
 use testsieve_rank::score::{Ran, Score};
 

@@ -5,8 +5,9 @@ mod scipy;
 mod statistics;
 mod tracks;
 
-use testsieve_core::config::{Config, Strategy};
+use testsieve_config::Config;
 use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::strategy::Strategy;
 
 const HOUR: i64 = 3_600_000_000;
 

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use testsieve_core::config::Strategy;
 use testsieve_core::history::{Batch, Cause};
+use testsieve_core::strategy::Strategy;
 use testsieve_rank::arrange::{Fate, Group, arrange};
 use testsieve_rank::assess::{Candidate, Context, assess};
 use testsieve_rank::habits::Habits;

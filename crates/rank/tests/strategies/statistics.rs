@@ -1,7 +1,7 @@
 //! The expected values are SciPy 1.17's: `ttest_ind(equal_var=False)`, `mannwhitneyu`,
 //! `median_abs_deviation`, and NumPy's `percentile`.
 
-use testsieve_core::comparison::{Comparison, Contrast};
+use testsieve_history::comparison::{Comparison, Contrast};
 use testsieve_rank::statistics::compare;
 
 fn of(before: &[f64], after: &[f64]) -> Comparison {

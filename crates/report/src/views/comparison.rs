@@ -2,8 +2,8 @@
 
 use maud::html;
 use testsieve_api::ComparisonQuery;
-use testsieve_core::comparison::{Comparison, Contrast, Sample, Significance};
 use testsieve_core::time::spoken;
+use testsieve_history::comparison::{Comparison, Contrast, Sample, Significance};
 
 use crate::charts;
 use crate::page::{Block, Cell, Page, Table};

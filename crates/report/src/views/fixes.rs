@@ -1,7 +1,7 @@
 //! What costs the most rig time, and what to do about it.
 
 use testsieve_api::{Heat, Report};
-use testsieve_core::costs::CostKind;
+use testsieve_history::costs::CostKind;
 
 use super::or_none;
 use crate::page::{Cell, Look, Page, Table};

@@ -6,8 +6,8 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::html;
 use testsieve_api::{Day, Report, Revision, Savings, TestedSet};
-use testsieve_core::overview::SetState;
 use testsieve_core::time::grouped;
+use testsieve_history::overview::SetState;
 
 use super::or_none;
 use crate::charts;

@@ -2,8 +2,8 @@
 
 use maud::html;
 use testsieve_api::{DecidedTest, SelectionQuery, SelectionReport};
-use testsieve_core::overview::SetState;
 use testsieve_core::selection::Proof;
+use testsieve_history::overview::SetState;
 
 use super::or_none;
 use crate::page::{Block, Cell, Page, Table, address};

@@ -2,9 +2,9 @@
 
 use maud::html;
 use testsieve_api::{PastResult, TestReport};
-use testsieve_core::overview::SetState;
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::spoken;
+use testsieve_history::overview::SetState;
 
 use super::or_none;
 use crate::charts;

@@ -1,6 +1,6 @@
 //! Robot's rules for which files are suites, in which order, and under which names.
 
-use testsieve_core::config::SuiteFormats;
+use testsieve_config::SuiteFormats;
 use testsieve_core::path::{self, file_name};
 
 /// A file that Robot parses as a suite. It may turn out to hold no tests.

@@ -16,7 +16,7 @@ use discovery::Candidate;
 use named::Words;
 use rayon::prelude::*;
 use robot_file::Outline;
-use testsieve_core::config::SuiteFormats;
+use testsieve_config::SuiteFormats;
 use testsieve_core::suite::{Inventory, Part, Piece, Suite, Test};
 use testsieve_core::{Digest, Fields, path, secret};
 

@@ -9,13 +9,13 @@ use std::collections::BTreeMap;
 use std::fs::File;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use testsieve_core::run::{State, TestOutcome, Try};
 use testsieve_core::selection::{Proof, Selection, Skip};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::spoken;
 use testsieve_robot::{LoggedStep, read_steps};
 
 use crate::Summary;
+use crate::schedule::{State, TestOutcome, Try};
 
 /// A page with the steps of more tests than this takes too long to open. Failures come first.
 const MOST_TESTS_WITH_STEPS: usize = 2000;
@@ -193,4 +193,12 @@ fn proof(proof: &Proof) -> Markup {
         @if proof.by_coverage { br; "On another image; nothing that these tests execute has changed." }
         @if proof.superseded { br; "On a later revision." }
     }
+}
+
+/// The first line, and the next if that only says where it failed: `Setup failed:`.
+pub fn gist(message: &str) -> String {
+    let mut lines = message.lines().filter(|line| !line.trim().is_empty());
+    let first = lines.next().unwrap_or_default();
+    let cause = lines.next().filter(|_| first.ends_with(':'));
+    cause.map_or(first.into(), |cause| format!("{first} {cause}"))
 }

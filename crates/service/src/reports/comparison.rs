@@ -1,8 +1,8 @@
 //! The time from a revision's first selection to its last result, in two periods.
 
 use testsieve_api::{ComparisonQuery, Error, Result};
-use testsieve_core::comparison::Comparison;
 use testsieve_core::time::{DAY, Days};
+use testsieve_history::comparison::Comparison;
 use testsieve_rank::statistics::compare;
 
 use crate::Service;

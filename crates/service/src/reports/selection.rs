@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use testsieve_api::{DecidedTest, Error, Result, SelectRequest, SelectionQuery, SelectionReport};
-use testsieve_core::overview::SetState;
 use testsieve_core::selection::Proof;
 use testsieve_core::suite::{Outcome, TestResult};
 use testsieve_core::{Reason, Why, time};
+use testsieve_history::overview::SetState;
 use testsieve_store::{Ledger, SelectionRow};
 
 use super::revoked::revocation_of;

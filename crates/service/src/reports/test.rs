@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use testsieve_api::{MOST_CANDIDATES, OnRig, PastResult, TestQuery, TestReport};
-use testsieve_core::quantile::median;
 use testsieve_core::suite::Outcome;
 use testsieve_core::time;
+use testsieve_history::quantile::median;
 use testsieve_rank::predict::SHARED;
 use testsieve_rank::track::Track;
 

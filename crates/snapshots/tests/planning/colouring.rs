@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use testsieve_core::config::SnapshotFile;
+use testsieve_config::SnapshotFile;
 use testsieve_snapshots::Problem;
 
 fn colours(nodes: usize, are_joined: impl Fn(usize, usize) -> bool) -> usize {

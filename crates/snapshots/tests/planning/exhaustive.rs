@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use fastrand::Rng;
-use testsieve_core::config::Config;
+use testsieve_config::Config;
 use testsieve_snapshots::{Demand, NewSnapshot, Plan, Problem, Recipes, Registry};
 
 /// Sets of components, machines or images are bit masks.

@@ -1,7 +1,7 @@
 //! C and assembly text.
 #![no_main]
 
-use testsieve_core::c_text::{differ_only_in_bodies, differ_only_in_comments, mentions};
+use testsieve_wrapper::c_text::{differ_only_in_bodies, differ_only_in_comments, mentions};
 
 testsieve_fuzz::target!(check);
 

@@ -1,7 +1,7 @@
 //! `testsieve.toml`, with its globs and regular expressions.
 #![no_main]
 
-use testsieve_core::config::Config;
+use testsieve_config::Config;
 
 testsieve_fuzz::target!(check);
 

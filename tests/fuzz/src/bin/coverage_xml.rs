@@ -3,7 +3,7 @@
 
 // Its crate would bring in git and the file watcher.
 #[allow(unused)]
-#[path = "../../../../crates/coverage/src/xml/mod.rs"]
+#[path = "../../../../crates/wrapper/src/xml/mod.rs"]
 mod xml;
 
 testsieve_fuzz::target!(check);

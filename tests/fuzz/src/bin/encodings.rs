@@ -2,8 +2,8 @@
 #![no_main]
 
 use testsieve_core::build::Stamp;
-use testsieve_core::setup::outputs::{Form, Output, distinct};
-use testsieve_core::setup::stamps;
+use testsieve_setup::outputs::{Form, Output, distinct};
+use testsieve_setup::stamps;
 
 testsieve_fuzz::target!(check);
 

@@ -3,7 +3,7 @@
 
 // The crate's own way in starts gcov.
 #[allow(unused)]
-#[path = "../../../../crates/trace/src/gcda.rs"]
+#[path = "../../../../crates/functions/src/gcda.rs"]
 mod gcda;
 
 testsieve_fuzz::target!(check);

@@ -1,9 +1,9 @@
 //! What `init` reads: makefiles, CMake presets, `platformio.ini` and suites.
 #![no_main]
 
-use testsieve_core::config::Config;
-use testsieve_core::setup::draft::Draft;
-use testsieve_core::setup::products::Findings;
+use testsieve_config::Config;
+use testsieve_setup::draft::Draft;
+use testsieve_setup::products::Findings;
 
 fn draft(input: &[u8], save: fn(&[u8]) -> Vec<u8>) -> String {
     let contents = testsieve_fuzz::files(input);

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use testsieve_core::Digest;
-use testsieve_core::config::Config;
+use testsieve_config::Config;
 
 const CONFIG: &str = r"
 products = { gateway = {}, sensor = {} }

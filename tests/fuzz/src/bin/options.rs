@@ -1,8 +1,8 @@
 //! Periods, days, budgets, tag patterns, Robot's options and its argument files.
 #![no_main]
 
-use testsieve_core::config::Budget;
-use testsieve_core::run::RobotOptions;
+use testsieve_core::strategy::Budget;
+use testsieve_runner::schedule::RobotOptions;
 use testsieve_core::tags;
 use testsieve_core::time::{Days, Period};
 

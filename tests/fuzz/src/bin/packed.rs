@@ -2,7 +2,7 @@
 #![no_main]
 
 use testsieve_core::build::Covers;
-use testsieve_core::packed::Packed;
+use testsieve_workspace::packed::Packed;
 
 testsieve_fuzz::target!(check);
 

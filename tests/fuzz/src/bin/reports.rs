@@ -8,7 +8,7 @@ testsieve_fuzz::target!(check);
 fn check(input: &[u8]) {
     let folder = on_disk([("report", input)]);
     let read =
-        testsieve_trace::read_reports(&[folder.path().join("report")], &tools(folder.path()));
+        testsieve_functions::read_reports(&[folder.path().join("report")], &tools(folder.path()));
     let Ok(reports) = read else { return };
     assert!(reports.functions.is_sorted());
     for (_, execution) in reports.tests {

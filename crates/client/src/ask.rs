@@ -1,0 +1,207 @@
+//! The way from a checkout to a selection, which `select`, `run`, `verify` and `explain` share.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use testsieve_api::{Backend, Error, SelectRequest, UsesQuery, offline_selection};
+use testsieve_config::TestSets;
+use testsieve_core::plan::Plan;
+use testsieve_core::selection::Selection;
+use testsieve_core::suite::Inventory;
+use testsieve_core::text::count;
+use testsieve_core::time::{self, Period};
+use testsieve_core::variable;
+use testsieve_system::stderr::warn;
+use testsieve_workspace::{RunFacts, Survey, Workspace, read_record};
+
+use crate::Destination;
+
+/// Every test repeats the cause, and a sidecar may give one of any length.
+const MOST_CAUSE_BYTES: usize = 1000;
+
+/// What is to be tested, and on what terms.
+#[derive(Clone, Default)]
+pub struct Terms {
+    /// Files of coverage XML; with none, this work tree's last builds.
+    pub builds: Vec<PathBuf>,
+    /// With none, all.
+    pub sets: Vec<String>,
+    pub environment: String,
+    pub variables: Vec<(String, String)>,
+    pub max_age: Option<Period>,
+    /// The names of the tokens whose passes count; with none, all.
+    pub trust: Vec<String>,
+    /// Robot is about to be started on this machine.
+    pub is_about_to_run: bool,
+    /// The profile of a `run`; empty for `[run]` alone.
+    pub profile: Option<String>,
+}
+
+pub struct Selected {
+    pub selection: Selection,
+    pub plan: Plan,
+    pub inventory: Inventory,
+    /// The files that the fingerprints stand for, each with its id.
+    pub subject: Vec<(String, String)>,
+    /// No file was read before this.
+    pub began: SystemTime,
+}
+
+impl Terms {
+    pub fn facts(&self) -> RunFacts {
+        RunFacts {
+            environment: self.environment.clone(),
+            variables: variable::merged(self.variables.iter().cloned()),
+        }
+    }
+
+    /// For a run: it says why everything runs, and a product without tests is a mistake.
+    pub fn select_tests(
+        &self,
+        destination: &Destination,
+        workspace: &Workspace,
+        request: SelectRequest,
+    ) -> Result<Selected> {
+        let selected = self
+            .select(destination, workspace, request, |backend, request| backend.select(request))?;
+        let Selection { product, fallback, .. } = &selected.selection;
+        ensure!(
+            !selected.plan.suites.is_empty(),
+            "{product} has no test to run or skip; check its `test-sets` and tags"
+        );
+        fallback.iter().for_each(|cause| warn(format!("all tests of {product} run: {cause}")));
+        Ok(selected)
+    }
+
+    /// Fails only for the user's mistakes. For any other trouble the answer is to run everything.
+    pub fn select(
+        &self,
+        destination: &Destination,
+        workspace: &Workspace,
+        request: SelectRequest,
+        ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
+    ) -> Result<Selected> {
+        let (name, began) = (request.product.clone(), SystemTime::now());
+        let product = workspace.product(&name)?;
+        workspace.config.check_strategy(request.strategy.as_deref()).map_err(anyhow::Error::msg)?;
+        let everything = |plan: Plan, inventory, key, mut cause: String| {
+            cause.truncate(cause.floor_char_boundary(MOST_CAUSE_BYTES));
+            let id = offline_selection(key, &testsieve_system::random_id()?);
+            Ok(Selected {
+                selection: Selection::everything(id, &name, &plan, &self.sets, &cause),
+                plan,
+                inventory,
+                subject: Vec::new(),
+                began,
+            })
+        };
+        let survey = match workspace.survey() {
+            Ok(survey) => survey,
+            Err(error) => {
+                let (inventory, plan) = workspace.plan_without_git(product);
+                TestSets::new(&workspace.config, &inventory).check_after()?;
+                workspace.check_sets(&name, &inventory, &self.sets)?;
+                return everything(plan, inventory, None, format!("{error:#}"));
+            }
+        };
+        warn_of_disagreement(&survey);
+        TestSets::new(&workspace.config, &survey.inventory).check_after()?;
+        workspace.check_sets(&name, &survey.inventory, &self.sets)?;
+        let (named, unreadable): (Vec<_>, Vec<_>) =
+            self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);
+        let mut evidence =
+            survey.frame(&name, named.into_iter().flatten().collect(), &self.facts())?;
+        if let Some(error) = unreadable.into_iter().find_map(Result::err) {
+            return everything(evidence.plan, survey.inventory, None, format!("{error:#}"));
+        }
+        let key = evidence.frame.key(&evidence.plan.components).ok();
+        let request = SelectRequest {
+            test_sets: Some(self.sets.clone()).filter(|sets| !sets.is_empty()),
+            branch: workspace.branch(),
+            max_age: self.max_age,
+            trust: self.trust.clone(),
+            documents: std::mem::take(&mut evidence.documents),
+            frame: Some(evidence.frame),
+            ..request
+        };
+        let all = request.all;
+        match ask_ledger((destination, self), workspace, request, ask) {
+            Ok(selection)
+                if selection.product == name
+                    && (!all || selection.skip.is_empty())
+                    && selection.accounts_for(&evidence.plan, &self.sets) =>
+            {
+                Ok(Selected {
+                    selection,
+                    plan: evidence.plan,
+                    inventory: survey.inventory,
+                    subject: evidence.subject,
+                    began,
+                })
+            }
+            Ok(_) => everything(
+                evidence.plan,
+                survey.inventory,
+                key,
+                "the sidecar's answer does not list this checkout's tests".into(),
+            ),
+            Err(error) => everything(evidence.plan, survey.inventory, key, error.to_string()),
+        }
+    }
+}
+
+/// Results that were lost may have held failures, so only passes from after them count.
+fn ask_ledger(
+    (destination, terms): (&Destination, &Terms),
+    workspace: &Workspace,
+    mut request: SelectRequest,
+    ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
+) -> Result<Selection, Error> {
+    let backend = destination.connect_and_deliver(Some(workspace))?;
+    let (product, environment) = (request.product.clone(), terms.environment.clone());
+    let facts = backend.uses(&UsesQuery { product, environment, last: false })?.facts;
+    let profile = terms.profile.as_deref();
+    request.surroundings = Some(workspace.surroundings(facts, profile, terms.is_about_to_run));
+    let spool = destination.spool(Some(workspace));
+    request.unrecorded_failures = spool.undelivered_failures(&request.product)?;
+    let lost = spool.last_lost();
+    let lost = lost.map(|(at, file)| (time::micros(SystemTime::now()).saturating_sub(at), file));
+    let max_age = request.max_age.unwrap_or(workspace.config.max_age);
+    let Some((age, file)) = lost.filter(|(age, _)| *age < max_age.0) else {
+        return ask(&*backend, &request);
+    };
+    request.max_age = Some(Period(age.max(0)));
+    let mut selection = ask(&*backend, &request)?;
+    let cause = format!("results were lost ({}), so no earlier pass counts", file.display());
+    if selection.skip.is_empty() {
+        selection.fallback.get_or_insert(cause);
+    } else if !selection.run.is_empty() {
+        warn(cause);
+    }
+    Ok(selection)
+}
+
+/// Names the suites on which this command, the configuration and the files disagree.
+fn warn_of_disagreement(survey: &Survey) {
+    let configured = survey.workspace.config.tests.configured_formats();
+    let root = survey.workspace.config.test_root();
+    let planned = survey.inventory.suites.iter().map(|suite| suite.path.as_str());
+    let only_here = planned.filter(|path| *path != root && configured.stem(path).is_none());
+    for (suites, what) in [
+        (
+            only_here.collect(),
+            "Robot's options add {}; list the extension in `extensions` or `parsers` under [tests], \
+             or `select`, `verify` and the hook will miss it",
+        ),
+        (survey.suites_outside_extension_option(), "--extension leaves out {}; that stays owed"),
+        (
+            survey.suites_of_unlisted_extension(),
+            "the plan leaves out {}; say in `extensions` under [tests] which files are suites",
+        ),
+    ] {
+        if let Some(first) = suites.iter().min() {
+            warn(what.replace("{}", &format!("{}, such as {first}", count(suites.len(), "suite"))));
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! `coverage import`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use testsieve_client::Destination;
+use testsieve_core::trace::{ByTest, Subject, tests_named};
+use testsieve_workspace::Workspace;
+
+use super::{Measured, Target};
+
+pub struct Import {
+    pub target: Target,
+    /// The tests or suites that the reports cover, unless they say so themselves.
+    pub tests: Vec<String>,
+    pub reports: Vec<PathBuf>,
+}
+
+impl Import {
+    pub fn run(&self, destination: &Destination, workspace: &Workspace) -> Result<Measured> {
+        let traceable = self.target.open(destination, workspace)?;
+        let plan = &traceable.evidence.plan;
+        let reports =
+            traceable.read_with(|tools| testsieve_functions::read_reports(&self.reports, tools))?;
+
+        let sets = self.target.terms.sets.iter().filter(|_| self.tests.is_empty());
+        let given = self.tests.iter().map(|name| Subject::Name(name));
+        let given: Vec<Subject> = given.chain(sets.map(|name| Subject::Set(name))).collect();
+        let mut by_test = ByTest::default();
+        for (name, execution) in &reports.tests {
+            let subjects = match name {
+                _ if !given.is_empty() => given.clone(),
+                _ => vec![Subject::Name(
+                    name.as_deref().context("a report names no test; give --test or --set")?,
+                )],
+            };
+            for subject in subjects {
+                for test in tests_named(plan, subject).map_err(|cause| anyhow!(cause))? {
+                    by_test.entry(test).or_default().push(Ok(execution));
+                }
+            }
+        }
+        ensure!(!by_test.is_empty(), "the reports hold no coverage");
+
+        let suites: std::collections::BTreeSet<usize> = by_test.keys().map(|test| test.0).collect();
+        let test_files = suites.into_iter().flat_map(|suite| plan.files_of(&plan.suites[suite]));
+        let test_files = test_files.filter(|file| file.id != testsieve_core::plan::BUILT);
+        let test_files: Vec<&str> = test_files.map(|file| file.path.as_str()).collect();
+        self.reports
+            .iter()
+            .try_for_each(|report| traceable.check_is_newer(report, |_| true, &test_files))?;
+        traceable.book(&reports.functions, &by_test, Duration::ZERO)
+    }
+}

@@ -1,0 +1,197 @@
+//! What a run needs from around it: argument files, the ledger and the terminal.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use testsieve_api::{Error, Output, Provenance, RecordRequest};
+use testsieve_client::results::{self, Delivery, Parcel};
+use testsieve_client::spool::RESULTS;
+use testsieve_client::{Destination, Selected, findings};
+use testsieve_config::Profile;
+use testsieve_core::time::spoken;
+use testsieve_system::stderr;
+use testsieve_workspace::Workspace;
+
+use crate::schedule::{Task, Worker};
+use crate::starts::Starts;
+use crate::{Host, Launch, Progress, Signals};
+
+/// Without it, a sidecar that hangs would hold up the end of the run once for each suite.
+const PAUSE_AFTER_OUTAGE: Duration = Duration::from_secs(60);
+
+const KEPT: &str = "results are kept, and will be sent with the next command";
+
+pub struct Recording<'a> {
+    pub destination: &'a Destination,
+    pub workspace: &'a Workspace,
+    pub job_url: Option<&'a str>,
+}
+
+struct Terminal<'a> {
+    launch: Launch<'a>,
+    starts: &'a Starts,
+    workspace: &'a Workspace,
+    robot: Vec<String>,
+    parses_by_file: bool,
+    total: usize,
+    bar: ProgressBar,
+    /// Each with its rig. `None` says that Robot's listener has written a failure down.
+    results: Sender<Option<(Output, String)>>,
+}
+
+/// Results are booked beside the run, so that a slow sidecar keeps no rig waiting.
+pub fn with_host<T>(
+    recording: &Recording,
+    selected: &Selected,
+    (variables, starts): (&[(String, String)], &Starts),
+    (profile, scratch): (&Profile, &Path),
+    signals: &Signals,
+    run: impl FnOnce(&dyn Host) -> Result<T>,
+) -> Result<T> {
+    let (selection, total) = (&selected.selection, selected.selection.run.len());
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
+    let bar = ProgressBar::new(total as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let (results, received) = mpsc::channel::<Option<(Output, String)>>();
+    let terminal = Terminal {
+        launch: Launch::new(recording.destination, recording.workspace, selected, variables)?
+            .with_step_log(scratch.join(crate::STEP_LOG)),
+        starts,
+        workspace: recording.workspace,
+        robot: profile.robot(),
+        // Robot would unite our --parseinclude with the user's, which is meant to narrow.
+        parses_by_file: recording.workspace.config.tests.given.included.is_empty()
+            && testsieve_workspace::robot_can_parse_by_file(
+                &profile.robot(),
+                &recording.workspace.root,
+            ),
+        total,
+        bar: bar.clone(),
+        results,
+    };
+    let spool = &recording.destination.spool(Some(recording.workspace));
+    let mut warned = HashSet::new();
+    let keep = |(output, rig): (Output, String)| {
+        let job_url = recording.job_url.unwrap_or_default().into();
+        let provenance =
+            Provenance { product: selection.product.clone(), selection: None, rig, job_url };
+        let request =
+            RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
+        // Kept first: Jenkins may kill the run before the sidecar answers.
+        Parcel::new(spool, Some(recording.workspace), request).kept()
+    };
+    let mut next_try = Instant::now();
+    let deliver_failures = |sent_ahead: &mut HashSet<PathBuf>| {
+        let backend = recording.destination.connect(Some(recording.workspace))?;
+        spool.deliver_failures(&*backend, sent_ahead)
+    };
+    let mut sent_ahead = HashSet::new();
+    let mut book = |parcel: Option<Parcel>| {
+        let Some(parcel) = parcel else {
+            // Other machines must hear of it now, since this one may not live to book the suite.
+            if recording.destination.server().is_some()
+                && Instant::now() >= next_try
+                && let Err(error) = deliver_failures(&mut sent_ahead)
+            {
+                next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
+                bar.suspend(|| stderr::warn(format!("{error}; {KEPT}")));
+            }
+            return;
+        };
+        let is_remote = recording.destination.server().is_some();
+        let can_wait = is_remote && (signals.demand_stop() || Instant::now() < next_try);
+        if can_wait && parcel.is_kept() {
+            return;
+        }
+        let delivery = parcel.deliver(|request| match is_remote && signals.demand_stop() {
+            true => Err(Error::Unavailable("the run was stopped".into())),
+            false => {
+                results::send(&*recording.destination.connect(Some(recording.workspace))?, request)
+            }
+        });
+        let warnings = match delivery {
+            Delivery::Confirmed(reply) => {
+                let history =
+                    reply.outputs.iter().filter_map(|booked| booked.history_only.as_ref());
+                let history = history.map(|cause| {
+                    format!("results are booked as history, and prove nothing: {cause}")
+                });
+                history.chain(reply.outputs.iter().flat_map(findings::of)).collect()
+            }
+            Delivery::Kept(error, _) | Delivery::Refused(error) => {
+                next_try = Instant::now() + PAUSE_AFTER_OUTAGE;
+                vec![format!("{error}; {KEPT}")]
+            }
+            Delivery::Lost(_, cause) => {
+                vec![format!("results could be neither sent nor kept: {cause:#}")]
+            }
+        };
+        for warning in
+            warnings.into_iter().filter(|warning: &String| warned.insert(warning.clone()))
+        {
+            bar.suspend(|| stderr::warn(warning));
+        }
+    };
+    let running = spool.mark_running(&selection.id);
+    let outcome = std::thread::scope(|scope| {
+        let (to_book, kept) = mpsc::channel();
+        scope.spawn(move || {
+            received.into_iter().try_for_each(|result| to_book.send(result.map(keep)).ok())
+        });
+        scope.spawn(move || kept.into_iter().for_each(&mut book));
+        let terminal = terminal;
+        run(&terminal)
+    });
+    bar.finish_and_clear();
+    drop(running);
+    // Results that still wait must go first, for only they know of a rig's fault.
+    if spool.has_failures() && spool.waiting(RESULTS).is_empty() && !signals.demand_stop() {
+        let _ = deliver_failures(&mut HashSet::new());
+    }
+    outcome
+}
+
+impl Host for Terminal<'_> {
+    fn arguments(&self, tasks: &[&Task], worker: &Worker, helper: &Path) -> Result<String> {
+        let mut variables = worker.variables.clone();
+        variables.extend(self.starts.variables(tasks.iter().copied()));
+        self.launch.for_tasks(tasks, &variables, self.parses_by_file, helper)
+    }
+
+    fn search_path(&self) -> Vec<PathBuf> {
+        self.workspace.search_path(&self.robot, true).unwrap_or_default()
+    }
+
+    fn record(&self, output: Output, worker: &Worker) {
+        let _ = self.results.send(Some((output, worker.rig.clone())));
+    }
+
+    fn test_ended(&self, progress: &Progress) {
+        let Progress { worker, test, status, message, done, seconds_left } = progress;
+        if *status == "fail" {
+            let _ = self.results.send(None);
+        }
+        let left = seconds_left
+            .filter(|left| *left >= 1.0)
+            .map(|left| format!("about {} left", spoken(left.round())));
+        self.bar.set_position(*done as u64);
+        self.bar.set_message(left.clone().unwrap_or_default());
+        let mut line =
+            format!("[{done}/{}] {worker}: {} {test}", self.total, status.to_uppercase());
+        line.extend(left.filter(|_| self.bar.is_hidden()).map(|left| format!(" ({left})")));
+        line.extend(
+            Some(crate::report::gist(message))
+                .filter(|first| *status == "fail" && !first.is_empty())
+                .map(|first| format!("\n    {first}")),
+        );
+        self.bar.suspend(|| stderr::say(line));
+    }
+
+    fn note(&self, message: String) {
+        self.bar.suspend(|| stderr::warn(message));
+    }
+}

@@ -1,0 +1,148 @@
+//! Ids for the content of any file, tracked or not, that do not depend on where the checkout lies.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use testsieve_config::Config;
+use testsieve_core::file_list::LINK_MARK;
+use testsieve_core::{Digest, path};
+use testsieve_git::{Repo, Snapshot, TrackedFile};
+use testsieve_system::disk;
+
+pub struct Ids<'a> {
+    repo: &'a Repo,
+    config: &'a Config,
+    pub snapshot: &'a Snapshot,
+    /// The checkout's and the build folders' own paths, longest first.
+    locations: Vec<String>,
+    by_path: OnceLock<HashMap<&'a str, &'a TrackedFile>>,
+    by_name: OnceLock<HashMap<String, Vec<&'a str>>>,
+}
+
+impl<'a> Ids<'a> {
+    pub fn new(repo: &'a Repo, config: &'a Config, snapshot: &'a Snapshot) -> Self {
+        Self {
+            repo,
+            config,
+            snapshot,
+            locations: vec![disk::text_of(repo.root())],
+            by_path: OnceLock::new(),
+            by_name: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn with_build_folders(&self, folders: &[String]) -> Self {
+        let mut ids = Self::new(self.repo, self.config, self.snapshot);
+        ids.locations.extend(folders.iter().filter(|folder| !folder.is_empty()).cloned());
+        ids.locations.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
+        ids
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repo.root()
+    }
+
+    pub(crate) fn tracked(&self, file: &str) -> Option<&'a TrackedFile> {
+        let index = || self.snapshot.files.iter().map(|file| (&*file.path, file)).collect();
+        self.by_path.get_or_init(index).get(file).copied()
+    }
+
+    pub fn is_tracked(&self, file: &str) -> bool {
+        self.tracked(file).is_some()
+    }
+
+    /// Of the file itself; for a symbolic link, of the link.
+    pub fn of(&self, file: &str) -> Option<String> {
+        if let Some(tracked) = self.tracked(file) {
+            return Some(tracked.id.clone());
+        }
+        match std::fs::read_link(self.root().join(file)) {
+            Ok(target) => self
+                .repo
+                .id_of_content(&self.masked(disk::text_of(&target).into()))
+                .ok()
+                .map(|id| id + LINK_MARK),
+            Err(_) => self.of_content(file),
+        }
+    }
+
+    /// Of what reading the file gives.
+    pub fn following_links(&self, file: &str) -> Option<String> {
+        let tracked = self.snapshot.find(file).filter(|tracked| !tracked.id.ends_with(LINK_MARK));
+        tracked.map(|tracked| tracked.id.clone()).or_else(|| self.of_content(file))
+    }
+
+    fn of_content(&self, file: &str) -> Option<String> {
+        let file = Some(self.root().join(file)).filter(|file| file.is_file())?;
+        let mut content = std::fs::read(&file).ok()?;
+        if file.ends_with("build.ninja") {
+            // CMake writes these lines differently once it has a cache. They hold no options.
+            let varies = |line: &[u8]| {
+                [": RERUN_CMAKE", ": phony", "_PDB = "]
+                    .iter()
+                    .any(|rule| memchr::memmem::find(line, rule.as_bytes()).is_some())
+            };
+            content = content
+                .split_inclusive(|byte| *byte == b'\n')
+                .filter(|line| !varies(line))
+                .flatten()
+                .copied()
+                .collect();
+        }
+        if content.starts_with(b"\x7fELF") || content.starts_with(b"!<arch>") {
+            let image = testsieve_image::fingerprint(&content, &self.config.stamp_symbols);
+            return Some(Digest::of(&image.digest).to_string());
+        }
+        self.repo.id_of_content(&self.masked(content)).ok()
+    }
+
+    /// Generated files and commands often spell out where the checkout lies.
+    pub(crate) fn masked(&self, mut content: Vec<u8>) -> Vec<u8> {
+        for location in self.locations.iter().filter(|location| location.len() > 1) {
+            let (mut masked, mut copied) = (Vec::new(), 0);
+            for at in memchr::memmem::find_iter(&content, location) {
+                masked.extend_from_slice(&content[copied..at]);
+                masked.push(0);
+                copied = at + location.len();
+            }
+            if copied > 0 {
+                masked.extend_from_slice(&content[copied..]);
+                content = masked;
+            }
+        }
+        content
+    }
+
+    pub(crate) fn tracked_below(&self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        path::slice_below(&self.snapshot.files, folder, |file| &file.path)
+            .iter()
+            .map(|file| file.path.as_str())
+    }
+
+    /// The tracked files with the name of `file`, in any folder and letter case.
+    pub(crate) fn tracked_named(&self, file: &str) -> impl Iterator<Item = &'a str> + use<'a, '_> {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: HashMap<String, Vec<&str>> = HashMap::default();
+            for file in self.tracked_below("") {
+                by_name.entry(path::file_name(file).to_lowercase()).or_default().push(file);
+            }
+            by_name
+        });
+        by_name.get(&path::file_name(file).to_lowercase()).into_iter().flatten().copied()
+    }
+
+    /// The tracked files that share the longest tail with a path from some other machine.
+    pub(crate) fn likeliest_tracked(&self, written: &str) -> Vec<&'a str> {
+        let written = path::tidy(written).to_lowercase();
+        let shared = |file: &str| {
+            file.to_lowercase()
+                .rsplit('/')
+                .zip(written.rsplit('/'))
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        let longest = self.tracked_named(&written).map(shared).max();
+        self.tracked_named(&written).filter(|file| Some(shared(file)) == longest).collect()
+    }
+}

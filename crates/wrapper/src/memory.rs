@@ -1,0 +1,63 @@
+//! What earlier builds in this work tree showed. An incremental or cached build opens little, so
+//! its coverage is united with theirs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use testsieve_core::Digest;
+use testsieve_core::build::Seen;
+use testsieve_system::sealed;
+
+use crate::outputs::History;
+
+/// Outputs of older builds than these count as made by an unknown one.
+const MOST_BUILDS: usize = 1000;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Memory {
+    pub files: Vec<(String, Seen)>,
+    /// Dependency files, and objects in Ninja's log.
+    pub steps: Vec<String>,
+    pub objects: Vec<String>,
+    /// Since the last clean one, oldest first.
+    pub builds: Vec<EarlierBuild>,
+    /// Some build reused work that no watched build did.
+    pub missed_something: bool,
+    pub saw_compiling: bool,
+    pub ran_git: bool,
+    pub opened_as: OpenedAs,
+    /// The ids of the tracked files and objects that the images were last up to date with.
+    pub built: BTreeMap<String, String>,
+    /// A build that compiles everything may still leave a file system as it is, so this outlasts it.
+    pub outputs: History,
+}
+
+/// The id that each tracked file had when it was last opened during a build.
+pub type OpenedAs = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EarlierBuild {
+    pub started: SystemTime,
+    pub ended: SystemTime,
+    pub watched: bool,
+    /// Of the command, toolchain and build files: what a build system may not rebuild for.
+    pub setting: Digest,
+}
+
+impl Memory {
+    /// Without a readable memory, the wrapper knows less and is more cautious.
+    pub fn load(file: &Path) -> Option<Self> {
+        sealed::read(file).ok()
+    }
+
+    pub fn save(mut self, file: &Path) -> std::io::Result<()> {
+        self.builds.drain(..self.builds.len().saturating_sub(MOST_BUILDS));
+        sealed::write(file, &self)
+    }
+
+    pub fn build_at(&self, time: SystemTime) -> Option<&EarlierBuild> {
+        self.builds.iter().rev().find(|build| (build.started..=build.ended).contains(&time))
+    }
+}
