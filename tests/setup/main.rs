@@ -1,5 +1,6 @@
 //! Getting started: `init` and `doctor`.
 
+mod damaged;
 mod doctor;
 mod frameworks;
 mod init;

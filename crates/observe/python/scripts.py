@@ -14,13 +14,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from . import outskirts
-from .digests import is_named_as_secret
 from .environment import Environment
 from .files import SPELLED, Files
 from .origins import stamp_of
 from .places import NEVER, REPOSITORY
 from .scopes import Scope
 from .spelling import SCRIPTS, SOURCES, Spelling, expanded, file_names, is_build_file, paths
+from .tracked import may_be_tracked
 
 _MADE = {".o", ".d", ".a", ".obj", ".elf", ".bin", ".hex", ".map", ".log"}
 _WRAPPERS = ("sudo", "env", "timeout", "nohup", "setsid")
@@ -38,12 +38,16 @@ class _Leads(NamedTuple):
     names: set[str]
     sources: set[str]
     commands: set[str]
+    # The files that the text asks for, if the run may have written them.
+    tested: set[str]
+    # The uses of all other files that it may try in vain.
     absences: set[tuple[str, str]]
+    last_names: set[str]
 
 
 # By path and stamp, or by a command line. A test may start one script a thousand times.
 _spellings: dict[tuple[str, str], Spelling | None] = {}
-_leads: dict[tuple[Spelling, tuple[str, ...], str], _Leads] = {}
+_leads: dict[tuple[Spelling, tuple[str, ...]], _Leads] = {}
 _tools: dict[tuple[str, str], str] = {}
 
 
@@ -188,15 +192,14 @@ class Names:
         self._sourced.update(map(os.path.basename, paths(expanded(spelling.sourced, variables))))
         folders = [*dict.fromkeys([*self._folders, *own])]
         leads = self._leads(spelling, script, folders)
-        for name in leads.names | paths(expanded(spelling.computed, variables)):
+        for name in leads.names:
             if is_build_file(script) and name.endswith(SOURCES):
                 self._file(name, folders, kind="prerequisite")
             else:
                 self._name(name, folders)
         for name in leads.sources:
             self._file(name, folders, kind="prerequisite")
-        for name in spelling.tested:
-            path = files.places.absolute(os.path.expanduser(name), self._folder)
+        for path in leads.tested:
             files.use("perhaps", path, self._readers)
             files.seek(path, self._readers)
         files.build_extensions.update(spelling.extensions)
@@ -205,14 +208,16 @@ class Names:
         if spelling.is_python:
             self._note_python(sys.executable)
         for command in leads.commands:
-            for name in re.findall(r"^[\w./+-]+", expanded(command, variables)):
+            for name in re.findall(r"(?<!\S)[\w./+][\w./+-]*", expanded(command, variables)):
                 self._program(name)
 
     def _leads(self, spelling: Spelling, script: str, folders: list[str]) -> _Leads:
-        written = spelling.last_names & self._files.written_names
-        key = spelling, tuple(folders), self._variables.get("PATH", "")
-        if key in _leads and _leads[key].written == written:
-            return _leads[key]
+        files = self._files
+        names = sorted({"PATH", *spelling.variables_if_set}.intersection(self._variables))
+        key = spelling, (*folders, *(f"{name}={self._variables[name]}" for name in names))
+        known = _leads.get(key)
+        if known and known.written == known.last_names & files.written_names:
+            return known
 
         def may_lead(name: str) -> bool:
             is_outside = name.startswith(("/", "~", ".."))
@@ -221,27 +226,38 @@ class Names:
         def may_start(name: str) -> bool:
             return "$" in name or "/" in name or bool(find_tool(name, self._variables))
 
-        is_inside = script and self._files.places.area(script) == REPOSITORY
+        words = spelling.words | paths(expanded(spelling.computed, self._variables))
+        last_names = spelling.last_names | {*map(os.path.basename, words)}
+        written = last_names & files.written_names
+        tested, absences = set(), self._absences(spelling, script, folders)
+        for name in spelling.tested:
+            path = files.places.absolute(os.path.expanduser(name), self._folder)
+            if files.places.area(path) != REPOSITORY or os.path.basename(path) in written:
+                tested.add(path)
+            else:
+                absences.update(("perhaps", own) for own in files.places.spellings(path))
+                absences.add(("seeded", path))
         leads = _Leads(
             written,
-            {*filter(may_lead, spelling.words)},
+            {*filter(may_lead, words)},
             {*filter(may_lead, spelling.sources)},
             {*filter(may_start, spelling.commands)},
-            self._absences(spelling, folders) if is_inside else set(),
+            tested,
+            absences,
+            last_names,
         )
         if script and not self._given:
             _leads[key] = leads
         return leads
 
-    def _absences(self, spelling: Spelling, folders: list[str]) -> set[tuple[str, str]]:
+    def _absences(
+        self, spelling: Spelling, script: str, folders: list[str]
+    ) -> set[tuple[str, str]]:
         """A script may try such a file in vain, and find it once somebody has committed it."""
-        known = {
-            name: value
-            for name, value in self._variables.items()
-            if name.startswith("TESTSIEVE_") or name in self._given
-            if not is_named_as_secret(name)
-        }
-        names = file_names(expanded(spelling.tried, known))
+        # In an untracked script, what looks like a file's name may be a password.
+        if not (script and may_be_tracked(script, self._files.places)):
+            return set()
+        names = file_names(spelling.tried)
         found = [os.path.normpath(os.path.join(own, name)) for own in folders for name in names]
         area = self._files.places.area
         return {(SPELLED, path) for path in found if area(path) == REPOSITORY and not _exists(path)}

@@ -11,8 +11,11 @@ from .digests import is_named_as_secret
 # Compiled at their first use, since most runs need few of them.
 _COMMENT = r"(?m)^[ \t]*#+(?:[ \t].*)?$"
 _WORD = r"[\w./~+-]+"
-_WORD_WITH_VARIABLES = r"[\w./~+${}-]+"
-_VARIABLE = r"\$\{?([A-Za-z_]\w*)\}?"
+_WORD_WITH_VARIABLES = r"[\w./~+${}*-]+"
+_LEADING_VARIABLE = r"""["']?\$[{(]?\w+[})]?["']?[ \t]"""
+_BRACED_VARIABLE = r"(?<!\\)\$\{([A-Za-z_]\w*)"
+_INDIRECT = r"\$\{!|\b(?:eval|env|printenv|environ|ENV)\b"
+_VARIABLE = r"(?<!\\)\$\{?([A-Za-z_]\w*)\}?"
 _VARIABLE_IN_CODE = (
     r"""(?:environ(?:\.get\(|\[)|getenv\(|ENV[\[{]|env\(|printenv |\[ -v )\s*["']?(\w+)"""
     r"""|["'](\w+)["']\s+(?:not\s+)?in\s+[\w.]*environ"""
@@ -21,7 +24,8 @@ _VARIABLE_IN_MAKE = r"(?:\$\((?:origin )?|\bifn?def[ \t]+)([A-Za-z_]\w*)(?=[):]|
 _PATTERN_IN_MAKE = r"[*%](\.\w+)"
 _COMMAND = (
     r"(?m)(?:^#!|^|[;|&(`]|(?<!\$)\{|\b(?:then|do|else|if|while|until)\s|=[ \t])[ \t@!-]*"
-    r"(?:(?:\w+=\S*|exec|sudo|\S*env|nohup|setsid|time|timeout|command|xargs|-\S+|\d\S*)[ \t]+)*"
+    r"(?:(?:\w+=[^\s;&|(`]*|exec|sudo|[\w/]*env|nohup|setsid|time|timeout|command|xargs"
+    r"|-[\w=./-]+|\d[\w.]*)[ \t]+)*"
     r"""["']?([\w./+${}-]+)"""
 )
 _COMMAND_IN_CODE = r"""(?:^#!(?:\S*env )?|[(\[]\s*f?["'])([\w./+-]+)"""
@@ -31,10 +35,11 @@ _TESTED = (
     r"""(?:(?:\[|test|!)\s+-[defrsx]\s+|(?:exists|isfile)\(|wildcard |-include )"""
     r"""["']?([\w./~+-]+)(?=["'\s)]|$)"""
 )
-_FILE_NAME = r"[\w./+-]*\w\.[A-Za-z]\w*"
-_QUOTED = r"""["']([\w./+-]+)["']"""
+_FILE_NAME = r"[\w./+*-]*[\w*]\.[A-Za-z]\w*"
+_QUOTED = r"""["']([\w./+*{}-]+)["']"""
 _IMPORTED = r"(?m)^\s*(?:from|import)\s+([\w.]+)"
-_LITERAL = r"""(?<![\w.{-])([\w.-]+)["']?[ \t]*[:?]?=[ \t]*(?!"?\$)("[^"\n]*"|'[^'\n]*'|[^\s(]*)"""
+_ASSIGNMENT = r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:?]?=[ \t]*("(?:\\.|[^"\n])*"|'[^'\n]*'|\S*)"""
+_AFTER_SECRET_OPTION = r"(?i)(?:-p|--\w*(?:pass|secret|token)\w*)[ =]\S+|://[^\s/@]*@"
 
 _BUILT_IN = {"cd", "echo", "printf", "test", "true", "false", "kill", "pwd", "read", "wait"}
 SCRIPTS = (".sh", ".bash", ".py", ".pl", ".rb", ".tcl", ".exp", ".cfg", ".gdb", ".resc", ".jlink")
@@ -63,7 +68,29 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
 
 
 def file_names(text: str) -> set[str]:
-    return {word.lstrip("/") for word in words(text) if re.fullmatch(_FILE_NAME, word)}
+    """With a wildcard for each variable. One that starts a path may be the script's own folder."""
+    found = re.sub(r"\$\{?\w+\}?|\{\w*\}", "*", text).split()
+    names = {re.sub(r"\*+", "*", name.strip("{}")) for name in found}
+    names |= {name[2:] for name in names if name.startswith(("*/", "-"))}
+    return {name.lstrip("/") for name in names if re.fullmatch(_FILE_NAME, name)}
+
+
+def _without_secrets(text: str, is_code: bool, is_private: bool) -> str:
+    """Leaves out the values that may be secrets, apart from the variables that they are made of."""
+
+    def public_part(assignment: re.Match[str]) -> str:
+        name, value = assignment.groups()
+        is_literal = value.startswith("'")
+        if not (
+            is_private or is_named_as_secret(name) or (is_literal and re.search(r"\w\$", value))
+        ):
+            return assignment[0]
+        if is_code and re.fullmatch(r'"?\$\w+"?', value):
+            return assignment[0]
+        variables = () if is_literal else re.findall(_BRACED_VARIABLE, value)
+        return " ".join([name, *(f"${own}" for own in variables)])
+
+    return re.sub(_ASSIGNMENT, public_part, text)
 
 
 class Spelling:
@@ -77,31 +104,31 @@ class Spelling:
         is_code = not script or has_interpreter or is_build or script.endswith(SCRIPTS)
         is_private = not is_code or is_named_as_secret(os.path.basename(script))
         text = re.sub(_COMMENT, "", text)
-        public = re.sub(
-            _LITERAL,
-            lambda own: own[1] if is_private or is_named_as_secret(own[1]) else own[0],
-            text,
-        )
-        harmless = "\n".join(line for line in public.splitlines() if not is_named_as_secret(line))
+        public = _without_secrets(text, is_code, is_private)
 
         self.words = paths(text)
         self.computed = " ".join(
             own for own in re.findall(_WORD_WITH_VARIABLES, text) if "$" in own
         )
         self.variables = {*re.findall(_VARIABLE, public)}
-        self.variables.update(map("".join, re.findall(_VARIABLE_IN_CODE, public)))
-        self.variables.update(re.findall(_VARIABLE_IN_MAKE, public, re.M) if is_makefile else ())
+        self.variables.update(map("".join, re.findall(_VARIABLE_IN_CODE, text)))
+        self.variables.update(re.findall(_VARIABLE_IN_MAKE, text, re.M) if is_makefile else ())
         self.variables_if_set = {*re.findall(_VARIABLE, text)}
-        self.variables_if_set.update(word for word in self.words if script and word.isupper())
+        if script and (is_makefile or re.search(_INDIRECT, text.partition("\n")[2])):
+            self.variables_if_set.update(word for word in self.words if word.isupper())
         self.tested = {*re.findall(_TESTED, public)}
         self.entered = {*re.findall(_ENTERED, text)}
         self.sourced = " ".join(re.findall(_SOURCED, text))
         self.extensions = {*(re.findall(_PATTERN_IN_MAKE, text) if is_makefile else ())}
 
         # Files that the script may try in vain, some with variables in their names.
+        harmless = re.sub(_AFTER_SECRET_OPTION, " ", public.replace("mkdir -p", ""))
         found = re.findall(_QUOTED if self.is_python else _WORD_WITH_VARIABLES, harmless)
         self.tried = " ".join({own for own in found if "." in own and not script.endswith(".d")})
         found = re.findall(_COMMAND_IN_CODE if self.is_python else _COMMAND, text)
+        if not self.is_python:
+            # The variable may be empty, or stand for a wrapper.
+            found += re.findall(_COMMAND, re.sub(_LEADING_VARIABLE, " ", text))
         self.commands = {*(found if is_makefile or not is_build else ())} - _BUILT_IN
         for module in {*re.findall(_IMPORTED, text)} if self.is_python else ():
             stem = module.strip(".").replace(".", "/")

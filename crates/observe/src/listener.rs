@@ -10,8 +10,8 @@ const BUNDLE: &str = include_str!("../python/bundle.py");
 /// Each after those that it imports.
 const MODULES: &[(&str, &str)] = &modules!(
     "digests" "places" "scopes" "origins" "files" "listings" "descendants" "environment" "redaction"
-    "outskirts" "spelling" "scripts" "inotify" "booking" "children" "steps" "system_calls" "imports"
-    "options" "robot_calls" "entries" "pabot" "observer"
+    "outskirts" "tracked" "spelling" "scripts" "inotify" "booking" "children" "steps" "system_calls"
+    "imports" "options" "robot_calls" "entries" "pabot" "observer"
 );
 
 /// A module for `robot --listener FILE.py`, under any file name. The plan may be `{}`.

@@ -2,6 +2,8 @@
 //!
 //! Names cannot tell: `fw.bin` may be `fw.elf` with a bootloader or a file system joined to it.
 
+use testsieve_image::Runs;
+
 use super::elf::Layout;
 
 /// Whether `derived` puts nothing on a target but `original`, or parts of it, and padding.
@@ -37,31 +39,5 @@ fn is_padding(bytes: &[u8]) -> bool {
 /// The bytes that a file loads, without its framing.
 fn payload(file: &[u8]) -> Vec<u8> {
     let of_elf = Layout::of(file).map(|layout| layout.sections.concat());
-    of_elf.or_else(|| of_uf2(file)).or_else(|| of_records(file)).unwrap_or_else(|| file.into())
-}
-
-fn of_uf2(file: &[u8]) -> Option<Vec<u8>> {
-    fn of_block(block: &[u8]) -> Option<&[u8]> {
-        let size = u32::from_le_bytes(*block.strip_prefix(b"UF2\n")?.get(12..)?.first_chunk()?);
-        block.get(32..)?.get(..size as usize)
-    }
-    Some(file.chunks(512).map(of_block).collect::<Option<Vec<_>>>()?.concat())
-}
-
-/// Intel HEX and Motorola S-records.
-fn of_records(file: &[u8]) -> Option<Vec<u8>> {
-    let mut payload = Vec::new();
-    for line in str::from_utf8(file).ok()?.split_whitespace() {
-        let (digits, header_size) = match line.as_bytes() {
-            [b':', ..] if line.get(7..9)? == "00" => (&line[1..], 4),
-            [b'S', kind @ b'1'..=b'3', ..] => (&line[2..], usize::from(kind - b'0') + 2),
-            [b':', ..] | [b'S', b'0'..=b'9', ..] => continue,
-            _ => return None,
-        };
-        let byte = |at: usize| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
-        let record: Vec<u8> = (0..digits.len()).step_by(2).map(byte).collect::<Option<_>>()?;
-        let (_checksum, fields) = record.split_last()?;
-        payload.extend(fields.get(header_size..)?);
-    }
-    Some(payload)
+    of_elf.unwrap_or_else(|| Runs::of(file).runs.into_iter().flat_map(|(_, run)| run).collect())
 }

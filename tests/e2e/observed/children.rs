@@ -166,15 +166,36 @@ fn making_a_link_does_not_write_its_target() {
 }
 
 #[test]
-fn a_listed_folder_counts_by_its_own_names() {
-    let case = running("ls boards > /dev/null; ls -d boards/new* 2> /dev/null || echo good");
-    let scene = Scene::new(Way::ArgumentFile, "", vec![case.file("/boards/a/word.txt", "")]);
+fn a_listing_of_the_top_folder_counts_by_its_own_names() {
+    let case = running("ls > /dev/null; ls -d new* 2> /dev/null || echo good");
+    let scene = Scene::new(Way::ArgumentFile, "", vec![case.file("/boards/word.txt", "")]);
     scene.build();
     scene.pass();
-    scene.project.write("boards/a/other.txt", "");
-    scene.project.commit("Add a file below the folder");
+    scene.project.write("boards/other.txt", "");
+    scene.project.commit("Add a file below it");
     assert!(scene.selected().is_empty());
-    scene.project.write("boards/new/deep/word.txt", "");
+    scene.project.write("new/deep/word.txt", "");
     scene.project.commit("Add a folder to it");
     assert_covers(&scene.selected(), &scene.failing());
+}
+
+#[test]
+fn what_a_script_misses_counts_however_it_is_spelled() {
+    let trying = |script: &str| running("sh ${CURDIR}/try.sh").file("try.sh", script);
+    let reading = |name: &str| trying(&format!("cat {name} 2> /dev/null || echo good # PASS"));
+    let python = "import os\nkey = os.environ.get('CASE_KEY', 'good')\nprint(key)";
+    let cases = vec![
+        reading("CASE/*/rig.cfg").file("/CASE/a/other", "").creating("/CASE/a/rig.cfg", "bad"),
+        reading("CASE/$BOARD.cfg").file("/CASE/other", "").creating("/CASE/nrf.cfg", "bad"),
+        reading("\"$(pwd)/CASE.cfg\"").creating("/CASE.cfg", "bad"),
+        trying("KEY_FILE=keys/${CASE_SET:-good}; echo ${KEY_FILE#*/}").setting("CASE_SET", "bad"),
+        running("python ${CURDIR}/say.py").file("say.py", python).setting("CASE_KEY", "bad"),
+        trying("$SUDO say").spoiling("/../venv/bin/say", "echo good"),
+    ];
+    let scene = Scene::new(Way::ArgumentFile, "", cases).with_virtual_environment();
+    let scene = scene.with_env("BOARD", "nrf");
+    scene.build();
+    scene.project.sh("chmod +x ../venv/bin/say");
+    scene.pass();
+    scene.judge();
 }

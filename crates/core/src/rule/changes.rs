@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::names::{self, Names};
+use crate::names::{Names, self};
 use crate::observation::{Kind, Use};
 use crate::suite::{Part, Piece};
 use crate::{Digest, Reason, Why, classify, path};
+use crate::patterns::Patterns;
 
 /// The variables through which a test can read documentation or tags.
 const PROSE: [&str; 6] = [
@@ -30,7 +31,7 @@ pub struct Changes {
     prose: Vec<usize>,
     /// The Python modules and packages that have come, by their names. They may hide others.
     new_modules: BTreeMap<String, String>,
-    /// The folders in which a name has come or gone, each with a file that shows it.
+    /// The folders below which a file has come or gone, each with a file that shows it.
     folders: BTreeMap<String, String>,
     /// A symbolic link that leads elsewhere now. File events tell only where a link led.
     pub moved_link: Option<String>,
@@ -70,11 +71,12 @@ impl Changes {
         if let Some(module) = module_name(file).filter(|_| came_or_went) {
             self.new_modules.insert(module.into(), file.into());
         }
-        for folder in path::ancestors(file).filter(|_| came_or_went) {
+        // A child may go on from a listed folder to any depth unseen, as `boards/*/rig.cfg` does.
+        // Only the top is spared, since make and Python list it at every start.
+        let top = file.split_once('/').map(|(top, _)| top);
+        let folders = path::ancestors(file).filter(|it| !(it.is_empty() && top.is_some_and(&stays)));
+        for folder in folders.filter(|_| came_or_went) {
             self.folders.entry(folder.into()).or_insert_with(|| file.into());
-            if stays(folder) {
-                break;
-            }
         }
     }
 
@@ -136,6 +138,13 @@ impl Changes {
             }
             Kind::Prerequisite if classify::is_source(name) && is_built(name) => {}
             _ if kind.is_file() && self.files.contains_key(name) => changed(name),
+            // A script spells the name with a wildcard or a variable.
+            Kind::Perhaps if name.contains('*') && !self.folders.is_empty() => {
+                let pattern = Patterns::parse(&[name]).unwrap_or_default();
+                let moved = self.files.iter().filter(|(_, came_or_went)| **came_or_went);
+                let mut named = moved.filter(|(file, _)| pattern.matches_itself(file));
+                named.next().into_iter().for_each(|(file, _)| changed(file));
+            }
             Kind::Perhaps => self.moved_link.iter().for_each(|link| changed(link)),
             Kind::File | Kind::Package => {
                 let top = name.split_once('/').filter(|_| *kind == Kind::Package);

@@ -5,7 +5,6 @@ use object::{Object, ObjectSection, ObjectSegment};
 use testsieve_image::{
     Kind, compilers, encoding_of, fingerprint, members_defining, symbols, thin_archive_members,
 };
-use testsieve_setup::outputs::{Form, Output, distinct};
 
 use crate::firmware::{COMPILERS, original};
 use crate::objects::MODULE;
@@ -101,25 +100,21 @@ fn a_hex_file_with_other_data_is_no_encoding_of_the_image() {
     shop.write("a.c", "int _start(volatile int *x) { return x[1] * 77 + x[5] / 13 + x[9]; }");
     shop.run("arm-none-eabi-gcc -nostdlib -Wl,-n a.c -o fw");
     let image = shop.read("fw");
-    let are_encodings = |encoded: &[u8]| {
-        let output = Output { path: "encoded".into(), form: Form::RawImage };
-        let read = |name: &str| if name == "fw" { &image } else { encoded }.to_vec();
-        [encoding_of(&image, encoded).is_some(), distinct(vec![&output], &["fw"], &read).is_empty()]
-    };
+    let is_encoding = |encoded: &[u8]| encoding_of(&image, encoded).is_some();
     let mut rng = Rng::with_seed(3);
     for format in ["ihex", "srec"] {
         shop.run(&format!("arm-none-eabi-objcopy -O {format} fw encoded"));
         let sound = shop.read("encoded");
-        assert_eq!(are_encodings(&sound), [true; 2], "{format}");
+        assert!(is_encoding(&sound), "{format}");
         let second_line = position(&sound, b"\n") + 1;
         for _ in 0..300 {
             let mut bytes = sound.clone();
             let digit = &mut bytes[second_line + rng.usize(12..36)];
             *digit = if *digit == b'1' { b'2' } else { b'1' };
-            assert_eq!(are_encodings(&bytes), [false; 2], "{format}");
+            assert!(!is_encoding(&bytes), "{format}");
 
             bytes[rng.usize(..sound.len())] = *rng.choice(b"0134F:S\n\xc3").unwrap();
-            are_encodings(&bytes[..rng.usize(..=sound.len())]);
+            is_encoding(&bytes[..rng.usize(..=sound.len())]);
         }
     }
 }

@@ -1,2 +1,1 @@
-mod options;
 mod run;

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use testsieve_config::Config;
 use testsieve_setup::draft::Draft;
 use testsieve_setup::products::Findings;
+use testsieve_runner::schedule::RobotOptions;
 
 const BUILD_FILES: [(&str, &str); 3] = [
     ("Makefile", "BOARD ?= a\nifeq ($(BOARD),b)\nendif\nO = out/${BOARD}\n$(O)/fw.elf:\n"),
@@ -59,5 +60,15 @@ fn a_damaged_configuration_loads_or_is_refused_on_one_of_its_lines() {
             Ok(config) => assert!(config.products.values().all(|it| !it.is_image("README.md"))),
             Err(error) => assert!((1..=text.split('\n').count()).contains(&error.line), "{error}"),
         }
+    }
+}
+
+#[test]
+fn an_argument_file_sorts_alike_however_it_is_saved() {
+    let mut random = Rng::with_seed(3);
+    for _ in 0..1000 {
+        let file = damaged("# Note\n--variable A:b c\n-i  x\n--log=l\n-T\ntests\n", &mut random);
+        let sort = |file: &str| RobotOptions::sort("-A a", [], |_| Some(file.into()));
+        assert_eq!(sort(&format!("\u{feff}{}", file.replace('\n', "\r\n"))), sort(&file));
     }
 }
