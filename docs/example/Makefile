@@ -1,12 +1,12 @@
 # make PRODUCT=gateway builds out/gateway/fw.elf.
-# With TWIN=1 it builds out/gateway-twin/fw.elf, which counts the code that it executes.
+# With INSTRUMENTED=1 it builds out/gateway-instrumented/fw.elf, which counts the code that it executes.
 
 PRODUCT ?= gateway
 PYTHON ?= python3
 OUT := out/$(PRODUCT)
 
-ifdef TWIN
-OUT := $(OUT)-twin
+ifdef INSTRUMENTED
+OUT := $(OUT)-instrumented
 INSTRUMENT := -O0 --coverage
 endif
 

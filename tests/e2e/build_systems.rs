@@ -30,7 +30,7 @@ fn each_target_gets_its_own_coverage_and_the_shared_librarys() {
             assert!(covers(&first, file), "{generator}: {file}\n{first}");
         }
         assert!(!covers(&first, "src/b/b.c"), "{generator}");
-        assert_eq!(sight(&first), "watched-in-part", "the configure step was not watched");
+        assert_eq!(watch_level(&first), "watched-in-part", "the configure step was not watched");
         project.append("src/b/b.c", "int more;\n");
         assert_eq!(
             [fingerprint(&build()), fingerprint(&build())],
@@ -55,7 +55,7 @@ fn a_watched_configure_step_shows_the_cmake_files() {
         let (clean, again) = (build(), build());
         assert!(covers(&clean, "lib/CMakeLists.txt") && !covers(&clean, "Makefile"));
         assert_eq!(
-            (sight(&clean), sight(&again)),
+            (watch_level(&clean), watch_level(&again)),
             ("watched".into(), "watched".into()),
             "{generator}"
         );
@@ -108,5 +108,5 @@ fn a_build_from_the_compiler_cache_has_the_same_coverage() {
     let build = || wrap(&cached, "rm -rf out; make -s P=a CC='ccache gcc'");
     let (miss, hit) = (build(), build());
     assert!(cached.sh("ccache --print-stats").stdout.contains("direct_cache_hit\t2"));
-    assert_eq!((fingerprint(&hit), sight(&hit)), (fingerprint(&miss), "watched".into()));
+    assert_eq!((fingerprint(&hit), watch_level(&hit)), (fingerprint(&miss), "watched".into()));
 }

@@ -176,7 +176,7 @@ fn the_thesis_table_2_a_build_depends_on_source_or_metafile_or_test_code() {
 }
 
 #[test]
-fn the_thesis_table_3_a_frame_depends_on_either_component() {
+fn the_thesis_table_3_a_baseline_depends_on_either_component() {
     let (tests, u, m) = (small(true), small(true), small(false));
     // Unlike files make them different repositories.
     for (project, folder) in [(&u, "u"), (&m, "m")] {
@@ -198,10 +198,10 @@ fn the_thesis_table_3_a_frame_depends_on_either_component() {
             .ok();
     };
     let (u_xml, m_xml) = (u.outside("dep.xml"), m.outside("dep.xml"));
-    let frame = ["--build", &u_xml, "--build", &m_xml];
+    let baseline = ["--build", &u_xml, "--build", &m_xml];
     build(&u, "u");
     build(&m, "m");
-    tests.testsieve(&["record", "-p", "a", &tests.run_robot("a", &frame, &[])]).ok();
+    tests.testsieve(&["record", "-p", "a", &tests.run_robot("a", &baseline, &[])]).ok();
     for (u_changed, m_changed) in [(false, false), (false, true), (true, false), (true, true)] {
         for (project, component, changed) in [(&u, "u", u_changed), (&m, "m", m_changed)] {
             project.write(
@@ -211,11 +211,11 @@ fn the_thesis_table_3_a_frame_depends_on_either_component() {
             build(project, component);
         }
         assert_eq!(
-            tests_to_run(&tests, "a", &frame).len(),
+            tests_to_run(&tests, "a", &baseline).len(),
             if u_changed || m_changed { 4 } else { 0 }
         );
     }
-    tests.testsieve(&["record", "-p", "a", &tests.run_robot("a", &frame, &[])]).ok();
+    tests.testsieve(&["record", "-p", "a", &tests.run_robot("a", &baseline, &[])]).ok();
     tests
         .testsieve(&["select", "-p", "a", "--build", &u_xml])
         .ok()
@@ -224,7 +224,7 @@ fn the_thesis_table_3_a_frame_depends_on_either_component() {
     m.append("flash.sh", "false\n");
     build(&m, "m");
     assert_eq!(
-        tests.select("a", &frame)["run"][0]["reasons"][0]["path"],
+        tests.select("a", &baseline)["run"][0]["reasons"][0]["path"],
         "flash.sh",
         "unclaimed in another repository"
     );

@@ -141,6 +141,6 @@ pub fn fingerprint(xml: &str) -> String {
         .unwrap_or_else(|| panic!("{:?}", attributes(xml, "fingerprint", "cause")))
 }
 
-pub fn sight(xml: &str) -> String {
+pub fn watch_level(xml: &str) -> String {
     attributes(xml, "coverage", "sight").remove(0)
 }

@@ -104,15 +104,18 @@ fn firmware(config: &str) -> Project {
 
 const EVERY_SET: [&str; 4] = ["clock", "dsp", "power", "radio"];
 
-fn trace(project: &Project) {
+fn measurement(project: &Project) {
     project.build("fw");
     project.test("fw");
-    project.testsieve(&["coverage", "run", "-p", "fw"]).ok().says("the coverage of 5 tests");
+    project
+        .testsieve(&["coverage", "run", "-p", "fw"])
+        .ok()
+        .says("the function coverage of 5 tests");
 }
 
-fn traced(config: &str) -> Project {
+fn measured(config: &str) -> Project {
     let project = firmware(config);
-    trace(&project);
+    measurement(&project);
     project
 }
 
@@ -127,7 +130,7 @@ fn after_edit(project: &Project, file: &str, old: &str, new: &str) -> Vec<String
 
 #[test]
 fn only_the_suites_that_executed_a_change_run() {
-    let project = traced(CONFIG);
+    let project = measured(CONFIG);
     assert_eq!(after_edit(&project, "src/radio.c", "* 10;", "* 11 + value / 7;"), ["radio"]);
     project.testsieve(&["explain", "fw"]).says("src/radio.c: it executed scale, which changed");
     project.testsieve(&["explain", "fw"]).says("nothing that they execute has changed");
@@ -156,7 +159,7 @@ fn a_teardown_outlasts_repeated_sigterms_while_coverage_is_collected() {
 
 #[test]
 fn data_counts_for_the_tests_whose_code_refers_to_it() {
-    let project = traced(CONFIG);
+    let project = measured(CONFIG);
     assert_eq!(after_edit(&project, "src/power.c", "5, 7", "5, 8"), ["power"]);
     project.testsieve(&["explain", "fw"]).says("refers to levels, which changed");
     assert_eq!(after_edit(&project, "src/power.c", "step = 1", "step = 2"), ["clock", "power"]);
@@ -175,7 +178,7 @@ fn what_belongs_to_no_test_runs_everything() {
         ".section .rodata\n.globl vectors\nvectors: .long 1\n.section .note.GNU-stack,\"\"\n",
     );
     project.commit("Add assembly");
-    trace(&project);
+    measurement(&project);
     let constructor =
         "__attribute__((constructor)) static void early(void) { step = 2; }\nint ticks";
     assert_eq!(after_edit(&project, "src/power.c", "int ticks", constructor), EVERY_SET);
@@ -190,8 +193,8 @@ fn what_belongs_to_no_test_runs_everything() {
 fn uninstrumented_code_counts_for_every_test() {
     let project = firmware(CONFIG);
     project.append("Makefile", "out/twin/power.c.o: override FLAGS = -O0\n");
-    project.commit("Leave a file out of the twin");
-    trace(&project);
+    project.commit("Leave a file out of the instrumented build");
+    measurement(&project);
     assert_eq!(after_edit(&project, "src/power.c", "+ 41", "+ 40"), EVERY_SET);
     project.testsieve(&["explain", "fw"]).says("ticks, which coverage cannot rule out");
     assert_eq!(after_edit(&project, "src/radio.c", "* 10;", "* 11;"), ["radio"]);
@@ -200,15 +203,15 @@ fn uninstrumented_code_counts_for_every_test() {
 #[test]
 fn functions_that_the_compiler_merged_count_for_the_tests_of_both() {
     let project = firmware(CONFIG);
-    let twins = "#define BODY { int sum = 0; for (int i = 0; i < step; i++) sum += i * i + 42; return sum; }
+    let two_builds = "#define BODY { int sum = 0; for (int i = 0; i < step; i++) sum += i * i + 42; return sum; }
         volatile int step = 1;
         __attribute__((noinline)) static int first(void) BODY
         __attribute__((noinline)) static int second(void) BODY
         int power_level(void) { return first() + 658; }
         int ticks(void) { return second() * step; }\n";
-    project.write("src/power.c", twins);
+    project.write("src/power.c", two_builds);
     project.commit("Repeat a function");
-    trace(&project);
+    measurement(&project);
     assert_eq!(
         project
             .sh("nm out/fw/fw | grep -E ' (first|second)' | cut -c1-16 | sort -u | wc -l")
@@ -231,7 +234,7 @@ fn link_time_optimisation_selects_the_whole_product() {
 
 #[test]
 fn stale_coverage_selects_until_it_is_taken_again() {
-    let project = traced(CONFIG);
+    let project = measured(CONFIG);
     // From here on the clock's test executes the radio's code.
     let calls_radio =
         "int radio_attach(void);\nint ticks(void) { return step + 11 + radio_attach(); }";
@@ -246,14 +249,20 @@ fn stale_coverage_selects_until_it_is_taken_again() {
 
     project.sh("git checkout -q .");
     project.build("fw");
-    project.testsieve(&["coverage", "run", "-p", "fw"]).ok().says("the coverage of 1 test");
-    project.testsieve(&["coverage", "run", "-p", "fw"]).ok().says("all coverage is current");
+    project
+        .testsieve(&["coverage", "run", "-p", "fw"])
+        .ok()
+        .says("the function coverage of 1 test");
+    project
+        .testsieve(&["coverage", "run", "-p", "fw"])
+        .ok()
+        .says("all function coverage is current");
     assert_eq!(after_edit(&project, "src/radio.c", "* 10;", "* 11;"), ["clock", "radio"]);
     assert_eq!(after_edit(&project, "src/filter.cpp", "+ 4", "+ 3"), ["dsp"]);
 }
 
 #[test]
-fn a_twin_gives_no_pass_and_coverage_satisfies_no_audit() {
+fn a_instrumented_build_gives_no_pass_and_coverage_satisfies_no_audit() {
     let project = firmware(CONFIG);
     project.build("fw");
     project.testsieve(&["coverage", "run", "-p", "fw"]).ok();
@@ -265,7 +274,7 @@ fn a_twin_gives_no_pass_and_coverage_satisfies_no_audit() {
 
 #[test]
 fn a_failure_that_coverage_missed_is_an_escape_and_stays_owed() {
-    let project = traced(CONFIG);
+    let project = measured(CONFIG);
     assert_eq!(after_edit(&project, "src/filter.cpp", "+ 8", "+ 9"), NONE);
     project.sh("touch ~/fail-ticks");
     let output = project.run_robot("fw", &["--all"], &[]);
@@ -275,7 +284,7 @@ fn a_failure_that_coverage_missed_is_an_escape_and_stays_owed() {
 }
 
 #[test]
-fn a_test_that_fails_on_the_twin_gets_no_coverage() {
+fn a_test_that_fails_on_the_instrumented_build_gets_no_coverage() {
     let project = firmware(CONFIG);
     project.build("fw");
     project.test("fw");
@@ -292,7 +301,10 @@ fn single_tests_are_selected_and_a_tag_opts_out() {
     project.commit("Tag a test");
     project.build("fw");
     project.test("fw");
-    project.testsieve(&["coverage", "run", "-p", "fw"]).ok().says("the coverage of 4 tests");
+    project
+        .testsieve(&["coverage", "run", "-p", "fw"])
+        .ok()
+        .says("the function coverage of 4 tests");
     after_edit(&project, "src/limit.h", "? 2", "? 1");
     let expected = ["Tests.Clock.Ticks.ticks", "Tests.Radio.Link.detach"];
     assert_eq!(tests_to_run(&project, "fw", &[]), expected);
@@ -320,7 +332,10 @@ fn an_instrumented_artifact_gives_passes_and_coverage_in_one_run() {
         coverage = { programs = ['out/fw/fw'] }";
     let project = firmware(config);
     project.build("fw");
-    project.testsieve(&["coverage", "run", "-p", "fw"]).ok().says("the coverage of 5 tests");
+    project
+        .testsieve(&["coverage", "run", "-p", "fw"])
+        .ok()
+        .says("the function coverage of 5 tests");
     assert_eq!(project.owed_sets("fw"), NONE);
     assert_eq!(after_edit(&project, "src/power.c", "+ 41", "+ 40"), ["clock"]);
 }
@@ -358,7 +373,7 @@ fn hook_sets(project: &Project) -> Vec<String> {
 
 #[test]
 fn the_hook_lists_the_sets_that_run_code_of_the_file() {
-    let project = traced(CONFIG);
+    let project = measured(CONFIG);
     project.replace("src/power.c", "+ 41", "+ 40");
     assert_eq!(hook_sets(&project), ["clock", "power"]);
     project.build("fw");
@@ -372,7 +387,7 @@ fn a_sidecar_prunes_by_function_and_serves_the_hook() {
     let local = firmware(CONFIG);
     let sidecar = Sidecar::start(&local);
     let project = sidecar.serving(&local);
-    trace(&project);
+    measurement(&project);
     project.sh("git clone -q . ../clone");
     let clone = project.at("../clone");
     clone.testsieve(&["fetch"]).ok();

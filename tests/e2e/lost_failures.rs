@@ -148,7 +148,7 @@ fn a_retry_that_overwrites_the_first_output_is_no_clean_pass() {
 }
 
 #[test]
-fn record_books_what_it_can_of_a_call_with_damaged_files() {
+fn record_records_what_it_can_of_a_call_with_damaged_files() {
     let project = built(true);
     project.testsieve(&["record", "-p", "a", &project.run_robot("a", &["--set", "one"], &[])]).ok();
     let two = project.run_robot("a", &["--set", "two"], &[]);

@@ -1,6 +1,5 @@
 //! The command line, with real git, compilers and Robot Framework.
 
-mod anatomy;
 mod audit;
 mod bad_input;
 mod blame;
@@ -15,6 +14,7 @@ mod hook_changes;
 mod hook_install;
 mod hook_sharpness;
 mod ides;
+mod image_parts;
 mod images;
 mod keywords;
 mod lost_failures;

@@ -93,7 +93,7 @@ fn an_old_output_cannot_answer_a_new_selection() {
     record(&project, &["--selection", &first, "../used/output.xml"])
         .ok()
         .says("4 with a clean pass");
-    record(&project, &["--selection", &first, "../used/output.xml"]).ok().says("booked before");
+    record(&project, &["--selection", &first, "../used/output.xml"]).ok().says("recorded before");
     project.append("src/a/a.c", "int more = 1;\n");
     project.build("a");
     record(&project, &["--selection", &new_id(), &with_id])

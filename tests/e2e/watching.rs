@@ -17,7 +17,7 @@ fn coverage_stays_whole_through_incremental_and_idle_builds() {
         project.sh(before);
         let again = wrap(&project, "make -s P=a");
         assert_eq!(
-            (fingerprint(&again), sight(&again)),
+            (fingerprint(&again), watch_level(&again)),
             (fingerprint(&clean), "watched".into()),
             "{again}"
         );
@@ -31,7 +31,7 @@ fn a_compiler_without_dependency_files_is_covered_too() {
     let project = small(false);
     let xml = wrap(&project, "mkdir -p out; gcc -Iinclude src/main.c src/a/a.c -o out/fw");
     assert_eq!(
-        (attributes(&xml, "file", "path"), sight(&xml)),
+        (attributes(&xml, "file", "path"), watch_level(&xml)),
         (FILES_OF_A[2..].iter().map(ToString::to_string).collect(), "watched".into())
     );
 }
@@ -42,7 +42,7 @@ fn work_from_before_the_wrapper_makes_it_cautious() {
     project.sh("make -s P=a");
     let xml = wrap(&project, "make -s P=a");
     assert_eq!(
-        (attributes(&xml, "file", "path"), sight(&xml)),
+        (attributes(&xml, "file", "path"), watch_level(&xml)),
         (FILES_OF_A.map(String::from).into(), "watched-in-part".into())
     );
     project.test("a");
@@ -63,7 +63,7 @@ fn without_watching_the_record_says_so_and_build_files_count() {
     let project = small(false).with_env("TESTSIEVE_NO_WATCH", "1");
     let xml = wrap(&project, "make -s P=a");
     assert_eq!(
-        (sight(&xml), covers(&xml, "src/a/a.c"), covers(&xml, "Makefile")),
+        (watch_level(&xml), covers(&xml, "src/a/a.c"), covers(&xml, "Makefile")),
         ("depfiles".into(), true, false)
     );
     project.test("a");

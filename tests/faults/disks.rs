@@ -42,7 +42,7 @@ fn on_a_full_disk_builds_and_hooks_go_on_and_everything_runs() {
 }
 
 #[test]
-fn wherever_the_disk_runs_full_a_failure_is_booked_kept_or_refused() {
+fn wherever_the_disk_runs_full_a_failure_is_recorded_kept_or_refused() {
     let project = built();
     for limit in [0, 1, 4, 16, 64, 80, 128].into_iter().flat_map(limits) {
         pass(&project, "image");

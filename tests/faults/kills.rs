@@ -54,7 +54,7 @@ fn a_killed_build_leaves_no_record_that_passes_for_its_own() {
 }
 
 #[test]
-fn a_killed_record_books_all_or_nothing_and_can_be_repeated() {
+fn a_killed_record_records_all_or_nothing_and_can_be_repeated() {
     let project = built();
     let failed = std::cell::RefCell::new(String::new());
     let prepare = || {

@@ -204,7 +204,7 @@ fn a_coverage_run_keeps_its_failures_when_the_sidecar_fails_after_it() {
         .try_sh(coverage_run)
         .exits(2)
         .says("are kept")
-        .says("coverage is not booked");
+        .says("coverage is not recorded");
     relay.mend();
     assert_eq!(project.owed_sets("image"), ["one"]);
 

@@ -69,7 +69,7 @@ for compiler in 'gcc -fPIC' 'arm-none-eabi-gcc -mcpu=cortex-m3 -funwind-tables' 
     "${compile[@]}" -nostdlib -static -Wl,-n,-z,max-page-size=16,-emain,--unresolved-symbols=ignore-all a.o -o fw.elf
     each image a.o fw.elf
     each depfile a.d
-    together anatomy fw.elf a.o
+    together image_parts fw.elf a.o
     together encodings fw.elf other=fw.elf
     for format in ihex srec binary; do
         "${compile[0]/%gcc/objcopy}" -O "$format" --only-section=.text fw.elf other

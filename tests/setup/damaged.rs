@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use testsieve_config::Config;
+use testsieve_runner::schedule::RobotOptions;
 use testsieve_setup::draft::Draft;
 use testsieve_setup::products::Findings;
-use testsieve_runner::schedule::RobotOptions;
 
 const BUILD_FILES: [(&str, &str); 3] = [
     ("Makefile", "BOARD ?= a\nifeq ($(BOARD),b)\nendif\nO = out/${BOARD}\n$(O)/fw.elf:\n"),
@@ -55,7 +55,7 @@ fn presets_that_inherit_from_themselves_come_to_an_end() {
 fn a_damaged_configuration_loads_or_is_refused_on_one_of_its_lines() {
     let mut random = Rng::with_seed(2);
     for _ in 0..200 {
-        let text = damaged(include_str!("../../../../docs/example/testsieve.toml"), &mut random);
+        let text = damaged(include_str!("../../docs/example/testsieve.toml"), &mut random);
         match Config::parse("", &text) {
             Ok(config) => assert!(config.products.values().all(|it| !it.is_image("README.md"))),
             Err(error) => assert!((1..=text.split('\n').count()).contains(&error.line), "{error}"),

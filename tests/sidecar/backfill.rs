@@ -72,10 +72,12 @@ fn all_builds_of_a_folder_are_read_once() {
     let jenkins = jenkins(builds);
     backfill(&firmware, &sidecar, &jenkins, &["team"])
         .ok()
-        .says("read 205 Jenkins builds: 1 build record, 202 new Robot outputs, 0 booked before")
+        .says("read 205 Jenkins builds: 1 build record, 202 new Robot outputs, 0 recorded before")
         .says("is cut off");
     let branch = "team/fw tests/feature%2Fx";
-    backfill(&firmware, &sidecar, &jenkins, &[branch]).ok().says("0 new Robot outputs, 202 booked");
+    backfill(&firmware, &sidecar, &jenkins, &[branch])
+        .ok()
+        .says("0 new Robot outputs, 202 recorded");
     backfill(&firmware, &sidecar, &jenkins, &[branch, "--since", "1d"])
         .ok()
         .says("read 0 Jenkins builds");
@@ -117,7 +119,7 @@ fn the_login_goes_to_jenkins_alone() {
 }
 
 #[test]
-fn no_pass_is_booked_without_the_failures_after_it() {
+fn no_pass_is_recorded_without_the_failures_after_it() {
     let (firmware, sidecar) = Firmware::with_sidecar();
     let passed = file(&output(&firmware.select(&sidecar), PASS));
     let failed = file(&output("", RADIO_FAILS));

@@ -148,7 +148,7 @@ fn a_browser_signs_in_by_keyboard_and_its_cookie_only_reads() {
     browser.shows(&["That token is not known"]);
     eventually(is_typing);
     browser.press(&format!("secret{ENTER}"));
-    browser.shows(&["What to fix next", "Book them with testsieve run"]);
+    browser.shows(&["What to fix next", "Record them with testsieve run"]);
     browser.press(&format!("{TAB}{TAB}{ENTER}"));
     browser.shows(&["Nothing has been selected here yet"]);
     browser.click("//button[.='Sign out']");

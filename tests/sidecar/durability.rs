@@ -57,7 +57,7 @@ fn kill_during_writes(firmware: &Firmware, database: &str, kills: usize) {
         let reply = Request::post(&sidecar, "/v1/results", &**results).send().json();
         assert!(reply["outputs"][0]["duplicate"] == true || !acknowledged, "one was lost");
     }
-    // So none was booked in part, or twice.
+    // So none was recorded in part, or twice.
     assert_eq!(firmware.results_in(database), 2 * sent.len());
     assert_eq!(firmware.owed(&sidecar), ["radio"]);
 }

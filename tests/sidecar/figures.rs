@@ -34,7 +34,7 @@ impl Lab {
         selection.json()["id"].as_str().unwrap().into()
     }
 
-    fn book(&self, selection: &str, rig: &str, statuses: [&str; 2]) {
+    fn enter(&self, selection: &str, rig: &str, statuses: [&str; 2]) {
         let path = format!("/v1/results?rig={rig}");
         Request::post(&self.sidecar, &path, output(selection, statuses)).send().ok();
     }
@@ -59,17 +59,17 @@ fn only_results_count_as_run_or_checked(database: &str) {
     let lab = Lab::new(database);
     let first = lab.select(false);
     assert_eq!(lab.run_and_checked(), [0, 0]);
-    lab.book(&first, "a", PASS);
+    lab.enter(&first, "a", PASS);
     let nightly = lab.select(true);
     assert_eq!(lab.run_and_checked(), [2, 0]);
     lab.shows("/", "no full run has checked yet");
     lab.shows("/metrics", r#"testsieve_tests_run{product="gateway"} 2"#);
 
-    lab.book(&nightly, "a", ["PASS", "SKIP"]);
+    lab.enter(&nightly, "a", ["PASS", "SKIP"]);
     assert_eq!(lab.run_and_checked(), [3, 1]);
-    lab.book(&nightly, "a", PASS);
+    lab.enter(&nightly, "a", PASS);
     assert_eq!(lab.run_and_checked(), [4, 2], "a retry is no further test");
-    lab.book(&lab.select(true), "a", PASS);
+    lab.enter(&lab.select(true), "a", PASS);
     assert_eq!(lab.run_and_checked(), [6, 4], "the next night checks the same build again");
     lab.shows("/", "in 4 checked skips");
 }
@@ -86,7 +86,7 @@ fn a_nightly_whose_set_up_fails_checks_nothing() {
 
 fn an_older_ledger_is_counted_again(database: &str) {
     let lab = Lab::new(database);
-    lab.book(&lab.select(false), "a", PASS);
+    lab.enter(&lab.select(false), "a", PASS);
     lab.select(true);
     // The second row stands for a day that has been pruned.
     tamper(
@@ -102,17 +102,17 @@ fn a_revoked_pass_is_shown_as_revoked_everywhere(database: &str) {
     let lab = Lab::new(database);
     let states = || names(&lab.report(&[])["revisions"][0]["sets"], "state");
     let passed = lab.select(false);
-    lab.book(&passed, "a", PASS);
+    lab.enter(&passed, "a", PASS);
     let (skipped, late) = (lab.select(false), lab.select(false));
     let nightly = lab.select(true);
-    lab.book(&late, "b", ["PASS", "SKIP"]);
+    lab.enter(&late, "b", ["PASS", "SKIP"]);
     assert_eq!(names(&lab.report(&["--selection", &skipped])["tests"], "state"), ["skipped"; 2]);
 
     lab.client
         .testsieve(&["revoke", "--rig", "a", "--since", "1h", "--reason", "loose cable"])
         .ok();
     // It began before the revocation.
-    lab.book(&nightly, "a", RADIO_FAILS);
+    lab.enter(&nightly, "a", RADIO_FAILS);
     for (id, field, text) in
         [(&passed, "revoked", "Its pass"), (&skipped, "proof_revoked", "Its proof")]
     {
@@ -134,7 +134,7 @@ fn a_revoked_pass_is_shown_as_revoked_everywhere(database: &str) {
     assert_eq!(revoked, [false, false, true], "a failure and a skip stay what they are");
 
     let repaired = lab.select(true);
-    lab.book(&repaired, "a", PASS);
+    lab.enter(&repaired, "a", PASS);
     assert_eq!(states(), ["passed"; 2]);
 }
 

@@ -86,7 +86,7 @@ impl Firmware {
         names(&self.ask(sidecar).json()["test_sets"], "")
     }
 
-    /// Selects, and books these results.
+    /// Selects, and records these results.
     #[track_caller]
     pub fn test(&self, sidecar: &Sidecar, statuses: [&str; 2]) -> Value {
         let output = output(&self.select(sidecar), statuses);

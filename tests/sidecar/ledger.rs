@@ -13,7 +13,7 @@ use crate::firmware::*;
 
 crate::on_both_databases!(
     passes_failures_escapes_and_revocations,
-    builds_claims_and_later_frames,
+    builds_claims_and_later_baselines,
     a_failure_of_no_known_product_counts_for_all,
     a_failure_counts_though_its_clock_lags,
     odd_texts_do_not_lose_a_failure,
@@ -80,14 +80,14 @@ impl Ledger {
         self.select_with(SelectRequest { max_age, preview: true, ..Default::default() }).test_sets
     }
 
-    fn book_as(&self, provenance: Provenance, xml: &str) -> Booked {
+    fn enter_as(&self, provenance: Provenance, xml: &str) -> Recorded {
         let outputs = vec![Output::read("output.xml", 0, xml.as_bytes()).unwrap()];
         let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: true };
         self.session.record(&request).unwrap().outputs.remove(0)
     }
 
-    fn book(&self, xml: &str) -> Booked {
-        self.book_as(Provenance::default(), xml)
+    fn enter(&self, xml: &str) -> Recorded {
+        self.enter_as(Provenance::default(), xml)
     }
 
     fn revoke(&self, rig: &str) -> RevokeReply {
@@ -107,10 +107,10 @@ impl Ledger {
 fn passes_failures_escapes_and_revocations(database: &str) {
     let ledger = Ledger::new(database);
     let passed = output(&ledger.select().id, PASS);
-    assert_eq!(ledger.book(&passed).clean, 2);
+    assert_eq!(ledger.enter(&passed).clean, 2);
     // The first to send it knew no rig.
     assert!(
-        ledger.book_as(Provenance { rig: "a".into(), ..Default::default() }, &passed).duplicate
+        ledger.enter_as(Provenance { rig: "a".into(), ..Default::default() }, &passed).duplicate
     );
     let relying = ledger.select();
     assert_eq!(relying.test_sets, NONE);
@@ -126,11 +126,11 @@ fn passes_failures_escapes_and_revocations(database: &str) {
     assert_eq!(revoked.selections[0].id, relying.id);
     let again = ledger.select();
     assert_eq!(again.test_sets, BOTH);
-    ledger.book(&output(&again.id, PASS));
+    ledger.enter(&output(&again.id, PASS));
 
     let nightly = ledger.select_with(SelectRequest { all: true, ..Default::default() });
-    assert_eq!(ledger.book(&output(&nightly.id, RADIO_FAILS)).escapes, ["Tests.Radio.Works"]);
-    ledger.book(&output(&nightly.id, PASS));
+    assert_eq!(ledger.enter(&output(&nightly.id, RADIO_FAILS)).escapes, ["Tests.Radio.Works"]);
+    ledger.enter(&output(&nightly.id, PASS));
     assert_eq!(ledger.select().test_sets, ["radio"]);
     let report = ledger.session.report(&Default::default()).unwrap();
     let savings = Savings {
@@ -147,11 +147,11 @@ fn passes_failures_escapes_and_revocations(database: &str) {
     assert_eq!(report.escapes[0].selection, nightly.id);
 }
 
-fn builds_claims_and_later_frames(database: &str) {
+fn builds_claims_and_later_baselines(database: &str) {
     let mut ledger = Ledger::new(database);
     let first = ledger.firmware.revision.clone();
     ledger.change_firmware();
-    ledger.book(&output(&ledger.select().id, PASS));
+    ledger.enter(&output(&ledger.select().id, PASS));
     let of_first = |skip_superseded| {
         ledger.select_with(SelectRequest {
             revision: Some(first.clone()),
@@ -161,9 +161,14 @@ fn builds_claims_and_later_frames(database: &str) {
     };
     assert_eq!(of_first(false).test_sets, BOTH);
     assert_eq!(of_first(true).test_sets, NONE);
-    let request =
-        CoverageRequest { product: "gateway".into(), commits: vec!["0".repeat(40), first.clone()] };
-    assert_eq!(ledger.session.coverage(&request).unwrap().builds[0].0.facts.commit, Some(first));
+    let request = FileCoverageRequest {
+        product: "gateway".into(),
+        commits: vec!["0".repeat(40), first.clone()],
+    };
+    assert_eq!(
+        ledger.session.file_coverage(&request).unwrap().builds[0].0.facts.commit,
+        Some(first)
+    );
 
     // More than one batch, and an older build arriving late.
     let newer = ledger.build().build;
@@ -205,21 +210,21 @@ fn builds_claims_and_later_frames(database: &str) {
 fn a_failure_of_no_known_product_counts_for_all(database: &str) {
     let ledger = Ledger::new(database);
     let of_sensor = || Provenance { product: "sensor".into(), ..Default::default() };
-    ledger.book(&output(&ledger.select().id, PASS));
-    ledger.book_as(of_sensor(), &output("", RADIO_FAILS));
+    ledger.enter(&output(&ledger.select().id, PASS));
+    ledger.enter_as(of_sensor(), &output("", RADIO_FAILS));
     assert_eq!(ledger.select().test_sets, NONE);
-    ledger.book(&output("unknown", RADIO_FAILS));
+    ledger.enter(&output("unknown", RADIO_FAILS));
     assert_eq!(ledger.select().test_sets, ["radio"]);
-    ledger.book_as(of_sensor(), &output(&ledger.select().id, ["FAIL", "PASS"]));
+    ledger.enter_as(of_sensor(), &output(&ledger.select().id, ["FAIL", "PASS"]));
     assert_eq!(ledger.select().test_sets, BOTH);
 }
 
 fn a_failure_counts_though_its_clock_lags(database: &str) {
     let ledger = Ledger::new(database);
     let selection = ledger.select().id;
-    ledger.book(&output(&selection, PASS));
+    ledger.enter(&output(&selection, PASS));
     ledger.wait(-5 * MINUTE);
-    ledger.book(&output(&selection, RADIO_FAILS));
+    ledger.enter(&output(&selection, RADIO_FAILS));
     ledger.wait(10 * MINUTE);
     assert_eq!(ledger.select().test_sets, ["radio"]);
 }
@@ -228,11 +233,11 @@ fn odd_texts_do_not_lose_a_failure(database: &str) {
     let ledger = Ledger::new(database);
     let mut random = fastrand::Rng::with_seed(3);
     let long: String = (0..5000).map(|_| random.char('α'..='ω')).collect();
-    ledger.book(&output(&ledger.select().id, PASS));
+    ledger.enter(&output(&ledger.select().id, PASS));
     let provenance = Provenance { rig: "nul\0 '$1".into(), ..Default::default() };
     let renamed = output(&ledger.select().id, RADIO_FAILS).replace("Works", &long);
-    assert_eq!(ledger.book_as(provenance, &renamed).escapes.len(), 1);
-    ledger.book(&output("", ["FAIL", "PASS"]).replace("agent", &long));
+    assert_eq!(ledger.enter_as(provenance, &renamed).escapes.len(), 1);
+    ledger.enter(&output("", ["FAIL", "PASS"]).replace("agent", &long));
     assert_eq!(ledger.select().test_sets, BOTH);
 }
 
@@ -248,11 +253,11 @@ fn a_write_that_fails_leaves_nothing(database: &str) {
 
 fn pruning_keeps_what_is_in_use(database: &str) {
     let mut ledger = Ledger::new(database);
-    ledger.book(&output(&ledger.select().id, RADIO_FAILS));
+    ledger.enter(&output(&ledger.select().id, RADIO_FAILS));
     ledger.wait(20 * DAY);
     ledger.change_firmware();
-    ledger.book(&output(&ledger.select().id, PASS));
-    ledger.book(&output("", PASS));
+    ledger.enter(&output(&ledger.select().id, PASS));
+    ledger.enter(&output("", PASS));
     ledger.wait(6 * DAY);
     // Younger than `max-age`, though older than what is to be kept.
     assert_eq!(ledger.prune(0), 4);
@@ -274,12 +279,12 @@ fn pruning_revives_no_failed_pass(database: &str) {
     let ledger = Ledger::new(database);
     let selection = ledger.select().id;
     // The newest output is never deleted, so its selection can still be answered.
-    ledger.book(&output("", ["FAIL", "PASS"]));
-    ledger.book(&output(&selection, RADIO_FAILS));
+    ledger.enter(&output("", ["FAIL", "PASS"]));
+    ledger.enter(&output(&selection, RADIO_FAILS));
     ledger.wait(30 * DAY);
     ledger.build();
     assert_eq!(ledger.prune(DAY), 2);
-    assert_eq!(ledger.book(&output(&selection, PASS)).clean, 2);
+    assert_eq!(ledger.enter(&output(&selection, PASS)).clean, 2);
     assert_eq!(ledger.owed_at_any_age(), BOTH);
     ledger.prune(DAY);
     assert_eq!(ledger.owed_at_any_age(), BOTH);
@@ -293,7 +298,7 @@ fn pruning_takes_all_builds_of_a_revision_or_none(database: &str) {
     ledger.build();
     ledger.firmware.revision = ledger.firmware.project.commit("Change nothing");
     ledger.build();
-    ledger.book(&output(&ledger.select().id, PASS));
+    ledger.enter(&output(&ledger.select().id, PASS));
     ledger.prune(DAY);
     assert_eq!(ledger.select().test_sets, NONE);
     assert_eq!(

@@ -75,7 +75,7 @@ fn a_failure_without_a_selection_counts_for_its_folder_s_product_or_for_all() {
 }
 
 #[test]
-fn a_restart_catches_up_before_it_selects_and_books_nothing_twice() {
+fn a_restart_catches_up_before_it_selects_and_records_nothing_twice() {
     let (firmware, sidecar) = start();
     firmware.project.write("../jobs/1.xml", output("", RADIO_FAILS));
     eventually(|| counted(&sidecar, "history") == 1);
@@ -90,7 +90,7 @@ fn a_restart_catches_up_before_it_selects_and_books_nothing_twice() {
 }
 
 #[test]
-fn nothing_is_selected_while_a_file_cannot_be_booked() {
+fn nothing_is_selected_while_a_file_cannot_be_recorded() {
     let (firmware, sidecar) = start();
     firmware.test(&sidecar, PASS);
     tamper(&firmware.database(), "ALTER TABLE results RENAME TO away");

@@ -179,7 +179,7 @@ impl Backend for Client {
         self.post("v1/revocations", request)
     }
 
-    fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
+    fn file_coverage(&self, request: &FileCoverageRequest) -> Result<FileCoverageReply> {
         self.post("v1/coverage", request)
     }
 
@@ -187,8 +187,11 @@ impl Backend for Client {
         self.post("v1/uses", query)
     }
 
-    fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {
-        self.post_lean("v1/traces", &request.documents, |documents| TraceRequest {
+    fn function_coverage(
+        &self,
+        request: &FunctionCoverageRequest,
+    ) -> Result<FunctionCoverageReply> {
+        self.post_lean("v1/traces", &request.documents, |documents| FunctionCoverageRequest {
             documents,
             ..request.clone()
         })

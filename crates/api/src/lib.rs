@@ -41,9 +41,10 @@ pub trait Backend {
     fn verify(&self, request: &SelectRequest) -> Result<Selection>;
     fn record(&self, request: &RecordRequest) -> Result<RecordReply>;
     fn revoke(&self, request: &RevokeRequest) -> Result<RevokeReply>;
-    fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply>;
+    fn file_coverage(&self, request: &FileCoverageRequest) -> Result<FileCoverageReply>;
     fn uses(&self, query: &UsesQuery) -> Result<UsesReply>;
-    fn trace(&self, request: &TraceRequest) -> Result<TraceReply>;
+    fn function_coverage(&self, request: &FunctionCoverageRequest)
+    -> Result<FunctionCoverageReply>;
     fn import(&self, request: &ImportRequest) -> Result<ImportReply>;
     fn history(&self, query: &HistoryQuery) -> Result<HistoryPage>;
     fn tests(&self, query: &TestsQuery) -> Result<Tests>;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use testsieve_core::build::{Build, Coverage};
+use testsieve_core::baseline::Baseline;
+use testsieve_core::build::{Build, FileCoverage};
 use testsieve_core::failures::LooseFailure;
-use testsieve_core::frame::Frame;
+use testsieve_core::function_coverage::Reach;
 use testsieve_core::history::{Batch, Slowdown, Status};
 use testsieve_core::observation::{Fact, LastUses};
 use testsieve_core::rule::facts::Surroundings;
@@ -15,20 +16,19 @@ use testsieve_core::selection::Selection;
 use testsieve_core::strategy::Budget;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
-use testsieve_core::trace::Reach;
 use testsieve_core::{Digest, Documents, FileList};
 
 /// Starts the id of a selection that was made without the ledger. Its results are history.
 pub const OFFLINE_SELECTION: &str = "offline-";
 
-/// For a selection that is made without the ledger. With the key of its frame, if that is known,
+/// For a selection that is made without the ledger. With the key of its baseline, if that is known,
 /// its failures count as repeated ones there.
-pub fn offline_selection(frame_key: Option<Digest>, random: &str) -> String {
-    let key = frame_key.map(|key| format!("{key}-")).unwrap_or_default();
+pub fn offline_selection(baseline_key: Option<Digest>, random: &str) -> String {
+    let key = baseline_key.map(|key| format!("{key}-")).unwrap_or_default();
     format!("{OFFLINE_SELECTION}{key}{random}")
 }
 
-pub fn frame_key_of_offline(selection: &str) -> Option<Digest> {
+pub fn baseline_key_of_offline(selection: &str) -> Option<Digest> {
     selection.strip_prefix(OFFLINE_SELECTION)?.split_once('-')?.0.parse().ok()
 }
 
@@ -80,7 +80,7 @@ pub struct SelectRequest {
     pub trust: Vec<String>,
     /// Count only passes on byte-identical artifacts.
     pub exact: bool,
-    /// Skip the frame when a descendant of each of its revisions has passed.
+    /// Skip the baseline when a descendant of each of its revisions has passed.
     pub skip_superseded: bool,
     /// Orders the tests. Default: the configured `strategy`.
     pub strategy: Option<String>,
@@ -91,7 +91,8 @@ pub struct SelectRequest {
     /// From the command line, in place of revisions, environment and variables.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
-    pub frame: Option<Frame>,
+    #[serde(rename = "frame")]
+    pub baseline: Option<Baseline>,
     /// From the command line: failures that it may not record, with times that count from now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
@@ -144,7 +145,7 @@ pub struct RecordRequest {
 pub struct Output {
     /// For messages.
     pub name: String,
-    /// Of the file's bytes. The same file is never booked twice.
+    /// Of the file's bytes. The same file is never recorded twice.
     pub digest: Digest,
     pub written_at: Micros,
     pub content: RobotOutput,
@@ -162,18 +163,18 @@ pub struct Output {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RecordReply {
-    pub outputs: Vec<Booked>,
+    pub outputs: Vec<Recorded>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Booked {
+pub struct Recorded {
     pub name: String,
     pub selection: Option<String>,
     pub tests: usize,
     pub failed: usize,
     /// The tests that now have a clean pass.
     pub clean: usize,
-    /// It had been booked before, and nothing changed.
+    /// It had been recorded before, and nothing changed.
     pub duplicate: bool,
     /// Why it proves nothing, if so.
     pub history_only: Option<String>,
@@ -218,7 +219,7 @@ pub struct PastSelection {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct CoverageRequest {
+pub struct FileCoverageRequest {
     pub product: String,
     /// The asker's commit and its ancestors, newest first.
     pub commits: Vec<String>,
@@ -226,9 +227,9 @@ pub struct CoverageRequest {
 
 /// For each component, the build of the newest of the asker's commits that has one.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct CoverageReply {
+pub struct FileCoverageReply {
     #[schemars(with = "Vec<Value>")]
-    pub builds: Vec<(Build, Coverage, FileList)>,
+    pub builds: Vec<(Build, FileCoverage, FileList)>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -251,33 +252,41 @@ pub struct UsesReply {
     pub last: LastUses,
 }
 
-/// How the command line books what tests executed, or only asks what is known.
+/// How the command line records what tests executed, or only asks what is known.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TraceRequest {
+pub struct FunctionCoverageRequest {
     #[schemars(with = "Value")]
-    pub frame: Frame,
+    #[serde(rename = "frame")]
+    pub baseline: Baseline,
     /// The document that holds the footprints.
     #[schemars(with = "Option<String>")]
     pub footprints: Option<Digest>,
     pub rig: String,
     /// The run's length in microseconds.
     pub took: Micros,
-    /// Count only coverage that was booked with tokens of these names.
+    /// Count only coverage that was recorded with tokens of these names.
     pub trust: Vec<String>,
     #[serde(default, skip_serializing_if = "Documents::is_empty")]
     #[schemars(with = "Value")]
     pub documents: Documents,
 }
 
-impl TraceRequest {
-    pub fn question(frame: Frame, documents: Documents) -> Self {
-        Self { frame, footprints: None, rig: String::new(), took: 0, trust: Vec::new(), documents }
+impl FunctionCoverageRequest {
+    pub fn question(baseline: Baseline, documents: Documents) -> Self {
+        Self {
+            baseline,
+            footprints: None,
+            rig: String::new(),
+            took: 0,
+            trust: Vec::new(),
+            documents,
+        }
     }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct TraceReply {
+pub struct FunctionCoverageReply {
     /// The plan's units, by index, whose coverage is missing, stale or past half of `max-age`.
     pub due: Vec<usize>,
     /// For the hooks: the sources whose code each test set may run.

@@ -79,7 +79,7 @@ impl Affected {
         };
         ensure!(!self.staged || tip.is_none(), "--staged needs a single revision, not a range");
         let mut products = testsieve_hook::affected(
-            &workspace,
+            workspace,
             &match tip {
                 Some(tip) => Comparison::Commits(base, tip),
                 None if self.staged || self.exact => Comparison::Staged(base),

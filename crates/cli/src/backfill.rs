@@ -60,7 +60,7 @@ impl Backfill {
         }
         let now = time::micros(SystemTime::now());
         runs.retain(|run| self.since.is_none_or(|since| run.ended_at() >= now - since.0));
-        // Newest first, and never past a gap: wherever this stops, no pass has been booked without
+        // Newest first, and never past a gap: wherever this stops, no pass has been recorded without
         // the failures that followed it.
         runs.sort_by_key(|run| Reverse((run.ended_at(), run.number)));
         let mut tally = Tally::default();
@@ -70,7 +70,7 @@ impl Backfill {
             })?;
         }
         terminal::print_lines([format!(
-            "read {}: {}, {}, {} booked before",
+            "read {}: {}, {}, {} recorded before",
             count(runs.len(), "Jenkins build"),
             count(tally.records, "build record"),
             count(tally.outputs, "new Robot output"),
@@ -112,10 +112,10 @@ impl Backfill {
             rig: self.rig.clone().or(run.built_on.clone()).unwrap_or_default(),
             job_url,
         };
-        // Together, so that a retry is never booked without its first attempt.
+        // Together, so that a retry is never recorded without its first attempt.
         let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: true };
-        for booked in backend.record(&request)?.outputs {
-            *if booked.duplicate { &mut tally.known_outputs } else { &mut tally.outputs } += 1;
+        for recorded in backend.record(&request)?.outputs {
+            *if recorded.duplicate { &mut tally.known_outputs } else { &mut tally.outputs } += 1;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! `coverage run` and `coverage import`: books the functions that each test executes.
+//! `coverage run` and `coverage import`: records the functions that each test executes.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,9 +16,9 @@ use crate::terms::TermsOptions;
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  testsieve coverage run --product gateway")]
 pub enum Coverage {
-    /// Run the tests that lack current coverage on the instrumented build, and book it
+    /// Run the tests that lack current coverage on the instrumented build, and record it
     Run(Run),
-    /// Book lcov, Cobertura or gcov JSON reports that other tools made
+    /// Record lcov, Cobertura or gcov JSON reports that other tools made
     Import(Import),
 }
 
@@ -37,10 +37,10 @@ impl Coverage {
             }
         };
         let Some(Measured { tests, is_complete }) = measured else {
-            return terminal::print_lines([format!("{product}: all coverage is current")]);
+            return terminal::print_lines([format!("{product}: all function coverage is current")]);
         };
         let tests = count(tests, "test");
-        terminal::print_lines([format!("{product}: booked the coverage of {tests}")])?;
+        terminal::print_lines([format!("{product}: recorded the function coverage of {tests}")])?;
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

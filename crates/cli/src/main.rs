@@ -43,7 +43,7 @@ Example:
 
 Exit codes:
   0      Done. Also when evidence is missing and the answer is \"run everything\", when `record`
-         books failures, and when results are kept for later
+         records failures, and when results are kept for later
   1      A test failed or got no coverage, a command of `snapshots` failed, or `verify`,
          `doctor` or `ledger check` found a fault
   2      Wrong usage, configuration, input file or token, or output that cannot be written
@@ -91,9 +91,9 @@ enum Command {
     Select(select::Select),
     /// Select, run Robot on one or more rigs, and record
     Run(run::Run),
-    /// Book the results of a Robot run
+    /// Record the results of a Robot run
     Record(record::Record),
-    /// Book which functions each test executes
+    /// Record which functions each test executes
     #[command(subcommand)]
     Coverage(coverage::Coverage),
     /// Print results and skipped tests as JUnit XML

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use testsieve_api::{Booked, Error, Provenance, RecordRequest};
+use testsieve_api::{Error, Provenance, RecordRequest, Recorded};
 use testsieve_client::{findings, output};
 use testsieve_core::text::count;
 use testsieve_system::stderr::warn;
@@ -95,11 +95,14 @@ impl Record {
             Err(Error::Denied(_)) => return unless_mistaken(ExitCode::from(terminal::MISTAKE)),
             Err(_) => return unless_mistaken(ExitCode::SUCCESS),
         };
-        for booked in &reply.outputs {
-            booked.history_only.iter().for_each(|cause| {
-                warn(format!("{} is booked as history, and proves nothing: {cause}", booked.name))
+        for recorded in &reply.outputs {
+            recorded.history_only.iter().for_each(|cause| {
+                warn(format!(
+                    "{} is recorded as history, and proves nothing: {cause}",
+                    recorded.name
+                ))
             });
-            findings::of(booked).for_each(warn);
+            findings::of(recorded).for_each(warn);
         }
         testsieve_client::refit::in_background_if_due(&global.destination, workspace.as_ref());
         match self.format {
@@ -110,15 +113,15 @@ impl Record {
     }
 }
 
-fn describe(booked: &Booked) -> String {
-    if booked.duplicate {
-        return format!("{}: booked before", booked.name);
+fn describe(recorded: &Recorded) -> String {
+    if recorded.duplicate {
+        return format!("{}: recorded before", recorded.name);
     }
     format!(
         "{}: {}, {} failed, {} with a clean pass",
-        booked.name,
-        count(booked.tests, "test"),
-        booked.failed,
-        booked.clean
+        recorded.name,
+        count(recorded.tests, "test"),
+        recorded.failed,
+        recorded.clean
     )
 }

@@ -44,7 +44,7 @@ pub struct Select {
     /// Run everything, and remember what would have been skipped
     #[arg(long, visible_alias = "shadow")]
     all: bool,
-    /// Also skip when a descendant of each of the frame's revisions has passed
+    /// Also skip when a descendant of each of the baseline's revisions has passed
     #[arg(long)]
     skip_superseded: bool,
     /// Add `rigs` to the JSON: the sets, dealt to this many rigs by their recorded durations

@@ -111,18 +111,18 @@ impl Terms {
         let (named, unreadable): (Vec<_>, Vec<_>) =
             self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);
         let mut evidence =
-            survey.frame(&name, named.into_iter().flatten().collect(), &self.facts())?;
+            survey.baseline(&name, named.into_iter().flatten().collect(), &self.facts())?;
         if let Some(error) = unreadable.into_iter().find_map(Result::err) {
             return everything(evidence.plan, survey.inventory, None, format!("{error:#}"));
         }
-        let key = evidence.frame.key(&evidence.plan.components).ok();
+        let key = evidence.baseline.key(&evidence.plan.components).ok();
         let request = SelectRequest {
             test_sets: Some(self.sets.clone()).filter(|sets| !sets.is_empty()),
             branch: workspace.branch(),
             max_age: self.max_age,
             trust: self.trust.clone(),
             documents: std::mem::take(&mut evidence.documents),
-            frame: Some(evidence.frame),
+            baseline: Some(evidence.baseline),
             ..request
         };
         let all = request.all;

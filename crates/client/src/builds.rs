@@ -1,9 +1,9 @@
 //! Tells the ledger of a build.
 
-use testsieve_api::{Backend, BuildRequest, Error, TraceRequest};
+use testsieve_api::{Backend, BuildRequest, Error, FunctionCoverageRequest};
 use testsieve_core::Documents;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::build::{Build, BuildRecord};
-use testsieve_core::frame::Frame;
 use testsieve_system::stderr::warn;
 use testsieve_workspace::Workspace;
 
@@ -31,8 +31,10 @@ impl Destination {
 
 /// Tells the hook which sets run which sources of this build. Without that it lists every set.
 pub fn refresh_reach(workspace: &Workspace, backend: &dyn Backend, build: &Build) {
-    let question = || TraceRequest::question(Frame::of_build(build.clone()), Documents::default());
-    if let Some(Ok(reply)) = build.anatomy.map(|_| backend.trace(&question())) {
+    let question = || {
+        FunctionCoverageRequest::question(Baseline::of_build(build.clone()), Documents::default())
+    };
+    if let Some(Ok(reply)) = build.image_parts.map(|_| backend.function_coverage(&question())) {
         let _ = workspace.save_hook_reach(&build.facts, reply.reach);
     }
 }

@@ -1,23 +1,23 @@
 //! What the ledger found in results, in words.
 
-use testsieve_api::Booked;
+use testsieve_api::Recorded;
 use testsieve_core::history::Slowdown;
 use testsieve_core::time;
 
-pub fn of(booked: &Booked) -> impl Iterator<Item = String> {
-    let escapes = booked
+pub fn of(recorded: &Recorded) -> impl Iterator<Item = String> {
+    let escapes = recorded
         .escapes
         .iter()
         .map(|test| format!("escape: {test} failed, and selection would have skipped it"));
-    let incomplete = booked.incomplete.iter().map(|suite| {
+    let incomplete = recorded.incomplete.iter().map(|suite| {
         format!(
             "{suite} has no clean pass, since it is not known to have run whole: it was stopped or \
              filtered, or it ran without testsieve's argument file"
         )
     });
-    let volatile = (!booked.volatile.is_empty()).then(|| advice_on_volatile(&booked.volatile));
+    let volatile = (!recorded.volatile.is_empty()).then(|| advice_on_volatile(&recorded.volatile));
     escapes.chain(incomplete).chain(volatile).chain(
-        booked.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))),
+        recorded.slower.iter().map(|slower| format!("{} has {}", slower.test, slower_by(slower))),
     )
 }
 

@@ -119,7 +119,7 @@ pub fn send(backend: &dyn Backend, request: &mut RecordRequest) -> Result<Record
     let sent = request.outputs.iter().map(|output| {
         (&output.name, output.content.suites.iter().map(|suite| suite.tests.len()).sum())
     });
-    let confirmed = sent.eq(reply.outputs.iter().map(|booked| (&booked.name, booked.tests)));
+    let confirmed = sent.eq(reply.outputs.iter().map(|recorded| (&recorded.name, recorded.tests)));
     let cause = "the sidecar confirmed other results than it was sent";
     confirmed.then_some(reply).ok_or_else(|| Error::Unavailable(cause.into()))
 }

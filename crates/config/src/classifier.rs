@@ -1,6 +1,6 @@
 //! What the configuration makes of a changed file. The hook and a selection both ask here.
 
-use testsieve_core::classify::{Leftover, is_build_file, is_source};
+use testsieve_core::classify::{OtherFile, is_build_file, is_source};
 use testsieve_core::patterns::Patterns;
 use testsieve_core::{Why, path};
 
@@ -27,25 +27,25 @@ impl<'a> Classifier<'a> {
     }
 
     /// `None`: the file counts only through the builds, tests and rules that claim it.
-    pub fn leftover(&self, file: &str, is_robot_file: bool) -> Option<Leftover> {
+    pub fn other_file(&self, file: &str, is_robot_file: bool) -> Option<OtherFile> {
         let config = self.config;
         // Tests may compile or run whatever lies among them, and no firmware image shows that.
         let among_tests = !self.test_root.is_empty() && path::is_within(file, self.test_root);
-        let leftover = if is_source(file) && !among_tests {
+        let other_file = if is_source(file) && !among_tests {
             return None;
         } else if is_build_file(file) && !among_tests {
-            Leftover::BuildFile
+            OtherFile::BuildFile
         } else if is_robot_file || config.ignore.matches(file) {
             return None;
         } else {
-            Leftover::Unclaimed
+            OtherFile::Unclaimed
         };
         // Each setting is part of some fingerprint, so the configuration need not count as a file.
         let spoken_for = config.own_path.as_deref() == Some(file)
             || self.all_inputs.matches(file)
             || config.stamp_files.matches(file)
             || config.test_code.iter().any(|rule| rule.path.0.is_match(file));
-        (!spoken_for).then_some(leftover)
+        (!spoken_for).then_some(other_file)
     }
 
     /// The rule, metafiles aside, by which `file` counts for `product`.

@@ -1,4 +1,4 @@
-//! How a product's tests are traced, function by function.
+//! How a product's tests are measured, function by function.
 
 use std::collections::BTreeMap;
 
@@ -13,9 +13,9 @@ use super::{Patterns, Scalar};
 pub struct FunctionCoverage {
     /// The artifact that coverage describes. Default: the only ELF executable.
     pub image: Patterns,
-    /// A shell command that builds the instrumented twin.
+    /// A shell command that makes the instrumented build.
     pub build: Option<String>,
-    /// Robot variables that point the tests at the twin. Without these and `build`, the artifact
+    /// Robot variables that point the tests at the instrumented build. Without these and `build`, the artifact
     /// itself is instrumented.
     pub variables: BTreeMap<String, Scalar>,
     /// A shell command that moves the target's counters into `$TESTSIEVE_COVERAGE_DIR` and resets
@@ -28,7 +28,7 @@ pub struct FunctionCoverage {
 }
 
 impl FunctionCoverage {
-    pub fn has_twin(&self) -> bool {
+    pub fn has_instrumented_build(&self) -> bool {
         self.build.is_some() || !self.variables.is_empty()
     }
 }

@@ -11,7 +11,7 @@ pub use priorities::priorities;
 use testsieve_core::patterns::Patterns;
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
 use testsieve_core::priorities::Priorities;
-use testsieve_core::suite::{Inventory, Piece, Suite};
+use testsieve_core::suite::{Inventory, PieceKind, Suite};
 use testsieve_core::{Digest, Fields, File, FileList, tags};
 
 use crate::{Config, Granularity, Product, TestSets, Unclaimed};
@@ -90,8 +90,12 @@ pub fn plan(
         priorities: Priorities::default(),
         files,
         // Each test has its own code.
-        parts: Vec::from_iter(
-            inventory.parts.iter().filter(|part| Piece::of(&part.name) != Piece::Test).cloned(),
+        pieces: Vec::from_iter(
+            inventory
+                .pieces
+                .iter()
+                .filter(|piece| PieceKind::of(&piece.name) != PieceKind::Test)
+                .cloned(),
         ),
         separate: inventory.separate.clone(),
         metafiles: FileList::default(),
@@ -143,7 +147,7 @@ fn plan_tests(
                 && (config.tests.granularity == Granularity::Test
                     || tags::has(&test.tags, "testsieve:atomic")),
             skipped: tags::has(&test.tags, "robot:skip"),
-            whole_image: tags::has(&test.tags, testsieve_core::trace::WHOLE_IMAGE_TAG),
+            whole_image: tags::has(&test.tags, testsieve_core::function_coverage::WHOLE_IMAGE_TAG),
         }
     });
     planned.collect()

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::anatomy::Anatomy;
 use crate::checkout::{Checkout, CheckoutRef};
+use crate::image_parts::ImageParts;
 use crate::patterns::Patterns;
 use crate::time::Micros;
 use crate::{Digest, Documents, Fields, FileList, classify, file_list};
@@ -32,7 +32,7 @@ pub struct Use {
 }
 
 /// The files in the repository's folder that a build used.
-pub type Coverage = FileList<Use>;
+pub type FileCoverage = FileList<Use>;
 
 /// Questions to a coverage, however it is stored.
 pub trait Covers {
@@ -55,7 +55,7 @@ pub trait Covers {
     }
 }
 
-impl Covers for Coverage {
+impl Covers for FileCoverage {
     fn seen(&self, file: &str) -> Option<Seen> {
         self.find(file).map(|file| file.role.seen)
     }
@@ -79,7 +79,7 @@ pub const SYMBOL: &str = "symbol ";
 /// How much of a build was observed, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Sight {
+pub enum WatchLevel {
     /// Neither dependency files nor a complete watch: the coverage says little.
     Nothing,
     /// Dependency files only.
@@ -182,7 +182,7 @@ impl Fingerprint {
         }
     }
 
-    pub fn of_sources(coverage: &Coverage, recipe: &FileList, stamp_files: &Patterns) -> Self {
+    pub fn of_sources(coverage: &FileCoverage, recipe: &FileList, stamp_files: &Patterns) -> Self {
         let sources =
             file_list::digest_of(coverage.iter().filter(|file| !stamp_files.matches(&file.path)));
         Self::Sources(Fields::default().digest(sources).digest(recipe.digest()).finish())
@@ -202,7 +202,8 @@ pub struct BuildFacts {
     pub asks_full_run: bool,
     pub built_at: Micros,
     pub fingerprint: Fingerprint,
-    pub sight: Sight,
+    #[serde(rename = "sight")]
+    pub watch_level: WatchLevel,
     pub artifacts: Vec<Artifact>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<Output>,
@@ -237,7 +238,7 @@ impl BuildFacts {
 
     /// Whether the fingerprint moves with anything that the build reads.
     pub fn sees_all(&self) -> bool {
-        matches!(self.fingerprint, Fingerprint::Image(_)) || self.sight == Sight::Watched
+        matches!(self.fingerprint, Fingerprint::Image(_)) || self.watch_level == WatchLevel::Watched
     }
 }
 
@@ -245,12 +246,12 @@ impl BuildFacts {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BuildRecord {
     pub facts: BuildFacts,
-    pub coverage: Coverage,
+    pub coverage: FileCoverage,
     /// What else went into the build, each by a digest: the command, variables, the toolchain,
     /// files outside the repository, and objects that no current dependency file explains.
     pub recipe: FileList,
     /// Only for a product with `coverage`, whose image could be taken apart.
-    pub anatomy: Option<Anatomy>,
+    pub image_parts: Option<ImageParts>,
     pub checkout: Checkout,
 }
 
@@ -262,7 +263,8 @@ pub struct Build {
     pub coverage: Digest,
     pub recipe: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub anatomy: Option<Digest>,
+    #[serde(rename = "anatomy")]
+    pub image_parts: Option<Digest>,
     pub checkout: CheckoutRef,
 }
 
@@ -270,7 +272,7 @@ impl Build {
     pub fn documents(&self) -> impl Iterator<Item = Digest> + use<> {
         [self.coverage, self.recipe]
             .into_iter()
-            .chain(self.anatomy)
+            .chain(self.image_parts)
             .chain(self.checkout.documents())
     }
 }
@@ -283,17 +285,17 @@ impl BuildRecord {
     /// The same build, set in a later state of its checkout.
     pub fn to_build_in(&self, checkout: CheckoutRef, documents: &mut Documents) -> Build {
         let (coverage, recipe) = (documents.add(&self.coverage), documents.add(&self.recipe));
-        let anatomy = self.anatomy.as_ref().map(|anatomy| documents.add(anatomy));
-        Build { facts: self.facts.clone(), coverage, recipe, anatomy, checkout }
+        let image_parts = self.image_parts.as_ref().map(|image_parts| documents.add(image_parts));
+        Build { facts: self.facts.clone(), coverage, recipe, image_parts, checkout }
     }
 }
 
-/// The leftovers that a build used, which it thereby claims for its product.
+/// The other files that a build used, which it thereby claims for its product.
 pub fn claims<'a>(
-    coverage: &Coverage,
-    leftovers: &'a classify::Leftovers,
+    coverage: &FileCoverage,
+    other_files: &'a classify::OtherFiles,
 ) -> Vec<(&'a str, &'a str, Seen)> {
-    let unclaimed = leftovers.iter().filter(|file| file.role == classify::Leftover::Unclaimed);
+    let unclaimed = other_files.iter().filter(|file| file.role == classify::OtherFile::Unclaimed);
     let used =
         unclaimed.filter_map(|file| Some((&*file.path, &*file.id, coverage.use_of(&file.path)?)));
     used.filter(|(_, _, seen)| *seen != Seen::Perhaps).collect()

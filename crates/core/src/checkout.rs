@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::classify::Leftovers;
+use crate::classify::OtherFiles;
 use crate::plan::Plan;
 use crate::{Digest, Documents, FileList};
 
@@ -10,7 +10,7 @@ use crate::{Digest, Documents, FileList};
 pub struct Checkout {
     /// The product's `inputs`, test code, metafile entries and Robot variables.
     pub inputs: FileList,
-    pub leftovers: Leftovers,
+    pub other_files: OtherFiles,
     pub plan: Plan,
     /// The commit and its first parents, as far as they are kept. Empty for a dirty tree.
     pub history: Vec<String>,
@@ -19,14 +19,15 @@ pub struct Checkout {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CheckoutRef {
     pub inputs: Digest,
-    pub leftovers: Digest,
+    #[serde(rename = "leftovers")]
+    pub other_files: Digest,
     pub plan: Digest,
     pub history: Digest,
 }
 
 impl CheckoutRef {
     pub fn documents(&self) -> [Digest; 4] {
-        [self.inputs, self.leftovers, self.plan, self.history]
+        [self.inputs, self.other_files, self.plan, self.history]
     }
 }
 
@@ -34,7 +35,7 @@ impl Checkout {
     pub fn to_ref(&self, documents: &mut Documents) -> CheckoutRef {
         CheckoutRef {
             inputs: documents.add(&self.inputs),
-            leftovers: documents.add(&self.leftovers),
+            other_files: documents.add(&self.other_files),
             plan: documents.add(&self.plan),
             history: documents.add(&self.history),
         }

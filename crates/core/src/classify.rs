@@ -89,24 +89,28 @@ pub fn is_build_file(file: &str) -> bool {
 /// What a file is when no build, test or rule claims it, unless that is nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Leftover {
+pub enum OtherFile {
     BuildFile,
     Unclaimed,
 }
 
 /// The tracked files that only a build could still claim.
-pub type Leftovers = crate::FileList<Leftover>;
+pub type OtherFiles = crate::FileList<OtherFile>;
 
-/// Whether a changed leftover counts for a product whose own build did not use it.
+/// Whether a changed other file counts for a product whose own build did not use it.
 ///
 /// `sees_all`: a change to anything that the build reads would have been noticed. `claim`: how
 /// another product's build used the file.
-pub fn leftover_counts(leftover: Leftover, sees_all: bool, claim: Option<Seen>) -> Option<Why> {
-    match (leftover, claim) {
-        (Leftover::BuildFile, _) => (!sees_all).then_some(Why::BuildFile),
-        (Leftover::Unclaimed, Some(Seen::Compiler)) => None,
+pub fn other_file_counts(
+    other_file: OtherFile,
+    sees_all: bool,
+    claim: Option<Seen>,
+) -> Option<Why> {
+    match (other_file, claim) {
+        (OtherFile::BuildFile, _) => (!sees_all).then_some(Why::BuildFile),
+        (OtherFile::Unclaimed, Some(Seen::Compiler)) => None,
         // A generator that was seen in one build may run unseen in this one.
-        (Leftover::Unclaimed, Some(Seen::Opened | Seen::Named)) if sees_all => None,
-        (Leftover::Unclaimed, _) => Some(Why::Unclaimed),
+        (OtherFile::Unclaimed, Some(Seen::Opened | Seen::Named)) if sees_all => None,
+        (OtherFile::Unclaimed, _) => Some(Why::Unclaimed),
     }
 }

@@ -1,21 +1,21 @@
-//! What changed between the frame of a pass and today's.
+//! What changed between the baseline of a pass and today's.
 
 pub mod blame;
 mod test_code;
 
 use std::collections::BTreeMap;
 
-use crate::build::{Build, BuildRecord, Coverage, Covers, Fingerprint, SYMBOL, Seen};
-use crate::classify::{self, Leftover, Leftovers};
+use crate::build::{Build, BuildRecord, Covers, FileCoverage, Fingerprint, SYMBOL, Seen};
+use crate::classify::{self, OtherFile, OtherFiles};
 use crate::file_list::{Difference, SUBMODULE_MARK};
-use crate::rule::evidence::ChangedLeftover;
+use crate::rule::evidence::ChangedOtherFile;
 use crate::{FileList, Reason, Why, reason};
 use blame::{Suspects, Witness};
 pub use test_code::{set_input_changes, test_changes};
 
 pub const NO_SOURCE_CHANGED: &str = "no source did; `testsieve doctor` looks for stamps";
 
-/// That some build used a leftover while it had some content.
+/// That some build used one of the other files while it had some content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Claim {
     pub id: String,
@@ -26,20 +26,20 @@ pub struct Claim {
 
 /// One repository at one time.
 pub struct Side<'a> {
-    pub leftovers: &'a Leftovers,
+    pub other_files: &'a OtherFiles,
     /// Of the product's builds from this repository.
-    pub coverages: Vec<&'a Coverage>,
+    pub coverages: Vec<&'a FileCoverage>,
     pub sees_all: bool,
 }
 
-/// The leftovers that changed between two equal fingerprints and still count for the product.
-pub fn counting_leftovers(
+/// The other files that changed between two equal fingerprints and still count for the product.
+pub fn counting_other_files(
     then: &Side,
     now: &Side,
     claims: &BTreeMap<&str, Vec<Claim>>,
 ) -> Vec<Reason> {
     let sees_all = then.sees_all && now.sees_all;
-    let counts = |difference: Difference<Leftover>| {
+    let counts = |difference: Difference<OtherFile>| {
         let path = difference.path;
         let file = difference.new.or(difference.old)?;
         // A submodule may hold build files, which dependency files do not show.
@@ -52,37 +52,38 @@ pub fn counting_leftovers(
             uses.min().filter(|seen| *seen != Seen::Perhaps)
         };
         // Anybody may have opened it during one build, so an edit takes one on either side.
-        let is_edit = file.role == Leftover::Unclaimed && difference.old.is_some();
+        let is_edit = file.role == OtherFile::Unclaimed && difference.old.is_some();
         if use_in(user).is_some_and(|it| it != Seen::Opened || !is_edit || use_in(then).is_some()) {
             return None;
         }
-        let claim = (file.role == Leftover::Unclaimed)
+        let claim = (file.role == OtherFile::Unclaimed)
             .then(|| firmest_claim(&difference, claims.get(path)?))
             .flatten();
-        classify::leftover_counts(file.role, sees_all, claim).map(|why| why.at(path))
+        classify::other_file_counts(file.role, sees_all, claim).map(|why| why.at(path))
     };
-    then.leftovers.delta(now.leftovers).into_iter().filter_map(counts).collect()
+    then.other_files.delta(now.other_files).into_iter().filter_map(counts).collect()
 }
 
 /// The same, with what observation may have to say of each. `by_tests` are the paths and ids of
 /// files that tests have used.
-pub fn changed_leftovers(
+pub fn changed_other_files(
     then: &Side,
     now: &Side,
     claims: &BTreeMap<&str, Vec<Claim>>,
     by_tests: &[(String, String)],
-) -> Vec<ChangedLeftover> {
-    let has = |side: &Side, path, id: &str| side.leftovers.find(path).is_some_and(|it| it.id == id);
+) -> Vec<ChangedOtherFile> {
+    let has =
+        |side: &Side, path, id: &str| side.other_files.find(path).is_some_and(|it| it.id == id);
     let by_tests = by_tests.iter().filter(|(path, id)| has(then, path, id) || has(now, path, id));
     let by_tests: foldhash::HashSet<&str> = by_tests.map(|(path, _)| path.as_str()).collect();
     let has_no_build = then.coverages.is_empty() && now.coverages.is_empty();
-    let changed = |reason: Reason| ChangedLeftover {
+    let changed = |reason: Reason| ChangedOtherFile {
         is_used_by_tests: reason.kind == Why::Unclaimed
             && reason.path.as_deref().is_some_and(|path| by_tests.contains(path)),
         is_clear_of_builds: has_no_build || then.sees_all && now.sees_all,
         reason,
     };
-    counting_leftovers(then, now, claims).into_iter().map(changed).collect()
+    counting_other_files(then, now, claims).into_iter().map(changed).collect()
 }
 
 /// What still counts between two builds of one product that have the same fingerprint.
@@ -90,20 +91,20 @@ pub fn counting_between(then: &BuildRecord, now: &BuildRecord) -> Vec<Reason> {
     fn side(record: &BuildRecord) -> Side<'_> {
         let checkout = &record.checkout;
         Side {
-            leftovers: &checkout.leftovers,
+            other_files: &checkout.other_files,
             coverages: vec![&record.coverage],
             sees_all: record.facts.sees_all(),
         }
     }
     [
-        counting_leftovers(&side(then), &side(now), &BTreeMap::new()),
+        counting_other_files(&side(then), &side(now), &BTreeMap::new()),
         input_changes(&then.checkout.inputs, &now.checkout.inputs),
     ]
     .concat()
 }
 
 /// Matching the content keeps out a file of the same name in another repository.
-fn firmest_claim(difference: &Difference<Leftover>, claims: &[Claim]) -> Option<Seen> {
+fn firmest_claim(difference: &Difference<OtherFile>, claims: &[Claim]) -> Option<Seen> {
     let still_used = difference.new.is_none() || claims.iter().any(|claim| claim.current);
     let has = |claim: &&Claim| {
         let newer =
@@ -115,8 +116,8 @@ fn firmest_claim(difference: &Difference<Leftover>, claims: &[Claim]) -> Option<
 
 /// What lies behind a fingerprint that moved: sources first, then the recipe, then the artifacts.
 pub fn build_changes(
-    then: (&Build, &Coverage, &FileList),
-    now: (&Build, &Coverage, &FileList),
+    then: (&Build, &FileCoverage, &FileList),
+    now: (&Build, &FileCoverage, &FileList),
     witnesses: &[Witness],
 ) -> Vec<Reason> {
     let by_image = matches!(now.0.facts.fingerprint, Fingerprint::Image(_));

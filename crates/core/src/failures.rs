@@ -9,7 +9,7 @@ use crate::{Digest, path};
 /// However often a test has failed, so many clean passes in a row clear it.
 pub const MOST_PASSES_NEEDED: usize = 3;
 
-/// The last failure of some code on the frame in question.
+/// The last failure of some code on the baseline in question.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     /// Of a test, or of a suite for all its tests.
@@ -18,7 +18,7 @@ pub struct Failure {
     pub failed_at: Micros,
 }
 
-/// One of the times that some code failed on the frame in question. It may be reported many times.
+/// One of the times that some code failed on the baseline in question. It may be reported many times.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FailedAttempt {
     pub code: Digest,
@@ -60,7 +60,7 @@ impl<'a> LastFailures<'a> {
         Self { here: latest(here), loose: latest(tails) }
     }
 
-    pub fn on_this_frame(&self, plan: &Plan, unit: &Unit) -> Option<Micros> {
+    pub fn on_this_baseline(&self, plan: &Plan, unit: &Unit) -> Option<Micros> {
         codes(plan, unit).filter_map(|code| self.here.get(&code)).max().copied()
     }
 
@@ -102,7 +102,7 @@ impl FailureCounts {
     }
 }
 
-/// What a failure of the unit can be booked against.
+/// What a failure of the unit can be recorded against.
 pub(crate) fn codes(plan: &Plan, unit: &Unit) -> impl Iterator<Item = Digest> {
     let suite = &plan.suites[unit.suite];
     unit.tests.iter().copied().map(Some).chain([None]).map(|test| suite.code_of(test))

@@ -29,7 +29,7 @@ pub struct Batch {
 #[serde(deny_unknown_fields)]
 pub struct Observed {
     pub test: String,
-    pub outcome: Verdict,
+    pub outcome: PastOutcome,
     #[serde(default)]
     pub seconds: f64,
     #[serde(default)]
@@ -49,13 +49,13 @@ pub fn possible_names(test: &str) -> impl Iterator<Item = &str> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub enum PastOutcome {
     Pass,
     Fail,
     Skip,
 }
 
-impl Verdict {
+impl PastOutcome {
     /// A pass on retry is two results.
     pub fn of(outcome: Outcome) -> &'static [Self] {
         match outcome {

@@ -2,7 +2,7 @@
 //! does I/O.
 
 pub mod after;
-pub mod anatomy;
+pub mod baseline;
 pub mod build;
 pub mod checkout;
 pub mod classify;
@@ -12,8 +12,9 @@ mod document;
 pub mod execution;
 pub mod failures;
 pub mod file_list;
-pub mod frame;
+pub mod function_coverage;
 pub mod history;
+pub mod image_parts;
 pub mod names;
 pub mod observation;
 pub mod order;
@@ -31,7 +32,6 @@ pub mod suite;
 pub mod tags;
 pub mod text;
 pub mod time;
-pub mod trace;
 pub mod variable;
 
 pub use digest::{Digest, Fields};

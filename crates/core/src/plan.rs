@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::patterns::Patterns;
 use crate::priorities::Priorities;
 use crate::rule::changes::{Pieces, pieces_of};
-use crate::suite::Part;
+use crate::suite::Piece;
 use crate::time::Micros;
 use crate::{Digest, Fields, File, FileList};
 
@@ -29,7 +29,8 @@ pub struct Plan {
     pub priorities: Priorities,
     /// As in [`crate::suite::Inventory`], for all products.
     pub files: FileList,
-    pub parts: Vec<Part>,
+    #[serde(rename = "parts")]
+    pub pieces: Vec<Piece>,
     #[serde(default)]
     pub separate: Vec<u32>,
     /// Each as a whole, which is how a test reads it.
@@ -114,7 +115,7 @@ impl PlannedSuite {
         [&self.name, ".", &self.tests[test].name].concat()
     }
 
-    /// What a failure is booked against; `None` is a test that the plan does not know, and speaks
+    /// What a failure is recorded against; `None` is a test that the plan does not know, and speaks
     /// for all. No other test, no grouping into units and no position has a part in it.
     pub fn code_of(&self, test: Option<usize>) -> Digest {
         test.map_or(self.code, |test| self.tests[test].code)
@@ -136,8 +137,8 @@ impl Plan {
 
     /// Whether every index points at something. A plan from outside may be damaged.
     pub fn is_consistent(&self) -> bool {
-        self.parts.is_sorted_by_key(|part| part.file)
-            && self.parts.iter().all(|part| (part.file as usize) < self.files.len())
+        self.pieces.is_sorted_by_key(|piece| piece.file)
+            && self.pieces.iter().all(|piece| (piece.file as usize) < self.files.len())
             && self
                 .sets
                 .iter()
@@ -154,7 +155,7 @@ impl Plan {
     }
 
     /// Whether function coverage may speak for the unit.
-    pub fn may_trace(&self, unit: &Unit) -> bool {
+    pub fn may_measure(&self, unit: &Unit) -> bool {
         let suite = &self.suites[unit.suite];
         suite.doubt.is_none()
             && !self.sets[unit.set].always
@@ -183,12 +184,12 @@ impl Plan {
     /// None for a file that is absent, no Robot file, or unreadable.
     pub fn pieces_of(&self, file: &str) -> Pieces<'_> {
         let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file));
-        index.map(|index| pieces_of(&self.parts, index)).unwrap_or_default()
+        index.map(|index| pieces_of(&self.pieces, index)).unwrap_or_default()
     }
 
     pub fn has_pieces(&self, file: &str) -> bool {
         let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file));
-        index.is_ok_and(|at| self.parts.binary_search_by_key(&at, |it| it.file as usize).is_ok())
+        index.is_ok_and(|at| self.pieces.binary_search_by_key(&at, |it| it.file as usize).is_ok())
     }
 
     /// Whether the file says nothing to other suites: it is a suite that keeps to itself, or none.

@@ -23,7 +23,8 @@ pub enum Why {
     ProductChanged,
     FunctionChanged,
     DataChanged,
-    Untraced,
+    #[serde(rename = "untraced")]
+    Unmeasured,
     TestChanged,
     Surroundings,
     NeverPassed,
@@ -59,7 +60,7 @@ impl Why {
             Self::ProductChanged => "the product changed",
             Self::FunctionChanged => "it executed",
             Self::DataChanged => "code that it may run refers to",
-            Self::Untraced => "it has no current function coverage",
+            Self::Unmeasured => "it has no current function coverage",
             Self::TestChanged => "test code changed",
             Self::Surroundings => "its surroundings changed",
             Self::NeverPassed => "no clean pass yet",

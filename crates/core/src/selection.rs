@@ -100,7 +100,7 @@ pub struct Proof {
     /// The SHA-256 of each artifact that was tested. Given in audits.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sha256: BTreeMap<String, String>,
-    /// The pass is of a later frame, which makes testing this one moot.
+    /// The pass is of a later baseline, which makes testing this one moot.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub superseded: bool,
     /// The pass is of another image, in which all that the test executes is the same.

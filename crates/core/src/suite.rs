@@ -13,7 +13,7 @@ pub struct Inventory {
     pub files: Vec<String>,
     /// Sorted: the pieces of the Robot files that could be read, and the global variables that
     /// Python files set.
-    pub parts: Vec<Part>,
+    pub pieces: Vec<Piece>,
     /// Sorted indices of the suite files that set no global variable, and that nothing names.
     pub separate: Vec<u32>,
     pub suites: Vec<Suite>,
@@ -23,7 +23,7 @@ impl Inventory {
     /// Only Robot reads these, so they are never unclaimed.
     pub fn robot_files(&self) -> impl Iterator<Item = &str> {
         let of_suites = self.suites.iter().flat_map(|suite| &suite.files);
-        let files = self.parts.iter().map(|part| &part.file).chain(of_suites);
+        let files = self.pieces.iter().map(|piece| &piece.file).chain(of_suites);
         let files = files.map(|file| self.files[*file as usize].as_str());
         files.filter(|file| !file.ends_with(".py"))
     }
@@ -36,10 +36,10 @@ impl Inventory {
 
 /// A keyword, a variable, a test or the settings of a Robot file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Part {
+pub struct Piece {
     /// An index into the files of the inventory or plan.
     pub file: u32,
-    /// Says what [`Piece`] it is, such as `keyword Join Network`.
+    /// Says what [`PieceKind`] it is, such as `keyword Join Network`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,7 +51,7 @@ const PROSE: &str = "documentation or tags";
 
 /// Those that have a name carry it as it is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Piece<'a> {
+pub enum PieceKind<'a> {
     /// What counts for all who import the file.
     Settings,
     Keyword(&'a str),
@@ -63,7 +63,7 @@ pub enum Piece<'a> {
     Test,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> PieceKind<'a> {
     pub fn of(label: &'a str) -> Self {
         match label.split_once(' ') {
             Some(("keyword", title)) => Self::Keyword(title),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testsieve_config::check_name;
 use testsieve_core::Digest;
-use testsieve_core::history::Verdict;
+use testsieve_core::history::PastOutcome;
 use testsieve_core::time::Micros;
 use testsieve_system::credentials::stripped_text;
 
@@ -85,7 +85,7 @@ pub struct Event {
     #[serde(skip_serializing_if = "is_default")]
     pub manual: bool,
     #[serde(skip_serializing_if = "is_default")]
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<PastOutcome>,
     /// The recipe that a trigger follows.
     #[serde(skip_serializing_if = "is_default")]
     pub recipe: String,

@@ -9,7 +9,7 @@ pub fn read_message(place: impl FnOnce() -> String, message: &[u8]) -> Result<Ev
 }
 
 /// A JSON array, JSON Lines, or events one after another. The events come oldest first, which
-/// spares the ledger from booking results again.
+/// spares the ledger from recording results again.
 pub fn read_file(name: &str, bytes: &[u8]) -> Result<(Vec<Event>, Vec<SetAside>), String> {
     if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
         return Err(format!("{name} is in UTF-16; save it as UTF-8"));

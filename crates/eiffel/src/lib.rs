@@ -23,5 +23,5 @@ pub use log::{
     EventLog, EventsReply, EventsRequest, EventsStatus, EventsStatusQuery, LineageQuery,
 };
 pub use notice::{Ending, Notice, Ran, Subject};
-pub use results::{Booking, Item};
+pub use results::{Item, Recording};
 pub use trace::{Trace, TracedChange, TracedTest};

@@ -1,7 +1,7 @@
 //! Reads an event of any version. Unknown members are passed over, as the protocol demands.
 
 use serde_json::Value;
-use testsieve_core::history::Verdict;
+use testsieve_core::history::PastOutcome;
 use testsieve_system::credentials::stripped;
 
 use crate::emit::OUTPUT_KEY;
@@ -149,12 +149,12 @@ fn read_test(event: &mut Event, whole: &Value) -> Result<(), String> {
 }
 
 /// A failure counts however the execution ended, a pass only if it ended well.
-fn verdict(whole: &Value) -> Result<Verdict, String> {
+fn verdict(whole: &Value) -> Result<PastOutcome, String> {
     let conclusion = text(&whole["data"]["outcome"]["conclusion"]).to_uppercase();
     match required(whole, "data.outcome.verdict")?.to_uppercase().as_str() {
-        "FAILED" => Ok(Verdict::Fail),
-        "PASSED" if matches!(conclusion.as_str(), "SUCCESSFUL" | "") => Ok(Verdict::Pass),
-        "PASSED" | "INCONCLUSIVE" => Ok(Verdict::Skip),
+        "FAILED" => Ok(PastOutcome::Fail),
+        "PASSED" if matches!(conclusion.as_str(), "SUCCESSFUL" | "") => Ok(PastOutcome::Pass),
+        "PASSED" | "INCONCLUSIVE" => Ok(PastOutcome::Skip),
         other => Err(format!("the verdict {other:?} is not PASSED, FAILED or INCONCLUSIVE")),
     }
 }

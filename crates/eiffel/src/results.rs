@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use testsieve_config::check_name;
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Fields};
 
@@ -24,7 +24,7 @@ const MOST_SECONDS: f64 = 1e8;
 
 /// A batch, and the events that it was made from.
 #[derive(Default)]
-pub struct Booking {
+pub struct Recording {
     pub batch: Batch,
     /// For each result, the id of its event.
     pub finished: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Booking {
     pub item: Rc<Item>,
 }
 
-impl Booking {
+impl Recording {
     /// Equal only for the same batch from the same events.
     pub fn digest(&self) -> Result<Digest> {
         let mut fields = Fields::default();
@@ -59,12 +59,12 @@ pub struct Item {
 
 impl Graph<'_> {
     /// Oldest first. Runs that have not finished are left out.
-    pub fn bookings(&mut self, executions: &[Execution]) -> Result<Vec<Booking>> {
+    pub fn recordings(&mut self, executions: &[Execution]) -> Result<Vec<Recording>> {
         let mut finished: Vec<_> =
             executions.iter().filter_map(|run| Some((run, run.finished()?))).collect();
         finished.sort_by_key(|(_, end)| (end.time, &end.id));
         let mut items: BTreeMap<Option<&str>, Rc<Item>> = BTreeMap::new();
-        let mut bookings: BTreeMap<_, Booking> = BTreeMap::new();
+        let mut recordings: BTreeMap<_, Recording> = BTreeMap::new();
         for (run, end) in finished {
             let item_id = run.trigger.target(Link::Item);
             if let std::collections::btree_map::Entry::Vacant(place) = items.entry(item_id) {
@@ -80,7 +80,7 @@ impl Graph<'_> {
             let build = if item_id.is_some() { &item.build } else { &run.trigger.id };
             let place = (product.clone(), environment.clone(), rig.clone());
             let key = (end.time / HOUR, item_id.unwrap_or(&run.trigger.id), place, end.output);
-            let booking = bookings.entry(key).or_insert_with(|| Booking {
+            let recording = recordings.entry(key).or_insert_with(|| Recording {
                 batch: Batch {
                     build: build.clone(),
                     product,
@@ -99,22 +99,22 @@ impl Graph<'_> {
             });
             let took =
                 run.started.as_ref().map_or(0, |started| end.time.saturating_sub(started.time));
-            booking.batch.time = end.time;
-            booking.batch.results.push(Observed {
+            recording.batch.time = end.time;
+            recording.batch.results.push(Observed {
                 test: run.trigger.name.clone(),
-                outcome: end.verdict.unwrap_or(Verdict::Skip),
+                outcome: end.verdict.unwrap_or(PastOutcome::Skip),
                 seconds: (took as f64 / 1e6).clamp(0.0, MOST_SECONDS),
                 cause: Cause::Unknown,
             });
-            booking.finished.push(end.id.clone());
+            recording.finished.push(end.id.clone());
             let starts = run.started.as_slice();
-            booking
+            recording
                 .uses
                 .extend(ids(starts).chain(targets(starts, Link::Environment)).map(String::from));
         }
-        let mut bookings: Vec<Booking> = bookings.into_values().collect();
-        bookings.sort_by_key(|booking| booking.batch.time);
-        Ok(bookings)
+        let mut recordings: Vec<Recording> = recordings.into_values().collect();
+        recordings.sort_by_key(|recording| recording.batch.time);
+        Ok(recordings)
     }
 
     /// Its changes are those that its previous version lacks, or all if it names none.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use testsieve_core::history::Verdict;
+use testsieve_core::history::PastOutcome;
 use testsieve_core::time;
 
 use crate::graph::{Reached, ids, targets};
@@ -169,9 +169,9 @@ impl Graph<'_> {
     ) -> Result<TracedTest> {
         let (trigger, latest) = (&run.trigger, latest(run));
         let outcome = match (latest.kind, latest.verdict) {
-            (_, Some(Verdict::Pass)) => "pass",
-            (_, Some(Verdict::Fail)) => "fail",
-            (_, Some(Verdict::Skip)) => "inconclusive",
+            (_, Some(PastOutcome::Pass)) => "pass",
+            (_, Some(PastOutcome::Fail)) => "fail",
+            (_, Some(PastOutcome::Skip)) => "inconclusive",
             (Kind::Canceled, _) => "cancelled",
             (Kind::Started, _) => "started",
             _ => "triggered",

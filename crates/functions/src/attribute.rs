@@ -7,7 +7,7 @@ use testsieve_core::execution::Execution;
 
 use crate::journal::{Fate, Journal, Process};
 use crate::table::add;
-use crate::{TracedSuite, TracedTest};
+use crate::{MeasuredSuite, MeasuredTest};
 
 /// The file with which a dump command says that the target was off for the whole stretch.
 pub const NOTHING_RAN: &str = "nothing-ran";
@@ -27,7 +27,7 @@ pub struct Collected {
     pub nothing_ran: bool,
 }
 
-pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<TracedSuite> {
+pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<MeasuredSuite> {
     let stretches =
         if journal.dumps { from_dumps(journal, folders) } else { from_programs(journal, folders) };
     let mut run = Ok(None);
@@ -48,13 +48,13 @@ pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<TracedSuite>
         let (earlier, rest) = around.split_at_mut(at);
         let around = &mut rest[0];
         join(around, suite.parent.map_or(&run, |parent| &earlier[parent]), Execution::then);
-        let tests = suite.tests.iter().zip(own).map(|(test, own)| TracedTest {
+        let tests = suite.tests.iter().zip(own).map(|(test, own)| MeasuredTest {
             name: test.name.clone(),
             execution: of_test(test.passed, own, around),
         });
         if !suite.tests.is_empty() {
             let source = suite.source.replace('\\', "/");
-            suites.push(TracedSuite { source, tests: tests.collect() });
+            suites.push(MeasuredSuite { source, tests: tests.collect() });
         }
     }
     suites

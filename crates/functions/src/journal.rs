@@ -75,7 +75,8 @@ impl Journal {
     pub fn read(folder: &Path) -> Result<Self> {
         if folder.join("reused").exists() {
             return Err(Error(
-                "several Robot processes shared one listener; trace without pabot or reruns".into(),
+                "several Robot processes shared one listener; measure without pabot or reruns"
+                    .into(),
             ));
         }
         let path = folder.join("journal.json");

@@ -49,22 +49,22 @@ pub struct Tools<'a> {
 }
 
 #[derive(Debug)]
-pub struct TracedRun {
+pub struct MeasuredRun {
     /// Sorted.
     pub functions: Vec<Function>,
     /// Those that hold tests, in the order of `output.xml`.
-    pub suites: Vec<TracedSuite>,
+    pub suites: Vec<MeasuredSuite>,
 }
 
 #[derive(Debug)]
-pub struct TracedSuite {
+pub struct MeasuredSuite {
     /// As Robot reported it, with forward slashes.
     pub source: String,
-    pub tests: Vec<TracedTest>,
+    pub tests: Vec<MeasuredTest>,
 }
 
 #[derive(Debug)]
-pub struct TracedTest {
+pub struct MeasuredTest {
     pub name: String,
     /// With the setups and teardowns of the suites above, and what ran outside all suites.
     /// Otherwise why there is none, for users.

@@ -14,10 +14,10 @@ use crate::formats::read_bytes;
 use crate::journal::{Fate, Journal, Process};
 use crate::load::{Group, Input, Loaded, files_below, load};
 use crate::table::Index;
-use crate::{Error, Result, Tools, TracedRun, gcda};
+use crate::{Error, MeasuredRun, Result, Tools, gcda};
 
 /// Reads what a Robot run left in the `folder` given to [`prepare`](crate::prepare).
-pub fn read_run(folder: &Path, tools: &Tools) -> Result<TracedRun> {
+pub fn read_run(folder: &Path, tools: &Tools) -> Result<MeasuredRun> {
     let mut journal = Journal::read(folder)?;
     let stretches = (0..journal.stretches.len()).into_par_iter();
     let listed = stretches.map(|at| list(folder.join("stretches").join(at.to_string())));
@@ -34,7 +34,7 @@ pub fn read_run(folder: &Path, tools: &Tools) -> Result<TracedRun> {
             Err(error) => Err(error.to_string()),
         };
     });
-    Ok(TracedRun { suites: attribute(&journal, folders), functions: index.functions })
+    Ok(MeasuredRun { suites: attribute(&journal, folders), functions: index.functions })
 }
 
 fn list(folder: PathBuf) -> Result<(Group, Collected)> {

@@ -54,7 +54,7 @@ impl<'a> Table<'a> {
     pub fn unit(&self, report: &Report, origin: Option<&Path>) -> Unit {
         let mut unit = Unit::default();
         for (file, place) in report.files.iter().zip(self.paths.place(report, origin)) {
-            let verdicts = Verdicts::of(file);
+            let verdicts = FileRun::of(file);
             let mut numbers = self.numbers.lock().expect("no thread panics");
             numbers.enter(&place.name, file, &verdicts, true, &mut unit);
             for name in &place.perhaps {
@@ -84,7 +84,7 @@ impl Numbers {
         &mut self,
         name: &str,
         file: &SourceFile,
-        verdicts: &Verdicts,
+        verdicts: &FileRun,
         certain: bool,
         unit: &mut Unit,
     ) {
@@ -114,17 +114,17 @@ impl Numbers {
     }
 }
 
-struct Verdicts {
-    functions: Vec<Verdict>,
+struct FileRun {
+    functions: Vec<FunctionRun>,
     stray_lines: Vec<u32>,
 }
 
-struct Verdict {
+struct FunctionRun {
     ran: Option<bool>,
     span: Option<(u32, u32)>,
 }
 
-impl Verdicts {
+impl FileRun {
     /// A function's own count misses inlined calls, and a call that began before the counters
     /// were reset. Its lines show both.
     fn of(file: &SourceFile) -> Self {
@@ -153,7 +153,7 @@ impl Verdicts {
                 steps[to] -= 1;
             }
             functions
-                .push(Verdict { ran: if from < to { Some(true) } else { function.ran }, span });
+                .push(FunctionRun { ran: if from < to { Some(true) } else { function.ran }, span });
         }
         let (mut depth, mut steps) = (0, steps.into_iter());
         lines.retain(|_| {

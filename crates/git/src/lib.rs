@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use gix::ObjectId;
 pub use index::Index;
-pub use work_tree::{Freshness, Snapshot, Stat, TrackedFile, WorkTree};
+pub use work_tree::{Freshness, Stat, TrackedFile, TreeListing, WorkTree};
 
 pub struct Repo {
     shared: gix::ThreadSafeRepository,

@@ -90,14 +90,14 @@ pub struct TrackedFile {
     pub stat: Option<Stat>,
 }
 
-pub struct Snapshot {
+pub struct TreeListing {
     /// Sorted by path. Deleted files are left out.
     pub files: Vec<TrackedFile>,
     /// From the index to the work tree.
     pub unstaged: Vec<Change>,
 }
 
-impl Snapshot {
+impl TreeListing {
     pub fn find(&self, path: &str) -> Option<&TrackedFile> {
         self.files
             .binary_search_by(|file| file.path.as_str().cmp(path))
@@ -145,7 +145,7 @@ impl WorkTree {
         stats
     }
 
-    pub fn snapshot(&self, repo: &Repo) -> Result<Snapshot> {
+    pub fn tree_listing(&self, repo: &Repo) -> Result<TreeListing> {
         let state = &self.index.0;
         let trust_mode = repo.gix().config_snapshot().boolean("core.fileMode").unwrap_or(true);
         let look = |entry| look_at(repo, entry, state, trust_mode);
@@ -159,14 +159,14 @@ impl WorkTree {
                 Some((self.submodules.iter().find(|(path, ..)| *path == file.path)?, file))
             });
             if let Some(((folder, head, inner, tree), file)) = submodule {
-                let snapshot = tree.snapshot(inner)?;
+                let tree_listing = tree.tree_listing(inner)?;
                 file.id = submodule_id(
                     *head,
                     &inner.delta_to_index(Some(*head), &tree.index)?,
-                    &snapshot.unstaged,
+                    &tree_listing.unstaged,
                 );
                 file.freshness = Freshness::Touched;
-                let nested = snapshot.files.into_iter();
+                let nested = tree_listing.files.into_iter();
                 files.extend(nested.map(|file| TrackedFile {
                     path: format!("{folder}/{}", file.path),
                     in_submodule: true,
@@ -193,7 +193,7 @@ impl WorkTree {
             }
             same
         });
-        Ok(Snapshot { files, unstaged })
+        Ok(TreeListing { files, unstaged })
     }
 
     /// A file that differs from its blob may do so only by line ends or another of git's filters.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 use testsieve_core::time::iso;
 
 use crate::changes::{Missed, sorted};
@@ -31,9 +31,9 @@ pub fn results_csv(batch: &Batch) -> Vec<u8> {
     let time = if batch.time == 0 { String::new() } else { iso(batch.time) };
     csv_rows(batch.results.iter().map(|result| {
         let outcome = match result.outcome {
-            Verdict::Pass => "pass",
-            Verdict::Fail => "fail",
-            Verdict::Skip => "skip",
+            PastOutcome::Pass => "pass",
+            PastOutcome::Fail => "fail",
+            PastOutcome::Skip => "skip",
         };
         [
             guarded(&batch.build),

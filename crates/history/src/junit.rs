@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use foldhash::HashMap;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
-use testsieve_core::history::{Cause, Observed, Verdict, name_in_suite};
+use testsieve_core::history::{Cause, Observed, PastOutcome, name_in_suite};
 
 use crate::durations::Durations;
 use crate::sheet::Sheet;
@@ -49,10 +49,10 @@ pub fn read(file: &Path) -> Result<Vec<Observed>> {
                         case = Some(read.map_err(|error| source.error(at, error))?);
                     }
                     ("failure" | "error" | "flakyFailure" | "flakyError", Some(case)) => {
-                        case.outcome = Verdict::Fail
+                        case.outcome = PastOutcome::Fail
                     }
-                    ("skipped", Some(case)) if case.outcome == Verdict::Pass => {
-                        case.outcome = Verdict::Skip
+                    ("skipped", Some(case)) if case.outcome == PastOutcome::Pass => {
+                        case.outcome = PastOutcome::Skip
                     }
                     _ => {}
                 }
@@ -110,9 +110,9 @@ fn read_case(element: &BytesStart, durations: &mut Durations, at: usize) -> Resu
         // CTest repeats the name as the class.
         test: if class.is_empty() || class == name { name } else { format!("{class}.{name}") },
         outcome: match attribute(element, "status")?.to_lowercase().as_str() {
-            "notrun" | "disabled" | "skipped" => Verdict::Skip,
-            "fail" | "failed" => Verdict::Fail,
-            _ => Verdict::Pass,
+            "notrun" | "disabled" | "skipped" => PastOutcome::Skip,
+            "fail" | "failed" => PastOutcome::Fail,
+            _ => PastOutcome::Pass,
         },
         seconds: durations.read(attribute(element, "time")?.trim(), at)?,
         cause: Cause::Unknown,

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
 use testsieve_config::check_name;
 use testsieve_core::Digest;
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 
 use crate::durations::Durations;
 use crate::sheet::{Header, Sheet, unguarded};
@@ -84,12 +84,12 @@ pub fn name_by_content(batch: &mut Batch) {
     batch.build = format!("{:.12}", Digest::of(content.as_bytes()).to_string());
 }
 
-pub fn verdict(word: &str) -> Result<Verdict> {
+pub fn verdict(word: &str) -> Result<PastOutcome> {
     let is = |words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known));
     Ok(match word {
-        _ if is(&["pass", "passed", "ok", "success", "succeeded"]) => Verdict::Pass,
-        _ if is(&["fail", "failed", "failure", "error", "nok"]) => Verdict::Fail,
-        _ if is(&["skip", "skipped", "not run", "not executed", "blocked"]) => Verdict::Skip,
+        _ if is(&["pass", "passed", "ok", "success", "succeeded"]) => PastOutcome::Pass,
+        _ if is(&["fail", "failed", "failure", "error", "nok"]) => PastOutcome::Fail,
+        _ if is(&["skip", "skipped", "not run", "not executed", "blocked"]) => PastOutcome::Skip,
         "" => bail!("the outcome is missing; write pass, fail or skip"),
         _ => bail!("`{word:.60}` is no outcome; write pass, fail or skip"),
     })

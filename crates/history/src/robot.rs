@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use testsieve_core::history::{Cause, Observed, Verdict};
+use testsieve_core::history::{Cause, Observed, PastOutcome};
 use testsieve_core::suite::Outcome;
 
 use crate::durations::SECONDS;
@@ -17,9 +17,9 @@ pub fn read(file: &Path) -> Result<Option<Vec<Observed>>> {
         suite.tests.iter().map(|test| Observed {
             test: format!("{}.{}", suite.name, test.name),
             outcome: match test.outcome {
-                Outcome::Pass | Outcome::PassMerged => Verdict::Pass,
-                Outcome::Fail | Outcome::PassOnRetry => Verdict::Fail,
-                Outcome::Skip | Outcome::NotRun => Verdict::Skip,
+                Outcome::Pass | Outcome::PassMerged => PastOutcome::Pass,
+                Outcome::Fail | Outcome::PassOnRetry => PastOutcome::Fail,
+                Outcome::Skip | Outcome::NotRun => PastOutcome::Skip,
             },
             // A rig's clock can jump from 1970 to today during a test.
             seconds: if SECONDS.contains(&test.seconds) { test.seconds } else { 0.0 },

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use foldhash::HashMap;
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_core::time::{Micros, iso};
 
 use crate::changes::Changes;
@@ -190,12 +190,12 @@ fn is_missing(cell: &str) -> bool {
         || cell.strip_prefix('-').is_some_and(|code| code.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-fn outcome(cell: &str) -> Option<Verdict> {
+fn outcome(cell: &str) -> Option<PastOutcome> {
     match cell {
-        "s" | "S" => Some(Verdict::Pass),
-        "f" | "F" => Some(Verdict::Fail),
-        "n" | "N" => Some(Verdict::Skip),
-        _ if is_missing(cell) => Some(Verdict::Skip),
+        "s" | "S" => Some(PastOutcome::Pass),
+        "f" | "F" => Some(PastOutcome::Fail),
+        "n" | "N" => Some(PastOutcome::Skip),
+        _ if is_missing(cell) => Some(PastOutcome::Skip),
         _ => verdict(cell).ok(),
     }
 }

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_core::time::iso;
 use testsieve_history::{ChangesCsv, Defaults, results_csv, results_header};
 
@@ -221,7 +221,9 @@ fn any_history_comes_back_from_its_export() {
                 changes.sort();
                 let result = Observed {
                     test: name(&mut random),
-                    outcome: random.choice([Verdict::Pass, Verdict::Fail, Verdict::Skip]).unwrap(),
+                    outcome: random
+                        .choice([PastOutcome::Pass, PastOutcome::Fail, PastOutcome::Skip])
+                        .unwrap(),
                     seconds: f64::from(random.u32(..5000)) / 1000.0,
                     cause: Cause::Unknown,
                 };

@@ -105,45 +105,46 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
     let repo = workspace.repo()?;
     let or_head = |base: &Option<ObjectId>| base.map_or_else(|| repo.head(), |base| Ok(Some(base)));
     let mut untracked = BTreeSet::new();
-    let (base, index, changes) =
-        match comparison {
-            Comparison::Staged(base) => {
-                let (base, index) = (or_head(base)?, repo.index()?);
-                let changes = repo.delta_to_index(base, &index)?;
-                (base, index, changes)
-            }
-            Comparison::Commits(base, commit) => {
-                (*base, repo.index_of(*commit)?, repo.delta(*base, Some(*commit))?)
-            }
-            Comparison::WorkTree(base) => {
-                let (base, tree) = (or_head(base)?, WorkTree::open(repo)?);
-                let (snapshot, new) = rayon::join(|| tree.snapshot(repo), || repo.untracked());
-                let tracked =
-                    file_list::chain(repo.delta_to_index(base, &tree.index)?, snapshot?.unstaged);
-                untracked.extend(new?.into_iter().filter(|file| {
+    let (base, index, changes) = match comparison {
+        Comparison::Staged(base) => {
+            let (base, index) = (or_head(base)?, repo.index()?);
+            let changes = repo.delta_to_index(base, &index)?;
+            (base, index, changes)
+        }
+        Comparison::Commits(base, commit) => {
+            (*base, repo.index_of(*commit)?, repo.delta(*base, Some(*commit))?)
+        }
+        Comparison::WorkTree(base) => {
+            let (base, tree) = (or_head(base)?, WorkTree::open(repo)?);
+            let (tree_listing, new) = rayon::join(|| tree.tree_listing(repo), || repo.untracked());
+            let tracked =
+                file_list::chain(repo.delta_to_index(base, &tree.index)?, tree_listing?.unstaged);
+            untracked.extend(
+                new?.into_iter().filter(|file| {
                     tracked.binary_search_by(|change| change.path.cmp(file)).is_err()
-                }));
-                let added = untracked.iter().map(|file| Change {
-                    path: file.clone(),
-                    old: None,
-                    new: Some(String::new()),
-                });
-                (base, tree.index, file_list::chain(tracked, added))
-            }
-            Comparison::Files(files) => {
-                let index = repo.index()?;
-                // No blob has the empty id, so the file counts as changed in every line.
-                let edited = |file: &String| Change {
-                    path: file.clone(),
-                    old: index
-                        .id(file)
-                        .map(|id| id.trim_start_matches(|c: char| c.is_ascii_hexdigit()).into()),
-                    new: Some("edited".into()),
-                };
-                let changes = file_list::chain(files.iter().map(edited), []);
-                (repo.head()?, index, changes)
-            }
-        };
+                }),
+            );
+            let added = untracked.iter().map(|file| Change {
+                path: file.clone(),
+                old: None,
+                new: Some(String::new()),
+            });
+            (base, tree.index, file_list::chain(tracked, added))
+        }
+        Comparison::Files(files) => {
+            let index = repo.index()?;
+            // No blob has the empty id, so the file counts as changed in every line.
+            let edited = |file: &String| Change {
+                path: file.clone(),
+                old: index
+                    .id(file)
+                    .map(|id| id.trim_start_matches(|c: char| c.is_ascii_hexdigit()).into()),
+                new: Some("edited".into()),
+            };
+            let changes = file_list::chain(files.iter().map(edited), []);
+            (repo.head()?, index, changes)
+        }
+    };
 
     let staged: Vec<Cow<str>> = index.paths().collect();
     let unstaged =

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use testsieve_api::{CoverageRequest, UsesQuery};
+use testsieve_api::{FileCoverageRequest, UsesQuery};
 use testsieve_client::{Destination, refresh_reach};
 use testsieve_core::text::count;
 use testsieve_system::{child, sealed};
@@ -32,8 +32,10 @@ pub fn fetch(destination: &Destination, workspace: &Workspace) -> Result<Vec<Str
         |commit: &Option<String>| commits.iter().position(|known| Some(known) == commit.as_ref());
     let mut lines = Vec::new();
     for product in workspace.config.products.keys() {
-        let reply = backend
-            .coverage(&CoverageRequest { product: product.clone(), commits: commits.clone() })?;
+        let reply = backend.file_coverage(&FileCoverageRequest {
+            product: product.clone(),
+            commits: commits.clone(),
+        })?;
         let query = UsesQuery { product: product.clone(), last: true, ..UsesQuery::default() };
         let last = backend.uses(&query)?.last;
         if !last.suites.is_empty() {
@@ -54,8 +56,9 @@ pub fn fetch(destination: &Destination, workspace: &Workspace) -> Result<Vec<Str
             let known = workspace.hook_coverage_header(facts);
             let is_known = known.as_ref().is_some_and(|known| known.built_at == facts.built_at);
             let is_up_to_date = known.is_some_and(|known| {
-                age(&known.commit)
-                    .is_some_and(|own| (Some(own), facts.sight) <= (behind, known.sight))
+                age(&known.commit).is_some_and(|own| {
+                    (Some(own), facts.watch_level) <= (behind, known.watch_level)
+                })
             });
             if is_known || !is_up_to_date {
                 refresh_reach(workspace, &*backend, &build);

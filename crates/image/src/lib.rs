@@ -3,7 +3,6 @@
 //! Only what is known not to matter is left out. A file that cannot be understood, in whole or in
 //! part, counts by all its bytes.
 
-pub mod anatomy;
 mod archive;
 mod budget;
 mod content;
@@ -11,6 +10,7 @@ mod digest;
 mod dynamic;
 mod elf;
 mod elf_digest;
+pub mod image_parts;
 mod linkage;
 mod mask;
 mod original;

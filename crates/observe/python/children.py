@@ -8,9 +8,9 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 
-from .booking import book, leave_out_discovery
 from .descendants import MARK, Descendants
 from .environment import Environment
+from .file_events import leave_out_discovery, note_uses
 from .files import Files
 from .inotify import Activity, Inotify
 from .scopes import Scope, Tracker
@@ -116,7 +116,7 @@ class Children:
             leave_out_discovery(activity, files)
         scopes = [*{tracker.running, *self._starters, *self._survivors.values(), *self._native}]
         names = Names(files, self._environment, scopes, self._folder, os.environ)
-        book(activity, files, scopes, names)
+        note_uses(activity, files, scopes, names)
 
     def hand_over(self, following: Scope, is_served: bool) -> None:
         """If `following` is served, it counts with all that the living children have read."""

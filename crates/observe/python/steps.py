@@ -8,9 +8,9 @@ import os
 import time
 from typing import Any
 
-from .booking import book, leave_out_discovery
 from .children import CLOCK_LAG
 from .environment import Environment
+from .file_events import leave_out_discovery, note_uses
 from .files import Files
 from .inotify import Activity
 from .scopes import Scope, Tracker
@@ -85,4 +85,4 @@ class Steps:
         names.in_shell_command(line.get("command", ""))
         if line.get("is_beside_robot"):
             leave_out_discovery(activity, files)
-        book(activity, files, [scope], names)
+        note_uses(activity, files, [scope], names)

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use testsieve_core::history::{Batch, Observed, Verdict};
+use testsieve_core::history::{Batch, Observed, PastOutcome};
 use testsieve_core::strategy::{Budget, Order, Strategy};
 use testsieve_core::time::Micros;
 
@@ -135,9 +135,9 @@ impl<'a> Past<'a> {
     }
 
     fn ran(&self, (batch, result): (&'a Batch, &'a Observed), fate: Fate) -> Option<Ran> {
-        let failed = result.outcome == Verdict::Fail;
+        let failed = result.outcome == PastOutcome::Fail;
         let last_failure = || self.tracks.get(&(&*batch.product, &*result.test))?.last_failure();
-        (result.outcome != Verdict::Skip).then(|| Ran {
+        (result.outcome != PastOutcome::Skip).then(|| Ran {
             failed,
             is_new_failure: failed && last_failure().is_none_or(|(_, runs_since)| runs_since > 0),
             seconds: result.seconds,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 
 use crate::wang::HeatMap;
 
@@ -19,7 +19,7 @@ impl Habits {
         self.heat.observe(build);
         let results = build.iter().flat_map(|batch| &batch.results);
         let failed: BTreeSet<&String> = results
-            .filter(|result| result.outcome == Verdict::Fail)
+            .filter(|result| result.outcome == PastOutcome::Fail)
             .map(|result| &result.test)
             .collect();
         for test in &failed {

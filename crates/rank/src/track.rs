@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Digest;
-use testsieve_core::history::{Batch, Observed, Slowdown, Status, Verdict};
+use testsieve_core::history::{Batch, Observed, PastOutcome, Slowdown, Status};
 use testsieve_core::time::Micros;
 use testsieve_history::quantile::median;
 
@@ -81,8 +81,8 @@ impl Track {
 
     pub fn add(&mut self, occasion: Occasion, result: &Observed) {
         let failed = match result.outcome {
-            Verdict::Skip => return,
-            outcome => outcome == Verdict::Fail,
+            PastOutcome::Skip => return,
+            outcome => outcome == PastOutcome::Fail,
         };
         push_within(&mut self.runs, (failed, occasion.subject), RUNS_KEPT);
         self.failure = match failed {

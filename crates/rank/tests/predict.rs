@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_rank::predict::{Estimate, Learner, Memory, Model, Question, SHARED};
 
 fn result(test: &str, failed: bool, seconds: f64) -> Observed {
-    let outcome = if failed { Verdict::Fail } else { Verdict::Pass };
+    let outcome = if failed { PastOutcome::Fail } else { PastOutcome::Pass };
     Observed { test: test.into(), outcome, seconds, cause: Cause::Unknown }
 }
 
@@ -146,7 +146,7 @@ fn nothing_is_learned_from_a_build_before_it_is_ranked() {
     let real = history(3, 12);
     let mut altered = real.clone();
     for it in altered[8..].iter_mut().flatten().flat_map(|batch| &mut batch.results) {
-        *it = result(&it.test, it.outcome == Verdict::Pass, 500.0);
+        *it = result(&it.test, it.outcome == PastOutcome::Pass, 500.0);
     }
     let (real, altered) = (replay(&real).1, replay(&altered).1);
     assert_eq!(real[..=8], altered[..=8]);
@@ -242,7 +242,7 @@ fn odd_input_gives_usable_estimates() {
     for batch in history.iter_mut().flatten() {
         batch.time = [0, i64::MIN, i64::MAX, 1][random.usize(..4)];
         batch.results[0].test.clear();
-        batch.results[1].outcome = Verdict::Skip;
+        batch.results[1].outcome = PastOutcome::Skip;
         batch.results.push(batch.results[2].clone());
         for result in &mut batch.results {
             result.seconds = [0.0, -1.0, f64::NAN, f64::INFINITY, 1e-300][random.usize(..5)];

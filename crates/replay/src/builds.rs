@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use testsieve_api::{Backend, BuildRequest, CoverageRequest};
+use testsieve_api::{Backend, BuildRequest, FileCoverageRequest};
 use testsieve_config::Config;
 use testsieve_core::build::BuildRecord;
 use testsieve_core::patterns::Patterns;
@@ -53,14 +53,17 @@ impl<'a> Builds<'a> {
         same_as: Option<ObjectId>,
     ) -> Result<BuildRecord> {
         let commits = [Some(commit), same_as].iter().flatten().map(ToString::to_string).collect();
-        let kept =
-            self.kept.coverage(&CoverageRequest { product: product.into(), commits })?.builds.pop();
+        let kept = self
+            .kept
+            .file_coverage(&FileCoverageRequest { product: product.into(), commits })?
+            .builds
+            .pop();
         let mut record = match kept {
             Some((build, coverage, recipe)) => BuildRecord {
                 facts: build.facts,
                 coverage,
                 recipe,
-                anatomy: None,
+                image_parts: None,
                 checkout: Default::default(),
             },
             None => self.build(product, commit)?,

@@ -6,8 +6,8 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use testsieve_api::{Backend, BuildRequest, SelectRequest};
 use testsieve_config::{Config, Unclaimed};
+use testsieve_core::baseline::Baseline;
 use testsieve_core::build::{BuildRecord, Covers, Seen};
-use testsieve_core::frame::Frame;
 use testsieve_core::{Change, path};
 use testsieve_git::ObjectId;
 use testsieve_hook::Comparison;
@@ -37,7 +37,7 @@ impl Replayer<'_> {
         progress: &ProgressBar,
     ) -> Result<()> {
         let workspace = &self.scratch.workspace;
-        // Booked only once their commit is in the journal, so that redoing a commit gives the same.
+        // Recorded only once their commit is in the journal, so that redoing a commit gives the same.
         for row in journal.state.commits.last().into_iter().flatten() {
             let answers = self.ledgers.iter().zip([&row.configured, &row.other_setting]);
             for (ledger, answer) in answers.filter(|(_, answer)| answer.runs()) {
@@ -68,8 +68,8 @@ impl Replayer<'_> {
         for record in &mut records {
             record.checkout = survey.checkout(&record.facts.product, &[&record.coverage])?;
             let for_tests = |file: &str| is_among_tests(&workspace.config, file);
-            let others = record.checkout.leftovers.iter().filter(|file| !for_tests(&file.path));
-            record.checkout.leftovers = others.cloned().collect();
+            let others = record.checkout.other_files.iter().filter(|file| !for_tests(&file.path));
+            record.checkout.other_files = others.cloned().collect();
         }
         let observes = workspace.config.unclaimed == Unclaimed::Observe;
         let configured = select(&self.ledgers[0], &mut records, observes)?;
@@ -134,7 +134,7 @@ impl Replayer<'_> {
     }
 }
 
-/// All builds are booked first, since one product's build claims files for the others.
+/// All builds are recorded first, since one product's build claims files for the others.
 fn select(ledger: &Session, records: &mut [BuildRecord], observes: bool) -> Result<Vec<Answer>> {
     for record in &mut *records {
         record.checkout.plan = stand_in::plan(&record.facts.component, observes);
@@ -143,7 +143,7 @@ fn select(ledger: &Session, records: &mut [BuildRecord], observes: bool) -> Resu
     let answer = |record: &BuildRecord| -> Result<Answer> {
         let selection = ledger.select(&SelectRequest {
             product: record.facts.product.clone(),
-            frame: Some(Frame::of_build(BuildRequest::new(record).build)),
+            baseline: Some(Baseline::of_build(BuildRequest::new(record).build)),
             ..SelectRequest::default()
         })?;
         let reasons = selection.run.first().map(|run| run.reasons.to_vec()).unwrap_or_default();

@@ -48,17 +48,24 @@ pub fn sign_in(next: &str, was_refused: bool) -> String {
     document("Sign in", html! {}, content)
 }
 
+/// For a page that needs no other file.
+pub fn head(title: &str, style: &'static str) -> Markup {
+    html! {
+        head {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            title { (title) }
+            link rel="icon" href="data:,";
+            style { (PreEscaped(style)) }
+        }
+    }
+}
+
 fn document(title: &str, menu: Markup, content: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · testsieve" }
-                link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
+            (head(&format!("{title} · testsieve"), include_str!("style.css")))
             body {
                 header { a.skip href="#content" { "Skip to the content" } strong { "testsieve" } (menu) }
                 main #content tabindex="-1" { h1 { (title) } (content) }

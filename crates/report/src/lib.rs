@@ -7,6 +7,7 @@ mod page;
 mod plain;
 pub mod views;
 
+pub use html::head;
 pub use html::{Site, sign_in};
 pub use page::Page;
 pub use plain::{columns, printable};

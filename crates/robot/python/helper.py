@@ -192,7 +192,7 @@ def _apply_plan(top: Any) -> None:
     metadata = _PLAN["metadata"]
     changed = next((g["path"] for g in _PLAN["guards"] if _has_changed(g)), None)
     if changed:
-        # These results would be booked for something other than what runs.
+        # These results would be recorded for something other than what runs.
         metadata = dict.fromkeys(metadata, _PLAN["changed_mark"] + changed)
     for suite in reversed(_walk(top)):
         path = _comparable(suite.source) if suite.source else ""

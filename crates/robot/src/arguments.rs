@@ -102,7 +102,7 @@ pub fn helper_files(plan: &RunPlan, helper: &Path) -> [(PathBuf, String); 3] {
         "product": plan.product,
         "spare_folder": crate::SPARE_FAILURE_FOLDER,
         "folders": Vec::from_iter(plan.failure_folders.iter().map(|path| path.to_string_lossy())),
-        // Whoever runs only a part of a selection books each attempt.
+        // Whoever runs only a part of a selection records each attempt.
         "earlier_metadata": (plan.others == Others::Run).then_some(EARLIER_FAILURES_METADATA),
     });
     let selected_at = plan.selected_at.duration_since(UNIX_EPOCH).unwrap_or_default();

@@ -189,7 +189,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Without an output no pass is proof, but a failure must still be booked.
+    /// Without an output no pass is proof, but a failure must still be recorded.
     fn failures_of(&self, seen: &RobotOutput, name: String, now: time::Micros) -> Option<Output> {
         let selections = vec![self.run.selection.into()];
         let content = RobotOutput { selections, ..seen.clone() }.failures_only();

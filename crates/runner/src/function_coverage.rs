@@ -9,15 +9,15 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow, ensure};
 pub use import::Import;
 pub use run::Run;
-use testsieve_api::{Backend, TraceRequest};
+use testsieve_api::{Backend, FunctionCoverageRequest};
 use testsieve_client::{Destination, Terms};
 use testsieve_config::FunctionCoverage;
-use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{self, Seen};
 use testsieve_core::execution::Function;
+use testsieve_core::function_coverage::{ByTest, FunctionMap, measurements_of};
+use testsieve_core::image_parts::ImageParts;
 use testsieve_core::suite::Inventory;
 use testsieve_core::text::count;
-use testsieve_core::trace::{Atlas, ByTest, traces_of};
 use testsieve_functions::Tools;
 use testsieve_system::disk;
 use testsieve_system::stderr::warn;
@@ -36,8 +36,8 @@ pub struct Measured {
     pub is_complete: bool,
 }
 
-/// The shipped build that coverage is booked for.
-struct Traceable<'a> {
+/// The shipped build that coverage is recorded for.
+struct Measurable<'a> {
     target: &'a Target,
     workspace: &'a Workspace,
     settings: &'a FunctionCoverage,
@@ -58,28 +58,32 @@ impl Target {
         &'a self,
         destination: &Destination,
         workspace: &'a Workspace,
-    ) -> Result<Traceable<'a>> {
+    ) -> Result<Measurable<'a>> {
         let (name, settings) = (&self.product, self.settings(workspace)?);
         let survey = workspace.survey()?;
         workspace.check_sets(name, &survey.inventory, &self.terms.sets)?;
         let records = self.terms.builds.iter().map(|file| read_record(file));
-        let evidence = survey.frame(name, records.collect::<Result<_>>()?, &self.terms.facts())?;
-        evidence.frame.key(&evidence.plan.components).map_err(|unknown| anyhow!("{unknown}"))?;
+        let evidence =
+            survey.baseline(name, records.collect::<Result<_>>()?, &self.terms.facts())?;
+        evidence.baseline.key(&evidence.plan.components).map_err(|unknown| anyhow!("{unknown}"))?;
         ensure!(
-            evidence.frame.has_anatomy(),
+            evidence.baseline.has_image_parts(),
             "the image of {name} is not known by function; `testsieve build` says why"
         );
         let backend = destination.connect_and_deliver(Some(workspace))?;
         let inventory = survey.inventory;
-        Ok(Traceable { target: self, workspace, settings, evidence, inventory, backend })
+        Ok(Measurable { target: self, workspace, settings, evidence, inventory, backend })
     }
 }
 
-impl Traceable<'_> {
-    fn question(&self) -> TraceRequest {
-        TraceRequest {
+impl Measurable<'_> {
+    fn question(&self) -> FunctionCoverageRequest {
+        FunctionCoverageRequest {
             trust: self.target.terms.trust.clone(),
-            ..TraceRequest::question(self.evidence.frame.clone(), self.evidence.documents.clone())
+            ..FunctionCoverageRequest::question(
+                self.evidence.baseline.clone(),
+                self.evidence.documents.clone(),
+            )
         }
     }
 
@@ -111,8 +115,8 @@ impl Traceable<'_> {
         let is_later = |file: &&str| {
             modified(&self.workspace.root.join(file)).is_ok_and(|time: SystemTime| time > made_at)
         };
-        for own in &self.evidence.frame.builds {
-            let coverage: build::Coverage = self.evidence.documents.read(own.coverage)?;
+        for own in &self.evidence.baseline.builds {
+            let coverage: build::FileCoverage = self.evidence.documents.read(own.coverage)?;
             let sources =
                 coverage.iter().filter(|file| file.role.tracked && matters(file.role.seen));
             let mut files = sources.map(|file| file.path.as_str()).chain(than_also.iter().copied());
@@ -123,35 +127,35 @@ impl Traceable<'_> {
         Ok(())
     }
 
-    fn book(&self, functions: &[Function], by_test: &ByTest, took: Duration) -> Result<Measured> {
-        let Evidence { frame, documents, plan, .. } = &self.evidence;
-        let digests = frame.sorted_builds().into_iter().filter_map(|build| build.anatomy);
-        let anatomies: Vec<Anatomy> =
+    fn enter(&self, functions: &[Function], by_test: &ByTest, took: Duration) -> Result<Measured> {
+        let Evidence { baseline, documents, plan, .. } = &self.evidence;
+        let digests = baseline.sorted_builds().into_iter().filter_map(|build| build.image_parts);
+        let parts_of_images: Vec<ImageParts> =
             digests.map(|digest| documents.read(digest)).collect::<Result<_, _>>()?;
-        let atlas = Atlas::new(&anatomies.iter().collect::<Vec<_>>(), functions);
+        let function_map = FunctionMap::new(&parts_of_images.iter().collect::<Vec<_>>(), functions);
         let units = plan.units();
-        let (traces, untraced) = traces_of(plan, &units, by_test, &atlas);
-        for (cause, tests) in &untraced {
+        let (measurements, unmeasured) = measurements_of(plan, &units, by_test, &function_map);
+        for (cause, tests) in &unmeasured {
             warn(format!(
                 "no coverage for {}, such as {}: {cause}",
                 count(tests.len(), "test"),
                 tests[0]
             ));
         }
-        if !traces.units.is_empty() {
+        if !measurements.units.is_empty() {
             let mut request = self.question();
-            request.footprints = Some(request.documents.add(&traces));
+            request.footprints = Some(request.documents.add(&measurements));
             request.rig = self.target.rig.clone().unwrap_or_default();
             request.took = took.as_micros() as i64;
-            let reply = self.backend.trace(&request)?;
-            if let [build] = frame.builds.as_slice() {
+            let reply = self.backend.function_coverage(&request)?;
+            if let [build] = baseline.builds.as_slice() {
                 let saved = self.workspace.save_hook_reach(&build.facts, reply.reach);
                 saved.unwrap_or_else(|error| warn(format!("{error:#}")));
             }
         }
-        let traced = units.iter().filter(|unit| traces.of(unit.key).is_some());
-        let tests = traced.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
+        let measured = units.iter().filter(|unit| measurements.of(unit.key).is_some());
+        let tests = measured.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
         let tests = tests.collect::<std::collections::BTreeSet<_>>().len();
-        Ok(Measured { tests, is_complete: untraced.is_empty() })
+        Ok(Measured { tests, is_complete: unmeasured.is_empty() })
     }
 }

@@ -43,7 +43,7 @@ struct Terminal<'a> {
     results: Sender<Option<(Output, String)>>,
 }
 
-/// Results are booked beside the run, so that a slow sidecar keeps no rig waiting.
+/// Results are recorded beside the run, so that a slow sidecar keeps no rig waiting.
 pub fn with_host<T>(
     recording: &Recording,
     selected: &Selected,
@@ -90,9 +90,9 @@ pub fn with_host<T>(
         spool.deliver_failures(&*backend, sent_ahead)
     };
     let mut sent_ahead = HashSet::new();
-    let mut book = |parcel: Option<Parcel>| {
+    let mut enter = |parcel: Option<Parcel>| {
         let Some(parcel) = parcel else {
-            // Other machines must hear of it now, since this one may not live to book the suite.
+            // Other machines must hear of it now, since this one may not live to record the suite.
             if recording.destination.server().is_some()
                 && Instant::now() >= next_try
                 && let Err(error) = deliver_failures(&mut sent_ahead)
@@ -116,9 +116,9 @@ pub fn with_host<T>(
         let warnings = match delivery {
             Delivery::Confirmed(reply) => {
                 let history =
-                    reply.outputs.iter().filter_map(|booked| booked.history_only.as_ref());
+                    reply.outputs.iter().filter_map(|recorded| recorded.history_only.as_ref());
                 let history = history.map(|cause| {
-                    format!("results are booked as history, and prove nothing: {cause}")
+                    format!("results are recorded as history, and prove nothing: {cause}")
                 });
                 history.chain(reply.outputs.iter().flat_map(findings::of)).collect()
             }
@@ -138,11 +138,11 @@ pub fn with_host<T>(
     };
     let running = spool.mark_running(&selection.id);
     let outcome = std::thread::scope(|scope| {
-        let (to_book, kept) = mpsc::channel();
+        let (to_record, kept) = mpsc::channel();
         scope.spawn(move || {
-            received.into_iter().try_for_each(|result| to_book.send(result.map(keep)).ok())
+            received.into_iter().try_for_each(|result| to_record.send(result.map(keep)).ok())
         });
-        scope.spawn(move || kept.into_iter().for_each(&mut book));
+        scope.spawn(move || kept.into_iter().for_each(&mut enter));
         let terminal = terminal;
         run(&terminal)
     });

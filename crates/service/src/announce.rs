@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use foldhash::HashSet;
-use testsieve_core::frame::Frame;
-use testsieve_core::history::Verdict;
+use testsieve_core::baseline::Baseline;
+use testsieve_core::history::PastOutcome;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::RobotOutput;
 use testsieve_eiffel::{Archive, Ending, Kind, Notice, Ran, Subject};
@@ -40,7 +40,7 @@ impl Service {
             selection: row.id.clone(),
             product: row.product.clone(),
             environment: row.environment.clone(),
-            build: row.frame.as_ref().map_or_else(|| row.revision.clone(), Frame::build_name),
+            build: row.baseline.as_ref().map_or_else(|| row.revision.clone(), Baseline::build_name),
             subject: Subject::Selection { strategy: selection.strategy.clone(), sets },
         })
     }
@@ -58,13 +58,13 @@ impl Service {
         for suite in &content.suites {
             for result in &suite.tests {
                 let test = format!("{}.{}", suite.name, result.name);
-                tests.extend(Verdict::of(result.outcome).iter().map(|verdict| Ran {
+                tests.extend(PastOutcome::of(result.outcome).iter().map(|verdict| Ran {
                     test: test.clone(),
                     ending: match verdict {
-                        Verdict::Pass => Ending::Passed,
-                        Verdict::Fail if rig_fault => Ending::RigFault,
-                        Verdict::Fail => Ending::Failed,
-                        Verdict::Skip => Ending::Canceled,
+                        PastOutcome::Pass => Ending::Passed,
+                        PastOutcome::Fail if rig_fault => Ending::RigFault,
+                        PastOutcome::Fail => Ending::Failed,
+                        PastOutcome::Skip => Ending::Canceled,
                     },
                     seconds: result.seconds,
                     message: format!("{:.1000}", result.message),
@@ -75,12 +75,12 @@ impl Service {
         if tests.is_empty() {
             return Ok(());
         }
-        let frame = answered.map(|answered| answered.frame);
+        let baseline = answered.map(|answered| answered.baseline);
         let subject = Subject::Results {
             output: row.digest,
             rig: row.origin.rig.clone(),
             job_url: row.job_url.clone(),
-            changes: frame.map_or(Ok(Vec::new()), |frame| changes_in(ledger, frame))?,
+            changes: baseline.map_or(Ok(Vec::new()), |baseline| changes_in(ledger, baseline))?,
             tests,
         };
         EventArchive(ledger).add_notice(&Notice {
@@ -89,7 +89,7 @@ impl Service {
             selection: row.selection.clone(),
             product: row.product.clone(),
             environment: row.environment.clone(),
-            build: frame.map_or_else(|| row.digest.to_string(), Frame::build_name),
+            build: baseline.map_or_else(|| row.digest.to_string(), Baseline::build_name),
             subject,
         })
     }
@@ -108,11 +108,11 @@ fn selected_tests(answered: &Answered) -> HashSet<String> {
         .collect()
 }
 
-/// For each commit of the frame that an event has named, the one that submits or else creates it.
-fn changes_in(ledger: &mut Ledger, frame: &Frame) -> Result<Vec<String>> {
-    let of_builds = frame.builds.iter().filter_map(|build| build.facts.revision());
+/// For each commit of the baseline that an event has named, the one that submits or else creates it.
+fn changes_in(ledger: &mut Ledger, baseline: &Baseline) -> Result<Vec<String>> {
+    let of_builds = baseline.builds.iter().filter_map(|build| build.facts.revision());
     let mut changes = Vec::new();
-    for commit in of_builds.chain(frame.revision.as_deref()) {
+    for commit in of_builds.chain(baseline.revision.as_deref()) {
         let ids = EventArchive(ledger).keyed(commit, commit)?;
         let events =
             EventArchive(ledger).events(&ids.iter().map(String::as_str).collect::<Vec<_>>())?;

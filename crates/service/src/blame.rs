@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use testsieve_core::build::{Build, Coverage, Fingerprint};
+use testsieve_core::build::{Build, FileCoverage, Fingerprint};
 use testsieve_core::compare::blame::{self, Suspects, Witness};
 use testsieve_core::{Digest, FileList, Reason, compare};
 
@@ -13,7 +13,7 @@ const MOST_RECENT_BUILDS: i64 = 100;
 
 /// Why the fingerprint of `new` is not that of `old`.
 pub fn reasons(judge: &mut Judge, old: &Build, new: &Build) -> Result<Vec<Reason>> {
-    let coverages = [judge.load::<Coverage>(old.coverage)?, judge.load(new.coverage)?];
+    let coverages = [judge.load::<FileCoverage>(old.coverage)?, judge.load(new.coverage)?];
     let recipes = [judge.load::<FileList>(old.recipe)?, judge.load(new.recipe)?];
     Ok(compare::build_changes(
         (old, &coverages[0], &recipes[0]),
@@ -24,7 +24,7 @@ pub fn reasons(judge: &mut Judge, old: &Build, new: &Build) -> Result<Vec<Reason
 
 /// The tracked files that may have made `new` differ from `old`.
 pub fn tracked_files(judge: &mut Judge, old: &Build, new: &Build) -> Result<Vec<String>> {
-    let [then, now] = [judge.load::<Coverage>(old.coverage)?, judge.load(new.coverage)?];
+    let [then, now] = [judge.load::<FileCoverage>(old.coverage)?, judge.load(new.coverage)?];
     let (recipe, witnesses) = (judge.load::<FileList>(new.recipe)?, witnesses(judge, old, new)?);
     let by_image = matches!(new.facts.fingerprint, Fingerprint::Image(_));
     let Suspects { tracked, commented, .. } =
@@ -33,13 +33,17 @@ pub fn tracked_files(judge: &mut Judge, old: &Build, new: &Build) -> Result<Vec<
     Ok(files.into_iter().map(String::from).collect())
 }
 
-fn witnesses(judge: &mut Judge, old: &Build, new: &Build) -> Result<Vec<(Digest, Arc<Coverage>)>> {
+fn witnesses(
+    judge: &mut Judge,
+    old: &Build,
+    new: &Build,
+) -> Result<Vec<(Digest, Arc<FileCoverage>)>> {
     let (product, component) = (&new.facts.product, &new.facts.component);
     let recent = judge.ledger.recent_builds(product, component, MOST_RECENT_BUILDS)?;
     let load = |(image, coverage)| Some((image, judge.load(coverage).ok()?));
     Ok(blame::witnesses(old, new, &recent).into_iter().filter_map(load).collect())
 }
 
-fn borrowed(witnesses: &[(Digest, Arc<Coverage>)]) -> Vec<Witness<'_>> {
+fn borrowed(witnesses: &[(Digest, Arc<FileCoverage>)]) -> Vec<Witness<'_>> {
     witnesses.iter().map(|(image, coverage)| (*image, &**coverage)).collect()
 }

@@ -1,10 +1,12 @@
 //! Registers builds, and hands their coverage to hooks.
 
-use testsieve_api::{BuildReply, BuildRequest, CoverageReply, CoverageRequest, Error, Result};
+use testsieve_api::{
+    BuildReply, BuildRequest, Error, FileCoverageReply, FileCoverageRequest, Result,
+};
 use testsieve_config::check_name;
 use testsieve_core::FileList;
-use testsieve_core::build::{self, Build, Coverage, Sight};
-use testsieve_core::classify::Leftovers;
+use testsieve_core::build::{self, Build, FileCoverage, WatchLevel};
+use testsieve_core::classify::OtherFiles;
 use testsieve_store::{Durability, Ledger};
 
 use crate::{Service, documents};
@@ -40,20 +42,20 @@ impl Service {
         }) {
             return Ok(());
         }
-        let coverage = self.load::<Coverage>(ledger, build.coverage)?;
-        let leftovers = self.load::<Leftovers>(ledger, build.checkout.leftovers)?;
-        ledger.add_claims(build, &build::claims(&coverage, &leftovers))
+        let coverage = self.load::<FileCoverage>(ledger, build.coverage)?;
+        let other_files = self.load::<OtherFiles>(ledger, build.checkout.other_files)?;
+        ledger.add_claims(build, &build::claims(&coverage, &other_files))
     }
 
-    pub(crate) fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
+    pub(crate) fn file_coverage(&self, request: &FileCoverageRequest) -> Result<FileCoverageReply> {
         Ok(self.store.read(|ledger| {
             let components = ledger.latest_builds(&request.product)?.len();
-            let mut reply = CoverageReply::default();
+            let mut reply = FileCoverageReply::default();
             for commit in
                 request.commits.iter().take(MOST_COMMITS).filter(|commit| commit.len() >= 40)
             {
                 for build in ledger.builds_at(&request.product, commit)? {
-                    let usable = build.facts.sight != Sight::Nothing
+                    let usable = build.facts.watch_level != WatchLevel::Nothing
                         && build.facts.fingerprint.digest().is_ok();
                     if usable
                         && reply
@@ -61,7 +63,7 @@ impl Service {
                             .iter()
                             .all(|(known, ..)| known.facts.component != build.facts.component)
                     {
-                        let coverage = Coverage::clone(&*self.load(ledger, build.coverage)?);
+                        let coverage = FileCoverage::clone(&*self.load(ledger, build.coverage)?);
                         let recipe = FileList::clone(&*self.load(ledger, build.recipe)?);
                         reply.builds.push((build, coverage, recipe));
                     }

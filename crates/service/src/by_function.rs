@@ -6,33 +6,33 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use testsieve_core::anatomy::Anatomy;
-use testsieve_core::frame::Frame;
+use testsieve_core::baseline::Baseline;
+use testsieve_core::function_coverage::{Difference, Footprint, Image, Measurements};
+use testsieve_core::image_parts::ImageParts;
 use testsieve_core::plan::Unit;
 use testsieve_core::rule::{Basis, Ruling, Standing, Verdict};
-use testsieve_core::trace::{Difference, Footprint, Image, Traces};
 use testsieve_core::{Digest, Reason, Why};
-use testsieve_store::TraceRow;
+use testsieve_store::MeasurementRow;
 
 use crate::case::Case;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
-/// One coverage run or import, held against the frame in question.
-pub struct Traced {
-    pub row: TraceRow,
-    traces: Arc<Traces>,
+/// One coverage run or import, held against the baseline in question.
+pub struct Measured {
+    pub row: MeasurementRow,
+    measurements: Arc<Measurements>,
     since_then: Arc<Difference>,
 }
 
-/// The coverage that may speak for a frame.
+/// The coverage that may speak for a baseline.
 #[derive(Default)]
 pub struct Known {
     /// Newest first.
-    pub runs: Vec<Traced>,
+    pub runs: Vec<Measured>,
     runs_of_unit: HashMap<Digest, Vec<usize>>,
     differences: Differences,
-    /// From a run to the frame of an output.
+    /// From a run to the baseline of an output.
     until_output: HashMap<(usize, i64), Arc<Difference>>,
     /// By unit, why its newest footprint is of other test code than today's.
     outdated: HashMap<Digest, Vec<Reason>>,
@@ -43,36 +43,39 @@ impl Known {
         judge: &mut Judge,
         case: &mut Case,
         units: &[Unit],
-        mut rows: Vec<TraceRow>,
+        mut rows: Vec<MeasurementRow>,
     ) -> Result<Self> {
         rows.retain(|row| judge.accepts(row));
         let (mut known, present) = (Self::default(), case.present.clone());
-        let (frame, oldest) = (&present.listed.frame, judge.now.saturating_sub(present.max_age));
+        let (baseline, oldest) =
+            (&present.listed.baseline, judge.now.saturating_sub(present.max_age));
         // What a test used in its last pass says which test code its footprint depends on.
-        let passes = judge.standing(&frame.product, frame.family(), oldest)?;
+        let passes = judge.standing(&baseline.product, baseline.settings_key(), oldest)?;
         let mut ruling = Ruling::new(&present, &passes, Basis::ThisImage);
         for (index, row) in rows.into_iter().enumerate() {
-            let traces = judge.load::<Traces>(row.footprints)?;
-            let since = case.since(judge, &row.frame)?;
-            for unit in units.iter().filter(|unit| traces.of(unit.key).is_some()) {
+            let measurements = judge.load::<Measurements>(row.footprints)?;
+            let since = case.since(judge, &row.baseline)?;
+            for unit in units.iter().filter(|unit| measurements.of(unit.key).is_some()) {
                 let last = (ruling.last_output(unit), &*since);
                 let differences = case.settle(judge, |it| ruling.differences_since(unit, last, it));
-                match differences.unwrap_or_else(|_| vec![Why::Untraced.reason()]) {
+                match differences.unwrap_or_else(|_| vec![Why::Unmeasured.reason()]) {
                     none if none.is_empty() => {
                         known.runs_of_unit.entry(unit.key).or_default().push(index)
                     }
                     some => _ = known.outdated.entry(unit.key).or_insert(some),
                 }
             }
-            let since_then = known.differences.between(judge, &row.frame, frame)?;
-            known.runs.push(Traced { row, traces, since_then });
+            let since_then = known.differences.between(judge, &row.baseline, baseline)?;
+            known.runs.push(Measured { row, measurements, since_then });
         }
         Ok(known)
     }
 
-    fn of(&self, unit: Digest) -> impl Iterator<Item = (usize, &Traced, &Footprint)> {
+    fn of(&self, unit: Digest) -> impl Iterator<Item = (usize, &Measured, &Footprint)> {
         let runs = self.runs_of_unit.get(&unit).into_iter().flatten();
-        runs.filter_map(move |at| Some((*at, &self.runs[*at], self.runs[*at].traces.of(unit)?)))
+        runs.filter_map(move |at| {
+            Some((*at, &self.runs[*at], self.runs[*at].measurements.of(unit)?))
+        })
     }
 
     /// The unit's footprints in which nothing has changed, each with the index of its run.
@@ -83,15 +86,16 @@ impl Known {
 
     /// Every footprint that held for the pass must still hold: two runs may take different paths.
     fn objections(&mut self, judge: &mut Judge, output: i64, unit: Digest) -> Result<Vec<Reason>> {
-        let then = judge.frame_of_output(output)?;
-        let mut objections = vec![Why::Untraced.because("it passed on other code than was traced")];
+        let then = judge.baseline_of_output(output)?;
+        let mut objections =
+            vec![Why::Unmeasured.because("it passed on other code than was measured")];
         for &index in self.runs_of_unit.get(&unit).into_iter().flatten() {
             let run = &self.runs[index];
-            let Some(footprint) = run.traces.of(unit) else { continue };
+            let Some(footprint) = run.measurements.of(unit) else { continue };
             let until_the_pass = match self.until_output.entry((index, output)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(place) => {
-                    place.insert(self.differences.between(judge, &run.row.frame, &then)?)
+                    place.insert(self.differences.between(judge, &run.row.baseline, &then)?)
                 }
             };
             if !until_the_pass.touches(footprint) {
@@ -105,7 +109,7 @@ impl Known {
     }
 }
 
-/// Many runs and passes share a frame.
+/// Many runs and passes share a baseline.
 #[derive(Default)]
 struct Differences(HashMap<(Digest, Digest), Arc<Difference>>);
 
@@ -113,16 +117,17 @@ impl Differences {
     fn between(
         &mut self,
         judge: &mut Judge,
-        traced: &Frame,
-        other: &Frame,
+        measured: &Baseline,
+        other: &Baseline,
     ) -> Result<Arc<Difference>> {
-        let key = (traced.content_key(), other.content_key());
+        let key = (measured.content_key(), other.content_key());
         if let Entry::Vacant(place) = self.0.entry(key) {
             let difference = if key.0 == key.1 {
                 Difference::default()
             } else {
-                let (old, new) = (anatomies(judge, traced)?, anatomies(judge, other)?);
-                Difference::between(&images(traced, &old), &images(other, &new))
+                let (old, new) =
+                    (parts_of_images(judge, measured)?, parts_of_images(judge, other)?);
+                Difference::between(&images(measured, &old), &images(other, &new))
             };
             place.insert(difference.into());
         }
@@ -130,16 +135,25 @@ impl Differences {
     }
 }
 
-/// In the order of the frame's sorted builds.
-pub fn anatomies(judge: &mut Judge, frame: &Frame) -> Result<Vec<Option<Arc<Anatomy>>>> {
-    let builds = frame.sorted_builds().into_iter();
-    builds.map(|build| build.anatomy.map(|digest| judge.load(digest)).transpose()).collect()
+/// In the order of the baseline's sorted builds.
+pub fn parts_of_images(
+    judge: &mut Judge,
+    baseline: &Baseline,
+) -> Result<Vec<Option<Arc<ImageParts>>>> {
+    let builds = baseline.sorted_builds().into_iter();
+    builds.map(|build| build.image_parts.map(|digest| judge.load(digest)).transpose()).collect()
 }
 
-fn images<'a>(frame: &'a Frame, anatomies: &'a [Option<Arc<Anatomy>>]) -> Vec<Image<'a>> {
-    let builds = frame.sorted_builds().into_iter().zip(anatomies);
+fn images<'a>(
+    baseline: &'a Baseline,
+    parts_of_images: &'a [Option<Arc<ImageParts>>],
+) -> Vec<Image<'a>> {
+    let builds = baseline.sorted_builds().into_iter().zip(parts_of_images);
     builds
-        .map(|(build, anatomy)| Image { facts: &build.facts, anatomy: anatomy.as_deref() })
+        .map(|(build, image_parts)| Image {
+            facts: &build.facts,
+            image_parts: image_parts.as_deref(),
+        })
         .collect()
 }
 
@@ -152,36 +166,37 @@ pub fn carry_over(
     verdicts: &mut [Verdict],
 ) -> Result<HashMap<usize, Vec<Reason>>> {
     let present = case.present.clone();
-    let (frame, since) = (&present.listed.frame, judge.now.saturating_sub(present.max_age));
-    let rows = judge.ledger.traces(&frame.product, Some(frame.family()), since)?;
+    let (baseline, since) = (&present.listed.baseline, judge.now.saturating_sub(present.max_age));
+    let rows =
+        judge.ledger.measurements(&baseline.product, Some(baseline.settings_key()), since)?;
     let mut known = Known::load(judge, case, &loaded.units, rows)?;
     let mut notes = HashMap::default();
     let (mut places, mut units): (Vec<usize>, Vec<Unit>) = Default::default();
-    let mut traced_frames = BTreeSet::new();
+    let mut measured_baselines = BTreeSet::new();
     for (index, unit) in loaded.units.iter().enumerate() {
-        if verdicts[index] != Verdict::Untested || !loaded.plan.may_trace(unit) {
+        if verdicts[index] != Verdict::Untested || !loaded.plan.may_measure(unit) {
             continue;
         }
         if let Some((run, _)) = known.current(unit.key).next() {
-            traced_frames.extend(known.runs[run].row.frame.key(&[]));
+            measured_baselines.extend(known.runs[run].row.baseline.key(&[]));
             places.push(index);
             units.push(unit.clone());
         } else {
             let newest = known.of(unit.key).next();
             let changes = newest.map(|(_, run, footprint)| run.since_then.reasons(footprint));
             let changes = changes.or_else(|| known.outdated.get(&unit.key).cloned());
-            notes.insert(index, changes.unwrap_or_else(|| vec![Why::Untraced.reason()]));
+            notes.insert(index, changes.unwrap_or_else(|| vec![Why::Unmeasured.reason()]));
         }
     }
     if units.is_empty() {
         return Ok(notes);
     }
-    // The family keeps only each branch's last pass, which may be of code that was since reverted.
+    // The settings key keeps only each branch's last pass, which may be of code that was since reverted.
     let mut standing = Standing::default();
-    for key in traced_frames.into_iter().chain([frame.family()]) {
-        standing.absorb(judge.standing(&frame.product, key, since)?, &loaded.plan, &units);
+    for key in measured_baselines.into_iter().chain([baseline.settings_key()]) {
+        standing.absorb(judge.standing(&baseline.product, key, since)?, &loaded.plan, &units);
     }
-    let mut ruling = Ruling::new(&present, &standing, Basis::Coverage);
+    let mut ruling = Ruling::new(&present, &standing, Basis::SameFunctions);
     for (index, unit) in places.into_iter().zip(&units) {
         let verdict = loop {
             let (output, key) = match case.settle(judge, |it| ruling.verdict(unit, it)) {
@@ -193,7 +208,7 @@ pub fn carry_over(
             case.evidence.footprints.insert((output, key), objections);
         };
         match verdict {
-            Verdict::Carried(_) => verdicts[index] = verdict,
+            Verdict::Skip(..) => verdicts[index] = verdict,
             Verdict::Run(reasons) => drop(notes.insert(index, reasons)),
             _ => {}
         }

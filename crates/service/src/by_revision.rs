@@ -1,23 +1,23 @@
-//! Finds the frames that a request by revision could mean, and those that came after one.
+//! Finds the baselines that a request by revision could mean, and those that came after one.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use testsieve_config::TESTS_COMPONENT;
 use testsieve_core::Digest;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::build::Build;
 use testsieve_core::checkout::CheckoutRef;
-use testsieve_core::frame::Frame;
 
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
-const MOST_FRAMES: usize = 64;
+const MOST_BASELINES: usize = 64;
 const MOST_LATER_OUTPUTS: i64 = 500;
 
 /// Each way to combine the distinct builds of the requested revisions, the newest first, or why
 /// there is none.
-pub fn frames(judge: &mut Judge) -> Result<Result<Vec<Frame>, String>> {
+pub fn baselines(judge: &mut Judge) -> Result<Result<Vec<Baseline>, String>> {
     let request = judge.request;
     let mut by_component: BTreeMap<String, Vec<Build>> = BTreeMap::new();
     let named = request.revisions.iter().map(|(component, revision)| (Some(component), revision));
@@ -56,7 +56,7 @@ pub fn frames(judge: &mut Judge) -> Result<Result<Vec<Frame>, String>> {
     if by_component.is_empty() {
         return Ok(Err(format!("no build of {} is known for this revision", request.product)));
     }
-    if by_component.values().map(Vec::len).fold(1, usize::saturating_mul) > MOST_FRAMES {
+    if by_component.values().map(Vec::len).fold(1, usize::saturating_mul) > MOST_BASELINES {
         return Ok(Err("these revisions have too many different builds".into()));
     }
     let combinations =
@@ -69,7 +69,7 @@ pub fn frames(judge: &mut Judge) -> Result<Result<Vec<Frame>, String>> {
             };
             combinations.iter().flat_map(with_each).collect()
         });
-    let mut frames = Vec::new();
+    let mut baselines = Vec::new();
     for mut builds in combinations {
         let mut with_tests =
             builds.iter().find(|build| build.facts.component == TESTS_COMPONENT).cloned();
@@ -87,7 +87,7 @@ pub fn frames(judge: &mut Judge) -> Result<Result<Vec<Frame>, String>> {
             ));
         };
         builds.retain(|build| build.facts.component != TESTS_COMPONENT);
-        frames.push(Frame {
+        baselines.push(Baseline {
             environment: request.environment.clone(),
             variables: request
                 .variables
@@ -100,32 +100,33 @@ pub fn frames(judge: &mut Judge) -> Result<Result<Vec<Frame>, String>> {
                 })
                 .collect(),
             builds,
-            ..Frame::of_build(tests)
+            ..Baseline::of_build(tests)
         });
     }
-    Ok(Ok(frames))
+    Ok(Ok(baselines))
 }
 
-/// Tested frames in which each repository is at the revision that it has in `frame`, or later.
-pub fn descendants(judge: &mut Judge, frame: &Frame, since: i64) -> Result<Vec<Frame>> {
-    let mut later: Vec<Frame> = Vec::new();
+/// Tested baselines in which each repository is at the revision that it has in `frame`, or later.
+pub fn descendants(judge: &mut Judge, baseline: &Baseline, since: i64) -> Result<Vec<Baseline>> {
+    let mut later: Vec<Baseline> = Vec::new();
     for row in judge.ledger.answered_selections(
-        &frame.product,
-        &frame.environment,
+        &baseline.product,
+        &baseline.environment,
         since,
         MOST_LATER_OUTPUTS,
     )? {
-        let Some(other) =
-            row.frame.filter(|other| other.variables == frame.variables && !later.contains(other))
+        let Some(other) = row
+            .baseline
+            .filter(|other| other.variables == baseline.variables && !later.contains(other))
         else {
             continue;
         };
-        let of_builds = frame
+        let of_builds = baseline
             .builds
             .iter()
             .map(|build| Some((build.checkout, other.build_of(&build.facts.component)?.checkout)));
         let Some(pairs) = of_builds
-            .chain([Some((frame.checkout, other.checkout))])
+            .chain([Some((baseline.checkout, other.checkout))])
             .collect::<Option<Vec<(CheckoutRef, CheckoutRef)>>>()
         else {
             continue;

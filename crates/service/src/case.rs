@@ -1,4 +1,4 @@
-//! Reads from the ledger what the rule asks for while it judges one frame.
+//! Reads from the ledger what the rule asks for while it judges one baseline.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashMap;
 use testsieve_core::Digest;
-use testsieve_core::build::{Build, Coverage};
+use testsieve_core::baseline::Baseline;
+use testsieve_core::build::{Build, FileCoverage};
 use testsieve_core::checkout::CheckoutRef;
-use testsieve_core::classify::Leftovers;
+use testsieve_core::classify::OtherFiles;
 use testsieve_core::compare::{self, Claim, Side};
-use testsieve_core::frame::Frame;
 use testsieve_core::observation::Observation;
 use testsieve_core::rule::evidence::{
-    ChangedLeftover, Evidence, Listed, Need, Past, Present, Since,
+    ChangedOtherFile, Evidence, Listed, Need, Past, Present, Since,
 };
 use testsieve_core::rule::facts::{Facts, reporters};
 use testsieve_store::Ledger;
@@ -25,25 +25,26 @@ use crate::judge::Judge;
 pub struct Case {
     pub present: Arc<Present>,
     pub evidence: Evidence,
-    /// By a digest of the earlier frame.
+    /// By a digest of the earlier baseline.
     changes: HashMap<Digest, Arc<Since>>,
 }
 
 impl Service {
-    pub(crate) fn listed(&self, ledger: &mut Ledger, frame: &Frame) -> Result<Listed> {
-        let checkout = frame.checkout;
+    pub(crate) fn listed(&self, ledger: &mut Ledger, baseline: &Baseline) -> Result<Listed> {
+        let checkout = baseline.checkout;
         let plan = self.load::<LoadedPlan>(ledger, checkout.plan)?.plan.clone();
-        let lists = (self.load(ledger, checkout.leftovers)?, self.load(ledger, checkout.inputs)?);
-        let coverages = builds_in(frame, checkout).map(|build| self.load(ledger, build.coverage));
-        Ok(Listed::new(frame.clone(), plan, lists, coverages.collect::<Result<_>>()?))
+        let lists = (self.load(ledger, checkout.other_files)?, self.load(ledger, checkout.inputs)?);
+        let coverages =
+            builds_in(baseline, checkout).map(|build| self.load(ledger, build.coverage));
+        Ok(Listed::new(baseline.clone(), plan, lists, coverages.collect::<Result<_>>()?))
     }
 }
 
 impl Case {
-    pub fn open(judge: &mut Judge, frame: &Frame) -> Result<Self> {
-        let (request, listed) = (judge.request, judge.service.listed(judge.ledger, frame)?);
+    pub fn open(judge: &mut Judge, baseline: &Baseline) -> Result<Self> {
+        let (request, listed) = (judge.request, judge.service.listed(judge.ledger, baseline)?);
         let mut facts = Facts::default();
-        for row in judge.ledger.reports(&frame.product, &frame.environment)? {
+        for row in judge.ledger.reports(&baseline.product, &baseline.environment)? {
             facts.reports.entry(row.fact).or_default().push(row.report);
         }
         let here = request.surroundings.clone().unwrap_or_default();
@@ -59,7 +60,7 @@ impl Case {
             exact: request.exact,
             latest_robot_version: judge
                 .ledger
-                .latest_robot_version(&frame.product, &frame.environment)?,
+                .latest_robot_version(&baseline.product, &baseline.environment)?,
             facts,
             profile: here.profile,
             listed: listed.into(),
@@ -95,7 +96,7 @@ impl Case {
 
     fn past(&mut self, judge: &mut Judge, id: i64) -> Result<Past> {
         let output = judge.output(id)?;
-        let then = judge.frame_of(&output.selection)?;
+        let then = judge.baseline_of(&output.selection)?;
         let has_order = self.present.listed.plan.sets.iter().any(|set| !set.after.is_empty());
         let beside = match has_order {
             true => judge.ledger.observations_of_selection(&output.selection)?,
@@ -115,37 +116,41 @@ impl Case {
         })
     }
 
-    pub fn since(&mut self, judge: &mut Judge, then: &Frame) -> Result<Arc<Since>> {
+    pub fn since(&mut self, judge: &mut Judge, then: &Baseline) -> Result<Arc<Since>> {
         let key = Digest::of(&serde_json::to_vec(then)?);
         if !self.changes.contains_key(&key) {
-            let leftovers = self.changed_leftovers(judge, then)?;
+            let other_files = self.changed_other_files(judge, then)?;
             let then = judge.service.listed(judge.ledger, then)?.into();
-            self.changes.insert(key, Since::new(then, &self.present.listed, leftovers).into());
+            self.changes.insert(key, Since::new(then, &self.present.listed, other_files).into());
         }
         Ok(self.changes[&key].clone())
     }
 
-    /// Compares each repository's leftovers with those of an earlier frame.
-    fn changed_leftovers(&self, judge: &mut Judge, then: &Frame) -> Result<Vec<ChangedLeftover>> {
-        let now = &self.present.listed.frame;
+    /// Compares each repository's other files with those of an earlier baseline.
+    fn changed_other_files(
+        &self,
+        judge: &mut Judge,
+        then: &Baseline,
+    ) -> Result<Vec<ChangedOtherFile>> {
+        let now = &self.present.listed.baseline;
         let of_builds = now.builds.iter().filter_map(|build| {
             Some((then.build_of(&build.facts.component)?.checkout, build.checkout))
         });
         let mut pairs: Vec<(CheckoutRef, CheckoutRef)> =
             of_builds.chain([(then.checkout, now.checkout)]).collect();
-        pairs.retain(|(then, now)| then.leftovers != now.leftovers);
+        pairs.retain(|(then, now)| then.other_files != now.other_files);
         pairs.dedup();
         let mut changed = Vec::new();
         for (old, new) in pairs {
             let (old, new) =
                 (Repository::load(judge, then, old)?, Repository::load(judge, now, new)?);
-            let delta = old.leftovers.delta(&new.leftovers);
+            let delta = old.other_files.delta(&new.other_files);
             let paths: Vec<&str> = delta.iter().map(|file| file.path).collect();
             let claims = paths.iter().map(|path| Ok((*path, judge.ledger.claims_on(path)?)));
             let claims: BTreeMap<&str, Vec<Claim>> = claims.collect::<Result<_>>()?;
             let since = judge.now.saturating_sub(self.present.max_age);
             let by_tests = judge.ledger.test_claims(&paths, since)?;
-            changed.extend(compare::changed_leftovers(
+            changed.extend(compare::changed_other_files(
                 &old.side(),
                 &new.side(),
                 &claims,
@@ -156,21 +161,21 @@ impl Case {
     }
 }
 
-fn builds_in(frame: &Frame, checkout: CheckoutRef) -> impl Iterator<Item = &Build> {
-    frame.builds.iter().filter(move |build| build.checkout.leftovers == checkout.leftovers)
+fn builds_in(baseline: &Baseline, checkout: CheckoutRef) -> impl Iterator<Item = &Build> {
+    baseline.builds.iter().filter(move |build| build.checkout.other_files == checkout.other_files)
 }
 
 struct Repository {
-    leftovers: Arc<Leftovers>,
-    coverages: Vec<Arc<Coverage>>,
+    other_files: Arc<OtherFiles>,
+    coverages: Vec<Arc<FileCoverage>>,
     sees_all: bool,
 }
 
 impl Repository {
-    fn load(judge: &mut Judge, frame: &Frame, checkout: CheckoutRef) -> Result<Self> {
-        let builds: Vec<&Build> = builds_in(frame, checkout).collect();
+    fn load(judge: &mut Judge, baseline: &Baseline, checkout: CheckoutRef) -> Result<Self> {
+        let builds: Vec<&Build> = builds_in(baseline, checkout).collect();
         Ok(Self {
-            leftovers: judge.load(checkout.leftovers)?,
+            other_files: judge.load(checkout.other_files)?,
             coverages: builds
                 .iter()
                 .map(|build| judge.load(build.coverage))
@@ -182,6 +187,6 @@ impl Repository {
 
     fn side(&self) -> Side<'_> {
         let coverages = self.coverages.iter().map(|coverage| &**coverage).collect();
-        Side { leftovers: &self.leftovers, coverages, sees_all: self.sees_all }
+        Side { other_files: &self.other_files, coverages, sees_all: self.sees_all }
     }
 }

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 use testsieve_api::{Error, Result};
-use testsieve_core::anatomy::Anatomy;
-use testsieve_core::build::{Build, Coverage};
+use testsieve_core::baseline::Baseline;
+use testsieve_core::build::{Build, FileCoverage};
 use testsieve_core::checkout::CheckoutRef;
-use testsieve_core::classify::Leftovers;
-use testsieve_core::frame::Frame;
+use testsieve_core::classify::OtherFiles;
+use testsieve_core::function_coverage::Measurements;
+use testsieve_core::image_parts::ImageParts;
 use testsieve_core::plan::{Plan, Unit};
-use testsieve_core::trace::Traces;
 use testsieve_core::{Digest, Documents, FileList};
 use testsieve_store::{Durability, Ledger};
 
@@ -88,33 +88,33 @@ fn named<T: DeserializeOwned + Any + Send + Sync>(digest: Digest) -> Named {
 pub fn of_checkout(checkout: &CheckoutRef) -> [Named; 4] {
     [
         named::<FileList>(checkout.inputs),
-        named::<Leftovers>(checkout.leftovers),
+        named::<OtherFiles>(checkout.other_files),
         named::<LoadedPlan>(checkout.plan),
         named::<Vec<String>>(checkout.history),
     ]
 }
 
 pub fn of_build(build: &Build) -> impl Iterator<Item = Named> + use<> {
-    let check_anatomy: Check = |cache, digest, json| {
-        let anatomy = cache.parse::<Anatomy>(digest, json)?;
+    let check_image_parts: Check = |cache, digest, json| {
+        let image_parts = cache.parse::<ImageParts>(digest, json)?;
         ensure!(
-            anatomy.is_consistent(),
+            image_parts.is_consistent(),
             "the parts of an image are out of order or refer to nothing"
         );
         Ok(())
     };
-    [named::<Coverage>(build.coverage), named::<FileList>(build.recipe)]
+    [named::<FileCoverage>(build.coverage), named::<FileList>(build.recipe)]
         .into_iter()
-        .chain(build.anatomy.map(|digest| (digest, check_anatomy)))
+        .chain(build.image_parts.map(|digest| (digest, check_image_parts)))
         .chain(of_checkout(&build.checkout))
 }
 
-pub fn of_frame(frame: &Frame) -> impl Iterator<Item = Named> {
-    frame.builds.iter().flat_map(of_build).chain(of_checkout(&frame.checkout))
+pub fn of_baseline(baseline: &Baseline) -> impl Iterator<Item = Named> {
+    baseline.builds.iter().flat_map(of_build).chain(of_checkout(&baseline.checkout))
 }
 
-pub fn of_traces(digest: Digest) -> Named {
-    named::<Traces>(digest)
+pub fn of_measurements(digest: Digest) -> Named {
+    named::<Measurements>(digest)
 }
 
 impl Service {

@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use anyhow::Result;
 use foldhash::HashSet;
-use testsieve_core::history::{Batch, Verdict, possible_names};
+use testsieve_core::history::{Batch, PastOutcome, possible_names};
 use testsieve_core::time::Micros;
 use testsieve_store::{Ledger, SelectionRow};
 
@@ -22,7 +22,7 @@ pub struct Doubts<'a>(BTreeMap<&'a str, Failed<'a>>);
 impl<'a> Doubts<'a> {
     pub fn add(&mut self, product: &'a str, batch: &'a Batch, now: Micros) {
         let time = if batch.time == 0 { now } else { batch.time.min(now) };
-        let failed = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
+        let failed = batch.results.iter().filter(|result| result.outcome == PastOutcome::Fail);
         for test in failed.flat_map(|result| possible_names(&result.test)) {
             let last = self.0.entry(product).or_default().entry(test).or_insert(time);
             *last = time.max(*last);
@@ -45,7 +45,7 @@ impl Service {
     /// Only a plan knows a test's file. That of the latest build lacks the suites that were added
     /// since or on another branch, so plans are read until each suite with a pass is in one.
     fn doubt_suites(&self, ledger: &mut Ledger, product: &str, failed: &Failed) -> Result<()> {
-        let plan_of = |row: Option<SelectionRow>| Some(row?.frame?.checkout.plan);
+        let plan_of = |row: Option<SelectionRow>| Some(row?.baseline?.checkout.plan);
         let mut plans: Vec<_> =
             ledger.latest_builds(product)?.iter().map(|build| build.checkout.plan).collect();
         // Its results may still be on their way.

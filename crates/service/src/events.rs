@@ -1,4 +1,4 @@
-//! Takes in Eiffel events. A result is booked once its test is known, and booked again whenever a
+//! Takes in Eiffel events. A result is recorded once its test is known, and recorded again whenever a
 //! later event tells more of it, so the order of arrival leaves no trace.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashSet};
 use testsieve_api::{Error, Result};
 use testsieve_core::Digest;
 use testsieve_eiffel::{
-    Archive, Booking, Event, EventsReply, EventsRequest, EventsStatus, Execution, Graph, Kind,
-    LineageQuery, SetAside, Trace,
+    Archive, Event, EventsReply, EventsRequest, EventsStatus, Execution, Graph, Kind, LineageQuery,
+    Recording, SetAside, Trace,
 };
 use testsieve_store::{Durability, Ledger};
 
@@ -35,28 +35,28 @@ impl Service {
                 .iter()
                 .try_for_each(|it| ledger.set_aside(&it.place, &it.reason, &it.message, now))?;
             EventArchive(ledger).save(&changed, now)?;
-            self.book_events(ledger, changed, recorder, &mut reply)?;
+            self.enter_events(ledger, changed, recorder, &mut reply)?;
             Ok(reply)
         })?)
     }
 
-    fn book_events(
+    fn enter_events(
         &self,
         ledger: &mut Ledger,
         changed: Vec<Event>,
         recorder: &str,
         reply: &mut EventsReply,
     ) -> anyhow::Result<()> {
-        let (runs, mut stale) = runs_to_book(ledger, &changed, reply)?;
-        let bookings = Graph::new(&mut EventArchive(ledger), changed).bookings(&runs)?;
+        let (runs, mut stale) = runs_to_record(ledger, &changed, reply)?;
+        let recordings = Graph::new(&mut EventArchive(ledger), changed).recordings(&runs)?;
         let mut products_before: HashMap<String, String> = HashMap::default();
         for (output, events) in &stale {
             let product = ledger.output(*output)?.map(|row| row.product).unwrap_or_default();
             products_before.extend(events.iter().map(|event| (event.clone(), product.clone())));
         }
         let (products, mut doubts) = (ledger.products()?, Doubts::default());
-        for booking @ Booking { batch, finished, .. } in &bookings {
-            let digest = booking.digest()?;
+        for recording @ Recording { batch, finished, .. } in &recordings {
+            let digest = recording.digest()?;
             let output = match ledger.outputs_with_digest(digest)?.first() {
                 Some(same) => same.id,
                 None => {
@@ -64,11 +64,11 @@ impl Service {
                     let doubted =
                         if products.contains(&batch.product) { &batch.product } else { "" };
                     doubts.add(doubted, batch, self.now());
-                    self.book_history(ledger, digest, batch, recorder)?
+                    self.enter_history(ledger, digest, batch, recorder)?
                 }
             };
             stale.remove(&output);
-            ledger.add_uses(output, &booking.finished, &booking.uses)?;
+            ledger.add_uses(output, &recording.finished, &recording.uses)?;
             for (event, result) in finished.iter().zip(&batch.results) {
                 match products_before.get(event) {
                     None => reply.results += 1,
@@ -81,7 +81,7 @@ impl Service {
         }
         self.doubt_passes(ledger, &doubts)?;
         let items: BTreeMap<_, _> =
-            bookings.iter().map(|booking| (&booking.item.id, &booking.item)).collect();
+            recordings.iter().map(|recording| (&recording.item.id, &recording.item)).collect();
         let mut without_files = BTreeMap::new();
         for item in items.values() {
             ledger.add_basis(&item.id, &item.basis)?;
@@ -176,15 +176,15 @@ fn news(
 }
 
 /// By output, the ids of the events that are its results.
-type Booked = BTreeMap<i64, Vec<String>>;
+type Recorded = BTreeMap<i64, Vec<String>>;
 
 /// The finished runs that `changed` bears on, and all that share an output with them. The outputs
 /// come with them.
-fn runs_to_book(
+fn runs_to_record(
     ledger: &mut Ledger,
     changed: &[Event],
     reply: &mut EventsReply,
-) -> anyhow::Result<(Vec<Execution>, Booked)> {
+) -> anyhow::Result<(Vec<Execution>, Recorded)> {
     let end_of = |run: &Execution| run.finished().map(|end| end.id.clone());
     let (of_tests, others): (Vec<_>, Vec<_>) =
         changed.iter().partition(|event| event.kind.is_of_a_test());
@@ -196,12 +196,16 @@ fn runs_to_book(
     reply.without_trigger = ends.filter(|end| !touched.contains(&end.id)).count();
     let causes: Vec<&str> =
         touched.iter().chain(others.iter().map(|event| &event.id)).map(String::as_str).collect();
-    let mut booked = Booked::new();
+    let mut recorded = Recorded::new();
     for output in ledger.outputs_using(&causes)? {
-        booked.insert(output, ledger.events_of_output(output)?);
+        recorded.insert(output, ledger.events_of_output(output)?);
     }
-    let beside: BTreeSet<&str> =
-        booked.values().flatten().filter(|id| !touched.contains(*id)).map(String::as_str).collect();
+    let beside: BTreeSet<&str> = recorded
+        .values()
+        .flatten()
+        .filter(|id| !touched.contains(*id))
+        .map(String::as_str)
+        .collect();
     let more = Graph::new(&mut EventArchive(ledger), []).executions(beside.iter().copied())?;
     runs.extend(more.into_iter().filter(|run| end_of(run).is_some_and(|id| beside.contains(&*id))));
 
@@ -212,5 +216,5 @@ fn runs_to_book(
         own.extend(ledger.outputs_with_digest(digest)?.first().map(|_| digest));
     }
     runs.retain(|run| output_of(run).is_none_or(|digest| !own.contains(&digest)));
-    Ok((runs, booked))
+    Ok((runs, recorded))
 }

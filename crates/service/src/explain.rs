@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use testsieve_core::frame::Frame;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::plan::Unit;
 use testsieve_core::{Reason, Why, compare, reason, time};
 use testsieve_store::SuiteRow;
@@ -15,7 +15,7 @@ use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
 pub struct Explainer<'a> {
-    frame: &'a Frame,
+    baseline: &'a Baseline,
     loaded: &'a LoadedPlan,
     suites: &'a BTreeMap<String, SuiteRow>,
     /// By the selection of a last pass.
@@ -32,11 +32,11 @@ struct Earlier {
 
 impl<'a> Explainer<'a> {
     pub fn new(
-        frame: &'a Frame,
+        baseline: &'a Baseline,
         loaded: &'a LoadedPlan,
         suites: &'a BTreeMap<String, SuiteRow>,
     ) -> Self {
-        Self { frame, loaded, suites, earlier: HashMap::default(), last: Arc::default() }
+        Self { baseline, loaded, suites, earlier: HashMap::default(), last: Arc::default() }
     }
 
     pub fn why_untested(&mut self, judge: &mut Judge, unit: &Unit) -> Arc<[Reason]> {
@@ -48,13 +48,13 @@ impl<'a> Explainer<'a> {
     }
 
     fn changes(&mut self, judge: &mut Judge, unit: &Unit) -> Option<Vec<Reason>> {
-        let (plan, frame) = (&self.loaded.plan, self.frame);
+        let (plan, baseline) = (&self.loaded.plan, self.baseline);
         let suite = &plan.suites[unit.suite];
         let last = self.suites.get(&suite.path).filter(|last| !last.selection.is_empty())?;
         let earlier = self
             .earlier
             .entry(&last.selection)
-            .or_insert_with(|| Earlier::load(judge, &last.selection, frame).ok())
+            .or_insert_with(|| Earlier::load(judge, &last.selection, baseline).ok())
             .as_ref()?;
         let then = &earlier.loaded.plan;
         let old = &then.suites[*earlier.suite_by_path.get(&suite.path)?];
@@ -71,8 +71,8 @@ impl<'a> Explainer<'a> {
 }
 
 impl Earlier {
-    fn load(judge: &mut Judge, selection: &str, now: &Frame) -> Result<Self> {
-        let then = judge.frame_of(selection)?;
+    fn load(judge: &mut Judge, selection: &str, now: &Baseline) -> Result<Self> {
+        let then = judge.baseline_of(selection)?;
         let loaded = judge.load::<LoadedPlan>(then.checkout.plan)?;
         let mut changes = Vec::new();
         let mut inputs = vec![(then.checkout.inputs, now.checkout.inputs)];

@@ -6,7 +6,7 @@ use testsieve_api::{
 };
 use testsieve_config::check_name;
 use testsieve_core::Digest;
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 use testsieve_core::rule::evidence::Origin;
 use testsieve_core::suite::Outcome;
 use testsieve_rank::track::Track;
@@ -25,7 +25,7 @@ impl Service {
             for batch in &request.batches {
                 let digest = Digest::of(&serde_json::to_vec(batch)?);
                 if ledger.outputs_with_digest(digest)?.is_empty() {
-                    self.book_history(ledger, digest, batch, recorder)?;
+                    self.enter_history(ledger, digest, batch, recorder)?;
                     doubts.add(&batch.product, batch, self.now());
                     reply.results += batch.results.len();
                 } else {
@@ -38,7 +38,7 @@ impl Service {
     }
 
     /// Returns its output. Its failures are still to be put among the [`Doubts`].
-    pub(crate) fn book_history(
+    pub(crate) fn enter_history(
         &self,
         ledger: &mut Ledger,
         digest: Digest,
@@ -64,9 +64,9 @@ impl Service {
         let results = batch.results.iter().map(|result| ResultRow {
             test: result.test.clone(),
             outcome: match result.outcome {
-                Verdict::Pass => Outcome::Pass,
-                Verdict::Fail => Outcome::Fail,
-                Verdict::Skip => Outcome::Skip,
+                PastOutcome::Pass => Outcome::Pass,
+                PastOutcome::Fail => Outcome::Fail,
+                PastOutcome::Skip => Outcome::Skip,
             },
             seconds: result.seconds,
             message: "",

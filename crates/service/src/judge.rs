@@ -1,4 +1,4 @@
-//! Gathers what the ledger holds on one frame, and puts it to the rule.
+//! Gathers what the ledger holds on one baseline, and puts it to the rule.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use testsieve_api::SelectRequest;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::failures::LooseFailure;
-use testsieve_core::frame::Frame;
 use testsieve_core::rule::evidence::Revocation;
 use testsieve_core::rule::{Basis, Ruling, Standing, Verdict};
 use testsieve_core::selection::Proof;
 use testsieve_core::time::{self, Micros};
 use testsieve_core::{Digest, Reason};
-use testsieve_store::{Ledger, OutputRow, TraceRow};
+use testsieve_store::{Ledger, MeasurementRow, OutputRow};
 
 use crate::case::Case;
 use crate::documents::LoadedPlan;
@@ -36,7 +36,7 @@ pub struct Judge<'a, 'l> {
     pub now: Micros,
     pub audit: bool,
     pub revocations: Vec<Revocation>,
-    frames: HashMap<String, Arc<Frame>>,
+    baselines: HashMap<String, Arc<Baseline>>,
     outputs: HashMap<i64, Arc<OutputRow>>,
 }
 
@@ -56,7 +56,7 @@ impl<'a, 'l> Judge<'a, 'l> {
             now,
             audit,
             revocations,
-            frames: HashMap::default(),
+            baselines: HashMap::default(),
             outputs: HashMap::default(),
         })
     }
@@ -84,16 +84,16 @@ impl<'a, 'l> Judge<'a, 'l> {
         Ok(standing)
     }
 
-    pub fn judge(&mut self, frame: &Frame) -> Result<Judgement> {
-        let loaded = self.load::<LoadedPlan>(frame.checkout.plan)?;
-        let key = frame.key(&loaded.plan.components);
+    pub fn judge(&mut self, baseline: &Baseline) -> Result<Judgement> {
+        let loaded = self.load::<LoadedPlan>(baseline.checkout.plan)?;
+        let key = baseline.key(&loaded.plan.components);
         let mut by_function = HashMap::default();
         let verdicts = match &key {
             Ok(key) => {
-                let mut case = Case::open(self, frame)?;
+                let mut case = Case::open(self, baseline)?;
                 let present = case.present.clone();
                 let since = self.now.saturating_sub(present.max_age);
-                let standing = self.standing(&frame.product, *key, since)?;
+                let standing = self.standing(&baseline.product, *key, since)?;
                 let mut ruling = Ruling::new(&present, &standing, Basis::ThisImage);
                 let judge_unit =
                     |unit| case.settle(self, |evidence| ruling.verdict(unit, evidence));
@@ -101,7 +101,10 @@ impl<'a, 'l> Judge<'a, 'l> {
                 let mut verdicts =
                     Vec::from_iter(verdicts.map(|it| it.unwrap_or(Verdict::Untested)));
                 // An audit asks for a pass on this very image.
-                if frame.has_anatomy() && !self.audit && verdicts.contains(&Verdict::Untested) {
+                if baseline.has_image_parts()
+                    && !self.audit
+                    && verdicts.contains(&Verdict::Untested)
+                {
                     by_function = by_function::carry_over(self, &mut case, &loaded, &mut verdicts)?;
                 }
                 verdicts
@@ -112,13 +115,12 @@ impl<'a, 'l> Judge<'a, 'l> {
     }
 
     /// Coverage is evidence like a pass: it needs the asker's trust, and a sound rig.
-    pub fn accepts(&self, trace: &TraceRow) -> bool {
+    pub fn accepts(&self, measurement: &MeasurementRow) -> bool {
         let trusted = &self.request.trust;
-        (trusted.is_empty() || trusted.contains(&trace.recorder))
-            && !self
-                .revocations
-                .iter()
-                .any(|own| own.withdraws_run(&trace.rig, trace.began_at, trace.traced_at))
+        (trusted.is_empty() || trusted.contains(&measurement.recorder))
+            && !self.revocations.iter().any(|own| {
+                own.withdraws_run(&measurement.rig, measurement.began_at, measurement.measured_at)
+            })
     }
 
     pub fn output(&mut self, id: i64) -> Result<Arc<OutputRow>> {
@@ -131,32 +133,32 @@ impl<'a, 'l> Judge<'a, 'l> {
         Ok(self.outputs[&id].clone())
     }
 
-    pub fn frame_of_output(&mut self, output: i64) -> Result<Arc<Frame>> {
+    pub fn baseline_of_output(&mut self, output: i64) -> Result<Arc<Baseline>> {
         let output = self.output(output)?;
-        self.frame_of(&output.selection)
+        self.baseline_of(&output.selection)
     }
 
-    pub fn frame_of(&mut self, selection: &str) -> Result<Arc<Frame>> {
-        if !self.frames.contains_key(selection) {
-            let frame = self
+    pub fn baseline_of(&mut self, selection: &str) -> Result<Arc<Baseline>> {
+        if !self.baselines.contains_key(selection) {
+            let baseline = self
                 .ledger
                 .selection(selection)?
-                .and_then(|row| row.frame)
+                .and_then(|row| row.baseline)
                 .context("the selection of a pass is missing")?;
-            self.frames.insert(selection.into(), frame.into());
+            self.baselines.insert(selection.into(), baseline.into());
         }
-        Ok(self.frames[selection].clone())
+        Ok(self.baselines[selection].clone())
     }
 
     pub fn proof(&mut self, output: i64) -> Result<Proof> {
         let output = self.output(output)?;
-        let frame = self.frame_of(&output.selection)?;
-        let builds = || frame.builds.iter().map(|build| &build.facts);
+        let baseline = self.baseline_of(&output.selection)?;
+        let builds = || baseline.builds.iter().map(|build| &build.facts);
         let revisions: BTreeMap<_, _> = builds()
             .map(|facts| (facts.component.clone(), facts.revision().map(str::to_owned)))
             .collect();
         let name = |component: &str, path: &str| {
-            if frame.builds.len() > 1 { format!("{component}: {path}") } else { path.into() }
+            if baseline.builds.len() > 1 { format!("{component}: {path}") } else { path.into() }
         };
         let artifacts = builds().flat_map(|facts| {
             facts
@@ -164,10 +166,10 @@ impl<'a, 'l> Judge<'a, 'l> {
                 .iter()
                 .map(|artifact| (name(&facts.component, &artifact.path), artifact.sha256.clone()))
         });
-        let one_repository = revisions.values().all(|revision| *revision == frame.revision);
+        let one_repository = revisions.values().all(|revision| *revision == baseline.revision);
         Ok(Proof {
             passed_at: time::iso(output.origin.selected_at),
-            revision: frame.revision.as_deref().and_then(non_empty),
+            revision: baseline.revision.as_deref().and_then(non_empty),
             selection: output.selection.clone(),
             rig: output.origin.rig.clone(),
             job_url: output.job_url.clone(),

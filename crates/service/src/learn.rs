@@ -1,4 +1,4 @@
-//! Keeps what is known of each test up to date, in the transaction that books its results.
+//! Keeps what is known of each test up to date, in the transaction that records its results.
 
 use std::collections::BTreeMap;
 

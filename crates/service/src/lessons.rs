@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use testsieve_core::Reason;
-use testsieve_core::frame::Frame;
-use testsieve_core::history::{self, Batch, Cause, Observed, Slowdown, Verdict};
+use testsieve_core::baseline::Baseline;
+use testsieve_core::history::{self, Batch, Cause, Observed, PastOutcome, Slowdown};
 use testsieve_core::plan::Unit;
 use testsieve_core::reconcile::{Reconciled, reconcile};
 use testsieve_core::suite::{Outcome, RobotOutput, TestResult};
@@ -22,7 +22,7 @@ type Place = (usize, usize);
 /// An output, held against the selection that it answers.
 pub struct Answered<'a> {
     pub selection: &'a SelectionRow,
-    pub frame: &'a Frame,
+    pub baseline: &'a Baseline,
     pub loaded: Arc<LoadedPlan>,
     pub verdicts: Arc<StoredVerdicts>,
     pub reconciled: Reconciled,
@@ -89,10 +89,10 @@ impl Service {
         selection: &'a SelectionRow,
         content: &RobotOutput,
     ) -> Result<Option<Answered<'a>>> {
-        let Some((frame, verdicts)) = selection.frame.as_ref().zip(selection.verdicts) else {
+        let Some((baseline, verdicts)) = selection.baseline.as_ref().zip(selection.verdicts) else {
             return Ok(None);
         };
-        let loaded = self.load::<LoadedPlan>(ledger, frame.checkout.plan)?;
+        let loaded = self.load::<LoadedPlan>(ledger, baseline.checkout.plan)?;
         let verdicts = self.load::<StoredVerdicts>(ledger, verdicts)?;
         let mut reasons = HashMap::default();
         for (own, units) in &verdicts.run {
@@ -101,7 +101,7 @@ impl Service {
             }
         }
         let reconciled = reconcile(&loaded.plan, &loaded.units, content);
-        Ok(Some(Answered { selection, frame, loaded, verdicts, reconciled, reasons }))
+        Ok(Some(Answered { selection, baseline, loaded, verdicts, reconciled, reasons }))
     }
 }
 
@@ -123,14 +123,14 @@ pub fn learn_from(
         rig: row.origin.rig.clone(),
         ..Batch::default()
     };
-    if let Some(answered @ Answered { selection, frame, loaded, verdicts, .. }) = answered {
+    if let Some(answered @ Answered { selection, baseline, loaded, verdicts, .. }) = answered {
         let place = (row.product.as_str(), row.environment.as_str());
         ledger.count_deferrals(place, &verdicts.circumstances.deferred, selection.selected_at)?;
         let ran = answered.units_run(content);
         ledger.end_deferrals(place, ran.map(|unit| loaded.plan.waiting_name(unit)))?;
         batch.changes.clone_from(&verdicts.circumstances.changes);
-        if selection.frame_key.is_some() {
-            batch.build = frame.build_name();
+        if selection.baseline_key.is_some() {
+            batch.build = baseline.build_name();
         }
     }
     for (at, suite) in content.suites.iter().enumerate() {
@@ -139,7 +139,7 @@ pub fn learn_from(
             let cause = reasons.map_or(Cause::Unknown, |own| {
                 own.map_or(Cause::Unchanged, |own| history::cause_of(own))
             });
-            batch.results.extend(Verdict::of(test.outcome).iter().map(|outcome| Observed {
+            batch.results.extend(PastOutcome::of(test.outcome).iter().map(|outcome| Observed {
                 test: format!("{}.{}", suite.name, test.name),
                 outcome: *outcome,
                 seconds: test.seconds,

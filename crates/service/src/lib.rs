@@ -18,6 +18,7 @@ mod history;
 mod judge;
 mod learn;
 mod lessons;
+mod measurements;
 mod outbox;
 mod ranking;
 mod record;
@@ -25,7 +26,6 @@ mod refit;
 mod reports;
 mod select;
 mod tokens;
-mod traces;
 mod uses;
 
 use std::sync::Arc;
@@ -133,7 +133,7 @@ impl Session {
 
     /// One selection for each product that the ledger knows.
     pub fn select_all(&self, request: &SelectRequest) -> Result<Selections> {
-        if !request.product.is_empty() || request.frame.is_some() {
+        if !request.product.is_empty() || request.baseline.is_some() {
             return Err(Error::Invalid("leave out `product` when asking for all products".into()));
         }
         let products = self.service.store.read(|ledger| ledger.products())?;
@@ -166,17 +166,20 @@ impl Backend for Session {
         self.service.revoke(request, &self.caller.name)
     }
 
-    fn coverage(&self, request: &CoverageRequest) -> Result<CoverageReply> {
-        self.service.coverage(request)
+    fn file_coverage(&self, request: &FileCoverageRequest) -> Result<FileCoverageReply> {
+        self.service.file_coverage(request)
     }
 
     fn uses(&self, query: &UsesQuery) -> Result<UsesReply> {
         Ok(self.service.uses(query)?)
     }
 
-    fn trace(&self, request: &TraceRequest) -> Result<TraceReply> {
+    fn function_coverage(
+        &self,
+        request: &FunctionCoverageRequest,
+    ) -> Result<FunctionCoverageReply> {
         request.footprints.map_or(Ok(()), |_| self.may_write())?;
-        self.service.trace(request, &self.caller.name)
+        self.service.function_coverage(request, &self.caller.name)
     }
 
     fn import(&self, request: &ImportRequest) -> Result<ImportReply> {

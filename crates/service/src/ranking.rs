@@ -7,7 +7,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use testsieve_core::after::Predecessors;
-use testsieve_core::frame::Frame;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::history::{self, Cause};
 use testsieve_core::plan::{Plan, Unit};
 use testsieve_core::selection::{Decision, Outlook};
@@ -62,7 +62,7 @@ struct Owed {
 /// Turns the decisions of deferred units into [`Decision::Defer`].
 pub fn rank(
     judge: &mut Judge,
-    frame: &Frame,
+    baseline: &Baseline,
     plan: &Plan,
     decided: &mut [(&Unit, Decision)],
     terms: &Terms,
@@ -73,17 +73,17 @@ pub fn rank(
     }
     let strategy = terms.strategy;
     let previous = judge.ledger.last_tested_selection(
-        &frame.product,
-        &frame.environment,
-        &frame.build_name(),
+        &baseline.product,
+        &baseline.environment,
+        &baseline.build_name(),
     )?;
-    let previous = previous.and_then(|selection| judge.frame_of(&selection).ok());
-    let changes = changes(judge, previous.as_deref(), frame, decided).unwrap_or_default();
+    let previous = previous.and_then(|selection| judge.baseline_of(&selection).ok());
+    let changes = changes(judge, previous.as_deref(), baseline, decided).unwrap_or_default();
 
-    let known = Known::load(judge.ledger, &frame.product, owed.iter().map(|test| &*test.name))?;
+    let known = Known::load(judge.ledger, &baseline.product, owed.iter().map(|test| &*test.name))?;
     let asked: Vec<(&str, Cause)> = owed.iter().map(|test| (&*test.name, test.cause)).collect();
     let question =
-        Question { product: &frame.product, time: judge.now, changes: &changes, tests: &asked };
+        Question { product: &baseline.product, time: judge.now, changes: &changes, tests: &asked };
     let estimates = known
         .memory
         .estimate(&stored(judge.ledger, refit::RANKING)?.unwrap_or_default(), &question);
@@ -110,7 +110,7 @@ pub fn rank(
     let tested = previous.as_ref().and_then(|previous| previous.revision.as_deref());
     let context = Context {
         now: judge.now,
-        environment: &frame.environment,
+        environment: &baseline.environment,
         changes: &changes,
         requirements: &plan.priorities.requirements_since(tested),
         habits: &habits.unwrap_or_default(),
@@ -130,7 +130,7 @@ pub fn rank(
         terms.budget.filter(|budget| has_durations || matches!(budget, Budget::Percent(_)));
     let may_defer = budget.is_some() || strategy.only;
     let waited = if may_defer {
-        judge.ledger.deferrals((&frame.product, &frame.environment))?
+        judge.ledger.deferrals((&baseline.product, &baseline.environment))?
     } else {
         Default::default()
     };
@@ -239,8 +239,8 @@ fn owed_tests(plan: &Plan, decided: &[(&Unit, Decision)]) -> (Vec<Owed>, Vec<Vec
 /// counts only if it may have moved the image.
 fn changes(
     judge: &mut Judge,
-    then: Option<&Frame>,
-    now: &Frame,
+    then: Option<&Baseline>,
+    now: &Baseline,
     decided: &[(&Unit, Decision)],
 ) -> Result<Vec<String>> {
     let Some(then) = then else { return Ok(Vec::new()) };
@@ -253,7 +253,8 @@ fn changes(
         }
     }
     if then.checkout.plan != now.checkout.plan {
-        let [old, new] = [then, now].map(|frame| judge.load::<LoadedPlan>(frame.checkout.plan));
+        let [old, new] =
+            [then, now].map(|baseline| judge.load::<LoadedPlan>(baseline.checkout.plan));
         changes.extend(
             old?.plan.files.delta(&new?.plan.files).into_iter().map(|file| file.path.to_owned()),
         );

@@ -1,4 +1,4 @@
-//! Books Robot outputs. Every way in, from the command line to a watched folder, ends here.
+//! Records Robot outputs. Every way in, from the command line to a watched folder, ends here.
 
 mod news;
 mod standing;
@@ -6,8 +6,8 @@ mod standing;
 use std::borrow::Cow;
 
 use testsieve_api::{
-    Booked, Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Result,
-    frame_key_of_offline,
+    Error, OFFLINE_SELECTION, Output, Provenance, RecordReply, RecordRequest, Recorded, Result,
+    baseline_key_of_offline,
 };
 use testsieve_config::check_name;
 use testsieve_core::history::Slowdown;
@@ -33,14 +33,14 @@ struct Claimed {
 
 impl Service {
     pub(crate) fn record(&self, request: &RecordRequest, recorder: &str) -> Result<RecordReply> {
-        // All outputs are checked first, so that a mistake books no pass and no history.
+        // All outputs are checked first, so that a mistake records no pass and no history.
         let claimed = request.outputs.iter().map(|output| self.claimed(request, output));
         match claimed.collect() {
             Err(Error::Invalid(mistake)) => {
                 self.keep_failures(request)?;
                 Err(Error::Invalid(mistake))
             }
-            claimed => self.book_all(request, claimed?, recorder),
+            claimed => self.enter_all(request, claimed?, recorder),
         }
     }
 
@@ -61,22 +61,22 @@ impl Service {
             return Ok(());
         }
         let claimed = request.outputs.iter().map(|output| self.claimed(&request, output));
-        self.book_all(&request, claimed.collect::<Result<_>>()?, "").map(drop)
+        self.enter_all(&request, claimed.collect::<Result<_>>()?, "").map(drop)
     }
 
-    fn book_all(
+    fn enter_all(
         &self,
         request: &RecordRequest,
         claimed: Vec<Claimed>,
         recorder: &str,
     ) -> Result<RecordReply> {
-        let book_each = |ledger: &mut Ledger| {
+        let enter_each = |ledger: &mut Ledger| {
             let outputs = request.outputs.iter().zip(claimed);
             outputs
-                .map(|(output, claimed)| self.book(ledger, request, output, claimed, recorder))
+                .map(|(output, claimed)| self.enter(ledger, request, output, claimed, recorder))
                 .collect()
         };
-        Ok(RecordReply { outputs: self.store.write(Durability::Machine, book_each)? })
+        Ok(RecordReply { outputs: self.store.write(Durability::Machine, enter_each)? })
     }
 
     fn claimed(&self, request: &RecordRequest, output: &Output) -> Result<Claimed> {
@@ -121,25 +121,25 @@ impl Service {
         Ok(Claimed { product, selection })
     }
 
-    fn book(
+    fn enter(
         &self,
         ledger: &mut Ledger,
         request: &RecordRequest,
         output: &Output,
         claimed: Claimed,
         recorder: &str,
-    ) -> anyhow::Result<Booked> {
+    ) -> anyhow::Result<Recorded> {
         let (now, content) = (self.now(), &output.content);
         // A failure must come after every selection so far, whatever clock dated them.
         let now = now.max(ledger.last_selected_at(now.saturating_add(MOST_CLOCK_LAG))?);
         let id = claimed.selection.as_ref().map(|row| row.id.clone()).unwrap_or_default();
         let results = || content.suites.iter().flat_map(|suite| &suite.tests);
-        let mut booked = Booked {
+        let mut recorded = Recorded {
             name: output.name.clone(),
             selection: non_empty(&id),
             tests: results().count(),
             failed: results().filter(|result| result.outcome == Outcome::Fail).count(),
-            ..Booked::default()
+            ..Recorded::default()
         };
         let earlier = ledger.outputs_with_digest(output.digest)?;
         let same = earlier.iter().find(|row| {
@@ -148,7 +148,7 @@ impl Service {
         });
         if let Some(same) = same {
             attribute(ledger, same, &request.provenance, recorder)?;
-            return Ok(Booked { duplicate: true, ..booked });
+            return Ok(Recorded { duplicate: true, ..recorded });
         }
 
         let environment =
@@ -160,10 +160,10 @@ impl Service {
             let cause = rule::why_it_answers_nothing(&Arrival { content, is_reused, lead });
             cause.map_or(Ok(row), |cause| Err(cause.into()))
         });
-        if let Some(frame) = selection.as_ref().ok().and_then(|row| row.frame.as_ref())
+        if let Some(baseline) = selection.as_ref().ok().and_then(|row| row.baseline.as_ref())
             && let Some(observed) = &content.observed
         {
-            let listed = self.listed(ledger, frame)?;
+            let listed = self.listed(ledger, baseline)?;
             if let Some(used) =
                 observed.groups.iter().flatten().find(|it| listed.was_changed_before(it))
             {
@@ -174,7 +174,7 @@ impl Service {
             selection.as_ref().map_or(Ok(None), |row| self.answered(ledger, row, content))?;
         let proves = selection.and_then(|row| {
             let unknown = "the product's fingerprint was unknown when the tests were selected";
-            row.frame_key.zip(answered.as_ref()).ok_or(unknown.into())
+            row.baseline_key.zip(answered.as_ref()).ok_or(unknown.into())
         });
         let row = OutputRow {
             id: ledger.next_output_id()?,
@@ -193,7 +193,7 @@ impl Service {
                 received_at: now,
             },
         };
-        let on_frame = proves.as_ref().ok().copied();
+        let on_baseline = proves.as_ref().ok().copied();
         let news = match output.provisional {
             true => Cow::Borrowed(content),
             false => news::of(ledger, content, &row, answered.as_ref())?,
@@ -201,11 +201,11 @@ impl Service {
         if news.suites.is_empty() && !content.suites.is_empty() && content.robot_version.is_empty()
         {
             // Only the listener's notes, of failures that an output has told of.
-            return Ok(Booked { duplicate: true, ..booked });
+            return Ok(Recorded { duplicate: true, ..recorded });
         }
-        standing::add_failures(ledger, content, &row, on_frame)?;
+        standing::add_failures(ledger, content, &row, on_baseline)?;
         if let [id] = &content.selections[..]
-            && let Some(key) = frame_key_of_offline(id).filter(|_| !output.rig_fault)
+            && let Some(key) = baseline_key_of_offline(id).filter(|_| !output.rig_fault)
         {
             ledger.add_failed_attempts(key, &standing::attempts_without_a_plan(content, id))?;
         }
@@ -214,10 +214,10 @@ impl Service {
             standing::failed_attempts(content, (row.digest, output_id), answered)
         };
         if output.provisional {
-            if let Some((key, answered)) = on_frame {
+            if let Some((key, answered)) = on_baseline {
                 ledger.add_failed_attempts(key, &attempts(content, answered))?;
             }
-            return Ok(booked);
+            return Ok(recorded);
         }
 
         let anew = match answered.as_ref().filter(|_| matches!(news, Cow::Owned(_))) {
@@ -225,10 +225,11 @@ impl Service {
             None => None,
         };
         let news_answered = anew.as_ref().or(answered.as_ref());
-        booked.slower = self.add_history(ledger, &row, (&news, output.rig_fault), news_answered)?;
-        booked.history_only = proves.as_ref().err().cloned();
-        let Some(((key, answered), news_answered)) = on_frame.zip(news_answered) else {
-            return Ok(booked);
+        recorded.slower =
+            self.add_history(ledger, &row, (&news, output.rig_fault), news_answered)?;
+        recorded.history_only = proves.as_ref().err().cloned();
+        let Some(((key, answered), news_answered)) = on_baseline.zip(news_answered) else {
+            return Ok(recorded);
         };
         if output.rig_fault {
             // They may have been sent ahead, before anybody knew that the rig was to blame.
@@ -236,11 +237,11 @@ impl Service {
         } else if !answered.reconciled.failed.is_empty() {
             ledger.add_failed_attempts(key, &attempts(&news, news_answered))?;
             ledger.add_escapes(row.id, &standing::escapes(news_answered, &news))?;
-            booked.escapes = standing::escapes(answered, content);
+            recorded.escapes = standing::escapes(answered, content);
         }
-        booked.volatile = self.add_observation(ledger, (&row, content), answered)?;
-        standing::add_passes(ledger, content, &row, (key, answered), &mut booked)?;
-        Ok(booked)
+        recorded.volatile = self.add_observation(ledger, (&row, content), answered)?;
+        standing::add_passes(ledger, content, &row, (key, answered), &mut recorded)?;
+        Ok(recorded)
     }
 
     fn add_history(
@@ -271,16 +272,16 @@ impl Service {
 /// passes could not be revoked.
 fn attribute(
     ledger: &mut Ledger,
-    booked: &OutputRow,
+    recorded: &OutputRow,
     given: &Provenance,
     recorder: &str,
 ) -> anyhow::Result<()> {
-    let origin = &booked.origin;
+    let origin = &recorded.origin;
     let rig = if origin.rig.is_empty() { &given.rig } else { &origin.rig };
-    let job_url = if booked.job_url.is_empty() { &given.job_url } else { &booked.job_url };
+    let job_url = if recorded.job_url.is_empty() { &given.job_url } else { &recorded.job_url };
     let recorder =
         if origin.recorder == Caller::watcher().name { recorder } else { &origin.recorder };
-    ledger.attribute_output(booked.id, rig, job_url, recorder)
+    ledger.attribute_output(recorded.id, rig, job_url, recorder)
 }
 
 fn changed_in_between(file: &str) -> String {

@@ -44,17 +44,17 @@ pub struct StoredVerdicts {
 impl Service {
     pub(crate) fn select(&self, request: &SelectRequest, purpose: Purpose) -> Result<Selection> {
         check(request).map_err(Error::Invalid)?;
-        if let Some(frame) = &request.frame {
-            self.take_documents(documents::of_frame(frame), &request.documents)?;
+        if let Some(baseline) = &request.baseline {
+            self.take_documents(documents::of_baseline(baseline), &request.documents)?;
         }
         // Taken before anything is read, so that any failure that this selection missed is later.
         let now = self.now();
         let answer = self.store.read(|ledger| {
             answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
         })?;
-        let Answer { mut selection, frame, frame_key, verdicts, pending, left_out, totals } =
+        let Answer { mut selection, baseline, baseline_key, verdicts, pending, left_out, totals } =
             answer.map_err(Error::Invalid)?;
-        if frame.is_none()
+        if baseline.is_none()
             && selection.test_sets.is_empty()
             && request.test_sets.is_none()
             && purpose != Purpose::Audit
@@ -74,27 +74,27 @@ impl Service {
         let mut row = SelectionRow {
             id: selection.id.clone(),
             product: request.product.clone(),
-            environment: frame
+            environment: baseline
                 .as_ref()
-                .map_or(&request.environment, |frame| &frame.environment)
+                .map_or(&request.environment, |baseline| &baseline.environment)
                 .clone(),
-            revision: frame
+            revision: baseline
                 .as_ref()
-                .map_or(&request.revision, |frame| &frame.revision)
+                .map_or(&request.revision, |baseline| &baseline.revision)
                 .clone()
                 .unwrap_or_default(),
             branch: request.branch.clone().unwrap_or_default(),
             selected_at: now,
-            frame_key,
+            baseline_key,
             totals: Totals::default(),
-            frame,
+            baseline,
             verdicts: Some(digest),
         };
         self.store.write(Durability::Process, |ledger| {
-            let trusted_frame =
-                request.frame.iter().filter(|frame| notes_claims && frame.doubt.is_none());
-            trusted_frame
-                .flat_map(|frame| &frame.builds)
+            let trusted_baseline =
+                request.baseline.iter().filter(|baseline| notes_claims && baseline.doubt.is_none());
+            trusted_baseline
+                .flat_map(|baseline| &baseline.builds)
                 .try_for_each(|build| self.note_claims(ledger, build))?;
             ledger.add_document(digest, documents.get(digest).unwrap_or_default(), now)?;
             // Deferrals count when results come, but a pipeline starts no job for these sets, and
@@ -129,15 +129,15 @@ fn check(request: &SelectRequest) -> Result<(), String> {
     {
         return Err(format!("a request names at most {MOST_SETS} test sets or revisions"));
     }
-    match &request.frame {
+    match &request.baseline {
         None if request.revision.is_none() && request.revisions.is_empty() => {
             Err("give `revision`, or `revisions` with one for each component".into())
         }
-        Some(frame)
-            if frame.product != request.product
-                || frame.builds.iter().any(|build| build.facts.product != request.product) =>
+        Some(baseline)
+            if baseline.product != request.product
+                || baseline.builds.iter().any(|build| build.facts.product != request.product) =>
         {
-            Err(format!("the frame holds a build of another product than {}", request.product))
+            Err(format!("the baseline holds a build of another product than {}", request.product))
         }
         _ => Ok(()),
     }

@@ -52,7 +52,7 @@ impl Service {
         }
         ledger.add_observation(row.id, &row.product, document)?;
 
-        let listed = self.listed(ledger, answered.frame)?;
+        let listed = self.listed(ledger, answered.baseline)?;
         let uses = || observed.groups.iter().flatten();
         ledger.add_test_claims(&uses().filter_map(|it| listed.claimed_by(it)).collect(), now)?;
         let reported = observed.report.iter().map(|it| (it.fact(), (it.value(), false)));

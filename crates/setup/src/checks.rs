@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use testsieve_config::{Config, TestSets};
-use testsieve_core::build::{BuildRecord, Fingerprint, Sight};
+use testsieve_core::build::{BuildRecord, Fingerprint, WatchLevel};
 use testsieve_core::patterns::{Pattern, Patterns};
 use testsieve_core::suite::Inventory;
 use testsieve_core::tags;
@@ -99,19 +99,19 @@ pub fn last_record(record: &BuildRecord) -> Finding {
     let facts = &record.facts;
     let rebuild = format!("run `testsieve build --product {}` from clean", facts.product);
     let warning = |message: &str, fix: &str| Finding::warning("record", message, fix);
-    match (&facts.fingerprint, facts.sight) {
+    match (&facts.fingerprint, facts.watch_level) {
         (Fingerprint::Unknown(cause), _) => warning(
             &format!("its fingerprint is unknown, so all its tests run: {cause}"),
             &format!("remove the cause, and {rebuild}"),
         ),
-        (_, Sight::Watched) => {
+        (_, WatchLevel::Watched) => {
             Finding::ok("record", "its last build was watched and has a fingerprint")
         }
-        (_, Sight::WatchedInPart) => warning(
+        (_, WatchLevel::WatchedInPart) => warning(
             "its last build reused work that was not watched, so every build file counts for it",
             &rebuild,
         ),
-        (_, Sight::Depfiles | Sight::Nothing) => warning(
+        (_, WatchLevel::Depfiles | WatchLevel::Nothing) => warning(
             "its last build was not watched, so scripts and data that it reads stay unclaimed",
             &format!("{rebuild}, on Linux and without --no-watch"),
         ),

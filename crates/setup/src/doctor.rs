@@ -14,7 +14,7 @@ use testsieve_core::build::BuildRecord;
 use testsieve_system::disk;
 use testsieve_workspace::{Survey, Workspace};
 
-use crate::twins::Masks;
+use crate::two_builds::Masks;
 use crate::unclaimed::{Saving, Unclaimed};
 use crate::{Finding, Severity, checks, on_disk};
 
@@ -78,7 +78,8 @@ impl Checkup<'_> {
         let mistakes: BTreeSet<String> = mistakes.collect();
         report.findings.extend(mistakes.into_iter().map(Finding::misconfigured));
         report.findings.extend(checks::suites(config, &survey.inventory));
-        let files: Vec<&str> = survey.snapshot.files.iter().map(|it| it.path.as_str()).collect();
+        let files: Vec<&str> =
+            survey.tree_listing.files.iter().map(|it| it.path.as_str()).collect();
         report.findings.extend(checks::idle_patterns(config, &files, |pattern| {
             !pattern.fixed_part().0.is_empty() && !disk::expand(&workspace.root, pattern).is_empty()
         }));

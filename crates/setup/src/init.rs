@@ -16,19 +16,19 @@ const DOWNLOADS: &[&str] = &["managed_components", ".pio/libdeps"];
 
 pub fn draft(repo: &Repo, asked: &[String]) -> Result<Draft> {
     let root = repo.root();
-    let snapshot = WorkTree::open(repo)?.snapshot(repo)?;
+    let tree_listing = WorkTree::open(repo)?.tree_listing(repo)?;
     let mut unignored = repo.untracked()?;
     unignored.sort();
     let mut untracked = disk::walk(root, "", &|_| true).files;
     let modules = Modules::around(repo, &[])?;
     untracked.retain(|file| {
-        snapshot.find(file).is_none() && !is_of_other_tool(root, file) && !modules.hold(file)
+        tree_listing.find(file).is_none() && !is_of_other_tool(root, file) && !modules.hold(file)
     });
     let caches = untracked.iter().filter(|file| path::file_name(file) == "CMakeCache.txt");
     let mut cmake_folders: Vec<String> = caches.map(|file| path::parent(file).into()).collect();
     cmake_folders.sort();
 
-    let own = snapshot.files.iter().filter(|file| !file.in_submodule);
+    let own = tree_listing.files.iter().filter(|file| !file.in_submodule);
     let mut files: Vec<String> = own.map(|file| file.path.clone()).chain(unignored).collect();
     files.sort();
     let found = Findings {

@@ -19,7 +19,7 @@ pub mod suites;
 pub mod test_uses;
 pub mod texts;
 mod toml_text;
-pub mod twins;
+pub mod two_builds;
 pub mod unclaimed;
 
 pub use finding::{Finding, Severity};

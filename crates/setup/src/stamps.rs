@@ -14,7 +14,7 @@ const LONGEST_STAMP_FILE: usize = 1024;
 const PIN: &str = "pin the stamp: give it a fixed value in builds for testing";
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Masking {
     /// Each symbol's name, and its two values for people to judge.
     Mask(Vec<(String, String)>),
     Unmaskable {
@@ -23,8 +23,8 @@ pub enum Verdict {
     },
 }
 
-fn unmaskable(cause: String, alternative: &str) -> Verdict {
-    Verdict::Unmaskable { cause, fix: format!("{PIN}{alternative}") }
+fn unmaskable(cause: String, alternative: &str) -> Masking {
+    Masking::Unmaskable { cause, fix: format!("{PIN}{alternative}") }
 }
 
 /// `unstamped` are the files without the stamps that need no configuration. `are_equal_without` says
@@ -34,7 +34,7 @@ pub fn judge(
     unstamped: [&[u8]; 2],
     configured: &[String],
     are_equal_without: impl Fn(&[String]) -> bool,
-) -> Verdict {
+) -> Masking {
     let (Some(first), Some(mut second)) = (Layout::of(first), Layout::of(second)) else {
         let cause = "it is a raw image or data, which has no symbols to mask".into();
         return unmaskable(cause, "; or list the ELF that it is made from in `artifacts` instead");
@@ -115,7 +115,7 @@ pub fn judge(
     let described = differing.iter().map(|(one, other)| {
         (one.name.into(), format!("{}, then {}", shown(one.content), shown(other.content)))
     });
-    Verdict::Mask(described.collect())
+    Masking::Mask(described.collect())
 }
 
 /// Compilers add dotted parts to the names of statics.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use testsieve_config::Config;
 use testsieve_core::build::{BuildRecord, Covers, Seen};
-use testsieve_core::classify::Leftovers;
+use testsieve_core::classify::OtherFiles;
 use testsieve_core::compare::{self, Claim, Side};
 use testsieve_core::{Change, Why};
 
@@ -29,12 +29,12 @@ pub struct Saving {
 
 /// `builds` holds the records of each product.
 pub fn files(
-    leftovers: &Leftovers,
+    other_files: &OtherFiles,
     builds: &[&[BuildRecord]],
     is_for_tests: impl Fn(&str) -> bool,
 ) -> BTreeSet<String> {
-    let open: Leftovers =
-        leftovers.iter().filter(|file| !is_for_tests(&file.path)).cloned().collect();
+    let open: OtherFiles =
+        other_files.iter().filter(|file| !is_for_tests(&file.path)).cloned().collect();
     let claims_on = |file: &str| -> Vec<Claim> {
         let uses = builds.iter().copied().flatten().filter_map(|it| it.coverage.use_of(file));
         let claim = |seen| Some(Claim { id: open.find(file)?.id.clone(), seen, current: true });
@@ -42,14 +42,14 @@ pub fn files(
     };
     // Selection's own comparison, as if each of these files had just been added.
     let claims = open.iter().map(|file| (&*file.path, claims_on(&file.path))).collect();
-    let none = Leftovers::default();
+    let none = OtherFiles::default();
     let counting = builds.iter().flat_map(|records| {
-        let side = |leftovers| Side {
-            leftovers,
+        let side = |other_files| Side {
+            other_files,
             coverages: records.iter().map(|record| &record.coverage).collect(),
             sees_all: !records.is_empty() && records.iter().all(|record| record.facts.sees_all()),
         };
-        compare::counting_leftovers(&side(&none), &side(&open), &claims)
+        compare::counting_other_files(&side(&none), &side(&open), &claims)
     });
     counting.filter(|reason| reason.kind == Why::Unclaimed).filter_map(|it| it.path).collect()
 }

@@ -8,8 +8,8 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
-    Backend, BuildRequest, CoverageRequest, HistoryQuery, ImportRequest, Provenance, RecordRequest,
-    RevokeRequest, SelectRequest, TestsQuery, TraceRequest, UsesQuery,
+    Backend, BuildRequest, FileCoverageRequest, FunctionCoverageRequest, HistoryQuery,
+    ImportRequest, Provenance, RecordRequest, RevokeRequest, SelectRequest, TestsQuery, UsesQuery,
 };
 use testsieve_service::Session;
 use testsieve_wrapper::xml;
@@ -29,11 +29,15 @@ fn table() -> Vec<Endpoint> {
             "List the tests that lack a clean pass",
             Session::verify,
         ),
-        Endpoint::post("/v1/results", "Book the results of a Robot run", Session::record),
+        Endpoint::post("/v1/results", "Record the results of a Robot run", Session::record),
         Endpoint::post("/v1/revocations", "Withdraw a broken rig's passes", Session::revoke),
-        Endpoint::post("/v1/coverage", "Fetch coverage for the hooks", Session::coverage),
+        Endpoint::post("/v1/coverage", "Fetch coverage for the hooks", Session::file_coverage),
         Endpoint::post("/v1/uses", "What a product's tests were seen to use", Session::uses),
-        Endpoint::post("/v1/traces", "Book or look up function coverage", Session::trace),
+        Endpoint::post(
+            "/v1/traces",
+            "Record or look up function coverage",
+            Session::function_coverage,
+        ),
         Endpoint::post("/v1/history", "Import past results", Session::import),
         Endpoint::post("/v1/history/pages", "Read all results, page by page", Session::history),
         Endpoint::post("/v1/tests", "The status of each test of a product", Session::tests),
@@ -91,7 +95,7 @@ async fn health(State(sidecar): State<Arc<Sidecar>>) -> Result<&'static str, Ref
 
 impl Posted for RevokeRequest {}
 
-impl Posted for CoverageRequest {}
+impl Posted for FileCoverageRequest {}
 
 impl Posted for ImportRequest {}
 
@@ -99,7 +103,7 @@ impl Posted for HistoryQuery {}
 
 impl Posted for TestsQuery {}
 
-impl Posted for TraceRequest {}
+impl Posted for FunctionCoverageRequest {}
 
 impl Posted for UsesQuery {}
 

@@ -147,7 +147,7 @@ impl Intake {
         watcher.inspect_err(complain).ok()
     }
 
-    /// Newest first, and stopping when the ledger fails, so that a pass is not booked without the
+    /// Newest first, and stopping when the ledger fails, so that a pass is not recorded without the
     /// failures that followed it.
     fn take_in_below(&mut self, paths: &BTreeSet<PathBuf>) -> Result<()> {
         let mut candidates: Vec<Candidate> =
@@ -195,7 +195,7 @@ impl Intake {
         }
         let read = File::open(path)
             .and_then(|mut file| Archived::read(&path.to_string_lossy(), &mut file));
-        let booked = match read {
+        let recorded = match read {
             Ok(Archived::Build(request)) => {
                 self.session.add_build(&request).map(|reply| self.tell(path, "build", json!(reply)))
             }
@@ -212,7 +212,7 @@ impl Intake {
                 return Ok(false);
             }
         };
-        match booked {
+        match recorded {
             Ok(()) => store.write(Durability::Process, |ledger| ledger.add_watched_file(*stamp))?,
             Err(Error::Invalid(cause)) => self.complain(path, "damaged", cause),
             Err(error) => return Err(error.into()),
@@ -228,17 +228,17 @@ impl Intake {
         let (damage, is_unfinished) = (output.damage.clone(), output.provisional);
         let request =
             RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
-        for booked in self.session.record(&request)?.outputs {
+        for recorded in self.session.record(&request)?.outputs {
             if let Some(damage) = &damage {
                 self.complain(path, if is_unfinished { "unfinished" } else { "damaged" }, damage);
                 continue;
             }
-            let outcome = match (booked.duplicate, &booked.history_only) {
+            let outcome = match (recorded.duplicate, &recorded.history_only) {
                 (true, _) => "duplicate",
                 (false, Some(_)) => "history",
                 (false, None) => "results",
             };
-            let facts = json!({ "tests": booked.tests, "failed": booked.failed, "history_only": booked.history_only });
+            let facts = json!({ "tests": recorded.tests, "failed": recorded.failed, "history_only": recorded.history_only });
             self.tell(path, outcome, facts);
         }
         Ok(())

@@ -11,10 +11,10 @@ use crate::Ledger;
 use crate::sql::values;
 
 impl Ledger<'_> {
-    pub fn failed_attempts(&mut self, frame_key: Digest) -> Result<Vec<FailedAttempt>> {
+    pub fn failed_attempts(&mut self, baseline_key: Digest) -> Result<Vec<FailedAttempt>> {
         let sql =
             "SELECT code, selection, started, output FROM failed_attempts WHERE frame_key = $1";
-        self.0.all(sql, &values![frame_key], |row| {
+        self.0.all(sql, &values![baseline_key], |row| {
             let code = row.text(0)?.parse()?;
             Ok(FailedAttempt {
                 code,
@@ -27,12 +27,12 @@ impl Ledger<'_> {
 
     pub fn add_failed_attempts(
         &mut self,
-        frame_key: Digest,
+        baseline_key: Digest,
         attempts: &BTreeSet<FailedAttempt>,
     ) -> Result<()> {
         let rows = attempts
             .iter()
-            .map(|it| values![frame_key, it.code, &it.selection, &it.started, it.output]);
+            .map(|it| values![baseline_key, it.code, &it.selection, &it.started, it.output]);
         let with_output = "ON CONFLICT (frame_key, code, selection, started) DO UPDATE SET output = excluded.output
                            WHERE failed_attempts.output = 0";
         self.0.insert("failed_attempts", rows, with_output)
@@ -40,12 +40,12 @@ impl Ledger<'_> {
 
     pub fn remove_failed_attempts(
         &mut self,
-        frame_key: Digest,
+        baseline_key: Digest,
         attempts: &BTreeSet<FailedAttempt>,
     ) -> Result<()> {
         let sql = "DELETE FROM failed_attempts WHERE frame_key = $1 AND code = $2 AND selection = $3 AND started = $4";
         attempts.iter().try_for_each(|it| {
-            self.0.execute(sql, &values![frame_key, it.code, &it.selection, &it.started])
+            self.0.execute(sql, &values![baseline_key, it.code, &it.selection, &it.started])
         })
     }
 

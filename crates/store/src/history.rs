@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::Micros;
 use testsieve_core::{Digest, Documents};
@@ -27,7 +27,7 @@ impl Ledger<'_> {
         let (has_time, causes) = (batch.time != 0, causes.trim_end_matches('0'));
         let ran_at = if has_time { batch.time } else { now };
         let failures =
-            batch.results.iter().filter(|result| result.outcome == Verdict::Fail).count();
+            batch.results.iter().filter(|result| result.outcome == PastOutcome::Fail).count();
         let row = values![
             output,
             &batch.build,
@@ -106,7 +106,7 @@ impl Ledger<'_> {
                 "SELECT test, outcome, seconds FROM results WHERE output = $1 ORDER BY position";
             let (place, mut causes): (Place, _) = (place, causes.bytes().map(Cause::from_digit));
             self.0.each(sql, &values![place.1], |row| {
-                for &outcome in Verdict::of(from_word::<Outcome>(row.text(1)?)?) {
+                for &outcome in PastOutcome::of(from_word::<Outcome>(row.text(1)?)?) {
                     let cause = causes.next().unwrap_or_default();
                     batch.results.push(Observed {
                         test: row.get(0)?,

@@ -7,6 +7,7 @@ mod events;
 mod failures;
 mod history;
 mod maintenance;
+mod measurements;
 mod migrate;
 mod observations;
 mod outbox;
@@ -20,7 +21,6 @@ mod standing;
 mod sums;
 mod tls;
 mod tokens;
-mod traces;
 mod tracks;
 mod watched;
 
@@ -31,6 +31,7 @@ use anyhow::{Context, Result};
 pub use events::EventRow;
 pub use history::Place;
 pub use maintenance::Passes;
+pub use measurements::MeasurementRow;
 pub use observations::ReportRow;
 pub use outbox::OutboxRow;
 pub use outputs::{EscapeRow, OutputRow, ResultRow};
@@ -41,7 +42,6 @@ use sql::Connection;
 pub use standing::SuiteRow;
 pub use sums::Sums;
 pub use tokens::TokenRow;
-pub use traces::TraceRow;
 pub use tracks::TrackRow;
 
 enum Location {

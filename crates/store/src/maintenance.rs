@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use testsieve_core::Digest;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::build::Build;
-use testsieve_core::frame::Frame;
 use testsieve_core::observation::Observation;
 
 use crate::sql::Value;
@@ -166,9 +166,9 @@ impl Ledger<'_> {
             &[],
             |row| {
                 in_use.extend(
-                    serde_json::from_str::<Option<Frame>>(row.text(0)?)?
+                    serde_json::from_str::<Option<Baseline>>(row.text(0)?)?
                         .iter()
-                        .flat_map(Frame::documents),
+                        .flat_map(Baseline::documents),
                 );
                 in_use.extend(row.text(1)?.parse::<Digest>());
                 Ok(())

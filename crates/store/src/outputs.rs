@@ -83,7 +83,7 @@ impl Ledger<'_> {
         )
     }
 
-    /// Says where an output that was booked before came from.
+    /// Says where an output that was recorded before came from.
     pub fn attribute_output(
         &mut self,
         id: i64,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use testsieve_core::Digest;
-use testsieve_core::frame::Frame;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::time::Micros;
 
 use crate::Ledger;
@@ -74,10 +74,10 @@ impl Ledger<'_> {
     /// The plans of the selections that have passes.
     pub fn plans_with_passes(&mut self) -> Result<HashSet<Digest>> {
         let sql = "SELECT frame FROM selections WHERE id IN (SELECT selection FROM outputs WHERE id IN (SELECT output FROM passes))";
-        let frames = self.0.all(sql, &[], |row| {
-            Ok(serde_json::from_str::<Option<Frame>>(row.text(0)?)?
-                .map(|frame| frame.checkout.plan))
+        let baselines = self.0.all(sql, &[], |row| {
+            Ok(serde_json::from_str::<Option<Baseline>>(row.text(0)?)?
+                .map(|baseline| baseline.checkout.plan))
         })?;
-        Ok(frames.into_iter().flatten().collect())
+        Ok(baselines.into_iter().flatten().collect())
     }
 }

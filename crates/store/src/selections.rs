@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use testsieve_core::Digest;
-use testsieve_core::frame::Frame;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::time::Micros;
 
 use crate::Ledger;
@@ -17,10 +17,10 @@ pub struct SelectionRow {
     pub branch: String,
     pub selected_at: Micros,
     /// `None`: the fingerprint was unknown, so results prove nothing.
-    pub frame_key: Option<Digest>,
+    pub baseline_key: Option<Digest>,
     pub totals: Totals,
     /// `None`: the revision was unknown.
-    pub frame: Option<Frame>,
+    pub baseline: Option<Baseline>,
     pub verdicts: Option<Digest>,
 }
 
@@ -49,9 +49,9 @@ fn selection(row: &Row) -> Result<SelectionRow> {
         revision: row.get(3)?,
         branch: row.get(4)?,
         selected_at: row.get(5)?,
-        frame_key: row.text(6)?.parse().ok(),
+        baseline_key: row.text(6)?.parse().ok(),
         totals: totals(row, 7)?,
-        frame: serde_json::from_str(row.text(11)?)?,
+        baseline: serde_json::from_str(row.text(11)?)?,
         verdicts: row.text(12)?.parse().ok(),
     })
 }
@@ -62,10 +62,10 @@ impl Ledger<'_> {
         row: &SelectionRow,
         relied_on: impl IntoIterator<Item = i64>,
     ) -> Result<()> {
-        let [key, verdicts] = [row.frame_key, row.verdicts]
+        let [key, verdicts] = [row.baseline_key, row.verdicts]
             .map(|digest| digest.map(|digest| digest.to_string()).unwrap_or_default());
-        let (frame, Totals { run, skipped, skippable, seconds_saved }) =
-            (serde_json::to_string(&row.frame)?, row.totals);
+        let (baseline, Totals { run, skipped, skippable, seconds_saved }) =
+            (serde_json::to_string(&row.baseline)?, row.totals);
         let values = values![
             &row.id,
             &row.product,
@@ -78,7 +78,7 @@ impl Ledger<'_> {
             skipped,
             skippable,
             seconds_saved,
-            &frame,
+            &baseline,
             &verdicts
         ];
         self.0.insert("selections", [values], "")?;

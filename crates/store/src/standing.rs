@@ -24,33 +24,33 @@ pub struct SuiteRow {
 }
 
 impl Ledger<'_> {
-    /// Failures are read last, so that none is missed that was booked along with a pass.
+    /// Failures are read last, so that none is missed that was recorded along with a pass.
     pub fn standing(
         &mut self,
         product: &str,
-        frame_key: Digest,
+        baseline_key: Digest,
         since: Micros,
     ) -> Result<Standing> {
         let sql =
             "SELECT unit, passed_at, output FROM passes WHERE frame_key = $1 AND passed_at >= $2";
-        let passes = self.0.all(sql, &values![frame_key, since], |row| {
+        let passes = self.0.all(sql, &values![baseline_key, since], |row| {
             Ok(Pass { unit: row.text(0)?.parse()?, passed_at: row.get(1)?, output: row.get(2)? })
         })?;
         let sql = "SELECT code, failed_at FROM failures WHERE frame_key = $1";
-        let failures = self.0.all(sql, &values![frame_key], |row| {
+        let failures = self.0.all(sql, &values![baseline_key], |row| {
             Ok(Failure { code: row.text(0)?.parse()?, failed_at: row.get(1)? })
         })?;
         let sql = "SELECT source, failed_at FROM loose_failures WHERE product IN ($1, '') AND failed_at >= $2";
         let loose_failures = self.0.all(sql, &values![product, since], |row| {
             Ok(LooseFailure { source: row.get(0)?, failed_at: row.get(1)? })
         })?;
-        let failed_attempts = self.failed_attempts(frame_key)?;
+        let failed_attempts = self.failed_attempts(baseline_key)?;
         Ok(Standing { passes, failures, failed_attempts, loose_failures })
     }
 
     pub fn add_passes(
         &mut self,
-        frame_key: Digest,
+        baseline_key: Digest,
         units: &BTreeSet<Digest>,
         variant: i64,
         passed_at: Micros,
@@ -60,18 +60,18 @@ impl Ledger<'_> {
                         WHERE excluded.passed_at > passes.passed_at";
         self.0.insert(
             "passes",
-            units.iter().map(|unit| values![frame_key, *unit, variant, passed_at, output]),
+            units.iter().map(|unit| values![baseline_key, *unit, variant, passed_at, output]),
             if_later,
         )
     }
 
     pub fn add_failures(
         &mut self,
-        frame_key: Digest,
+        baseline_key: Digest,
         codes: &BTreeSet<Digest>,
         failed_at: Micros,
     ) -> Result<()> {
-        let rows = codes.iter().map(|code| values![frame_key, *code, WHOLE_CODE, failed_at]);
+        let rows = codes.iter().map(|code| values![baseline_key, *code, WHOLE_CODE, failed_at]);
         let if_later =
             "ON CONFLICT (frame_key, code, test) DO UPDATE SET failed_at = excluded.failed_at
                         WHERE excluded.failed_at > failures.failed_at";

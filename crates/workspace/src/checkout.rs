@@ -1,4 +1,4 @@
-//! What a surveyed work tree adds to a product: its inputs, leftovers and plan of tests.
+//! What a surveyed work tree adds to a product: its inputs, other files and plan of tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,9 +6,9 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_config::{Classifier, Reads};
-use testsieve_core::build::{Coverage, Covers};
+use testsieve_core::build::{Covers, FileCoverage};
 use testsieve_core::checkout::Checkout;
-use testsieve_core::classify::Leftovers;
+use testsieve_core::classify::OtherFiles;
 use testsieve_core::patterns::Patterns;
 use testsieve_core::plan::{BUILT, Plan, UNTRACKED_MARK};
 use testsieve_core::{Digest, File, FileList, secret};
@@ -16,12 +16,12 @@ use testsieve_system::disk;
 
 use crate::{Survey, host_state};
 
-/// How far back a later frame can be recognised as a descendant.
+/// How far back a later baseline can be recognised as a descendant.
 const HISTORY_LENGTH: usize = 50;
 
 impl Survey<'_> {
     /// `coverages` are those of the product's builds from this repository.
-    pub fn checkout(&self, name: &str, coverages: &[&Coverage]) -> Result<Checkout> {
+    pub fn checkout(&self, name: &str, coverages: &[&FileCoverage]) -> Result<Checkout> {
         let (workspace, ids) = (self.workspace, self.ids()?);
         let (config, product) = (&workspace.config, workspace.product(name)?);
         let classifier = Classifier::new(config);
@@ -80,12 +80,12 @@ impl Survey<'_> {
                 ..testsieve_config::planning::plan(config, product, inventory, ids, set_inputs)
             }
         };
-        let (plan, leftovers) = rayon::join(plan, || self.leftovers(&classifier));
+        let (plan, other_files) = rayon::join(plan, || self.other_files(&classifier));
 
         let mut files = self.matching(&product.inputs);
         // Without artifacts, the sources speak for all that the build made, such as a host tool.
         let is_input = |file: &&str| {
-            self.snapshot.find(file).is_some()
+            self.tree_listing.find(file).is_some()
                 || (!product.artifacts.is_empty()
                     && !product.is_image(file)
                     && !disk::is_outside(file)
@@ -102,7 +102,7 @@ impl Survey<'_> {
                 .entry(needs.iter().map(|pattern| pattern.as_str()).collect())
                 .or_insert_with(matches)
         };
-        let of_rules = self.snapshot.files.iter().filter(|file| {
+        let of_rules = self.tree_listing.files.iter().filter(|file| {
             !config.test_code.is_empty()
                 && classifier.rule_for(product, &file.path, &mut covers).is_some()
         });
@@ -133,7 +133,7 @@ impl Survey<'_> {
             .zip(workspace.repo())
             .flat_map(|(head, repo)| repo.first_parents(head));
         let history = commits.take(HISTORY_LENGTH).map(|commit| commit.to_string()).collect();
-        Ok(Checkout { inputs: FileList::from(inputs), leftovers, plan, history })
+        Ok(Checkout { inputs: FileList::from(inputs), other_files, plan, history })
     }
 
     /// Git's id of a small file could be guessed.
@@ -146,17 +146,17 @@ impl Survey<'_> {
         secret.map_or(id, |content| host_state::digest_of_secret(&content).to_string())
     }
 
-    fn leftovers(&self, classifier: &Classifier) -> Leftovers {
+    fn other_files(&self, classifier: &Classifier) -> OtherFiles {
         let robot_files: HashSet<&str> = self.inventory.robot_files().collect();
         let own =
-            self.snapshot.files.par_iter().with_min_len(1024).filter(|file| !file.in_submodule);
-        let leftovers = own.filter_map(|file| {
+            self.tree_listing.files.par_iter().with_min_len(1024).filter(|file| !file.in_submodule);
+        let other_files = own.filter_map(|file| {
             Some(File::new(
                 &file.path,
                 &file.id,
-                classifier.leftover(&file.path, robot_files.contains(&*file.path))?,
+                classifier.other_file(&file.path, robot_files.contains(&*file.path))?,
             ))
         });
-        leftovers.collect::<Vec<_>>().into()
+        other_files.collect::<Vec<_>>().into()
     }
 }

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use testsieve_core::build::{BuildFacts, Coverage};
+use testsieve_core::build::{BuildFacts, FileCoverage};
+use testsieve_core::function_coverage::Reach;
 use testsieve_core::observation::{LastUses, Observation};
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::Micros;
-use testsieve_core::trace::Reach;
 use testsieve_core::{Change, Documents, FileList};
 use testsieve_system::{disk, sealed};
 
@@ -70,7 +70,7 @@ impl Workspace {
         &self,
         build: &BuildFacts,
         uncommitted: Vec<Change>,
-        coverage: &Coverage,
+        coverage: &FileCoverage,
         recipe: &FileList,
     ) -> Result<()> {
         let file = self.hook_file(build)?;

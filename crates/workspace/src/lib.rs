@@ -1,9 +1,9 @@
-//! A checkout, turned into evidence: build records, the frame to select for, and what a change
+//! A checkout, turned into evidence: build records, the baseline to select for, and what a change
 //! affects.
 
+mod baseline;
 mod checkout;
 mod commented;
-mod frame;
 mod hook_cache;
 mod host_state;
 mod machines;
@@ -27,7 +27,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-pub use frame::{Evidence, RunFacts};
+pub use baseline::{Evidence, RunFacts};
 pub use hook_cache::HookCoverage;
 pub use modules::Modules;
 pub use pickup::Pickup;

@@ -14,7 +14,7 @@ const MOST_HASHED_BYTES: u64 = 64 << 20;
 impl Survey<'_> {
     pub fn machine_files(&self, reads: &Reads, id_of: impl Fn(&str) -> String) -> FileList {
         let (root, config) = (&self.workspace.root, &self.workspace.config);
-        let tracked = Vec::from_iter(self.snapshot.files.iter().map(|file| file.path.as_str()));
+        let tracked = Vec::from_iter(self.tree_listing.files.iter().map(|file| file.path.as_str()));
         let mut on_disk = disk::read_folder(root, "", &|_| true).unwrap_or_default().files;
         for place in &reads.places {
             on_disk.extend(root.join(place).is_file().then(|| place.clone()));
@@ -26,7 +26,7 @@ impl Survey<'_> {
         files.retain(|file| !config.stamp_files.matches(file));
 
         let size_and_time = |file: &str| {
-            let is_other = self.snapshot.find(file).is_none() && !reads.is_firmware(file);
+            let is_other = self.tree_listing.find(file).is_none() && !reads.is_firmware(file);
             let metadata = is_other.then(|| root.join(file).metadata().ok())??;
             let time = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
             (metadata.len() > MOST_HASHED_BYTES)

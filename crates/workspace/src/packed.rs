@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 
 use serde::{Deserialize, Serialize};
 use testsieve_core::build::{
-    BuildFacts, Coverage, Covers, OUTSIDE_FILE, PROBED_HEADER, Seen, Sight,
+    BuildFacts, Covers, FileCoverage, OUTSIDE_FILE, PROBED_HEADER, Seen, WatchLevel,
 };
 use testsieve_core::time::Micros;
 use testsieve_core::{Change, FileList, path};
@@ -24,7 +24,8 @@ pub struct Header {
     /// From `commit` to the files that were built.
     pub uncommitted: Vec<Change>,
     pub built_at: Micros,
-    pub sight: Sight,
+    #[serde(rename = "sight")]
+    pub watch_level: WatchLevel,
 }
 
 impl Header {
@@ -33,12 +34,12 @@ impl Header {
             commit: build.commit.clone(),
             uncommitted,
             built_at: build.built_at,
-            sight: build.sight,
+            watch_level: build.watch_level,
         }
     }
 }
 
-pub fn pack(header: &Header, coverage: &Coverage, recipe: &FileList) -> Vec<u8> {
+pub fn pack(header: &Header, coverage: &FileCoverage, recipe: &FileList) -> Vec<u8> {
     let outside = recipe.iter().filter_map(|part| {
         [OUTSIDE_FILE, PROBED_HEADER].iter().find_map(|start| part.path.strip_prefix(start))
     });

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
-use testsieve_core::build::{Covers, Seen, Sight};
+use testsieve_core::build::{Covers, Seen, WatchLevel};
 use testsieve_core::{classify, path};
 
 use crate::packed::Packed;
@@ -72,7 +72,7 @@ impl<'a> Pickup<'a> {
                 path::slice_below(self.paths, folder, |path| path).iter().any(is_makefile)
             })
         };
-        self.coverage.header.sight == Sight::Watched && unused.any(has_makefile)
+        self.coverage.header.watch_level == WatchLevel::Watched && unused.any(has_makefile)
     }
 
     fn could_match_wildcard(&self, file: &str) -> bool {

@@ -12,7 +12,7 @@ use testsieve_core::plan::Plan;
 use testsieve_core::suite::Inventory;
 use testsieve_core::text::suggest;
 use testsieve_core::{Change, file_list, path};
-use testsieve_git::{ObjectId, Snapshot, WorkTree};
+use testsieve_git::{ObjectId, TreeListing, WorkTree};
 use testsieve_robot::{Options, Source};
 use testsieve_system::disk;
 use testsieve_wrapper::Ids;
@@ -27,7 +27,7 @@ const ROBOT_OUTPUTS: &[&str] =
 
 pub struct Survey<'a> {
     pub workspace: &'a Workspace,
-    pub snapshot: Snapshot,
+    pub tree_listing: TreeListing,
     pub head: Option<ObjectId>,
     /// From HEAD to the work tree; `None` if that cannot be told.
     pub uncommitted: Option<Vec<Change>>,
@@ -39,7 +39,7 @@ pub struct Survey<'a> {
 struct OnDisk<'a> {
     root: &'a Path,
     paths: Vec<&'a str>,
-    snapshot: Option<&'a Snapshot>,
+    tree_listing: Option<&'a TreeListing>,
 }
 
 impl Source for OnDisk<'_> {
@@ -54,7 +54,8 @@ impl Source for OnDisk<'_> {
     fn is_tracked(&self, path: &str) -> bool {
         // What lies behind a tracked link is as good as tracked.
         let mut paths = std::iter::once(path).chain(path::ancestors(path));
-        self.snapshot.is_none_or(|snapshot| paths.any(|path| snapshot.find(path).is_some()))
+        self.tree_listing
+            .is_none_or(|tree_listing| paths.any(|path| tree_listing.find(path).is_some()))
     }
 
     fn read_folder(&self, folder: &str) -> (Vec<String>, Vec<String>) {
@@ -85,23 +86,24 @@ impl Workspace {
                 self.files_under_test_root(),
             )
         };
-        let (snapshot, (staged, on_disk)) = rayon::join(|| tree.snapshot(repo), look_at_git);
-        let snapshot = snapshot?;
+        let (tree_listing, (staged, on_disk)) =
+            rayon::join(|| tree.tree_listing(repo), look_at_git);
+        let tree_listing = tree_listing?;
         let uncommitted =
-            staged.map(|staged| file_list::chain(staged, snapshot.unstaged.iter().cloned()));
+            staged.map(|staged| file_list::chain(staged, tree_listing.unstaged.iter().cloned()));
         // Robot sees what is on disk: a link to a folder is the files in it.
         let is_file = |file: &&testsieve_git::TrackedFile| {
             file.stat.is_some()
                 && !(file.id.ends_with(file_list::LINK_MARK) && self.root.join(&file.path).is_dir())
         };
-        let tracked = snapshot.files.iter().filter(is_file).map(|file| file.path.as_str());
+        let tracked = tree_listing.files.iter().filter(is_file).map(|file| file.path.as_str());
         let inventory = self.inventory_on_disk(
             tracked.chain(on_disk.iter().map(String::as_str)).collect(),
-            Some(&snapshot),
+            Some(&tree_listing),
         );
         Ok(Survey {
             workspace: self,
-            snapshot,
+            tree_listing,
             head,
             uncommitted,
             inventory,
@@ -129,10 +131,14 @@ impl Workspace {
         )
     }
 
-    fn inventory_on_disk(&self, mut paths: Vec<&str>, snapshot: Option<&Snapshot>) -> Inventory {
+    fn inventory_on_disk(
+        &self,
+        mut paths: Vec<&str>,
+        tree_listing: Option<&TreeListing>,
+    ) -> Inventory {
         paths.sort();
         paths.dedup();
-        self.inventory(&OnDisk { root: &self.root, paths, snapshot })
+        self.inventory(&OnDisk { root: &self.root, paths, tree_listing })
     }
 
     pub fn inventory(&self, source: &dyn Source) -> Inventory {
@@ -216,7 +222,7 @@ impl Workspace {
 
 impl Survey<'_> {
     pub fn ids(&self) -> Result<Ids<'_>> {
-        Ok(Ids::new(self.workspace.repo()?, &self.workspace.config, &self.snapshot))
+        Ok(Ids::new(self.workspace.repo()?, &self.workspace.config, &self.tree_listing))
     }
 
     /// Whether the work tree is exactly HEAD, as far as tracked files and suites go.
@@ -226,11 +232,11 @@ impl Survey<'_> {
     }
 
     pub(crate) fn is_tracked(&self, file: &str) -> bool {
-        self.snapshot.find(file).is_some() || self.is_behind_link(file)
+        self.tree_listing.find(file).is_some() || self.is_behind_link(file)
     }
 
     fn is_behind_link(&self, file: &str) -> bool {
-        path::ancestors(file).any(|folder| self.snapshot.find(folder).is_some())
+        path::ancestors(file).any(|folder| self.tree_listing.find(folder).is_some())
     }
 
     pub fn asks_full_run(&self) -> bool {
@@ -245,7 +251,7 @@ impl Survey<'_> {
     /// Tracked files, and untracked ones where a pattern says in which folder to look.
     pub fn matching(&self, patterns: &Patterns) -> BTreeSet<String> {
         let tracked = self
-            .snapshot
+            .tree_listing
             .files
             .par_iter()
             .with_min_len(1024)

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 use testsieve_config::check_name;
-use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Seen, Sight};
+use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Seen, WatchLevel};
 use testsieve_core::patterns::Patterns;
 use testsieve_core::{Digest, classify, path, time};
 use testsieve_git::WorkTree;
@@ -82,7 +82,8 @@ impl Workspace {
             let (started, job, tree, presence) = prepared?;
             let finished = started.finish(&job)?;
             let survey = self.survey_of(&tree)?;
-            let mut observation = observe(&job, &survey.snapshot, &Subject::Wrapped(&finished))?;
+            let mut observation =
+                observe(&job, &survey.tree_listing, &Subject::Wrapped(&finished))?;
             // An image speaks for itself. Without one, nobody can say whose flags made which object.
             if matches!(presence.and_then(Presence::was_alone), Ok(false))
                 && job.product.artifacts.is_empty()
@@ -94,8 +95,8 @@ impl Workspace {
             if !status.as_ref().is_ok_and(ExitStatus::success) {
                 observation.fingerprint = Fingerprint::Unknown("the last build failed".into());
                 observation.warnings.clear();
-                observation.anatomy = None;
-                observation.sight = Sight::Nothing;
+                observation.image_parts = None;
+                observation.watch_level = WatchLevel::Nothing;
             }
             survey.keep(target, observation)
         });
@@ -126,7 +127,7 @@ impl Workspace {
         let patterns = Patterns::parse(&globs.iter().map(from_root).collect::<Vec<_>>())
             .map_err(|cause| anyhow!(cause))?;
         let survey = self.survey()?;
-        let observation = observe(&job, &survey.snapshot, &Subject::Collected(&patterns))?;
+        let observation = observe(&job, &survey.tree_listing, &Subject::Collected(&patterns))?;
         survey.keep(target, observation)
     }
 }
@@ -135,14 +136,14 @@ impl Survey<'_> {
     fn record(&self, target: Target, observation: Observation) -> Result<BuildRecord> {
         let Observation {
             fingerprint,
-            sight,
+            watch_level,
             artifacts,
             outputs,
             symbol_tables,
             stamps,
             coverage,
             recipe,
-            anatomy,
+            image_parts,
             ..
         } = observation;
         let is_new_source = |file: &str| {
@@ -163,14 +164,14 @@ impl Survey<'_> {
             asks_full_run: self.asks_full_run(),
             built_at: time::micros(SystemTime::now()),
             fingerprint,
-            sight,
+            watch_level,
             artifacts,
             outputs,
             symbol_tables,
             stamps,
         };
         Ok(BuildRecord {
-            anatomy,
+            image_parts,
             facts,
             checkout: self.checkout(target.product, &[&coverage])?,
             coverage,
@@ -179,7 +180,8 @@ impl Survey<'_> {
     }
 
     fn lies_among_tracked(&self, file: &str) -> bool {
-        !path::slice_below(&self.snapshot.files, path::parent(file), |file| &file.path).is_empty()
+        !path::slice_below(&self.tree_listing.files, path::parent(file), |file| &file.path)
+            .is_empty()
     }
 
     /// Stores the record as this worktree's last, and its coverage for the hook.
@@ -191,7 +193,7 @@ impl Survey<'_> {
         let facts = &record.facts;
         let for_hook = || {
             let uncommitted = self.uncommitted.clone().unwrap_or_default();
-            let is_usable = facts.sight != Sight::Nothing
+            let is_usable = facts.watch_level != WatchLevel::Nothing
                 && facts.fingerprint.digest().is_ok()
                 && !record.coverage.is_empty();
             is_usable
@@ -224,14 +226,14 @@ impl Survey<'_> {
             Default::default();
         let nothing_built = Observation {
             fingerprint: Fingerprint::Sources(Digest::of(b"")),
-            sight: Sight::Nothing,
+            watch_level: WatchLevel::Nothing,
             artifacts,
             outputs,
             symbol_tables,
             stamps,
             coverage,
             recipe,
-            anatomy: None,
+            image_parts: None,
             warnings,
         };
         self.record(Target { product, component: testsieve_config::TESTS_COMPONENT }, nothing_built)

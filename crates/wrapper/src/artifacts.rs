@@ -12,7 +12,7 @@ use testsieve_git::Repo;
 use testsieve_image::Image;
 use testsieve_system::disk;
 
-use crate::anatomy::{self, Build};
+use crate::image_parts::{self, Build};
 use crate::stamps;
 
 /// For each artifact. They only explain a change, and would swell the record of a large program.
@@ -75,7 +75,7 @@ pub fn hash(build: &Build, stamps: &[Stamp]) -> Hashed {
                     if let Cow::Owned(unstamped) = &unstamped {
                         let masked = Some(fingerprint(config, &[], unstamped));
                         (artifact.image, artifact.masked) =
-                            match anatomy::digest(build, &file, &content, stamps) {
+                            match image_parts::digest(build, &file, &content, stamps) {
                                 None => (masked, None),
                                 by_parts => (by_parts, masked),
                             };

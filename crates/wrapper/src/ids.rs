@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use testsieve_config::Config;
 use testsieve_core::file_list::LINK_MARK;
 use testsieve_core::{Digest, path};
-use testsieve_git::{Repo, Snapshot, TrackedFile};
+use testsieve_git::{Repo, TrackedFile, TreeListing};
 use testsieve_system::disk;
 
 pub struct Ids<'a> {
     repo: &'a Repo,
     config: &'a Config,
-    pub snapshot: &'a Snapshot,
+    pub tree_listing: &'a TreeListing,
     /// The checkout's and the build folders' own paths, longest first.
     locations: Vec<String>,
     by_path: OnceLock<HashMap<&'a str, &'a TrackedFile>>,
@@ -21,11 +21,11 @@ pub struct Ids<'a> {
 }
 
 impl<'a> Ids<'a> {
-    pub fn new(repo: &'a Repo, config: &'a Config, snapshot: &'a Snapshot) -> Self {
+    pub fn new(repo: &'a Repo, config: &'a Config, tree_listing: &'a TreeListing) -> Self {
         Self {
             repo,
             config,
-            snapshot,
+            tree_listing,
             locations: vec![disk::text_of(repo.root())],
             by_path: OnceLock::new(),
             by_name: OnceLock::new(),
@@ -33,7 +33,7 @@ impl<'a> Ids<'a> {
     }
 
     pub(crate) fn with_build_folders(&self, folders: &[String]) -> Self {
-        let mut ids = Self::new(self.repo, self.config, self.snapshot);
+        let mut ids = Self::new(self.repo, self.config, self.tree_listing);
         ids.locations.extend(folders.iter().filter(|folder| !folder.is_empty()).cloned());
         ids.locations.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
         ids
@@ -44,7 +44,7 @@ impl<'a> Ids<'a> {
     }
 
     pub(crate) fn tracked(&self, file: &str) -> Option<&'a TrackedFile> {
-        let index = || self.snapshot.files.iter().map(|file| (&*file.path, file)).collect();
+        let index = || self.tree_listing.files.iter().map(|file| (&*file.path, file)).collect();
         self.by_path.get_or_init(index).get(file).copied()
     }
 
@@ -69,7 +69,8 @@ impl<'a> Ids<'a> {
 
     /// Of what reading the file gives.
     pub fn following_links(&self, file: &str) -> Option<String> {
-        let tracked = self.snapshot.find(file).filter(|tracked| !tracked.id.ends_with(LINK_MARK));
+        let tracked =
+            self.tree_listing.find(file).filter(|tracked| !tracked.id.ends_with(LINK_MARK));
         tracked.map(|tracked| tracked.id.clone()).or_else(|| self.of_content(file))
     }
 
@@ -115,7 +116,7 @@ impl<'a> Ids<'a> {
     }
 
     pub(crate) fn tracked_below(&self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        path::slice_below(&self.snapshot.files, folder, |file| &file.path)
+        path::slice_below(&self.tree_listing.files, folder, |file| &file.path)
             .iter()
             .map(|file| file.path.as_str())
     }

@@ -1,6 +1,5 @@
 //! The compile wrapper: what a build used and what it made, and the XML that records it.
 
-mod anatomy;
 mod artifacts;
 pub mod build_files;
 pub mod by_product;
@@ -9,6 +8,7 @@ mod depfiles;
 mod discover;
 mod ide;
 mod ids;
+mod image_parts;
 mod memory;
 mod mentions;
 mod observe;

@@ -14,14 +14,14 @@ use evidence::Evidence;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use staleness::Staleness;
-use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{
-    Artifact, Coverage, Fingerprint, Output, PROBED_HEADER, Seen, Sight, Stamp, Use,
+    Artifact, FileCoverage, Fingerprint, Output, PROBED_HEADER, Seen, Stamp, Use, WatchLevel,
 };
 use testsieve_core::file_list::{self, LINK_MARK};
+use testsieve_core::image_parts::ImageParts;
 use testsieve_core::patterns::Patterns;
 use testsieve_core::{Digest, Fields, File, FileList, classify, path};
-use testsieve_git::{Freshness, Snapshot};
+use testsieve_git::{Freshness, TreeListing};
 use testsieve_system::disk;
 
 use crate::depfiles::note;
@@ -30,7 +30,7 @@ use crate::memory::{EarlierBuild, Memory};
 use crate::outputs::find::Search;
 use crate::outputs::{self, Taken, Taking};
 use crate::run::Finished;
-use crate::{Job, anatomy, artifacts, build_files, mentions, recipe, stamps};
+use crate::{Job, artifacts, build_files, image_parts, mentions, recipe, stamps};
 
 pub enum Subject<'a> {
     /// A build that ran inside the wrapper.
@@ -41,19 +41,19 @@ pub enum Subject<'a> {
 
 pub struct Observation {
     pub fingerprint: Fingerprint,
-    pub sight: Sight,
+    pub watch_level: WatchLevel,
     pub artifacts: Vec<Artifact>,
     pub outputs: Vec<Output>,
     pub symbol_tables: BTreeMap<String, Digest>,
     pub stamps: Vec<Stamp>,
-    pub coverage: Coverage,
+    pub coverage: FileCoverage,
     pub recipe: FileList,
-    pub anatomy: Option<Anatomy>,
+    pub image_parts: Option<ImageParts>,
     pub warnings: Vec<String>,
 }
 
-pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Observation> {
-    let ids = Ids::new(job.repo, job.config, snapshot);
+pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Result<Observation> {
+    let ids = Ids::new(job.repo, job.config, tree_listing);
     let mut evidence = match subject {
         Subject::Wrapped(run) => wrapped::evidence(job, &ids, run),
         Subject::Collected(patterns) => Evidence::of_depfiles(job, &ids, patterns)?,
@@ -71,7 +71,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         .map(String::as_str)
         .filter(|object| !explained.contains(object))
         .collect();
-    let complete = evidence.sight == Sight::Watched && !evidence.dropped_sources;
+    let complete = evidence.watch_level == WatchLevel::Watched && !evidence.dropped_sources;
     if !complete {
         add_sources_named_like(&ids, &orphans, &mut evidence.files);
     }
@@ -103,13 +103,13 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     };
     let unknown = Memory::default();
     let earlier = evidence.memory.as_ref().unwrap_or(&unknown);
-    let build = anatomy::Build {
+    let build = image_parts::Build {
         job,
         ids: &located,
         run,
         command: &evidence.command,
         tops: &evidence.tops,
-        sight: evidence.sight,
+        watch_level: evidence.watch_level,
         steps: &evidence.steps,
         objects: &evidence.objects,
         libraries: &evidence.libraries.iter().map(String::as_str).collect::<Vec<_>>(),
@@ -126,7 +126,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
         ids: &ids,
         tops: if by_sources && run.is_none() { &[] } else { &evidence.tops },
         started: run.map(|run| run.started),
-        saw_all: evidence.sight == Sight::Watched,
+        saw_all: evidence.watch_level == WatchLevel::Watched,
     };
     let found = search.find(|file| earlier.outputs.contains_key(file));
     drop(named);
@@ -140,8 +140,8 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     parts.extend(probed.iter().map(|name| File::new(format!("{PROBED_HEADER}{name}"), "", ())));
     if by_sources {
         let mut unexplained = unexplained(&evidence, setting);
-        unexplained.extend(match evidence.sight {
-            Sight::Watched => unlisted::without_source(&build, &orphans),
+        unexplained.extend(match evidence.watch_level {
+            WatchLevel::Watched => unlisted::without_source(&build, &orphans),
             _ => orphans.iter().copied().collect(),
         });
         unexplained.extend(unlisted::unlinked(&build, &found, &outside));
@@ -173,7 +173,7 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     let fingerprint = match doubt {
         Some(cause) => Fingerprint::Unknown(cause),
         None if !by_sources => taken.fingerprint(hashed.fingerprint, &hashed.artifacts, &stamps),
-        None if evidence.sight == Sight::Nothing || coverage.is_empty() => {
+        None if evidence.watch_level == WatchLevel::Nothing || coverage.is_empty() => {
             Fingerprint::Unknown("no dependency files were found; compile with -MD, or configure `depfiles` or `artifacts`".into())
         }
         None => Fingerprint::of_sources(&coverage, &recipe, &job.config.stamp_files),
@@ -194,15 +194,15 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     ));
     warnings.extend(taken.report(job.name).filter(|_| fingerprint.digest().is_ok()));
     warnings.extend(taken.unrepeatable());
-    let traced = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
-    let anatomy = traced.and_then(|traced| {
-        anatomy::of(&build, &hashed.artifacts, &stamps, traced)
+    let measured = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
+    let image_parts = measured.and_then(|measured| {
+        image_parts::of(&build, &hashed.artifacts, &stamps, measured)
             .map_err(|warning| warnings.push(warning))
             .ok()
     });
     let Taken { outputs, symbol_tables, around_code, history, .. } = taken;
-    let anatomy =
-        anatomy.map(|own| Anatomy { rest: [&own.rest, &*around_code].concat().into(), ..own });
+    let image_parts = image_parts
+        .map(|own| ImageParts { rest: [&own.rest, &*around_code].concat().into(), ..own });
     if let (Subject::Wrapped(run), Some(mut memory)) = (subject, evidence.memory) {
         memory.files =
             evidence.files.into_iter().filter(|(_, seen)| *seen != Seen::Named).collect();
@@ -225,14 +225,14 @@ pub fn observe(job: &Job, snapshot: &Snapshot, subject: &Subject) -> Result<Obse
     }
     Ok(Observation {
         fingerprint,
-        sight: evidence.sight,
+        watch_level: evidence.watch_level,
         artifacts: hashed.artifacts,
         outputs,
         symbol_tables,
         stamps,
         coverage,
         recipe,
-        anatomy,
+        image_parts,
         warnings,
     })
 }
@@ -256,7 +256,7 @@ fn blind_step(evidence: &Evidence) -> Option<String> {
     Some(format!("{} names no file that is here, nor its object; set `path-map`", step.name))
 }
 
-fn identify(ids: &Ids, files: &HashMap<String, Seen>) -> Coverage {
+fn identify(ids: &Ids, files: &HashMap<String, Seen>) -> FileCoverage {
     let inside: Vec<_> = files.iter().filter(|(file, _)| !disk::is_outside(file)).collect();
     let covered = inside.into_par_iter().filter_map(|(file, &seen)| {
         Some(File {
@@ -268,7 +268,7 @@ fn identify(ids: &Ids, files: &HashMap<String, Seen>) -> Coverage {
     covered.collect::<Vec<_>>().into()
 }
 
-fn setting_of(job: &Job, coverage: &Coverage, parts: &[File]) -> Digest {
+fn setting_of(job: &Job, coverage: &FileCoverage, parts: &[File]) -> Digest {
     let steering = coverage.iter().filter(|file| {
         file.role.seen == Seen::Opened
             && !classify::is_source(&file.path)
@@ -292,7 +292,7 @@ fn add_sources_named_like(ids: &Ids, objects: &BTreeSet<&str>, files: &mut HashM
 /// Opening a link reports only its target, so each link to a covered file may have been used.
 fn add_links(ids: &Ids, files: &mut HashMap<String, Seen>) {
     let links: Vec<_> =
-        ids.snapshot.files.iter().filter(|file| file.id.ends_with(LINK_MARK)).collect();
+        ids.tree_listing.files.iter().filter(|file| file.id.ends_with(LINK_MARK)).collect();
     if links.is_empty() {
         return;
     }
@@ -316,7 +316,7 @@ fn add_links(ids: &Ids, files: &mut HashMap<String, Seen>) {
 
 fn changed_during(job: &Job, ids: &Ids, run: &Finished, evidence: &Evidence) -> Option<String> {
     let changed = run.before.iter().find(|(file, stat, freshness)| {
-        let now = ids.snapshot.find(file);
+        let now = ids.tree_listing.find(file);
         if now.is_some_and(|now| now.stat == Some(*stat)) {
             return false;
         }
@@ -324,7 +324,7 @@ fn changed_during(job: &Job, ids: &Ids, run: &Finished, evidence: &Evidence) -> 
         let restored = *freshness != Freshness::Touched
             && now.is_some_and(|now| now.freshness != Freshness::Modified);
         let used = evidence.files.contains_key(file)
-            || (evidence.sight != Sight::Watched && classify::is_build_file(file))
+            || (evidence.watch_level != WatchLevel::Watched && classify::is_build_file(file))
             || (now.is_none() && classify::is_source(file));
         let harmless =
             (restored && !job.product.artifacts.is_empty()) || job.config.stamp_files.matches(file);

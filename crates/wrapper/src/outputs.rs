@@ -21,12 +21,12 @@ use history::Written;
 use ingredients::Ingredients;
 use rayon::prelude::*;
 use testsieve_core::build::{
-    Artifact, BuildFacts, CountsBy, Fingerprint, OUTPUT, Output, Seen, Sight, Stamp,
+    Artifact, BuildFacts, CountsBy, Fingerprint, OUTPUT, Output, Seen, Stamp, WatchLevel,
 };
 use testsieve_core::{Digest, Fields, File, classify, path};
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 use crate::{artifacts, build_files, by_product, script};
 
 /// The record names so many. All are in the fingerprint.
@@ -42,7 +42,7 @@ pub type History = BTreeMap<String, Option<Written>>;
 pub struct Taken {
     pub outputs: Vec<Output>,
     pub ids: Vec<Digest>,
-    /// The same, without the image's code, which its anatomy speaks for.
+    /// The same, without the image's code, which its list of parts speaks for.
     pub around_code: Vec<File>,
     pub symbol_tables: BTreeMap<String, Digest>,
     pub history: History,
@@ -74,8 +74,9 @@ pub fn names_in_recipes(root: &Path, used: &HashMap<String, Seen>) -> HashSet<St
 /// An image, or a copy of tracked data, is no by-product whatever its text.
 fn is_payload(build: &Build, file: &str) -> bool {
     let is_data = |file: &str| !classify::is_source(file) && !classify::is_build_file(file);
-    let is_used =
-        |tracked: &str| build.sight != Sight::Watched || build.files.contains_key(tracked);
+    let is_used = |tracked: &str| {
+        build.watch_level != WatchLevel::Watched || build.files.contains_key(tracked)
+    };
     by_product::is_named_like_an_image(file)
         || (is_data(file) && build.ids.tracked_named(file).any(is_used))
 }

@@ -9,7 +9,7 @@ use testsieve_core::file_list::LINK_MARK;
 use testsieve_core::{classify, path};
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 use crate::{build_files, by_product, script};
 
 /// Of these, only a link's inputs count, and only where they are named in full.
@@ -38,7 +38,7 @@ pub fn named_by(build: &Build, texts: &[(&str, String)], wanted: Wanted) -> BTre
     let words = build.command.iter().map(|word| word.to_string_lossy());
     search.read("", &words.collect::<Vec<_>>().join(" "));
     texts.iter().for_each(|(file, text)| search.read(file, text));
-    let links = build.ids.snapshot.files.iter().filter(|file| file.id.ends_with(LINK_MARK));
+    let links = build.ids.tree_listing.files.iter().filter(|file| file.id.ends_with(LINK_MARK));
     let on_top = disk::read_folder(root, "", &|_| true).unwrap_or_default().files;
     let on_top = on_top.iter().filter(|it| !build.ids.is_tracked(it) && root.join(it).is_symlink());
     links.map(|link| &link.path).chain(on_top).for_each(|link| search.take(&root.join(link)));

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use rayon::prelude::*;
 use testsieve_core::build::OUTSIDE_FILE;
 use testsieve_core::{Digest, Fields, File, path};
-use testsieve_system::disk;
+use testsieve_system::{child, disk};
 
 use crate::Job;
 use crate::ids::Ids;
@@ -70,12 +70,13 @@ fn part(name: String, content: &[u8]) -> File {
 
 /// The command and the folder it ran in, less the number of jobs.
 pub fn command(job: &Job, ids: &Ids, command: &[OsString]) -> File {
-    let text =
-        command.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" \u{1} ");
     let mut fields = Fields::default();
     fields.text(ids.masked(disk::text_of(job.cwd).into()));
     let mut after_jobs = false;
-    for word in text.split(' ').filter(|word| *word != "\u{1}") {
+    // The configured `build` is the same command as its words after `--`.
+    let command = command.strip_prefix(&child::shell("")[..2]).unwrap_or(command);
+    let words = Vec::from_iter(command.iter().map(|word| word.to_string_lossy()));
+    for word in words.iter().flat_map(|word| word.split(' ')) {
         let count = ["-j", "--jobs=", "--jobs", "--parallel"]
             .iter()
             .find_map(|option| word.strip_prefix(option));

@@ -109,7 +109,7 @@ impl<'a, 'ids> Resolver<'a, 'ids> {
     fn look(&mut self, path: &Path) -> Option<Found> {
         let mut links = Vec::new();
         let mut name = disk::name_of(self.ids.root(), &self.in_real_folder(path, &mut links, 0)?);
-        // The snapshot has just asked the file system about each tracked file.
+        // The listing has just asked the file system about each tracked file.
         let plain = self.ids.tracked(&name).filter(|file| !file.id.ends_with(LINK_MARK));
         let (modified, is_folder) = match plain.and_then(|file| file.stat) {
             Some(stat) => (stat.modified(), false),

@@ -20,7 +20,7 @@ use testsieve_git::{ObjectId, Repo};
 use testsieve_system::disk;
 use times::Period;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 
 /// In seconds. A pipeline may read the clock a little before it starts the build.
 const LEAD: i64 = 300;

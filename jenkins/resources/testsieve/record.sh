@@ -1,5 +1,5 @@
 #!/bin/sh
-# Books SIEVE_OUTPUT and writes its JUnit report. Neither can fail the build.
+# Records SIEVE_OUTPUT and writes its JUnit report. Neither can fail the build.
 set -u
 
 set -- --product="$SIEVE_PRODUCT" --rig="${SIEVE_RIG:-${TESTSIEVE_RIG:-${NODE_NAME-}}}"

@@ -62,8 +62,7 @@ fn nor_is_one_that_the_selection_is_given_or_that_an_untracked_file_holds() {
 #[test]
 fn nor_is_one_that_a_script_holds_or_expands() {
     let secrets = ["ey4717.abc", "own4718.word", "XK4719QZ", "PIN4720X", "url4721.abc", "TAIL4722"];
-    let script =
-        ". ./rig.env; . ./local.sh\nlogin=own\npassword=own4718.word\necho $GITHUB_TOKEN $LAB_TICKET > /dev/null";
+    let script = ". ./rig.env; . ./local.sh\nlogin=own\npassword=own4718.word\necho $GITHUB_TOKEN $LAB_TICKET > /dev/null";
     let case = case("", "Run  sh ${CURDIR}/login.sh\nRun  echo '%{LAB_PASSWORD}' > /dev/null")
         .file("login.sh", script)
         .file("/local.sh", "BROKER='mqtt://lab url4721.abc'\nLOGIN='admin:x$TAIL4722'\n")

@@ -197,7 +197,7 @@ fn under_an_argument_file_only_a_test_that_was_cut_is_a_failure() {
     let project = project("", &[("a", a), ("b", b)]);
     project.write("lib/abort.py", library);
     for folder in robot_folders() {
-        for (place, booked) in [
+        for (place, expected) in [
             ("setup", "4 tests, 0 failed, 0 with a clean pass"),
             ("teardown", "4 tests, 0 failed, 0 with a clean pass"),
             ("import", "4 tests, 0 failed, 2 with a clean pass"),
@@ -209,7 +209,7 @@ fn under_an_argument_file_only_a_test_that_was_cut_is_a_failure() {
                 "'{robot}' --nostatusrc -l NONE -r NONE -d ~ -v AT:{place} -A ~/args"
             ));
             let recorded = project.sh("testsieve record -p p ~/output.xml").stdout;
-            assert!(recorded.contains(booked), "{folder:?}, {place}: {recorded}");
+            assert!(recorded.contains(expected), "{folder:?}, {place}: {recorded}");
         }
     }
     assert_eq!(journal(&project), [""; 0]);

@@ -194,10 +194,10 @@ fn a_failed_teardown_is_shown_with_its_cause() {
 
 #[test]
 fn a_namesake_hides_no_failure_in_the_merged_output_of_any_robot() {
-    let twins = ("1__a", "TESTS\nSame\n  Fail  no\nSame\n  No Operation");
+    let two_builds = ("1__a", "TESTS\nSame\n  Fail  no\nSame\n  No Operation");
     for folder in robot_folders() {
         let config = format!("[run]\nrobot = ['{}']", folder.join("robot").display());
-        let project = project(&config, &[twins, ("2__a", "TESTS\nSame\n  No Operation")]);
+        let project = project(&config, &[two_builds, ("2__a", "TESTS\nSame\n  No Operation")]);
         run(&project, &["--retries", "1"]).exits(1);
         assert_eq!(merged(&project), ["Same FAIL", "Same PASS", "Same PASS"], "{folder:?}");
     }

@@ -72,7 +72,7 @@ fn warn_of_gaps(reply: &EventsReply) {
     if reply.clashes > 0 {
         stderr::warn(format!(
             "{} left out for having the id of a different event. Links to such an id lead to the first event, \
-             so results may be missing, or booked on the wrong test or build. Have the senders use unique ids, \
+             so results may be missing, or recorded for the wrong test or build. Have the senders use unique ids, \
              or give each its own ledger",
             count(reply.clashes, "event")
         ));

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use testsieve_api::{ImportReply, ImportRequest, MOST_JSON_BYTES};
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_core::text::count;
 use testsieve_core::time;
 use testsieve_history::Defaults;
@@ -39,12 +39,12 @@ pub struct Import {
     /// For results that name no build
     #[arg(long, value_name = "NAME")]
     build: Option<String>,
-    /// Book one manual verdict for this test
+    /// Record one manual verdict for this test
     #[arg(long, value_name = "NAME", requires = "outcome", conflicts_with = "paths")]
     test: Option<String>,
     /// The verdict
     #[arg(long, value_name = "pass|fail|skip", requires = "test", conflicts_with = "paths", value_parser = testsieve_history::verdict)]
-    outcome: Option<Verdict>,
+    outcome: Option<PastOutcome>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -92,8 +92,8 @@ impl Import {
     }
 }
 
-/// A verdict for a named build is booked once. Without a build, each call is another verdict.
-fn manual(test: String, outcome: Verdict, defaults: &Defaults) -> Result<Batch> {
+/// A verdict for a named build is recorded once. Without a build, each call is another verdict.
+fn manual(test: String, outcome: PastOutcome, defaults: &Defaults) -> Result<Batch> {
     ensure!(!test.trim().is_empty(), "--test needs a name");
     let results = vec![Observed { test, outcome, seconds: 0.0, cause: Cause::Unknown }];
     let now = time::micros(SystemTime::now());

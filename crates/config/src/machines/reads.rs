@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{NoExpand, Regex};
-use testsieve_core::classify::Leftover;
+use testsieve_core::classify::OtherFile;
 use testsieve_core::path;
 use testsieve_core::patterns::{Pattern, Patterns};
 
@@ -74,7 +74,7 @@ impl<'a> Reads<'a> {
         let classifier = Classifier::new(self.config);
         let may_be_called = |file: &&str| {
             path::has_extension(file, SCRIPTS)
-                || (classifier.leftover(file, false) == Some(Leftover::Unclaimed)
+                || (classifier.other_file(file, false) == Some(OtherFile::Unclaimed)
                     && !path::has_extension(file, SUITES))
         };
         for home in homes {

@@ -1,7 +1,7 @@
 use testsieve_config::{Classifier, Config};
 use testsieve_core::Why;
 use testsieve_core::build::Seen;
-use testsieve_core::classify::{Leftover, leftover_counts};
+use testsieve_core::classify::{OtherFile, other_file_counts};
 
 #[test]
 fn each_kind_of_file_falls_where_the_table_says() {
@@ -39,17 +39,17 @@ fn each_kind_of_file_falls_where_the_table_says() {
     ];
     for (files, expected) in [
         (nothing, None),
-        (build, Some(Leftover::BuildFile)),
-        (unclaimed, Some(Leftover::Unclaimed)),
+        (build, Some(OtherFile::BuildFile)),
+        (unclaimed, Some(OtherFile::Unclaimed)),
     ] {
         files
             .iter()
-            .for_each(|file| assert_eq!(classifier.leftover(file, false), expected, "{file}"));
+            .for_each(|file| assert_eq!(classifier.other_file(file, false), expected, "{file}"));
     }
-    assert_eq!(classifier.leftover("tests/data.bin", true), None);
+    assert_eq!(classifier.other_file("tests/data.bin", true), None);
     assert_eq!(
-        classifier.leftover("Makefile", true),
-        Some(Leftover::BuildFile),
+        classifier.other_file("Makefile", true),
+        Some(OtherFile::BuildFile),
         "a test's claim does not speak for builds"
     );
 }
@@ -64,9 +64,9 @@ fn the_default_ignores_what_no_rig_job_uses_and_nothing_that_steers_one() {
     let counted = ".gitattributes .gitmodules .github/workflows/rig.yml .gitlab-ci.yml Jenkinsfile \
         pyproject.toml setup.cfg tox.ini requirements.txt west.yml VERSION .python-version \
         .vscode/openocd.cfg release-notes/flash.sh scripts/lint.sh owners.py news/feed.bin";
-    for (files, expected) in [(ignored, None), (counted, Some(Leftover::Unclaimed))] {
+    for (files, expected) in [(ignored, None), (counted, Some(OtherFile::Unclaimed))] {
         for file in files.split(' ') {
-            assert_eq!(classifier.leftover(file, false), expected, "{file}");
+            assert_eq!(classifier.other_file(file, false), expected, "{file}");
         }
     }
 }
@@ -76,13 +76,13 @@ fn another_products_claim_clears_only_what_this_build_would_have_shown() {
     let claims =
         [None, Some(Seen::Compiler), Some(Seen::Opened), Some(Seen::Named), Some(Seen::Perhaps)];
     let counts =
-        |leftover, sees_all| claims.map(|claim| leftover_counts(leftover, sees_all, claim));
+        |other_file, sees_all| claims.map(|claim| other_file_counts(other_file, sees_all, claim));
     let unclaimed = Some(Why::Unclaimed);
-    assert_eq!(counts(Leftover::BuildFile, true), [None; 5]);
-    assert_eq!(counts(Leftover::BuildFile, false), [Some(Why::BuildFile); 5]);
-    assert_eq!(counts(Leftover::Unclaimed, true), [unclaimed, None, None, None, unclaimed]);
+    assert_eq!(counts(OtherFile::BuildFile, true), [None; 5]);
+    assert_eq!(counts(OtherFile::BuildFile, false), [Some(Why::BuildFile); 5]);
+    assert_eq!(counts(OtherFile::Unclaimed, true), [unclaimed, None, None, None, unclaimed]);
     assert_eq!(
-        counts(Leftover::Unclaimed, false),
+        counts(OtherFile::Unclaimed, false),
         [unclaimed, None, unclaimed, unclaimed, unclaimed]
     );
 }

@@ -1,6 +1,6 @@
 //! Which of the files that differ between two builds moved the image. This only words a decision.
 
-use crate::build::{Build, Coverage, Fingerprint, SYMBOL, Seen};
+use crate::build::{Build, FileCoverage, Fingerprint, SYMBOL, Seen};
 use crate::{Digest, File, FileList};
 
 /// Starts a recipe entry which says that a source differs from an earlier one only in comments.
@@ -9,7 +9,7 @@ const COMMENTED: &str = "comments since ";
 const MOST_WITNESSES: usize = 16;
 
 /// The fingerprint and the coverage of some build of the product.
-pub type Witness<'a> = (Digest, &'a Coverage);
+pub type Witness<'a> = (Digest, &'a FileCoverage);
 
 /// The recipe entry for a source that had the same code when its id was `old`.
 pub fn comment_change(file: &str, old: &str) -> File {
@@ -33,10 +33,10 @@ pub fn witnesses(then: &Build, now: &Build, recent: &[Build]) -> Vec<(Digest, Di
             known.push((image, build.coverage));
         }
     }
-    let has_twin = |(image, _): &&(Digest, Digest)| {
+    let has_instrumented_build = |(image, _): &&(Digest, Digest)| {
         known.iter().filter(|(other, _)| other == image).count() > 1
     };
-    known.iter().filter(has_twin).take(MOST_WITNESSES).copied().collect()
+    known.iter().filter(has_instrumented_build).take(MOST_WITNESSES).copied().collect()
 }
 
 /// The changed files that no build has cleared.
@@ -50,8 +50,8 @@ pub struct Suspects<'a> {
 
 impl<'a> Suspects<'a> {
     pub fn between(
-        then: &'a Coverage,
-        (now, recipe): (&'a Coverage, &FileList),
+        then: &'a FileCoverage,
+        (now, recipe): (&'a FileCoverage, &FileList),
         by_image: bool,
         witnesses: &[Witness],
     ) -> Self {

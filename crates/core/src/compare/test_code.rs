@@ -19,7 +19,7 @@ pub fn test_changes(then: (&Plan, &PlannedSuite), now: &Plan, unit: &Unit) -> Ve
     if old.code != new.code {
         let settings = |plan: &Plan, suite: &PlannedSuite| -> Vec<_> {
             let of_file = |file: &u32| {
-                let pieces = pieces_of(&plan.parts, *file as usize).into_iter();
+                let pieces = pieces_of(&plan.pieces, *file as usize).into_iter();
                 let id = pieces.filter(|(label, _)| *label == SETTINGS).map(|(_, id)| id).next();
                 (plan.files[*file as usize].path.clone(), id)
             };

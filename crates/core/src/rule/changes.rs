@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::names::{Names, self};
+use crate::names::{self, Names};
 use crate::observation::{Kind, Use};
-use crate::suite::{Part, Piece};
-use crate::{Digest, Reason, Why, classify, path};
 use crate::patterns::Patterns;
+use crate::suite::{Piece, PieceKind};
+use crate::{Digest, Reason, Why, classify, path};
 
 /// The variables through which a test can read documentation or tags.
 const PROSE: [&str; 6] = [
@@ -54,10 +54,10 @@ impl Touched {
 /// The labels and ids of one Robot file's pieces.
 pub type Pieces<'a> = BTreeSet<(&'a str, Option<Digest>)>;
 
-pub fn pieces_of(parts: &[Part], file: usize) -> Pieces<'_> {
-    let rest = &parts[parts.partition_point(|part| (part.file as usize) < file)..];
-    let own = rest.iter().take_while(|part| part.file as usize == file);
-    own.map(|part| (part.name.as_str(), part.id)).collect()
+pub fn pieces_of(pieces: &[Piece], file: usize) -> Pieces<'_> {
+    let rest = &pieces[pieces.partition_point(|piece| (piece.file as usize) < file)..];
+    let own = rest.iter().take_while(|piece| piece.file as usize == file);
+    own.map(|piece| (piece.name.as_str(), piece.id)).collect()
 }
 
 impl Changes {
@@ -74,7 +74,8 @@ impl Changes {
         // A child may go on from a listed folder to any depth unseen, as `boards/*/rig.cfg` does.
         // Only the top is spared, since make and Python list it at every start.
         let top = file.split_once('/').map(|(top, _)| top);
-        let folders = path::ancestors(file).filter(|it| !(it.is_empty() && top.is_some_and(&stays)));
+        let folders =
+            path::ancestors(file).filter(|it| !(it.is_empty() && top.is_some_and(&stays)));
         for folder in folders.filter(|_| came_or_went) {
             self.folders.entry(folder.into()).or_insert_with(|| file.into());
         }
@@ -85,7 +86,7 @@ impl Changes {
         let labels = old.symmetric_difference(new).map(|(label, _)| *label);
         let mut labels: BTreeSet<&str> = labels.collect();
         if old.is_empty() != new.is_empty() {
-            labels.retain(|label| matches!(Piece::of(label), Piece::Global(_)));
+            labels.retain(|label| matches!(PieceKind::of(label), PieceKind::Global(_)));
             labels.insert("");
         } else if old.is_empty() {
             return;
@@ -95,15 +96,15 @@ impl Changes {
             let index = self.pieces.len();
             own.push(index);
             self.pieces.push((file.into(), label.into()));
-            match Piece::of(label) {
-                Piece::Keyword(title) => {
+            match PieceKind::of(label) {
+                PieceKind::Keyword(title) => {
                     names::spellings(title).for_each(|name| self.keywords.insert(&name, index))
                 }
-                Piece::Variable(title) | Piece::Global(title) => {
+                PieceKind::Variable(title) | PieceKind::Global(title) => {
                     self.variables.insert(&names::assigned(title), index)
                 }
-                Piece::Prose => self.prose.push(index),
-                Piece::Settings | Piece::Test => {}
+                PieceKind::Prose => self.prose.push(index),
+                PieceKind::Settings | PieceKind::Test => {}
             }
         }
     }
@@ -174,10 +175,10 @@ impl Changes {
         }
         for index in imported.union(&named) {
             let (file, label): &(String, String) = &self.pieces[*index];
-            let counts = match Piece::of(label) {
-                Piece::Settings => imported.contains(index),
-                Piece::Global(_) => named.contains(index),
-                Piece::Test => false,
+            let counts = match PieceKind::of(label) {
+                PieceKind::Settings => imported.contains(index),
+                PieceKind::Global(_) => named.contains(index),
+                PieceKind::Test => false,
                 _ => imported.contains(index) && named.contains(index),
             };
             let detail = Some(label.clone()).filter(|label| !label.is_empty());
@@ -193,7 +194,7 @@ impl Changes {
     pub fn own_tests<'a>(&'a self, file: &'a str) -> impl Iterator<Item = Reason> + 'a {
         let own = self.pieces_by_file.get(file).into_iter().flatten();
         let labels = own.map(|index| &self.pieces[*index].1);
-        let tests = labels.filter(|label| Piece::of(label) == Piece::Test);
+        let tests = labels.filter(|label| PieceKind::of(label) == PieceKind::Test);
         tests.map(move |label| Why::TestChanged.at(file).with(label))
     }
 }

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::changes::Changes;
 use super::facts::Facts;
 use crate::after::EarlierSuites;
-use crate::build::{Coverage, Covers, Seen};
-use crate::classify::Leftovers;
+use crate::baseline::Baseline;
+use crate::build::{Covers, FileCoverage, Seen};
+use crate::classify::OtherFiles;
 use crate::file_list::LINK_MARK;
-use crate::frame::Frame;
 use crate::observation::{Kind, LATE, Observation, Use, is_outside};
 use crate::patterns::Patterns;
 use crate::plan::{Plan, UNTRACKED_MARK};
@@ -49,13 +49,13 @@ impl Revocation {
     }
 }
 
-/// A frame with the lists of the checkout that holds its tests.
+/// A baseline with the lists of the checkout that holds its tests.
 pub struct Listed {
-    pub frame: Frame,
+    pub baseline: Baseline,
     pub plan: Arc<Plan>,
-    pub leftovers: Arc<Leftovers>,
+    pub other_files: Arc<OtherFiles>,
     pub inputs: Arc<FileList>,
-    pub coverages: Vec<Arc<Coverage>>,
+    pub coverages: Vec<Arc<FileCoverage>>,
     pub earlier_suites: EarlierSuites,
     /// What a build made, and its fingerprint speaks for.
     built: Patterns,
@@ -64,15 +64,15 @@ pub struct Listed {
 
 impl Listed {
     pub fn new(
-        frame: Frame,
+        baseline: Baseline,
         plan: Arc<Plan>,
-        (leftovers, inputs): (Arc<Leftovers>, Arc<FileList>),
-        coverages: Vec<Arc<Coverage>>,
+        (other_files, inputs): (Arc<OtherFiles>, Arc<FileList>),
+        coverages: Vec<Arc<FileCoverage>>,
     ) -> Self {
         let [built, volatile] =
             [&plan.built, &plan.volatile].map(|list| Patterns::parse(list).unwrap_or_default());
         let earlier_suites = EarlierSuites::of(&plan);
-        Self { frame, plan, leftovers, inputs, coverages, earlier_suites, built, volatile }
+        Self { baseline, plan, other_files, inputs, coverages, earlier_suites, built, volatile }
     }
 
     /// The id of a file whose changes the lists show. An untracked one counts by what the listener
@@ -82,7 +82,7 @@ impl Listed {
         let of_sets = || self.plan.sets.iter().find_map(|set| set.inputs.find(file));
         let of_product = self.plan.metafiles.find(file).or_else(|| self.inputs.find(file));
         let plain: Option<&File> = of_product.or(of_tests).or_else(of_sets);
-        plain.map(|it| &*it.id).or_else(|| Some(&self.leftovers.find(file)?.id))
+        plain.map(|it| &*it.id).or_else(|| Some(&self.other_files.find(file)?.id))
     }
 
     pub fn is_compiled(&self, file: &str) -> bool {
@@ -108,12 +108,12 @@ impl Listed {
     fn declares(&self, name: &str) -> bool {
         let of_product =
             self.inputs.iter().filter_map(|it| it.path.strip_prefix("${")?.strip_suffix('}'));
-        let mut declared = of_product.chain(self.frame.variables.keys().map(String::as_str));
+        let mut declared = of_product.chain(self.baseline.variables.keys().map(String::as_str));
         declared.any(|own| variable::identity(own) == variable::identity(name))
     }
 
     fn has_files_below(&self, folder: &str) -> bool {
-        !(self.plan.files.below(folder).is_empty() && self.leftovers.below(folder).is_empty())
+        !(self.plan.files.below(folder).is_empty() && self.other_files.below(folder).is_empty())
     }
 
     /// Whether only the use's own value says what it was: no list and no fingerprint does.
@@ -128,14 +128,16 @@ impl Listed {
             || *kind == Kind::Import && self.plan.has_pieces(name)
             || *kind == Kind::Prerequisite && self.is_compiled(name)
             || self.built.matches_from_root(name)
-            || self.frame.builds.iter().any(|build| build.facts.has_made(name));
+            || self.baseline.builds.iter().any(|build| build.facts.has_made(name));
         !is_known
     }
 
-    /// The leftover that a use keeps from being unclaimed. Doubtful evidence claims nothing.
+    /// The other file that a use keeps from being unclaimed. Doubtful evidence claims nothing.
     pub fn claimed_by(&self, used: &Use) -> Option<(&str, &str)> {
-        let file =
-            self.leftovers.find(&used.1).filter(|_| matches!(used.0, Kind::File | Kind::Import))?;
+        let file = self
+            .other_files
+            .find(&used.1)
+            .filter(|_| matches!(used.0, Kind::File | Kind::Import))?;
         Some((&file.path, &file.id))
     }
 
@@ -152,17 +154,17 @@ impl Listed {
     }
 }
 
-/// All that differs between an earlier frame and today's, apart from the fingerprints.
+/// All that differs between an earlier baseline and today's, apart from the fingerprints.
 pub struct Since {
     pub then: Arc<Listed>,
     pub changes: Changes,
     /// The changed files among those that the plans list, untracked ones too.
     pub test_files: Vec<String>,
-    /// The changed leftovers that no build claims.
-    pub leftovers: Vec<ChangedLeftover>,
+    /// The changed other files that no build claims.
+    pub other_files: Vec<ChangedOtherFile>,
 }
 
-pub struct ChangedLeftover {
+pub struct ChangedOtherFile {
     pub reason: Reason,
     /// Some observed test has used it.
     pub is_used_by_tests: bool,
@@ -171,13 +173,14 @@ pub struct ChangedLeftover {
 }
 
 impl Since {
-    pub fn new(then: Arc<Listed>, now: &Listed, leftovers: Vec<ChangedLeftover>) -> Self {
+    pub fn new(then: Arc<Listed>, now: &Listed, other_files: Vec<ChangedOtherFile>) -> Self {
         let (old, new) = (&then.plan, &now.plan);
         let of_tests = old.files.delta(&new.files);
-        let of_leftovers = then.leftovers.delta(&now.leftovers);
+        let of_other_files = then.other_files.delta(&now.other_files);
         let of_sets = old.sets.iter().chain(&new.sets).flat_map(|set| set.inputs.iter());
         let others = of_sets.chain(old.metafiles.iter()).chain(new.metafiles.iter());
-        let listed = of_tests.iter().map(|it| it.path).chain(of_leftovers.iter().map(|it| it.path));
+        let listed =
+            of_tests.iter().map(|it| it.path).chain(of_other_files.iter().map(|it| it.path));
         let mut changes = Changes::default();
         for file in listed.chain(others.map(|file| file.path.as_str())) {
             let (before, after) = (then.id_of(file), now.id_of(file));
@@ -192,12 +195,12 @@ impl Since {
         for file in &of_tests {
             changes.add_pieces(file.path, &old.pieces_of(file.path), &new.pieces_of(file.path));
         }
-        let builds = now.frame.builds.iter().map(|build| &build.facts);
-        let builds = builds.filter_map(|it| Some((it, then.frame.build_of(&it.component)?)));
+        let builds = now.baseline.builds.iter().map(|build| &build.facts);
+        let builds = builds.filter_map(|it| Some((it, then.baseline.build_of(&it.component)?)));
         let renamed = Vec::from_iter(builds.flat_map(|(now, then)| now.renamed_since(&then.facts)));
         renamed.iter().for_each(|file| changes.add_file(file, false));
         let test_files = of_tests.iter().map(|it| it.path).chain(renamed).map(Into::into).collect();
-        Self { changes, test_files, leftovers, then }
+        Self { changes, test_files, other_files, then }
     }
 }
 

@@ -3,7 +3,7 @@
 //!
 //! The whole argument is here and in the modules below, and none of it does I/O:
 //!
-//! 1. A pass is only looked at if it has the same [frame key](crate::frame::Frame::key), which
+//! 1. A pass is only looked at if it has the same [baseline key](crate::baseline::Baseline::key), which
 //!    stands for the firmware, and the same [unit key](crate::plan::Unit), which stands for the
 //!    tests' own text. [`crate::reconcile`] says what a clean pass is.
 //! 2. [`Ruling::objections`] says why such a pass does not hold: a failure since, its age, where it
@@ -23,11 +23,11 @@ use evidence::{Evidence, Need, Origin, Past, Present, Since};
 use foldhash::HashMap;
 use same_code::Checked;
 
+use crate::baseline::Baseline;
 use crate::build::Artifact;
 use crate::failures::{
     FailedAttempt, Failure, FailureCounts, LastFailures, LooseFailure, MOST_PASSES_NEEDED,
 };
-use crate::frame::Frame;
 use crate::plan::{Plan, Unit};
 use crate::time::{Micros, iso};
 use crate::{Digest, Reason, Why};
@@ -35,7 +35,7 @@ use crate::{Digest, Reason, Why};
 /// Each older pass costs another look at the ledger, and is less likely to hold.
 const MOST_PASSES_TRIED: usize = 12;
 
-/// A clean pass of a unit on the frame in question.
+/// A clean pass of a unit on the baseline in question.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pass {
     pub unit: Digest,
@@ -45,7 +45,7 @@ pub struct Pass {
     pub output: i64,
 }
 
-/// What the ledger holds for one frame.
+/// What the ledger holds for one baseline.
 #[derive(Debug, Clone, Default)]
 pub struct Standing {
     pub passes: Vec<Pass>,
@@ -68,29 +68,25 @@ impl Standing {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
-    /// With the number of failures that came before the pass.
-    Skip(Pass, usize),
-    /// Skipped for a pass on another image: see [`crate::trace`].
-    Carried(Pass),
-    /// Skipped for a pass on a later revision, which makes testing this one moot.
-    Superseded(Pass),
+    /// With the number of failures on this image that came before the pass.
+    Skip(Pass, Basis, usize),
     Run(Vec<Reason>),
-    /// Runs, for these tests have no result on this frame. What changed is a question for
+    /// Runs, for these tests have no result on this baseline. What changed is a question for
     /// [`crate::compare`].
     Untested,
 }
 
-/// What the passes of a [`Standing`] have to do with the frame in question.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What the passes of a [`Standing`] have to do with the baseline in question.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Basis {
     ThisImage,
     /// They are of other images, and hold only if the same functions would run.
-    Coverage,
+    SameFunctions,
     /// They hold on a later revision, where the rule has been put to them already.
-    LaterFrame,
+    LaterRevision,
 }
 
-/// Judges the units of one frame.
+/// Judges the units of one baseline.
 pub struct Ruling<'a> {
     present: &'a Present,
     basis: Basis,
@@ -143,11 +139,11 @@ impl<'a> Ruling<'a> {
             }
             if holding.len() == needed {
                 let pass = holding[0].clone();
-                return Ok(match self.basis {
-                    Basis::ThisImage => Verdict::Skip(pass, failures),
-                    Basis::Coverage => Verdict::Carried(pass),
-                    Basis::LaterFrame => Verdict::Superseded(pass),
-                });
+                return Ok(Verdict::Skip(
+                    pass,
+                    self.basis,
+                    if self.basis == Basis::ThisImage { failures } else { 0 },
+                ));
             }
         }
         if !holding.is_empty() {
@@ -157,7 +153,7 @@ impl<'a> Ruling<'a> {
                  the {needed} clean passes that it needs"
             ))]));
         }
-        let failed = self.last_failures.on_this_frame(plan, unit);
+        let failed = self.last_failures.on_this_baseline(plan, unit);
         let failed = failed.map(|at| vec![Why::Failed.because(iso(at))]);
         Ok(first_obstacle.or(failed).map_or(Verdict::Untested, Verdict::Run))
     }
@@ -170,7 +166,7 @@ impl<'a> Ruling<'a> {
         evidence: &Evidence,
     ) -> Result<Vec<Reason>, Need> {
         let (present, plan) = (self.present, &self.present.listed.plan);
-        let failed_here = self.last_failures.on_this_frame(plan, unit);
+        let failed_here = self.last_failures.on_this_baseline(plan, unit);
         let failed_at = failed_here.max(self.last_failures.on_an_unknown_build(plan, unit));
         if let Some(at) = failed_at.filter(|at| *at >= pass.passed_at) {
             return Ok(vec![Why::Failed.because(iso(at))]);
@@ -179,7 +175,7 @@ impl<'a> Ruling<'a> {
         if !(0..present.max_age).contains(&(present.now - pass.passed_at)) {
             return Ok(vec![Why::Expired.because(iso(pass.passed_at))]);
         }
-        if self.basis == Basis::LaterFrame {
+        if self.basis == Basis::LaterRevision {
             return Ok(Vec::new());
         }
         let past = match evidence.outputs.get(&pass.output).ok_or(Need::Output(pass.output))? {
@@ -198,7 +194,7 @@ impl<'a> Ruling<'a> {
         by_function.cloned().ok_or(Need::Footprint(pass.output, unit.key))
     }
 
-    /// Why the unit may have gone another way in some other frame than it goes today. `output` is
+    /// Why the unit may have gone another way in some other baseline than it goes today. `output` is
     /// one in which it ran as it does today, if there is one.
     pub fn differences_since(
         &mut self,
@@ -246,7 +242,7 @@ impl<'a> Ruling<'a> {
 }
 
 fn against_origin(past: &Past, present: &Present, reads_whole_image: bool) -> Option<Reason> {
-    let (origin, then, now) = (&past.origin, &past.since.then.frame, &present.listed.frame);
+    let (origin, then, now) = (&past.origin, &past.since.then.baseline, &present.listed.baseline);
     if let Some(revocation) = present.revocations.iter().find(|it| it.withdraws(origin)) {
         return Some(
             Why::Revoked.because(format!("rig {}: {}", revocation.rig, revocation.reason)),
@@ -270,16 +266,16 @@ fn against_origin(past: &Past, present: &Present, reads_whole_image: bool) -> Op
 
 /// The `robot` that the selecting machine finds need not be the one that runs the tests. While it
 /// stays the same, the latest results tell which version runs.
-fn has_same_robot(origin: &Origin, then: &Frame, present: &Present) -> bool {
-    match &present.listed.frame.robot_version {
+fn has_same_robot(origin: &Origin, then: &Baseline, present: &Present) -> bool {
+    match &present.listed.baseline.robot_version {
         Some(found) if *found == origin.robot_version => true,
         found @ Some(_) if *found != then.robot_version => false,
         _ => present.latest_robot_version.as_ref().is_none_or(|it| *it == origin.robot_version),
     }
 }
 
-fn hashes(frame: &Frame) -> Vec<&str> {
-    let artifacts = frame.builds.iter().flat_map(|build| &build.facts.artifacts);
+fn hashes(baseline: &Baseline) -> Vec<&str> {
+    let artifacts = baseline.builds.iter().flat_map(|build| &build.facts.artifacts);
     let mut hashes: Vec<&str> = artifacts.map(|Artifact { sha256, .. }| &**sha256).collect();
     hashes.sort_unstable();
     hashes
@@ -290,7 +286,8 @@ pub fn owe_what_another_build_owes(
     (plan, units, verdicts): (&Plan, &[Unit], &mut [Verdict]),
     other: (&Plan, &[Unit], &[Verdict]),
 ) {
-    let is_proved = |it: &Verdict| matches!(it, Verdict::Skip(..) | Verdict::Carried(_));
+    let is_proved =
+        |it: &Verdict| matches!(it, Verdict::Skip(_, Basis::ThisImage | Basis::SameFunctions, _));
     let owing = other.1.iter().zip(other.2).filter(|(_, verdict)| !is_proved(verdict));
     let owed: foldhash::HashSet<&str> =
         owing.map(|(unit, _)| &*other.0.sets[unit.set].name).collect();

@@ -56,7 +56,7 @@ impl Checked {
         Ok(reason::shortened(reasons, reason::MOST_PER_TEST))
     }
 
-    /// Whether what the unit used in that output is the same in another frame too. Without an output
+    /// Whether what the unit used in that output is the same in another baseline too. Without an output
     /// the blunt rule says.
     pub fn differences_since(
         &mut self,
@@ -94,7 +94,7 @@ impl Checked {
 
         // A file that nothing is known to use may be used where nobody watches.
         let trusts_observation = is_observed && present.listed.plan.observes_all;
-        let unclaimed = since.leftovers.iter().filter(|file| {
+        let unclaimed = since.other_files.iter().filter(|file| {
             let is_claimed = is_observed && file.is_used_by_tests;
             let is_named = reasons.iter().any(|named| named.path == file.reason.path);
             !(is_claimed || trusts_observation && file.is_clear_of_builds || is_named)

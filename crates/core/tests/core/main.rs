@@ -1,3 +1,3 @@
+mod function_coverage;
 mod lists;
 mod text;
-mod trace;

@@ -1,7 +1,7 @@
 //! What a build may have come to use since its coverage was taken.
 
 use foldhash::HashSet;
-use testsieve_core::build::{Covers, Sight};
+use testsieve_core::build::{Covers, WatchLevel};
 use testsieve_core::{Change, classify, path};
 use testsieve_workspace::packed::Packed;
 use testsieve_wrapper::c_text;
@@ -40,7 +40,7 @@ impl Drift {
                 Some(_) => true,
                 None if change.is_submodule() => coverage.use_of(file).is_some(),
                 None if classify::is_build_file(file)
-                    && coverage.header.sight != Sight::Watched =>
+                    && coverage.header.watch_level != WatchLevel::Watched =>
                 {
                     true
                 }

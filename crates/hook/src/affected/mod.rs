@@ -11,11 +11,11 @@ use drift::Drift;
 use serde::Serialize;
 use test_code::TestCode;
 use testsieve_config::{Classifier, Config, Product, Reads, TestSets, Unclaimed};
-use testsieve_core::build::{Covers, Seen, Sight};
-use testsieve_core::classify::{self, Leftover};
+use testsieve_core::build::{Covers, Seen, WatchLevel};
+use testsieve_core::classify::{self, OtherFile};
+use testsieve_core::function_coverage::Reach;
 use testsieve_core::observation::LastUses;
 use testsieve_core::suite::Inventory;
-use testsieve_core::trace::Reach;
 use testsieve_core::{Change, Reason, Why, path, reason};
 use testsieve_workspace::Pickup;
 use testsieve_workspace::packed::Packed;
@@ -120,7 +120,7 @@ impl Affected {
 /// What is true of a changed file for every product.
 struct Changed<'a> {
     change: &'a Change,
-    leftover: Option<Leftover>,
+    other_file: Option<OtherFile>,
     /// The firmest use by any product's build.
     claim: Option<Seen>,
     is_test_file: bool,
@@ -145,16 +145,16 @@ impl<F: Files> Question<'_, F> {
             let is_robot_file = is_test_file && robot_files.contains(change.path.as_str());
             let is_used_by_tests = claimed.contains(change.path.as_str());
             let tracked = !self.untracked.contains(&change.path);
-            let leftover = classifier.leftover(&change.path, is_robot_file).filter(|_| tracked);
+            let other_file = classifier.other_file(&change.path, is_robot_file).filter(|_| tracked);
             let builds =
-                self.builds.values().flatten().filter(|_| leftover == Some(Leftover::Unclaimed));
+                self.builds.values().flatten().filter(|_| other_file == Some(OtherFile::Unclaimed));
             let claim = builds.filter_map(|build| build.coverage.use_of(&change.path)).min();
             let readers = of_machines.iter().filter(|(_, files)| files.contains(&*change.path));
             let installed_for = readers.map(|(set, _)| *set).collect();
             let comments_only = OnceCell::new();
             Changed {
                 change,
-                leftover,
+                other_file,
                 claim,
                 is_test_file,
                 is_used_by_tests,
@@ -198,7 +198,7 @@ impl<F: Files> Question<'_, F> {
         });
         let trusts_observation = is_observed
             && self.config.unclaimed == Unclaimed::Observe
-            && builds.iter().all(|build| build.coverage.header.sight == Sight::Watched);
+            && builds.iter().all(|build| build.coverage.header.watch_level == WatchLevel::Watched);
         let mut reason_for = |file: &Changed| {
             let path = file.change.path.as_str();
             if self.config.own_path.as_deref() == Some(path) {
@@ -210,11 +210,11 @@ impl<F: Files> Question<'_, F> {
                     .rule_for(product, path, &mut covers)
                     .or_else(|| self.metafile_for(name, file.change))
             };
-            let unbuilt = || match (built_here, &file.leftover) {
+            let unbuilt = || match (built_here, &file.other_file) {
                 _ if !builds.is_empty() => None,
                 (true, _) => (!self.untracked.contains(path) || classify::is_source(path))
                     .then_some(Why::NoCoverage),
-                (false, leftover) => leftover.map(|_| Why::Unclaimed),
+                (false, other_file) => other_file.map(|_| Why::Unclaimed),
             };
             // Without observations, the sets that such a file counts for are flagged below.
             let is_for_tests = file.is_used_by_tests || file.is_test_file && !is_observed;
@@ -342,8 +342,9 @@ impl<'a> View<'a> {
             return Some(Why::OldCoverage.at(path).with(cause));
         }
         // With no new image to compare, only the watching can clear a build file.
-        let sees_all = coverage.header.sight == Sight::Watched && matches!(drift, Drift::Within(_));
+        let sees_all =
+            coverage.header.watch_level == WatchLevel::Watched && matches!(drift, Drift::Within(_));
         let claim = file.claim.filter(|_| matches!(drift, Drift::Within(_)));
-        classify::leftover_counts(file.leftover?, sees_all, claim).map(|why| why.at(path))
+        classify::other_file_counts(file.other_file?, sees_all, claim).map(|why| why.at(path))
     }
 }

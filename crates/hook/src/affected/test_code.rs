@@ -41,12 +41,12 @@ impl<'a> TestCode<'a> {
             let before =
                 earlier.filter(|_| change.path == file && change.is_edit()).and_then(|it| {
                     Some(pieces_of(
-                        &it.parts,
+                        &it.pieces,
                         it.files.binary_search_by(|own| (**own).cmp(file)).ok()?,
                     ))
                 });
             changes.add_file(file, change.old.is_none() || change.new.is_none());
-            let now = pieces_of(&inventory.parts, index as usize);
+            let now = pieces_of(&inventory.pieces, index as usize);
             changes.add_pieces(file, &before.unwrap_or_default(), &now);
         }
         Self { inventory, changes, changed }

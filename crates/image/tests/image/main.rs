@@ -1,8 +1,8 @@
 //! Holds fingerprints against real builds: what must change them, and what must not.
 
-mod anatomy;
 mod firmware;
 mod hosted;
+mod image_parts;
 mod linked;
 mod objects;
 mod properties;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use foldhash::HashSet;
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 
 use super::fit::{Build, Example, Fit};
 use super::memory::verdicts;
@@ -84,7 +84,7 @@ impl Learner {
                 verdicts(&batch.results).filter(|result| seen.insert((product, &result.test)))
             {
                 let kind = match (result.outcome, context.before(&result.test)) {
-                    (Verdict::Fail, _) => &mut failures,
+                    (PastOutcome::Fail, _) => &mut failures,
                     (_, Before::Failed) => &mut recoveries,
                     _ => &mut passes,
                 };
@@ -100,7 +100,7 @@ impl Learner {
             let count = kind.len() as f32 / chosen.len() as f32;
             examples.extend(chosen.into_iter().map(|&(context, result)| Example {
                 features: contexts[context].evidence(&result.test, result.cause).features,
-                failed: result.outcome == Verdict::Fail,
+                failed: result.outcome == PastOutcome::Fail,
                 count,
             }));
         }
@@ -118,7 +118,7 @@ mod tests {
     fn the_sample_is_bounded() {
         let result = |test: usize| Observed {
             test: test.to_string(),
-            outcome: Verdict::Pass,
+            outcome: PastOutcome::Pass,
             seconds: 1.0,
             cause: Cause::Unknown,
         };

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use testsieve_core::history::{Batch, Observed, Verdict};
+use testsieve_core::history::{Batch, Observed, PastOutcome};
 
 use super::features::Context;
 use super::records::{Run, Siblings, Test, Totals};
@@ -91,7 +91,7 @@ fn entry<'a, T: Default>(map: &'a mut HashMap<String, T>, key: &str) -> &'a mut 
 
 /// The results that teach something. The empty name is the key of a scope's totals.
 pub(super) fn verdicts(results: &[Observed]) -> impl Iterator<Item = &Observed> {
-    results.iter().filter(|result| result.outcome != Verdict::Skip && !result.test.is_empty())
+    results.iter().filter(|result| result.outcome != PastOutcome::Skip && !result.test.is_empty())
 }
 
 /// What is known of each test. Its size follows the number of tests, not of results.
@@ -131,7 +131,7 @@ impl Memory {
         let shared_build = shared_totals.enter(&batch.build, Default::default());
         for result in verdicts(results) {
             let test = entry(&mut product.tests, &result.test).change();
-            let failed = result.outcome == Verdict::Fail;
+            let failed = result.outcome == PastOutcome::Fail;
             // A verdict given by hand has no duration, and must not displace a measured one.
             let timed = result.seconds > 0.0
                 || result.seconds == 0.0 && (failed || test.durations.passing.sum == 0.0);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 
 use super::modules_of;
 
@@ -61,7 +61,8 @@ impl HeatMap {
         for batch in build {
             let (modules, failed) = runs.entry(&batch.product).or_default();
             modules.append(&mut modules_of(&batch.changes));
-            let failures = batch.results.iter().filter(|result| result.outcome == Verdict::Fail);
+            let failures =
+                batch.results.iter().filter(|result| result.outcome == PastOutcome::Fail);
             failed.extend(failures.map(|result| result.test.as_str()));
         }
         for (modules, failed) in runs.values() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 
 use super::modules_of;
 
@@ -49,9 +49,9 @@ impl<'a> Table<'a> {
         for (build, batches) in builds.iter().enumerate() {
             for result in batches.iter().flat_map(|batch| &batch.results) {
                 let runs = tests.entry(&result.test).or_default();
-                let failed = result.outcome == Verdict::Fail;
+                let failed = result.outcome == PastOutcome::Fail;
                 match runs.last_mut() {
-                    _ if result.outcome == Verdict::Skip => {}
+                    _ if result.outcome == PastOutcome::Skip => {}
                     Some(run) if run.build == build => run.failed |= failed,
                     _ => runs.push(Run { build, failed }),
                 }

@@ -1,11 +1,11 @@
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 
 use super::heat::{MOST_CELLS, MOST_MODULES};
 use super::measures::Confusion;
 use super::*;
 
-fn batch(build: usize, changes: &[String], results: &[(&str, Verdict)]) -> Batch {
-    let result = |(test, outcome): &(&str, Verdict)| Observed {
+fn batch(build: usize, changes: &[String], results: &[(&str, PastOutcome)]) -> Batch {
+    let result = |(test, outcome): &(&str, PastOutcome)| Observed {
         test: test.to_string(),
         outcome: *outcome,
         seconds: 1.0,
@@ -19,8 +19,8 @@ fn batch(build: usize, changes: &[String], results: &[(&str, Verdict)]) -> Batch
     }
 }
 
-fn fails_if(condition: bool) -> Verdict {
-    if condition { Verdict::Fail } else { Verdict::Pass }
+fn fails_if(condition: bool) -> PastOutcome {
+    if condition { PastOutcome::Fail } else { PastOutcome::Pass }
 }
 
 fn file(module: usize) -> String {
@@ -88,7 +88,7 @@ fn the_heat_map_stays_bounded_and_keeps_what_is_hot() {
             (1..100).map(|n| file(build * 100 + n)).chain([file(0)]).collect();
         let names: Vec<String> =
             (0..30).map(|n| format!("{build}.{n}")).chain(["hot".into()]).collect();
-        let results: Vec<_> = names.iter().map(|name| (&**name, Verdict::Fail)).collect();
+        let results: Vec<_> = names.iter().map(|name| (&**name, PastOutcome::Fail)).collect();
         map.observe(&[batch(build, &changes, &results)]);
     }
     let cells = map.cells();
@@ -111,9 +111,9 @@ fn planted(seed: u64) -> Vec<Batch> {
     let build = |build| {
         let changed: Vec<usize> = (0..12).filter(|_| random.u8(..3) == 0).collect();
         let results = [
-            ("ignored", Verdict::Skip),
-            ("sound", Verdict::Pass),
-            ("broken", Verdict::Fail),
+            ("ignored", PastOutcome::Skip),
+            ("sound", PastOutcome::Pass),
+            ("broken", PastOutcome::Fail),
             ("single", fails_if(changed.contains(&3))),
             ("pair", fails_if(changed.contains(&1) && changed.contains(&2))),
             ("flaky", fails_if(random.u8(..5) == 0)),
@@ -175,8 +175,8 @@ fn the_shortest_histories_are_no_trouble() {
 #[test]
 fn arff_quotes_names() {
     let history = [
-        batch(1, &[file(1)], &[("it's, a\\b", Verdict::Fail)]),
-        batch(2, &[], &[("it's, a\\b", Verdict::Skip)]),
+        batch(1, &[file(1)], &[("it's, a\\b", PastOutcome::Fail)]),
+        batch(2, &[], &[("it's, a\\b", PastOutcome::Skip)]),
     ];
     let (name, text) = arff_files(&history).last().unwrap();
     assert_eq!(name, "combined.arff");

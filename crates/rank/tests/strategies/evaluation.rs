@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use testsieve_core::history::{Batch, Verdict};
+use testsieve_core::history::{Batch, PastOutcome};
 use testsieve_core::strategy::{BUILT_IN_STRATEGIES, Budget, Strategy};
 use testsieve_rank::evaluate::evaluate;
 use testsieve_rank::score::{Ran, Score};
@@ -51,8 +51,11 @@ fn nothing_is_learned_from_a_build_before_it_is_ranked() {
         for batch in &mut other[cut..] {
             batch.results.reverse();
             for result in &mut batch.results {
-                result.outcome =
-                    if result.outcome == Verdict::Fail { Verdict::Skip } else { Verdict::Fail };
+                result.outcome = if result.outcome == PastOutcome::Fail {
+                    PastOutcome::Skip
+                } else {
+                    PastOutcome::Fail
+                };
                 result.seconds = 100.0 / result.seconds;
             }
         }

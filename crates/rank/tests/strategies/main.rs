@@ -6,7 +6,7 @@ mod statistics;
 mod tracks;
 
 use testsieve_config::Config;
-use testsieve_core::history::{Batch, Cause, Observed, Verdict};
+use testsieve_core::history::{Batch, Cause, Observed, PastOutcome};
 use testsieve_core::strategy::Strategy;
 
 const HOUR: i64 = 3_600_000_000;
@@ -17,7 +17,7 @@ fn strategy(table: &str) -> Strategy {
 }
 
 fn result(test: &str, failed: bool, seconds: f64) -> Observed {
-    let outcome = if failed { Verdict::Fail } else { Verdict::Pass };
+    let outcome = if failed { PastOutcome::Fail } else { PastOutcome::Pass };
     Observed { test: test.into(), outcome, seconds, cause: Cause::Unknown }
 }
 

@@ -15,7 +15,7 @@ pub fn fixes(report: &Report) -> Page {
     });
     let costs = Table::new("costs", &["Cause", "File", "Rig time", "What helps"], costs);
     page.add(costs.or_say(
-        "No results have come in these days. Book them with `testsieve run` or `testsieve record`.",
+        "No results have come in these days. Record them with `testsieve run` or `testsieve record`.",
     ));
 
     page.heading("The flakiest tests");

@@ -17,7 +17,7 @@ use named::Words;
 use rayon::prelude::*;
 use robot_file::Outline;
 use testsieve_config::SuiteFormats;
-use testsieve_core::suite::{Inventory, Part, Piece, Suite, Test};
+use testsieve_core::suite::{Inventory, Piece, PieceKind, Suite, Test};
 use testsieve_core::{Digest, Fields, path, secret};
 
 /// Robot reads these, but not as plain text.
@@ -89,7 +89,7 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
         outlines.values_mut().chain(libraries.iter_mut().map(|it| &mut it.1)).collect(),
     );
     for (_, library) in &mut libraries {
-        library.pieces.retain(|(label, _)| matches!(Piece::of(label), Piece::Global(_)));
+        library.pieces.retain(|(label, _)| matches!(PieceKind::of(label), PieceKind::Global(_)));
     }
 
     let files: Vec<String> = listed.into_iter().map(str::to_owned).collect();
@@ -101,17 +101,17 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     };
     let all = outlines.iter().chain(libraries.iter().map(|(file, outline)| (file, outline)));
     let readable = all.filter(|(file, outline)| outline.doubt.is_none() && !may_hold_secret(file));
-    let mut parts: Vec<Part> = readable
+    let mut parts: Vec<Piece> = readable
         .flat_map(|(file, outline)| {
             let (file, pieces) = (index(file), outline.pieces.iter().cloned());
-            pieces.map(move |(name, id)| Part { file, name, id: Some(id) })
+            pieces.map(move |(name, id)| Piece { file, name, id: Some(id) })
         })
         .collect();
     parts.par_sort_unstable();
 
     let sets_global = |outline: &Outline| {
         outline.doubt.is_some()
-            || outline.pieces.iter().any(|it| matches!(Piece::of(&it.0), Piece::Global(_)))
+            || outline.pieces.iter().any(|it| matches!(PieceKind::of(&it.0), PieceKind::Global(_)))
     };
     // Any suite may call such a keyword.
     let is_shared = words.may_set_global
@@ -123,7 +123,7 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
         candidates.iter().filter(keeps_to_itself).map(|it| index(it.path)).collect();
     separate.sort_unstable();
     let suites = candidates.par_iter().map(|it| suite(it, &outlines, index)).collect();
-    Inventory { suites, parts, separate, files }
+    Inventory { suites, pieces: parts, separate, files }
 }
 
 fn read(source: &dyn Source, file: &str, formats: &SuiteFormats) -> (Outline, Words) {

@@ -1,7 +1,7 @@
 //! The pieces of a Robot file that count on their own, each with an id of its cells.
 
 use foldhash::HashMap;
-use testsieve_core::suite::Piece;
+use testsieve_core::suite::PieceKind;
 use testsieve_core::{Digest, Fields, names};
 
 /// The index of the piece that counts for all who import the file.
@@ -30,7 +30,8 @@ pub struct Wording {
 
 impl Drafts {
     pub fn new() -> Self {
-        let pieces = [Piece::Settings, Piece::Prose].map(|it| (it.label(), Fields::default()));
+        let pieces =
+            [PieceKind::Settings, PieceKind::Prose].map(|it| (it.label(), Fields::default()));
         Self {
             pieces: pieces.into(),
             definitions: HashMap::default(),
@@ -39,12 +40,12 @@ impl Drafts {
         }
     }
 
-    pub fn begin(&mut self, piece: Piece, title: &str) -> usize {
+    pub fn begin(&mut self, piece: PieceKind, title: &str) -> usize {
         let mut fields = Fields::default();
         fields.text(title);
         let name = match piece {
-            Piece::Keyword(_) => Some((true, names::pattern(title))),
-            Piece::Variable(_) => Some((false, names::assigned(title))),
+            PieceKind::Keyword(_) => Some((true, names::pattern(title))),
+            PieceKind::Variable(_) => Some((false, names::assigned(title))),
             _ => None,
         };
         if let Some(name) = name {
@@ -53,7 +54,7 @@ impl Drafts {
             fields.number(*earlier);
             *earlier += 1;
         }
-        let label = if piece == Piece::Test { format!("test {title}") } else { piece.label() };
+        let label = if piece == PieceKind::Test { format!("test {title}") } else { piece.label() };
         self.pieces.push((label, fields));
         self.cells.push(String::new());
         self.pieces.len() - 1
@@ -94,14 +95,15 @@ impl Drafts {
                 },
             };
             let name = cells.get(at + 1).copied().unwrap_or_default();
-            let label = if is_global { Piece::Global(name) } else { Piece::Variable(name) }.label();
+            let label =
+                if is_global { PieceKind::Global(name) } else { PieceKind::Variable(name) }.label();
             self.lasting.push((label, piece));
         }
     }
 
     /// The bare name of a Robot variable, or that of an environment variable.
     pub fn note_global(&mut self, piece: usize, name: &str) {
-        self.lasting.push((Piece::Global(&format!("${{{name}}}")).label(), piece));
+        self.lasting.push((PieceKind::Global(&format!("${{{name}}}")).label(), piece));
     }
 
     /// Reserved tags, which documentation can give too, change how Robot runs, and inline Python
@@ -126,7 +128,8 @@ impl Drafts {
 
     /// Labels and ids, by the indices that were given out. Those of lasting variables follow.
     pub fn finish(self) -> (Vec<(String, Digest)>, Wording) {
-        let is_global = |it: &&(String, usize)| matches!(Piece::of(&it.0), Piece::Global(_));
+        let is_global =
+            |it: &&(String, usize)| matches!(PieceKind::of(&it.0), PieceKind::Global(_));
         let globals = self.lasting.iter().filter(is_global).cloned().collect();
         let mut pieces = Vec::from_iter(self.pieces.into_iter().map(|(it, id)| (it, id.finish())));
         for (label, piece) in self.lasting {

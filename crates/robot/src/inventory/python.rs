@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use testsieve_core::suite::Piece;
+use testsieve_core::suite::PieceKind;
 
 use super::pieces::{Drafts, SETTINGS};
 use super::robot_file::Outline;
@@ -30,7 +30,7 @@ pub fn outline(text: &str) -> Option<Outline> {
                 pieces.clear();
             }
             let title = title.get(1).or(title.get(2)).map_or("", |title| title.as_str());
-            pieces.push(drafts.begin(Piece::Keyword(title), title));
+            pieces.push(drafts.begin(PieceKind::Keyword(title), title));
         }
         let words = Vec::from_iter(line.split(|it: char| !it.is_alphanumeric() && it != '_'));
         for &piece in &pieces {

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use testsieve_core::Digest;
 use testsieve_core::names::is_space;
-use testsieve_core::suite::Piece;
+use testsieve_core::suite::PieceKind;
 
 use super::cells::for_each_statement;
 use super::pieces::{Drafts, SETTINGS};
@@ -90,7 +90,7 @@ impl Parser {
             Section::Tests => {
                 if !first.is_empty() || !self.in_test {
                     self.in_test = true;
-                    self.piece = self.drafts.begin(Piece::Test, first);
+                    self.piece = self.drafts.begin(PieceKind::Test, first);
                     let (name, piece) = (first.to_owned(), self.piece);
                     self.outline.tests.push(TestOutline { name, tags: None, piece });
                     self.step(rest);
@@ -100,7 +100,7 @@ impl Parser {
             }
             Section::Keywords => {
                 if !first.is_empty() {
-                    self.piece = self.drafts.begin(Piece::Keyword(first), first);
+                    self.piece = self.drafts.begin(PieceKind::Keyword(first), first);
                 }
                 self.step(unindented(rest));
             }
@@ -141,7 +141,7 @@ impl Parser {
 
     fn variable(&mut self, cells: &[&str]) {
         let title = cells[0].trim_end_matches(['=', ' ']);
-        self.piece = self.drafts.begin(Piece::Variable(title), cells[0]);
+        self.piece = self.drafts.begin(PieceKind::Variable(title), cells[0]);
         self.drafts.add(self.piece, &cells[1..]);
         // Inline Python runs when the file is imported, whether or not the variable is used.
         if cells.iter().any(|cell| cell.contains("${{")) {

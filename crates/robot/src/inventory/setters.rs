@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use testsieve_core::names::{self, Names};
-use testsieve_core::suite::Piece;
+use testsieve_core::suite::PieceKind;
 
 use super::robot_file::Outline;
 
@@ -19,7 +19,7 @@ pub fn spread(mut outlines: Vec<&mut Outline>) {
         open.extend(globals.map(|(label, piece)| ((file, *piece), label.as_str())));
     }
     let is_keyword = |(file, piece): (usize, usize)| {
-        matches!(Piece::of(&outlines[file].pieces[piece].0), Piece::Keyword(_))
+        matches!(PieceKind::of(&outlines[file].pieces[piece].0), PieceKind::Keyword(_))
     };
     if !open.iter().any(|(piece, _)| is_keyword(*piece)) {
         return;
@@ -45,7 +45,7 @@ fn callers(outlines: &[&mut Outline]) -> HashMap<(usize, usize), Vec<(usize, usi
     let (mut titles, mut keywords) = (Names::default(), Vec::new());
     for (file, outline) in outlines.iter().enumerate() {
         for (piece, (label, _)) in outline.pieces.iter().enumerate() {
-            if let Piece::Keyword(title) = Piece::of(label) {
+            if let PieceKind::Keyword(title) = PieceKind::of(label) {
                 names::spellings(title).for_each(|name| titles.insert(&name, keywords.len()));
                 keywords.push((file, piece));
             }

@@ -9,7 +9,7 @@ use std::io::Read;
 use quick_xml::events::BytesStart;
 
 use super::OutputError;
-use super::outcome::{Status, Verdict};
+use super::outcome::{Status, StatusElement};
 use super::xml::Xml;
 
 /// BuiltIn keywords, by the start of their names, that pass and yet end the body around them.
@@ -22,7 +22,7 @@ const LEAVING_KEYWORDS: [&str; 6] = [
     "Run Keyword And Return If",
 ];
 
-/// What those keywords log, which is the only trace when a library calls them.
+/// What those keywords log, which is the only sign when a library calls them.
 const LEAVING_MESSAGES: [&str; 4] = [
     "Execution passed with message",
     "Returning from the enclosing",
@@ -130,7 +130,7 @@ struct OpenStep {
     step: Step,
     body: Body,
     must_have_steps: bool,
-    verdict: Option<Verdict>,
+    verdict: Option<StatusElement>,
 }
 
 impl OpenStep {
@@ -154,7 +154,7 @@ impl Body {
         &mut self,
         xml: &mut Xml<R>,
         step: Step,
-    ) -> Result<Option<Verdict>, OutputError> {
+    ) -> Result<Option<StatusElement>, OutputError> {
         let mut current = OpenStep::new(step);
         let mut outer = Vec::new();
         loop {
@@ -165,7 +165,7 @@ impl Body {
                 }
                 Some(Element::Status(status)) => {
                     let message = xml.text()?;
-                    current.verdict = status.map(|status| Verdict { status, message });
+                    current.verdict = status.map(|status| StatusElement { status, message });
                 }
                 Some(Element::Message) => {
                     let text = xml.start_of_text(32)?;
@@ -192,7 +192,7 @@ impl Body {
 
     fn add(&mut self, finished: &OpenStep) {
         let OpenStep { step, body, must_have_steps, verdict } = finished;
-        let Some(Verdict { status, message }) = verdict else { return };
+        let Some(StatusElement { status, message }) = verdict else { return };
         let is_keyword = matches!(step, Step::Keyword { .. });
         self.has_steps = true;
         self.holds_dry_run |= body.holds_dry_run;

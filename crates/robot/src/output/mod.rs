@@ -17,7 +17,7 @@ use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 use crate::{ALL_TESTS_METADATA, USES_METADATA};
 use dry_run::{Body, Element, Step};
 use metadata::Metadata;
-use outcome::{Status, Verdict};
+use outcome::{Status, StatusElement};
 pub use salvage::salvage_failures;
 pub use steps::{LoggedStep, read_steps};
 use xml::Xml;
@@ -162,7 +162,7 @@ impl<R: Read> OutputReader<R> {
         Ok(())
     }
 
-    fn fixture(&mut self, start: &BytesStart) -> Result<Verdict, OutputError> {
+    fn fixture(&mut self, start: &BytesStart) -> Result<StatusElement, OutputError> {
         let mut around = Body::default();
         let verdict = around.read_step(&mut self.xml, Step::of_keyword(start))?;
         self.output.dry_run |= around.shows_dry_run(Status::Pass);
@@ -199,7 +199,7 @@ impl<R: Read> OutputReader<R> {
             return Err(self.xml.malformed(format!("test {name:?} has no valid status")));
         };
         self.output.dry_run |= body.shows_dry_run(status);
-        let verdict = Verdict { status, message };
+        let verdict = StatusElement { status, message };
         let outcome = outcome::of_test(&verdict, run_was_stopped && body.is_empty());
         Ok(TestResult {
             name,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use testsieve_core::suite::{Outcome, SuiteResult, TestResult};
 
-use super::outcome::{self, Status, Verdict};
+use super::outcome::{self, Status, StatusElement};
 
 /// The content of one file.
 #[derive(Debug, Deserialize)]
@@ -31,7 +31,8 @@ pub struct NotedFailure {
 impl NotedFailure {
     /// As the output would give it.
     fn result(&self) -> TestResult {
-        let failed = |message: &str| Verdict { status: Status::Fail, message: message.into() };
+        let failed =
+            |message: &str| StatusElement { status: Status::Fail, message: message.into() };
         let mut result = TestResult {
             name: self.test.clone(),
             outcome: Outcome::Pass,
@@ -43,7 +44,7 @@ impl NotedFailure {
             Some(cause) => outcome::apply_suite_teardown(&mut result, &failed(cause)),
             None => {
                 let status = Status::parse(&self.status).unwrap_or(Status::Fail);
-                let verdict = Verdict { status, message: self.message.clone() };
+                let verdict = StatusElement { status, message: self.message.clone() };
                 result.outcome = outcome::of_test(&verdict, self.never_started);
             }
         }

@@ -29,12 +29,12 @@ impl Status {
 }
 
 /// The content of a `status` element.
-pub struct Verdict {
+pub struct StatusElement {
     pub status: Status,
     pub message: String,
 }
 
-pub fn of_test(verdict: &Verdict, stopped_before_start: bool) -> Outcome {
+pub fn of_test(verdict: &StatusElement, stopped_before_start: bool) -> Outcome {
     let message = &verdict.message;
     match verdict.status {
         Status::Pass => kind_of_pass(message),
@@ -77,7 +77,7 @@ fn is_merged(message: &str) -> bool {
 ///
 /// Unlike rebot, this does not let a skipping teardown hide a failure. One that a signal cut
 /// has not made its checks, so it leaves neither a pass nor a failure.
-pub fn apply_suite_teardown(test: &mut TestResult, teardown: &Verdict) {
+pub fn apply_suite_teardown(test: &mut TestResult, teardown: &StatusElement) {
     let passed = matches!(test.outcome, Outcome::Pass | Outcome::PassOnRetry | Outcome::PassMerged);
     let is_cut = teardown.message == CUT_BY_SIGNAL && !test.outcome.shows_failure();
     let (outcome, heading) = match teardown.status {

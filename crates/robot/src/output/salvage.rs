@@ -11,7 +11,7 @@ use quick_xml::events::BytesStart;
 use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 
 use super::noted::start_digits;
-use super::outcome::{self, Status, Verdict};
+use super::outcome::{self, Status, StatusElement};
 use super::{MAX_NAME_BYTES, MAX_SUITE_DEPTH, Metadata};
 
 /// Of one tag, or of the text after it.
@@ -47,7 +47,7 @@ struct Scanner {
     /// The open elements inside the current test or suite.
     depth: usize,
     /// With its start. It is the enclosing element's own, if that ends next.
-    status: Option<(Verdict, String)>,
+    status: Option<(StatusElement, String)>,
 }
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ struct OpenTest {
     has_steps: bool,
     was_stopped: bool,
     /// Of its first step that failed.
-    failure: Option<Verdict>,
+    failure: Option<StatusElement>,
 }
 
 impl Scanner {
@@ -86,7 +86,7 @@ impl Scanner {
             }
             "status" => {
                 let started = start_digits(&(attribute("start") + &attribute("starttime")));
-                let verdict = |status| Verdict { status, message: outcome::capped(&text()) };
+                let verdict = |status| StatusElement { status, message: outcome::capped(&text()) };
                 self.status = Status::parse(&attribute("status")).map(|it| (verdict(it), started));
             }
             "meta" | "item" => self.metadata.take(&attribute("name"), text()),
@@ -124,7 +124,7 @@ impl Scanner {
         }
     }
 
-    fn end_outermost_step(&mut self, verdict: Verdict) {
+    fn end_outermost_step(&mut self, verdict: StatusElement) {
         match (&mut self.test, self.open_suites.last_mut()) {
             (Some(test), _) if verdict.status == Status::Fail => {
                 test.failure.get_or_insert(verdict);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use testsieve_client::Destination;
-use testsieve_core::trace::{ByTest, Subject, tests_named};
+use testsieve_core::function_coverage::{ByTest, Subject, tests_named};
 use testsieve_workspace::Workspace;
 
 use super::{Measured, Target};
@@ -19,10 +19,10 @@ pub struct Import {
 
 impl Import {
     pub fn run(&self, destination: &Destination, workspace: &Workspace) -> Result<Measured> {
-        let traceable = self.target.open(destination, workspace)?;
-        let plan = &traceable.evidence.plan;
-        let reports =
-            traceable.read_with(|tools| testsieve_functions::read_reports(&self.reports, tools))?;
+        let measurable = self.target.open(destination, workspace)?;
+        let plan = &measurable.evidence.plan;
+        let reports = measurable
+            .read_with(|tools| testsieve_functions::read_reports(&self.reports, tools))?;
 
         let sets = self.target.terms.sets.iter().filter(|_| self.tests.is_empty());
         let given = self.tests.iter().map(|name| Subject::Name(name));
@@ -49,7 +49,7 @@ impl Import {
         let test_files: Vec<&str> = test_files.map(|file| file.path.as_str()).collect();
         self.reports
             .iter()
-            .try_for_each(|report| traceable.check_is_newer(report, |_| true, &test_files))?;
-        traceable.book(&reports.functions, &by_test, Duration::ZERO)
+            .try_for_each(|report| measurable.check_is_newer(report, |_| true, &test_files))?;
+        measurable.enter(&reports.functions, &by_test, Duration::ZERO)
     }
 }

@@ -11,13 +11,13 @@ use testsieve_client::{Destination, Selected};
 use testsieve_core::Why;
 use testsieve_core::after::run_with_predecessors;
 use testsieve_core::build::Seen;
+use testsieve_core::function_coverage::executions_of;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::CHANGED_AFTER_SELECTION;
-use testsieve_core::trace::executions_of;
 use testsieve_system::child;
 use testsieve_workspace::Workspace;
 
-use super::{Measured, Target, Traceable};
+use super::{Measurable, Measured, Target};
 use crate::{Launch, suite_formats};
 
 pub struct Run {
@@ -40,23 +40,23 @@ impl Run {
             self.arguments.iter().map(|word| word.to_string_lossy().into()).collect();
         let robot = workspace.config.run.robot();
         suite_formats::heed_options(&mut workspace, &robot, &given)?;
-        // The twin is built first, so that a build which overwrites the artifacts is noticed.
+        // The instrumented build is built first, so that a build which overwrites the artifacts is noticed.
         if let Some(script) = &self.target.settings(&workspace)?.build {
-            build_twin(&workspace, script)?;
+            build_instrumented_build(&workspace, script)?;
         }
-        let traceable = self.target.open(destination, &workspace)?;
-        let settings = traceable.settings;
+        let measurable = self.target.open(destination, &workspace)?;
+        let settings = measurable.settings;
         let named = settings.variables.values().map(|value| workspace.root.join(&value.0));
-        for twin in named.filter(|file| file.is_file()) {
+        for instrumented_build in named.filter(|file| file.is_file()) {
             if settings.build.is_none() {
-                traceable.check_is_newer(&twin, |_| true, &[])?;
-            } else if testsieve_functions::is_instrumented(&twin) {
-                traceable
-                    .check_is_newer(&twin, |seen| seen == Seen::Compiler, &[])
-                    .context("`coverage.build` left the twin as it was; let it build from clean")?;
+                measurable.check_is_newer(&instrumented_build, |_| true, &[])?;
+            } else if testsieve_functions::is_instrumented(&instrumented_build) {
+                measurable
+                    .check_is_newer(&instrumented_build, |seen| seen == Seen::Compiler, &[])
+                    .context("`coverage.build` left the instrumented build as it was; let it build from clean")?;
             }
         }
-        let Some(selected) = self.select(destination, &traceable)? else {
+        let Some(selected) = self.select(destination, &measurable)? else {
             return Ok(None);
         };
 
@@ -68,7 +68,7 @@ impl Run {
         let started = Instant::now();
         let output = testsieve_client::output::read(&self.run_robot(
             destination,
-            &traceable,
+            &measurable,
             &selected,
             &folder,
             raw.path(),
@@ -82,8 +82,8 @@ impl Run {
             "Robot ran other tests than it was given"
         );
         ensure!(!content.dry_run, "a dry run executes nothing");
-        if !settings.has_twin() {
-            // Without the ledger the coverage cannot be booked either, but a failure must not be lost.
+        if !settings.has_instrumented_build() {
+            // Without the ledger the coverage cannot be recorded either, but a failure must not be lost.
             destination
                 .record(
                     Some(&workspace),
@@ -98,40 +98,46 @@ impl Run {
                         unattended: false,
                     },
                 )?
-                .context("the coverage is not booked")?;
+                .context("the function coverage is not recorded")?;
         }
 
-        let traced =
-            traceable.read_with(|tools| testsieve_functions::read_run(raw.path(), tools))?;
+        let measured =
+            measurable.read_with(|tools| testsieve_functions::read_run(raw.path(), tools))?;
         let execution = |suite: usize, test: usize| {
-            let own = traced.suites.get(suite).and_then(|suite| suite.tests.get(test));
+            let own = measured.suites.get(suite).and_then(|suite| suite.tests.get(test));
             let own = own.filter(|own| own.name == content.suites[suite].tests[test].name);
             own.ok_or("the listener did not see it")?.execution.as_ref().map_err(String::as_str)
         };
         let by_test = executions_of(&selected.plan, content, execution);
-        traceable.book(&traced.functions, &by_test, started.elapsed()).map(Some)
+        measurable.enter(&measured.functions, &by_test, started.elapsed()).map(Some)
     }
 
-    /// A twin's results are no passes, so only an instrumented artifact needs a real selection.
-    fn select(&self, destination: &Destination, traceable: &Traceable) -> Result<Option<Selected>> {
+    /// An instrumented build's results are no passes, so only an instrumented artifact needs a real selection.
+    fn select(
+        &self,
+        destination: &Destination,
+        measurable: &Measurable,
+    ) -> Result<Option<Selected>> {
         let (product, terms) = (&self.target.product, &self.target.terms);
-        let (plan, due) =
-            (&traceable.evidence.plan, traceable.backend.trace(&traceable.question())?.due);
+        let (plan, due) = (
+            &measurable.evidence.plan,
+            measurable.backend.function_coverage(&measurable.question())?.due,
+        );
         let units = plan.units();
-        let decided = run_with_predecessors(plan, &units, Why::Untraced.reason(), |index| {
+        let decided = run_with_predecessors(plan, &units, Why::Unmeasured.reason(), |index| {
             let unit = &units[index];
             plan.is_in(unit, &terms.sets)
-                && if self.all { plan.may_trace(unit) } else { due.binary_search(&index).is_ok() }
+                && if self.all { plan.may_measure(unit) } else { due.binary_search(&index).is_ok() }
         });
         if decided.is_empty() {
             return Ok(None);
         }
-        let id = if traceable.settings.has_twin() {
+        let id = if measurable.settings.has_instrumented_build() {
             format!("{OFFLINE_SELECTION}{}", testsieve_system::random_id()?)
         } else {
             let request = SelectRequest { product: product.clone(), ..SelectRequest::default() };
             terms
-                .select(destination, traceable.workspace, request, |backend, request| {
+                .select(destination, measurable.workspace, request, |backend, request| {
                     backend.select(request)
                 })?
                 .selection
@@ -140,8 +146,8 @@ impl Run {
         Ok(Some(Selected {
             selection: Selection::new(id, product, plan, &decided, |_, _| Default::default()),
             plan: plan.clone(),
-            inventory: traceable.inventory.clone(),
-            subject: traceable.evidence.subject.clone(),
+            inventory: measurable.inventory.clone(),
+            subject: measurable.evidence.subject.clone(),
             began: std::time::SystemTime::now(),
         }))
     }
@@ -150,19 +156,23 @@ impl Run {
     fn run_robot(
         &self,
         destination: &Destination,
-        traceable: &Traceable,
+        measurable: &Measurable,
         selected: &Selected,
         folder: &Path,
         raw: &Path,
     ) -> Result<PathBuf> {
-        let (workspace, settings) = (traceable.workspace, traceable.settings);
-        let of_twin =
+        let (workspace, settings) = (measurable.workspace, measurable.settings);
+        let of_instrumented_build =
             settings.variables.iter().map(|(name, value)| (name.clone(), value.0.clone()));
         let variables: Vec<_> =
-            self.target.terms.variables.iter().cloned().chain(of_twin).collect();
+            self.target.terms.variables.iter().cloned().chain(of_instrumented_build).collect();
         let (arguments, output) = (folder.join("coverage.args"), folder.join("output.xml"));
         let launch = Launch::new(destination, workspace, selected, &variables)?;
-        let launch = if settings.has_twin() { launch.without_noting_failures() } else { launch };
+        let launch = if settings.has_instrumented_build() {
+            launch.without_noting_failures()
+        } else {
+            launch
+        };
         std::fs::write(&arguments, launch.for_selection())?;
         let words = workspace.config.run.robot();
         let mut robot = Command::new(&words[0]);
@@ -181,10 +191,10 @@ impl Run {
     }
 }
 
-fn build_twin(workspace: &Workspace, script: &str) -> Result<()> {
+fn build_instrumented_build(workspace: &Workspace, script: &str) -> Result<()> {
     let mut command = child::command(&child::shell(script));
     command.current_dir(&workspace.root).stdout(std::io::stderr());
-    let status = child::run(&mut command).context("cannot build the twin")?;
-    ensure!(status.success(), "the twin's build ended with {status}");
+    let status = child::run(&mut command).context("cannot make the instrumented build")?;
+    ensure!(status.success(), "the instrumented build ended with {status}");
     Ok(())
 }

@@ -9,7 +9,7 @@ use testsieve_core::suite::{Outcome, RobotOutput, SuiteResult, TestResult};
 use crate::schedule::{Class, State, TestOutcome};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum CaseResult {
     Passed,
     Failed,
     NoResult,
@@ -18,7 +18,7 @@ pub enum Verdict {
 
 pub struct Case {
     pub name: String,
-    pub verdict: Verdict,
+    pub verdict: CaseResult,
     pub seconds: f64,
     pub message: String,
 }
@@ -36,15 +36,20 @@ pub fn list(selection: &Selection, outputs: &[RobotOutput]) -> Suites {
         }
     }
     let selected = selection.run.iter().map(|test| {
-        (&test.source, &test.test, Verdict::NoResult, "selected, but it has no result".to_owned())
+        (
+            &test.source,
+            &test.test,
+            CaseResult::NoResult,
+            "selected, but it has no result".to_owned(),
+        )
     });
     let deferred = selection.deferred.iter().map(|test| {
-        (&test.source, &test.test, Verdict::Skipped, "deferred, and still owed".to_owned())
+        (&test.source, &test.test, CaseResult::Skipped, "deferred, and still owed".to_owned())
     });
     let skipped = selection
         .skip
         .iter()
-        .map(|test| (&test.source, &test.test, Verdict::Skipped, describe(&test.proof)));
+        .map(|test| (&test.source, &test.test, CaseResult::Skipped, describe(&test.proof)));
     let listed: Vec<_> = selected.chain(deferred).chain(skipped).collect();
 
     let mut reported = Reported::new(outputs, &listed.iter().map(|test| &**test.0).collect());
@@ -64,22 +69,22 @@ pub fn list(selection: &Selection, outputs: &[RobotOutput]) -> Suites {
 
 fn of_result(test: &TestResult, dry_run: bool) -> Case {
     let (verdict, message) = match test.outcome {
-        Outcome::Fail => (Verdict::Failed, test.message.as_str()),
-        Outcome::NotRun => (Verdict::NoResult, "the run was stopped before this test"),
-        Outcome::Skip => (Verdict::Skipped, test.message.as_str()),
-        _ if dry_run => (Verdict::Skipped, "only a dry run"),
-        Outcome::PassOnRetry => (Verdict::Passed, "passed on retry, after a failure"),
-        Outcome::Pass | Outcome::PassMerged => (Verdict::Passed, ""),
+        Outcome::Fail => (CaseResult::Failed, test.message.as_str()),
+        Outcome::NotRun => (CaseResult::NoResult, "the run was stopped before this test"),
+        Outcome::Skip => (CaseResult::Skipped, test.message.as_str()),
+        _ if dry_run => (CaseResult::Skipped, "only a dry run"),
+        Outcome::PassOnRetry => (CaseResult::Passed, "passed on retry, after a failure"),
+        Outcome::Pass | Outcome::PassMerged => (CaseResult::Passed, ""),
     };
     Case { name: test.name.clone(), verdict, seconds: test.seconds, message: message.into() }
 }
 
 pub fn of_outcome(test: &TestOutcome) -> Case {
     let verdict = match test.state {
-        State::Passed => Verdict::Passed,
-        State::Failed => Verdict::Failed,
-        State::Vanished => Verdict::NoResult,
-        State::Quarantined | State::NotRun | State::Skipped => Verdict::Skipped,
+        State::Passed => CaseResult::Passed,
+        State::Failed => CaseResult::Failed,
+        State::Vanished => CaseResult::NoResult,
+        State::Quarantined | State::NotRun | State::Skipped => CaseResult::Skipped,
     };
     let owed = (test.state == State::NotRun).then_some("not run, and still owed");
     let told =
@@ -103,7 +108,7 @@ fn describe(proof: &Proof) -> String {
     let known = details.iter().filter(|(_, value)| !value.is_empty());
     let details: String = known.map(|(label, value)| format!(", {label} {value}")).collect();
     let subject = match (proof.superseded, proof.by_coverage) {
-        (true, _) => "a later frame passed",
+        (true, _) => "a later revision passed",
         (_, true) => "executes nothing that changed since it passed",
         _ => "passed",
     };

@@ -5,7 +5,7 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::cases::{Case, Suites, Verdict};
+use super::cases::{Case, CaseResult, Suites};
 
 type Xml = Writer<Vec<u8>>;
 
@@ -34,9 +34,9 @@ fn write_group<'a>(
     xml.create_element(element)
         .with_attribute(("name", &*legal(name)))
         .with_attribute(("tests", &*cases.clone().count().to_string()))
-        .with_attribute(("failures", &*count(Verdict::Failed)))
-        .with_attribute(("errors", &*count(Verdict::NoResult)))
-        .with_attribute(("skipped", &*count(Verdict::Skipped)))
+        .with_attribute(("failures", &*count(CaseResult::Failed)))
+        .with_attribute(("errors", &*count(CaseResult::NoResult)))
+        .with_attribute(("skipped", &*count(CaseResult::Skipped)))
         .with_attribute(("time", &*format!("{seconds:.3}")))
         .write_inner_content(content)
         .map(drop)
@@ -49,14 +49,14 @@ fn write_case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
         .with_attribute(("name", &*legal(&case.name)))
         .with_attribute(("time", &*format!("{:.3}", case.seconds)));
     let detail = match case.verdict {
-        Verdict::Passed if case.message.is_empty() => return element.write_empty().map(drop),
-        Verdict::Passed => "system-out",
-        Verdict::Failed => "failure",
-        Verdict::NoResult => "error",
-        Verdict::Skipped => "skipped",
+        CaseResult::Passed if case.message.is_empty() => return element.write_empty().map(drop),
+        CaseResult::Passed => "system-out",
+        CaseResult::Failed => "failure",
+        CaseResult::NoResult => "error",
+        CaseResult::Skipped => "skipped",
     };
     let message = legal(&case.message);
-    let headline = message.lines().next().filter(|_| case.verdict != Verdict::Passed);
+    let headline = message.lines().next().filter(|_| case.verdict != CaseResult::Passed);
     let write_detail = |xml: &mut Xml| {
         xml.create_element(detail)
             .with_attributes(headline.map(|headline| ("message", headline)))

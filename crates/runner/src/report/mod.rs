@@ -8,7 +8,7 @@ mod timeline;
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Markup, html};
 use testsieve_core::selection::{Proof, Selection, Skip};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::spoken;
@@ -56,15 +56,11 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
     let failures: Vec<_> = numbered().filter(|(_, test)| test.class.is_some()).collect();
     let owed: Vec<_> =
         tests.iter().filter(|test| matches!(test.state, State::Vanished | State::NotRun)).collect();
+    let title = format!("{}: {}", selection.product, headline(selection, summary));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (selection.product) ": " (headline(selection, summary)) }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
+            (testsieve_report::head(&title, include_str!("style.css")))
             body {
                 h1 { "Test run of " (selection.product) }
                 p { big { strong { (headline(selection, summary)) } } }
@@ -113,7 +109,7 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
 
 fn table(heads: &[&str], rows: Markup) -> Markup {
     html! {
-        div.scroll { table border="1" cellspacing="0" cellpadding="6" rules="rows" frame="hsides" width="100%" {
+        div.scroll { table border="1" cellspacing="0" cellpadding="6" rules="rows" baseline="hsides" width="100%" {
             thead align="left" { tr { @for head in heads { th scope="col" { (head) } } } }
             tbody valign="top" { (rows) }
         } }

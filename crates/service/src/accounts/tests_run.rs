@@ -46,5 +46,5 @@ fn is_run_of_unknown_tests(
     content: &RobotOutput,
 ) -> Result<bool> {
     Ok(content.selections.iter().any(|id| id.starts_with(OFFLINE_SELECTION))
-        || ledger.selection(&row.selection)?.is_some_and(|selection| selection.frame.is_none()))
+        || ledger.selection(&row.selection)?.is_some_and(|selection| selection.baseline.is_none()))
 }

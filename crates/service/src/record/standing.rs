@@ -1,9 +1,9 @@
-//! Books what selection reads: an output's failures, its passes and its escapes.
+//! Records what selection reads: an output's failures, its passes and its escapes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use testsieve_api::Booked;
+use testsieve_api::Recorded;
 use testsieve_core::failures::{self, FailedAttempt, FailureCounts};
 use testsieve_core::suite::{Outcome, RobotOutput};
 use testsieve_core::{Digest, Fields, path};
@@ -11,18 +11,19 @@ use testsieve_store::{Ledger, OutputRow, SuiteRow};
 
 use crate::lessons::Answered;
 
-/// An output that answers a selection, with the key of that selection's frame.
-pub type OnFrame<'a> = (Digest, &'a Answered<'a>);
+/// An output that answers a selection, with the key of that selection's baseline.
+pub type OnBaseline<'a> = (Digest, &'a Answered<'a>);
 
 /// What no plan accounts for counts against its suite file, on every build of the product.
 pub fn add_failures(
     ledger: &mut Ledger,
     content: &RobotOutput,
     row: &OutputRow,
-    on_frame: Option<OnFrame>,
+    on_baseline: Option<OnBaseline>,
 ) -> Result<()> {
     let (suites, now) = (&content.suites, row.origin.received_at);
-    let is_loose = |at: usize| on_frame.is_none_or(|(_, it)| it.reconciled.matches[at].is_none());
+    let is_loose =
+        |at: usize| on_baseline.is_none_or(|(_, it)| it.reconciled.matches[at].is_none());
     let loose = suites
         .iter()
         .enumerate()
@@ -30,10 +31,10 @@ pub fn add_failures(
     let sources = loose.map(|(_, suite)| suite.source.as_str()).collect();
     ledger.add_loose_failures(&row.product, &sources, now)?;
 
-    let Some((key, Answered { frame, reconciled, .. })) = on_frame else { return Ok(()) };
+    let Some((key, Answered { baseline, reconciled, .. })) = on_baseline else { return Ok(()) };
     let codes = reconciled.failed.iter().map(|(code, ..)| *code).collect();
     ledger.add_failures(key, &codes, now)?;
-    ledger.add_failures(frame.family(), &codes, now)
+    ledger.add_failures(baseline.settings_key(), &codes, now)
 }
 
 /// `file` tells apart the attempts whose start is not known.
@@ -75,10 +76,10 @@ pub fn add_passes(
     ledger: &mut Ledger,
     content: &RobotOutput,
     row: &OutputRow,
-    (key, answered): OnFrame,
-    booked: &mut Booked,
+    (key, answered): OnBaseline,
+    recorded: &mut Recorded,
 ) -> Result<()> {
-    let Answered { selection, frame, loaded, reconciled, .. } = answered;
+    let Answered { selection, baseline, loaded, reconciled, .. } = answered;
     let (plan, origin) = (&loaded.plan, &row.origin);
     let passed = || reconciled.passed.iter().map(|unit| &loaded.units[*unit]);
     let counts = FailureCounts::new(&ledger.failed_attempts(key)?);
@@ -90,15 +91,21 @@ pub fn add_passes(
     let of_tests = plan.files.digest();
     let variant = |more: Option<&str>| {
         let mut fields = Fields::default();
-        fields.digest(frame.leftovers_key()).digest(of_tests);
+        fields.digest(baseline.other_files_key()).digest(of_tests);
         let texts = [&origin.rig, &origin.recorder, &origin.robot_version].map(String::as_str);
         texts.into_iter().chain(more).fold(&mut fields, Fields::text).finish().short()
     };
     let at = origin.selected_at;
     ledger.add_passes(key, &steady, variant(None), at, row.id)?;
     ledger.add_passes(key, &unsteady, variant(Some(&selection.id)), at, row.id)?;
-    if frame.has_anatomy() {
-        ledger.add_passes(frame.family(), &steady, variant(Some(&selection.branch)), at, row.id)?;
+    if baseline.has_image_parts() {
+        ledger.add_passes(
+            baseline.settings_key(),
+            &steady,
+            variant(Some(&selection.branch)),
+            at,
+            row.id,
+        )?;
     }
 
     let clean: BTreeSet<(usize, usize)> =
@@ -116,9 +123,9 @@ pub fn add_passes(
             SuiteRow { selection, passed_at, seconds_per_test },
         );
     }
-    booked.clean = clean.len();
+    recorded.clean = clean.len();
     let incomplete = reconciled.incomplete.iter().map(|suite| plan.suites[*suite].path.clone());
-    booked.incomplete = incomplete.collect();
+    recorded.incomplete = incomplete.collect();
     ledger.update_suites(&row.product, &row.environment, &suites)
 }
 

@@ -88,11 +88,13 @@ fn tests(
     row: &SelectionRow,
     pending: Option<&[usize]>,
 ) -> anyhow::Result<Vec<DecidedTest>> {
-    let Some((frame, verdicts)) = row.frame.as_ref().zip(row.verdicts) else {
+    let Some((baseline, verdicts)) = row.baseline.as_ref().zip(row.verdicts) else {
         return Ok(Vec::new());
     };
-    let (loaded, verdicts) =
-        (judge.load::<LoadedPlan>(frame.checkout.plan)?, judge.load::<StoredVerdicts>(verdicts)?);
+    let (loaded, verdicts) = (
+        judge.load::<LoadedPlan>(baseline.checkout.plan)?,
+        judge.load::<StoredVerdicts>(verdicts)?,
+    );
     let revocations = judge.ledger.revocations()?;
     let mut decided = Vec::new();
     for (reasons, units) in &verdicts.run {
@@ -102,9 +104,9 @@ fn tests(
         verdicts.full_run.then(|| Why::All.reason()).into_iter().collect();
     for (output, units) in &verdicts.proved {
         // The passes of a full run's selection may have been pruned.
-        let then = judge.frame_of_output(*output).ok();
-        let by_coverage =
-            frame.has_anatomy() && then.is_some_and(|then| then.key(&[]) != frame.key(&[]));
+        let then = judge.baseline_of_output(*output).ok();
+        let by_coverage = baseline.has_image_parts()
+            && then.is_some_and(|then| then.key(&[]) != baseline.key(&[]));
         let proof = judge.proof(*output).ok().map(|proof| Arc::new(Proof { by_coverage, ..proof }));
         let origin = judge.ledger.output(*output)?.map(|output| output.origin);
         let revoked = origin.and_then(|origin| revocation_of(&origin, &revocations));

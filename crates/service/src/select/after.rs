@@ -39,7 +39,7 @@ pub fn pull_in<'a>(loaded: &'a LoadedPlan, decided: &mut Decided<'a>, audit: boo
 }
 
 impl PulledIn {
-    /// Lets go of those whose followers were all deferred, and books the others as running.
+    /// Lets go of those whose followers were all deferred, and records the others as running.
     pub fn settle(self, loaded: &LoadedPlan, decided: &mut Decided, stored: &mut StoredVerdicts) {
         let Some(predecessors) = Predecessors::of(&loaded.plan) else { return };
         let pulled = |unit: &Unit| self.0.get_key_value(&loaded.units.element_offset(unit)?);

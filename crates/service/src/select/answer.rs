@@ -1,4 +1,4 @@
-//! From the verdicts on a frame to a selection: proofs, reasons and order.
+//! From the verdicts on a baseline to a selection: proofs, reasons and order.
 
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
@@ -6,38 +6,25 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use testsieve_api::Result;
-use testsieve_core::frame::Frame;
-use testsieve_core::order;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::plan::{Plan, Unit};
-use testsieve_core::rule::{self, Verdict};
+use testsieve_core::rule::{self, Basis, Verdict};
 use testsieve_core::selection::{Decision, Proof, Selection};
-use testsieve_core::{Digest, Reason, Why};
+use testsieve_core::{Digest, Reason, Why, order};
 use testsieve_store::Totals;
 
+use super::totals::totals_by_set;
+use super::{StoredVerdicts, after, superseded};
 use crate::documents::LoadedPlan;
 use crate::explain::Explainer;
 use crate::judge::{Judge, Judgement};
 use crate::{by_revision, ranking};
 
-use super::totals::totals_by_set;
-use super::{StoredVerdicts, after, superseded};
-
-/// What a pass has to do with the frame that it lets a test skip.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Basis {
-    /// With the failures that came before it.
-    ThisImage {
-        failures: usize,
-    },
-    Coverage,
-    LaterFrame,
-}
-
 #[derive(Default)]
 pub struct Answer {
     pub selection: Selection,
-    pub frame: Option<Frame>,
-    pub frame_key: Option<Digest>,
+    pub baseline: Option<Baseline>,
+    pub baseline_key: Option<Digest>,
     pub verdicts: StoredVerdicts,
     /// The indices of the units that are to run, or are deferred.
     pub pending: Vec<usize>,
@@ -50,21 +37,21 @@ pub struct Answer {
 /// The inner error is the asker's mistake.
 pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     let request = judge.request;
-    let frames = match &request.frame {
-        Some(frame) => Ok(vec![frame.clone()]),
-        None => by_revision::frames(judge)?,
+    let baselines = match &request.baseline {
+        Some(baseline) => Ok(vec![baseline.clone()]),
+        None => by_revision::baselines(judge)?,
     };
-    let mut frames = match frames {
-        Ok(frames) => frames,
+    let mut baselines = match baselines {
+        Ok(baselines) => baselines,
         Err(cause) => return unknown_revision(judge, cause).map(Ok),
     };
-    let frame = frames.remove(0);
-    let mut judgement = judge.judge(&frame)?;
-    let mut frame_key = judgement.key.clone().ok();
-    for other in &frames {
+    let baseline = baselines.remove(0);
+    let mut judgement = judge.judge(&baseline)?;
+    let mut baseline_key = judgement.key.clone().ok();
+    for other in &baselines {
         let other = judge.judge(other)?;
         // Nobody can tell which of two different builds a result will come from.
-        frame_key = frame_key.filter(|key| {
+        baseline_key = baseline_key.filter(|key| {
             other.key.as_ref().ok() == Some(key) && other.loaded.plan == judgement.loaded.plan
         });
         let Judgement { loaded, verdicts, .. } = &mut judgement;
@@ -74,20 +61,20 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         );
     }
     if request.skip_superseded && !judge.audit && judgement.key.is_ok() {
-        superseded::apply(judge, &frame, &mut judgement)?;
+        superseded::apply(judge, &baseline, &mut judgement)?;
     }
 
     let loaded = judgement.loaded.clone();
     let plan = &loaded.plan;
-    let demanded = (frame.asks_full_run.then(|| "the commit asks for it".into()))
+    let demanded = (baseline.asks_full_run.then(|| "the commit asks for it".into()))
         .or_else(|| plan.forces_full_run(request.branch.as_deref()));
     let full_run: Option<Arc<[Reason]>> = (request.all.then(|| "asked for".into()))
         .or(demanded.clone())
         .filter(|_| !judge.audit)
         .map(|cause: String| [Why::All.because(cause)].into());
-    let suites = judge.ledger.suites(&frame.product, &frame.environment)?;
-    let mut explainer = Explainer::new(&frame, &loaded, &suites);
-    let mut proofs: HashMap<(i64, Basis), Arc<Proof>> = HashMap::default();
+    let suites = judge.ledger.suites(&baseline.product, &baseline.environment)?;
+    let mut explainer = Explainer::new(&baseline, &loaded, &suites);
+    let mut proofs: HashMap<(i64, Basis, usize), Arc<Proof>> = HashMap::default();
     let mut verdicts = StoredVerdicts { full_run: full_run.is_some(), ..StoredVerdicts::default() };
     let mut decided: Vec<(&Unit, Decision)> = Vec::new();
     let in_scope = |unit: &Unit| {
@@ -101,9 +88,7 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
         .filter(|(_, (unit, _))| in_scope(unit))
     {
         let proved = match verdict {
-            Verdict::Skip(pass, failures) => Ok((pass.output, Basis::ThisImage { failures })),
-            Verdict::Carried(pass) => Ok((pass.output, Basis::Coverage)),
-            Verdict::Superseded(pass) => Ok((pass.output, Basis::LaterFrame)),
+            Verdict::Skip(pass, basis, failures) => Ok((pass.output, basis, failures)),
             Verdict::Untested => Err(match judgement.by_function.remove(&index) {
                 Some(notes) => with_notes(notes, &explainer.why_untested(judge, unit)),
                 None => explainer.why_untested(judge, unit),
@@ -111,15 +96,14 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
             Verdict::Run(reasons) => Err(reasons.into()),
         };
         let decision = match proved {
-            Ok(key @ (output, basis)) => {
+            Ok(key @ (output, basis, after_failures)) => {
                 if let Entry::Vacant(place) = proofs.entry(key) {
-                    let mut proof = judge.proof(output)?;
-                    match basis {
-                        Basis::ThisImage { failures } => proof.after_failures = failures,
-                        Basis::Coverage => proof.by_coverage = true,
-                        Basis::LaterFrame => proof.superseded = true,
-                    }
-                    place.insert(proof.into());
+                    place.insert(Arc::new(Proof {
+                        after_failures,
+                        by_coverage: basis == Basis::SameFunctions,
+                        superseded: basis == Basis::LaterRevision,
+                        ..judge.proof(output)?
+                    }));
                 }
                 verdicts.proved.entry(output).or_default().push(index);
                 full_run.clone().map_or_else(
@@ -154,25 +138,33 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     if !judge.audit {
         let terms = ranking::Terms { strategy: &strategy, budget, suite_seconds: &suite_seconds };
         (outlooks, verdicts.circumstances) =
-            ranking::rank(judge, &frame, plan, &mut decided, &terms)?;
+            ranking::rank(judge, &baseline, plan, &mut decided, &terms)?;
     }
     pulled_in.settle(&loaded, &mut decided, &mut verdicts);
     let owed = decided.iter().filter(|(_, it)| !matches!(it, Decision::Skip(_)));
     let pending = owed.filter_map(|(unit, _)| loaded.units.element_offset(unit)).collect();
     let left_out = left_out(plan, &decided);
-    let totals = totals_by_set(&frame, plan, &decided, &suite_seconds);
+    let totals = totals_by_set(&baseline, plan, &decided, &suite_seconds);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
     let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
     order::put_in_order(plan, &mut selection.run, strategy.prefixes());
     selection.strategy = if judge.audit { String::new() } else { name.into() };
     selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
-    if request.frame.is_none() {
+    if request.baseline.is_none() {
         selection.keep_unknown_sets(
             request.test_sets.as_deref().unwrap_or_default(),
             "the sidecar knows no tests in this set",
         );
     }
-    Ok(Ok(Answer { selection, frame: Some(frame), frame_key, verdicts, pending, left_out, totals }))
+    Ok(Ok(Answer {
+        selection,
+        baseline: Some(baseline),
+        baseline_key,
+        verdicts,
+        pending,
+        left_out,
+        totals,
+    }))
 }
 
 fn left_out(plan: &Plan, decided: &[(&Unit, Decision)]) -> BTreeSet<Digest> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use testsieve_core::frame::Frame;
+use testsieve_core::baseline::Baseline;
 use testsieve_core::plan::{Plan, Unit};
 use testsieve_core::selection::Decision;
 use testsieve_core::{Digest, Fields};
@@ -11,7 +11,7 @@ use testsieve_store::Totals;
 /// A pipeline selects once to plan and again on each rig. The digests let the same answer on the
 /// same builds count once.
 pub fn totals_by_set(
-    frame: &Frame,
+    baseline: &Baseline,
     plan: &Plan,
     decided: &[(&Unit, Decision)],
     seconds: &[Option<f64>],
@@ -36,11 +36,12 @@ pub fn totals_by_set(
     let with_digest = |(set, totals): (usize, Totals)| {
         let mut answer = Fields::default();
         answer
-            .text(&frame.product)
-            .text(&frame.environment)
-            .digest(frame.checkout.plan)
+            .text(&baseline.product)
+            .text(&baseline.environment)
+            .digest(baseline.checkout.plan)
             .text(&plan.sets[set].name);
-        let mut times: Vec<i64> = frame.builds.iter().map(|build| build.facts.built_at).collect();
+        let mut times: Vec<i64> =
+            baseline.builds.iter().map(|build| build.facts.built_at).collect();
         times.sort_unstable();
         times.into_iter().chain([totals.run, totals.skipped, totals.skippable]).for_each(
             |number| {

@@ -42,7 +42,7 @@ struct Seen {
 #[derive(Default)]
 struct Model {
     /// Whole outputs, with the time of arrival.
-    booked: Vec<(Run, i64)>,
+    recorded: Vec<(Run, i64)>,
     failures: Vec<Seen>,
     /// With its commit.
     selected: Vec<(State, u8)>,
@@ -104,7 +104,7 @@ impl Model {
     }
 
     fn passes(&self, asked: Question) -> impl Iterator<Item = &Run> {
-        let holding = self.booked.iter().filter(move |(pass, arrived)| {
+        let holding = self.recorded.iter().filter(move |(pass, arrived)| {
             let outcomes = pass.attempt.outcomes[asked.suite];
             pass.can_prove()
                 && (pass.state.suites[asked.suite], pass.state.unclaimed_file)
@@ -307,7 +307,7 @@ impl Game<'_> {
         self.world.record(run.attempt.output(), run.rig);
         self.model.see(&run, now, true, |_, _| true);
         run.earlier().iter().for_each(|earlier| self.model.see_noted(earlier, now, true));
-        self.model.booked.push((run, now));
+        self.model.recorded.push((run, now));
     }
 
     fn step(&mut self, serial: usize) {
@@ -318,8 +318,8 @@ impl Game<'_> {
             0..=3 => self.edit(),
             4..=11 => self.select_and_run(serial, now),
             12..=17 if !self.unrecorded.is_empty() => self.record(now),
-            18 if !self.model.booked.is_empty() => {
-                let (again, _) = &self.model.booked[rng.usize(..self.model.booked.len())];
+            18 if !self.model.recorded.is_empty() => {
+                let (again, _) = &self.model.recorded[rng.usize(..self.model.recorded.len())];
                 self.world.record(again.attempt.output(), again.rig);
             }
             19 if self.seed.is_multiple_of(3) => {
@@ -329,7 +329,7 @@ impl Game<'_> {
                 self.world.session.revoke(&request).unwrap();
                 self.model.revocations.push(("rig-1", since, now));
             }
-            20 if self.state.image.is_some() => self.world.trace(self.state),
+            20 if self.state.image.is_some() => self.world.measurement(self.state),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-//! The thesis's section 5.3.2: a frame that waited in the queue while a later one was tested.
+//! The thesis's section 5.3.2: a baseline that waited in the queue while a later one was tested.
 
 use testsieve_api::{Backend, SelectRequest};
 use testsieve_core::suite::Outcome;
@@ -25,7 +25,7 @@ fn tests_to_run(world: &World, version: u8, history: &[&str], skip_superseded: b
 }
 
 #[test]
-fn an_ancestor_of_a_passed_frame_is_skipped_only_on_request() {
+fn an_ancestor_of_a_passed_baseline_is_skipped_only_on_request() {
     let world = World::new(false);
     let later = world.session.select(&world.request(image(3), &["c3", "c2", "c1"])).unwrap();
     record(&world, later.id, ALL_PASS);
@@ -42,7 +42,7 @@ fn an_ancestor_of_a_passed_frame_is_skipped_only_on_request() {
 }
 
 #[test]
-fn a_later_frame_that_failed_supersedes_nothing() {
+fn a_later_baseline_that_failed_supersedes_nothing() {
     let world = World::new(false);
     let later = world.session.select(&world.request(image(3), &["c3", "c2"])).unwrap();
     let mut outcomes = ALL_PASS;
@@ -52,7 +52,7 @@ fn a_later_frame_that_failed_supersedes_nothing() {
 }
 
 #[test]
-fn a_later_frame_s_pass_is_void_once_the_test_has_failed_on_any_image() {
+fn a_later_baseline_s_pass_is_void_once_the_test_has_failed_on_any_image() {
     let world = World::new(false);
     let later = world.session.select(&world.request(image(3), &["c3", "c2"])).unwrap();
     record(&world, later.id, ALL_PASS);

@@ -2,17 +2,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use tempfile::TempDir;
-use testsieve_api::{Backend, Output, Provenance, RecordRequest, SelectRequest, TraceRequest};
-use testsieve_core::anatomy::{Anatomy, Kind, Part};
-use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Sight};
+use testsieve_api::{
+    Backend, FunctionCoverageRequest, Output, Provenance, RecordRequest, SelectRequest,
+};
+use testsieve_core::baseline::Baseline;
+use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, WatchLevel};
 use testsieve_core::checkout::Checkout;
-use testsieve_core::classify::Leftover;
+use testsieve_core::classify::OtherFile;
 use testsieve_core::execution::FixedBitSet;
-use testsieve_core::frame::Frame;
+use testsieve_core::function_coverage::{Footprint, Measurements, Parts};
+use testsieve_core::image_parts::{ImageParts, Kind, Part};
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::Outcome;
-use testsieve_core::trace::{Footprint, Parts, Traces};
 use testsieve_core::{Digest, Documents, File};
 use testsieve_service::{Caller, Service, Session, Store};
 
@@ -122,30 +124,31 @@ impl World {
             fingerprint: state.image.map_or(Fingerprint::Unknown("failed".into()), |image| {
                 Fingerprint::Image(Digest::of(&[image]))
             }),
-            sight: Sight::Watched,
+            watch_level: WatchLevel::Watched,
             artifacts: Vec::new(),
             outputs: Vec::new(),
             symbol_tables: Default::default(),
             stamps: Vec::new(),
         };
-        let leftovers =
-            vec![File::new("flash.sh", state.unclaimed_file, Leftover::Unclaimed)].into();
+        let other_files =
+            vec![File::new("flash.sh", state.unclaimed_file, OtherFile::Unclaimed)].into();
         let history = history.iter().map(ToString::to_string).collect();
         let checkout =
-            Checkout { inputs: Default::default(), leftovers, plan: self.plan(state), history };
+            Checkout { inputs: Default::default(), other_files, plan: self.plan(state), history };
         let mut documents = Documents::default();
         let build = BuildRecord {
-            anatomy: state.image.map(|_| anatomy(state)),
+            image_parts: state.image.map(|_| image_parts(state)),
             facts,
             coverage: Default::default(),
             recipe: Default::default(),
             checkout,
         }
         .to_build(&mut documents);
-        let frame = Frame { environment: state.environment.to_string(), ..Frame::of_build(build) };
+        let baseline =
+            Baseline { environment: state.environment.to_string(), ..Baseline::of_build(build) };
         SelectRequest {
             product: "p".into(),
-            frame: Some(frame),
+            baseline: Some(baseline),
             documents,
             ..SelectRequest::default()
         }
@@ -156,8 +159,8 @@ impl World {
     }
 
     /// Says that each suite executes its own function, and no other.
-    pub fn trace(&self, state: State) {
-        let SelectRequest { frame, mut documents, .. } = self.request(state, &[]);
+    pub fn measurement(&self, state: State) {
+        let SelectRequest { baseline, mut documents, .. } = self.request(state, &[]);
         let footprint = |suite: usize| {
             let own = Parts::from(&FixedBitSet::from_iter([suite]));
             Footprint { executed: own.clone(), all: own }
@@ -165,10 +168,12 @@ impl World {
         let mut units: Vec<_> =
             self.plan(state).units().iter().map(|unit| (unit.key, unit.suite as u32)).collect();
         units.sort_unstable();
-        let traces = Traces { units, footprints: (0..SUITES).map(footprint).collect() };
-        let footprints = Some(documents.add(&traces));
-        let question = TraceRequest::question(frame.unwrap(), documents);
-        self.session.trace(&TraceRequest { footprints, ..question }).unwrap();
+        let measurements = Measurements { units, footprints: (0..SUITES).map(footprint).collect() };
+        let footprints = Some(documents.add(&measurements));
+        let question = FunctionCoverageRequest::question(baseline.unwrap(), documents);
+        self.session
+            .function_coverage(&FunctionCoverageRequest { footprints, ..question })
+            .unwrap();
     }
 
     pub fn record(&self, output: Output, rig: &str) {
@@ -180,7 +185,7 @@ impl World {
     }
 }
 
-fn anatomy(state: State) -> Anatomy {
+fn image_parts(state: State) -> ImageParts {
     let part = |suite: usize| Part {
         source: "main.c".into(),
         name: format!("f{suite}"),
@@ -189,5 +194,5 @@ fn anatomy(state: State) -> Anatomy {
         functions: vec![format!("f{suite}")],
         refers: Vec::new(),
     };
-    Anatomy { rest: Default::default(), parts: (0..SUITES).map(part).collect() }
+    ImageParts { rest: Default::default(), parts: (0..SUITES).map(part).collect() }
 }

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use testsieve_api::{CoverageRequest, Error};
+use testsieve_api::{Error, FileCoverageRequest};
 use testsieve_client::{Destination, spool};
 use testsieve_core::text::count;
 use testsieve_workspace::Workspace;
@@ -50,7 +50,7 @@ pub fn ledger(destination: &Destination, workspace: &Workspace) -> Vec<Finding> 
     let ask = || {
         destination
             .connect(Some(workspace))?
-            .coverage(&CoverageRequest { product, commits: Vec::new() })
+            .file_coverage(&FileCoverageRequest { product, commits: Vec::new() })
     };
     let answer = destination.exists(workspace).then(ask);
     let broken = |error: Error, fix| Finding::broken("ledger", error.to_string(), fix);

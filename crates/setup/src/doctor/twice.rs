@@ -11,7 +11,7 @@ use testsieve_system::disk;
 use testsieve_system::stderr::warn;
 use testsieve_workspace::{Scratch, Survey, Workspace};
 
-use crate::twins::{Masks, Twins};
+use crate::two_builds::{Masks, TwoBuilds};
 use crate::{Finding, on_disk};
 
 const LOG_LINES_SHOWN: usize = 12;
@@ -68,7 +68,7 @@ fn build_and_compare(
     let workspace = &scratch.workspace;
     let checkout = workspace.root.clone();
     let symbols = &workspace.config.stamp_symbols;
-    let twins = Twins {
+    let two_builds = TwoBuilds {
         config: &workspace.config,
         product: workspace.product(name)?,
         records: [&records[0], &records[1]],
@@ -82,16 +82,18 @@ fn build_and_compare(
         text_in: &|file| testsieve_image::text_in(file, symbols),
     };
     let (on_disk, tracked) =
-        (disk::walk(&checkout, "", &|_| true).files, workspace.survey()?.snapshot);
+        (disk::walk(&checkout, "", &|_| true).files, workspace.survey()?.tree_listing);
     let is_made = |it: &&String| tracked.find(it).is_none() && !scratch.modules.hold(it);
     let made = on_disk::outputs(&checkout, on_disk.iter().filter(is_made));
-    let idle = twins.product.depfiles.iter().filter(|it| disk::expand(&checkout, it).is_empty());
+    let idle =
+        two_builds.product.depfiles.iter().filter(|it| disk::expand(&checkout, it).is_empty());
     let idle = idle.map(|pattern| {
         let message = format!("`{}` in `depfiles` matches nothing after a build", pattern.as_str());
         Finding::warning("patterns", message, "correct it, or leave `depfiles` out")
     });
     let absent = super::absent_stamps(workspace, &records[1]);
-    let findings = [twins.stamps(masks), twins.unlisted(&made), absent, idle.collect()].concat();
+    let findings =
+        [two_builds.stamps(masks), two_builds.unlisted(&made), absent, idle.collect()].concat();
     Ok((findings, records.pop()))
 }
 

@@ -43,13 +43,13 @@ pub fn examine(
     let any_built = builds.values().any(|records| !records.is_empty());
     let records = builds.values().filter(|records| !any_built || !records.is_empty());
     let records: Vec<&[BuildRecord]> = records.map(Vec::as_slice).collect();
-    let leftovers = survey.checkout(first, &[])?.leftovers;
-    let files = unclaimed::files(&leftovers, &records, |file| for_tests.contains(file));
+    let other_files = survey.checkout(first, &[])?.other_files;
+    let files = unclaimed::files(&other_files, &records, |file| for_tests.contains(file));
     let commits = recent_changes(survey)?;
     report.observe = unclaimed::saving(config, &files, (&records, &tests), &commits);
 
     let unwatched = builds.iter().filter(|(_, own)| own.iter().any(|it| !it.facts.sees_all()));
-    let tracked: Vec<&str> = survey.snapshot.files.iter().map(|it| it.path.as_str()).collect();
+    let tracked: Vec<&str> = survey.tree_listing.files.iter().map(|it| it.path.as_str()).collect();
     let grounds = Grounds {
         config,
         tests: &tests,

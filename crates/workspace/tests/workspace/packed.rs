@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use testsieve_core::build::{Coverage, Covers, Seen, Sight, Use};
+use testsieve_core::build::{Covers, FileCoverage, Seen, Use, WatchLevel};
 use testsieve_core::{File, FileList};
 use testsieve_workspace::packed::{Header, Packed, pack};
 
@@ -19,13 +19,17 @@ fn files(rng: &mut Rng) -> BTreeMap<String, u8> {
 
 #[test]
 fn a_packed_coverage_answers_like_the_list_or_owns_up_to_damage() {
-    let header =
-        Header { commit: None, uncommitted: Vec::new(), built_at: 0, sight: Sight::Watched };
+    let header = Header {
+        commit: None,
+        uncommitted: Vec::new(),
+        built_at: 0,
+        watch_level: WatchLevel::Watched,
+    };
     for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
         let role =
             |id: u8| Use { seen: [Seen::Compiler, Seen::Perhaps][usize::from(id)], tracked: true };
-        let coverage: Coverage =
+        let coverage: FileCoverage =
             files(&mut rng).into_iter().map(|(path, id)| File::new(path, id, role(id))).collect();
         let bytes = pack(&header, &coverage, &FileList::default());
         let packed = Packed::read(&bytes).unwrap();

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use testsieve_core::build::{Seen, Sight};
+use testsieve_core::build::{Seen, WatchLevel};
 use testsieve_core::patterns::Patterns;
 use testsieve_core::{Digest, path};
 use testsieve_system::{child, disk};
@@ -25,7 +25,7 @@ pub struct Evidence {
     pub libraries: Vec<String>,
     pub command: Vec<OsString>,
     pub tops: Vec<String>,
-    pub sight: Sight,
+    pub watch_level: WatchLevel,
     /// Sources that git may have opened were left to the dependency files to confirm.
     pub dropped_sources: bool,
     /// To be completed and saved.
@@ -62,7 +62,11 @@ impl Evidence {
             }
         }
         Self {
-            sight: if listed.steps.is_empty() { Sight::Nothing } else { Sight::Depfiles },
+            watch_level: if listed.steps.is_empty() {
+                WatchLevel::Nothing
+            } else {
+                WatchLevel::Depfiles
+            },
             warnings: listed.bad.iter().take(3).map(ToString::to_string).collect(),
             libraries: outputs.libraries().into_iter().map(str::to_owned).collect(),
             steps: listed.steps,

@@ -11,7 +11,7 @@ use testsieve_core::{Digest, classify, path};
 use testsieve_image::Original;
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 use crate::outputs::find::Found;
 use crate::{build_files, by_product};
 

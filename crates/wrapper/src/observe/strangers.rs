@@ -2,11 +2,11 @@
 //! the product and stays unclaimed.
 
 use foldhash::HashSet;
-use testsieve_core::build::{Coverage, Seen};
+use testsieve_core::build::{FileCoverage, Seen};
 use testsieve_core::classify;
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 use crate::memory::OpenedAs;
 use crate::{build_files, opened};
 
@@ -27,7 +27,7 @@ fn may_be_unclaimed(file: &str) -> bool {
 }
 
 /// A claim holds only for the content that was opened, and for a script only if the build names it.
-pub fn with_doubts(build: &Build, coverage: &Coverage, opened_as: &OpenedAs) -> Coverage {
+pub fn with_doubts(build: &Build, coverage: &FileCoverage, opened_as: &OpenedAs) -> FileCoverage {
     let opened = coverage.iter().filter(|file| file.role.seen == Seen::Opened);
     let claimed = opened.clone().filter(|it| it.role.tracked && may_be_unclaimed(&it.path));
     let readable = opened.map(|file| file.path.as_str()).filter(|file| !classify::is_source(file));

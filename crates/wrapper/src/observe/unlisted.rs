@@ -7,7 +7,7 @@ use testsieve_core::build::Seen;
 use testsieve_core::{classify, path};
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 use crate::outputs::find::Found;
 use crate::outside::{self, Wanted};
 use crate::{build_files, by_product, script};

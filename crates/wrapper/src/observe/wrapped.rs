@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use testsieve_core::build::{Seen, Sight};
+use testsieve_core::build::{Seen, WatchLevel};
 use testsieve_core::{classify, path};
 use testsieve_git::Freshness;
 use testsieve_system::disk;
@@ -39,10 +39,12 @@ pub fn evidence(job: &Job, ids: &Ids, run: &Finished) -> Evidence {
     let fresh: Vec<&str> =
         outputs.0.par_iter().map(String::as_str).filter(|file| !build.is_old(file)).collect();
     let attribution = attribute(job, ids, run);
-    build.read_a_source = ids.snapshot.files.iter().zip(&attribution.seen).any(|(file, seen)| {
-        let is_compiled = classify::is_compiled(&file.path) || path::extension(&file.path) == "rs";
-        is_compiled && (*seen == Some(Seen::Opened) || (seen.is_some() && !fresh.is_empty()))
-    });
+    build.read_a_source =
+        ids.tree_listing.files.iter().zip(&attribution.seen).any(|(file, seen)| {
+            let is_compiled =
+                classify::is_compiled(&file.path) || path::extension(&file.path) == "rs";
+            is_compiled && (*seen == Some(Seen::Opened) || (seen.is_some() && !fresh.is_empty()))
+        });
 
     let found = build.discover(&outputs, &fresh);
     let mut evidence = Evidence::new(ids, found, &outputs, run.command.clone(), run.tops.clone());
@@ -175,10 +177,10 @@ impl Wrapped<'_, '_> {
             missed_a_step || (cached && self.reused.is_empty() && !memory.saw_compiling);
         memory.saw_compiling |= compiled;
         memory.ran_git = self.run.ran_git;
-        evidence.sight = match evidence.sight {
-            _ if memory.saw_compiling && !memory.missed_something => Sight::Watched,
-            Sight::Nothing if !memory.saw_compiling => Sight::Nothing,
-            _ => Sight::WatchedInPart,
+        evidence.watch_level = match evidence.watch_level {
+            _ if memory.saw_compiling && !memory.missed_something => WatchLevel::Watched,
+            WatchLevel::Nothing if !memory.saw_compiling => WatchLevel::Nothing,
+            _ => WatchLevel::WatchedInPart,
         };
         evidence.remember(memory);
     }
@@ -191,7 +193,7 @@ impl Evidence {
     }
 
     fn add_opened(&mut self, ids: &Ids, attribution: Attribution, ran_git: bool) {
-        let files = &ids.snapshot.files;
+        let files = &ids.tree_listing.files;
         let confirmable = !self.steps.is_empty() && !attribution.read_everything;
         for (file, seen) in
             files.iter().zip(attribution.seen).filter_map(|(file, seen)| Some((file, seen?)))
@@ -208,7 +210,7 @@ impl Evidence {
 }
 
 fn attribute(job: &Job, ids: &Ids, run: &Finished) -> Attribution {
-    let files = &ids.snapshot.files;
+    let files = &ids.tree_listing.files;
     let candidates = files.iter().map(|file| Candidate {
         opens: run
             .opens
@@ -231,7 +233,7 @@ fn attribute(job: &Job, ids: &Ids, run: &Finished) -> Attribution {
 }
 
 fn is_link(ids: &Ids, file: &str) -> bool {
-    ids.snapshot
+    ids.tree_listing
         .find(file)
         .is_some_and(|file| file.id.ends_with(testsieve_core::file_list::LINK_MARK))
 }

@@ -42,9 +42,11 @@ impl Search<'_, '_> {
         let own = Place::of(self.job.name, self.job.product, ids);
         let others = config.products.iter().filter(|(name, _)| *name != self.job.name);
         let others: Vec<Place> = others.map(|(name, it)| Place::of(name, it, ids)).collect();
-        let twins = config.products.values().flat_map(|it| &it.coverage);
-        let twins = twins.flat_map(|it| it.variables.values()).map(|it| path::tidy(&it.0));
-        let twins: Vec<String> = twins.filter(|it| !own.has_below(path::parent(it))).collect();
+        let instrumented = config.products.values().flat_map(|it| &it.coverage);
+        let instrumented =
+            instrumented.flat_map(|it| it.variables.values()).map(|it| path::tidy(&it.0));
+        let instrumented: Vec<String> =
+            instrumented.filter(|it| !own.has_below(path::parent(it))).collect();
 
         let wanted = |name: &str| !build_files::is_object(name) && !build_files::is_depfile(name);
         let files = self.tops.iter().flat_map(|top| disk::walk(ids.root(), top, &wanted).files);
@@ -74,7 +76,9 @@ impl Search<'_, '_> {
                         .or_insert_with(|| self.is_foreign(folder, is_fetched_image))
             }) || config.stamp_files.matches(file)
                 || config.tests.volatile.matches(file)
-                || twins.iter().any(|twin| path::is_within(file, path::parent(twin)))
+                || instrumented.iter().any(|instrumented_build| {
+                    path::is_within(file, path::parent(instrumented_build))
+                })
                 || others.iter().any(|other| {
                     other.has_rather_than(&own, file, is_written || was_written(file))
                 });

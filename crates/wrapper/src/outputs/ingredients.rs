@@ -10,7 +10,7 @@ use testsieve_core::build::{Seen, Stamp};
 use testsieve_core::{Digest, Fields, File, FileList, classify, path};
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 use crate::outside::{self, Wanted};
 use crate::{build_files, by_product, c_text, recipe, script};
 
@@ -29,7 +29,7 @@ impl Ingredients {
         let unseen = build.unseen().filter(|file| {
             (tests.is_empty() || !path::is_within(file, tests))
                 && classifier
-                    .leftover(file, path::has_extension(file, &["robot", "resource"]))
+                    .other_file(file, path::has_extension(file, &["robot", "resource"]))
                     .is_some()
         });
         let used = build.files.keys().map(String::as_str).filter(|file| {

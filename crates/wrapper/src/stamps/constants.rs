@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
-use testsieve_core::build::{Sight, Stamp};
+use testsieve_core::build::{Stamp, WatchLevel};
 use testsieve_core::{classify, path};
 use testsieve_system::disk;
 
-use crate::anatomy::Build;
 use crate::c_text;
+use crate::image_parts::Build;
 
 /// Of a file that the build was not seen to use.
 const MOST_BYTES: u64 = 1 << 20;
@@ -51,9 +51,9 @@ pub fn leave_out(build: &Build, outputs: &BTreeSet<String>, stamps: BTreeSet<Sta
 fn sources<'a>(build: &'a Build) -> Vec<(&'a str, u64)> {
     let used =
         build.files.keys().filter(|file| build.ids.is_tracked(file) || classify::is_source(file));
-    let may_be_used = |file: &&str| match build.sight {
-        Sight::Watched => false,
-        _ if classify::is_source(file) => build.sight == Sight::Nothing,
+    let may_be_used = |file: &&str| match build.watch_level {
+        WatchLevel::Watched => false,
+        _ if classify::is_source(file) => build.watch_level == WatchLevel::Nothing,
         _ => !path::has_extension(file, &["md", "rst", "adoc", "html", "robot", "resource"]),
     };
     let unseen = build.ids.tracked_below("").filter(may_be_used).map(|file| (file, MOST_BYTES));

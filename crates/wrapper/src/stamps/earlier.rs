@@ -12,7 +12,7 @@ use testsieve_git::ObjectId;
 
 use super::times::Period;
 use super::{Hit, LEAD, Recogniser, seconds};
-use crate::anatomy::Build;
+use crate::image_parts::Build;
 
 /// `known` are the stamps of this build itself.
 pub fn find(

@@ -6,10 +6,10 @@ use quick_xml::events::{BytesStart, Event};
 use serde::de::value::{Error, StrDeserializer};
 use testsieve_config::check_name;
 use testsieve_core::File;
-use testsieve_core::anatomy::{Anatomy, Part};
 use testsieve_core::build::{Artifact, BuildFacts, BuildRecord, Fingerprint, Output, Stamp, Use};
 use testsieve_core::checkout::Checkout;
-use testsieve_core::classify::Leftover;
+use testsieve_core::classify::OtherFile;
+use testsieve_core::image_parts::{ImageParts, Part};
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -132,9 +132,9 @@ struct Parts {
     coverage: Vec<File<Use>>,
     recipe: Vec<File>,
     /// Its rest and its parts.
-    anatomy: Option<(Vec<File>, Vec<Part>)>,
+    image_parts: Option<(Vec<File>, Vec<Part>)>,
     inputs: Vec<File>,
-    leftovers: Vec<File<Leftover>>,
+    other_files: Vec<File<OtherFile>>,
     history: Vec<String>,
     plan: Plan,
     test_files: Vec<File>,
@@ -162,21 +162,21 @@ impl Parts {
             asks_full_run: root.flag("asks-full-run")?,
             built_at: root.parsed::<jiff::Timestamp>("built-at")?.as_microsecond(),
             fingerprint: Fingerprint::Unknown("the coverage XML has no <fingerprint>".into()),
-            sight: root.word("sight")?,
+            watch_level: root.word("sight")?,
             artifacts: Vec::new(),
             outputs: Vec::new(),
             symbol_tables: Default::default(),
             stamps: Vec::new(),
         };
-        let (coverage, recipe, inputs, leftovers, history, plan, test_files, set_inputs) =
+        let (coverage, recipe, inputs, other_files, history, plan, test_files, set_inputs) =
             Default::default();
         Ok(Self {
             facts,
             coverage,
             recipe,
-            anatomy: None,
+            image_parts: None,
             inputs,
-            leftovers,
+            other_files,
             history,
             plan,
             test_files,
@@ -192,7 +192,7 @@ impl Parts {
             )?),
             "recipe" => self.recipe.push(element.file("name", ())?),
             "input" => self.inputs.push(element.file("name", ())?),
-            "leftover" => self.leftovers.push(element.file("name", element.word("kind")?)?),
+            "leftover" => self.other_files.push(element.file("name", element.word("kind")?)?),
             "history" => self.history.push(element.text("commit")?.into()),
             "fingerprint" => {
                 self.facts.fingerprint = match element.text("of")? {
@@ -223,18 +223,18 @@ impl Parts {
                 text: element.text("text")?.into(),
             }),
             "anatomy" => {
-                let earlier = self.anatomy.replace(Default::default());
+                let earlier = self.image_parts.replace(Default::default());
                 ensure!(earlier.is_none(), "there is more than one <anatomy>");
             }
-            "rest" | "part" | "function" => self.add_to_anatomy(element)?,
+            "rest" | "part" | "function" => self.add_to_image_parts(element)?,
             _ => self.add_to_plan(element)?,
         }
         Ok(())
     }
 
-    fn add_to_anatomy(&mut self, element: &Element) -> Result<()> {
+    fn add_to_image_parts(&mut self, element: &Element) -> Result<()> {
         let outside = || format!("<{}> is outside <anatomy>", element.name);
-        let (rest, parts) = self.anatomy.as_mut().with_context(outside)?;
+        let (rest, parts) = self.image_parts.as_mut().with_context(outside)?;
         match element.name {
             "rest" => rest.push(element.file("name", ())?),
             "part" => parts.push(Part {
@@ -277,7 +277,7 @@ impl Parts {
             "full-run" => plan.full_run_branches.push(element.text("branch")?.into()),
             "component" => plan.components.push(element.name("name")?),
             "test-file" => self.test_files.push(element.file("name", ())?),
-            "test-part" => plan.parts.push(testsieve_core::suite::Part {
+            "test-part" => plan.pieces.push(testsieve_core::suite::Piece {
                 file: element.parsed("file")?,
                 name: element.optional("name").unwrap_or_default().into(),
                 id: element.optional("id").map(|_| element.parsed("id")).transpose()?,
@@ -335,17 +335,18 @@ impl Parts {
         );
         let checkout = Checkout {
             inputs: self.inputs.into(),
-            leftovers: self.leftovers.into(),
+            other_files: self.other_files.into(),
             plan,
             history: self.history,
         };
-        let anatomy = self.anatomy.map(|(rest, parts)| Anatomy { rest: rest.into(), parts });
+        let image_parts =
+            self.image_parts.map(|(rest, parts)| ImageParts { rest: rest.into(), parts });
         ensure!(
-            anatomy.as_ref().is_none_or(Anatomy::is_consistent),
+            image_parts.as_ref().is_none_or(ImageParts::is_consistent),
             "the parts of <anatomy> are out of order, or refer to one that is not listed"
         );
         Ok(BuildRecord {
-            anatomy,
+            image_parts,
             facts: self.facts,
             coverage: self.coverage.into(),
             recipe: self.recipe.into(),

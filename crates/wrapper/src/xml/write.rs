@@ -1,8 +1,8 @@
 use std::fmt::Write;
 
 use serde::Serialize;
-use testsieve_core::anatomy::Anatomy;
 use testsieve_core::build::{BuildRecord, Fingerprint};
+use testsieve_core::image_parts::ImageParts;
 use testsieve_core::plan::Plan;
 use testsieve_core::{Change, FileList, time};
 
@@ -84,8 +84,8 @@ fn numbers(numbers: &[u32]) -> String {
 pub fn write(record: &BuildRecord) -> String {
     let facts = &record.facts;
     let mut xml = Xml::new();
-    let (format, built_at, sight) =
-        (super::FORMAT.to_string(), time::iso(facts.built_at), word(facts.sight));
+    let (format, built_at, watch_level) =
+        (super::FORMAT.to_string(), time::iso(facts.built_at), word(facts.watch_level));
     let attributes = [
         ("format", Some(&*format)),
         ("product", Some(&facts.product)),
@@ -94,7 +94,7 @@ pub fn write(record: &BuildRecord) -> String {
         ("dirty", flag(facts.dirty)),
         ("asks-full-run", flag(facts.asks_full_run)),
         ("built-at", Some(&built_at)),
-        ("sight", Some(&sight)),
+        ("sight", Some(&watch_level)),
     ];
     xml.within("coverage", &attributes, |xml| {
         let (of, digest, cause) = match &facts.fingerprint {
@@ -144,9 +144,9 @@ pub fn write(record: &BuildRecord) -> String {
             );
         }
         xml.list("recipe", "name", &record.recipe);
-        record.anatomy.iter().for_each(|anatomy| write_anatomy(xml, anatomy));
+        record.image_parts.iter().for_each(|image_parts| write_image_parts(xml, image_parts));
         xml.list("input", "name", &record.checkout.inputs);
-        for file in record.checkout.leftovers.iter() {
+        for file in record.checkout.other_files.iter() {
             xml.empty(
                 "leftover",
                 &[
@@ -166,10 +166,10 @@ pub fn write(record: &BuildRecord) -> String {
     xml.text
 }
 
-fn write_anatomy(xml: &mut Xml, anatomy: &Anatomy) {
+fn write_image_parts(xml: &mut Xml, image_parts: &ImageParts) {
     xml.within("anatomy", &[], |xml| {
-        xml.list("rest", "name", &anatomy.rest);
-        for part in &anatomy.parts {
+        xml.list("rest", "name", &image_parts.rest);
+        for part in &image_parts.parts {
             let (kind, digest, refers) =
                 (word(part.kind), part.digest.to_string(), numbers(&part.refers));
             let attributes = [
@@ -217,7 +217,7 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
             patterns.iter().for_each(|it| xml.empty(element, &[("pattern", Some(it))]));
         }
         xml.list("test-file", "name", &plan.files);
-        for part in &plan.parts {
+        for part in &plan.pieces {
             let (file, id) = (part.file.to_string(), part.id.map(|id| id.to_string()));
             let name = Some(&*part.name).filter(|name| !name.is_empty());
             xml.empty("test-part", &[("file", Some(&file)), ("name", name), ("id", id.as_deref())]);

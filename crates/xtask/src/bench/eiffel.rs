@@ -17,7 +17,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     let (sandbox, builds) = (bench.sandbox()?, events / 100);
     sandbox.write("../events.jsonl", generate(builds))?;
     let forget = || sandbox.run("rm -rf .git/testsieve").map(drop);
-    let all_are_booked = |answer: &str| {
+    let all_are_recorded = |answer: &str| {
         let reply: Value = serde_json::from_str(answer)?;
         ensure!(
             reply["events"] == events && reply["results"] == builds * TESTS_OF_A_BUILD,
@@ -26,7 +26,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
         Ok(())
     };
     let import = sandbox.command("testsieve eiffel import ../events.jsonl --format json");
-    let testsieve = Contender::new("`eiffel import`", import, all_are_booked).after(forget);
+    let testsieve = Contender::new("`eiffel import`", import, all_are_recorded).after(forget);
     let mut python = sandbox.command("python -c");
     python.arg(ONLY_PARSE);
     let parser = Contender::new("Python's `json`, only parsing", python, prints_count(events));

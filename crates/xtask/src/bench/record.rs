@@ -1,4 +1,4 @@
-//! Booking a large output.xml.
+//! Recording a large output.xml.
 
 use anyhow::{Context, Result};
 
@@ -24,8 +24,9 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
         std::fs::remove_dir_all(sandbox.repository().join(".git"))?;
         sandbox.run("cp -a ../git-before .git").map(drop)
     };
-    let all_are_booked = |_: &str| suites::check_selection(&sandbox.run(suites::SELECT)?, 0, tests);
-    let testsieve = Contender::new("`record`", sandbox.command(suites::RECORD), all_are_booked)
+    let all_are_recorded =
+        |_: &str| suites::check_selection(&sandbox.run(suites::SELECT)?, 0, tests);
+    let testsieve = Contender::new("`record`", sandbox.command(suites::RECORD), all_are_recorded)
         .after(forget_results);
     let mut python = sandbox.command("python -c");
     python.arg(READ_WITH_ROBOT);

@@ -18,7 +18,7 @@ pub enum Change {
 
 pub struct Step {
     pub subject: &'static str,
-    /// Before the change, books what each test executes.
+    /// Before the change, records what each test executes.
     pub takes_coverage: bool,
     pub change: Change,
     pub lesson: &'static str,

@@ -23,7 +23,7 @@ class Device:
         )
 
     def power_off(self) -> None:
-        """Ends the program's input, so that it exits: a twin that is killed writes no coverage."""
+        """Ends the program's input, so that it exits. If killed, it would write no coverage."""
         process, self._process = self._process, None
         if not process:
             return

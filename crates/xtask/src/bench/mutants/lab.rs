@@ -112,7 +112,7 @@ impl Lab {
         for granularity in GRANULARITIES {
             lab.set_granularity(granularity)?;
             lab.time_everything()?;
-            lab.pass_and_trace_everything()?;
+            lab.pass_and_measure_everything()?;
         }
         for granularity in GRANULARITIES {
             let owed = lab.select(granularity)?;
@@ -121,7 +121,7 @@ impl Lab {
         Ok(lab)
     }
 
-    fn pass_and_trace_everything(&self) -> Result<()> {
+    fn pass_and_measure_everything(&self) -> Result<()> {
         for product in self.products.keys() {
             let run = format!("testsieve run --product {product} --all --output-dir ../results");
             self.command(&run).read()?;

@@ -1,0 +1,73 @@
+//! An image, taken apart into functions and data whose digests do not move when other code does.
+
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, FileList};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageParts {
+    /// All that goes into the image and is no part, each entry named for people: flags, linker
+    /// scripts, libraries, other artifacts. A change here counts for every test.
+    pub rest: FileList,
+    /// Sorted by source, then name; no two share both.
+    pub parts: Vec<Part>,
+}
+
+/// The smallest piece that the linker places: one function or variable, or all of a file's.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    /// The compiled file, relative to the repository root where it lies inside.
+    pub source: String,
+    /// For people, and to find the same part in another build.
+    pub name: String,
+    pub kind: Kind,
+    /// Of its kind, size, alignment and bytes, with each reference by the identity of its target.
+    pub digest: Digest,
+    /// The symbols of the functions in it, as the linker spells them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<String>,
+    /// Indices of the parts that it refers to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refers: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Code,
+    /// Code that may pass on to a function that the compiler found identical, or run in place of one.
+    Stub,
+    /// A constructor or a destructor: it may run while nothing counts.
+    StartUp,
+    /// Reached only through the references to it.
+    Data,
+    /// Found by its place, such as a vector table, or written in assembly. It counts for every test.
+    Fixed,
+    /// The entry point. It may clear memory, and with it the counts of what it has called.
+    Entry,
+}
+
+impl ImageParts {
+    /// Whether every index points at something, and the order holds. One from outside may be damaged.
+    pub fn is_consistent(&self) -> bool {
+        let mut targets = self.parts.iter().flat_map(|part| &part.refers);
+        targets.all(|target| (*target as usize) < self.parts.len())
+            && self.parts.is_sorted_by(|a, b| a.identity() < b.identity())
+    }
+
+    /// The parts that some other part refers to.
+    pub fn referred(&self) -> FixedBitSet {
+        let targets =
+            self.parts.iter().zip(0..).flat_map(|(part, index)| {
+                part.refers.iter().filter(move |target| **target != index)
+            });
+        targets.map(|target| *target as usize).collect()
+    }
+}
+
+impl Part {
+    pub fn identity(&self) -> (&str, &str) {
+        (&self.source, &self.name)
+    }
+}

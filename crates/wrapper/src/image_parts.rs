@@ -1,0 +1,169 @@
+//! Takes a product's image apart, with the objects and libraries that can be found around it.
+
+mod rest;
+mod sources;
+mod toolchain;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use sources::Sources;
+use testsieve_config::FunctionCoverage;
+use testsieve_core::build::{Artifact, Seen, Stamp, WatchLevel};
+use testsieve_core::image_parts::ImageParts;
+use testsieve_core::{Digest, Fields, File, path};
+use testsieve_image::image_parts::{Dissection, ObjectFile, Obstacle, is_executable};
+use testsieve_system::disk;
+
+use crate::depfiles::Step;
+use crate::discover::Outputs;
+use crate::ids::Ids;
+use crate::run::Finished;
+use crate::{Job, build_files};
+
+/// What is known of the build that made the image.
+pub struct Build<'a, 'ids> {
+    pub job: &'a Job<'a>,
+    pub ids: &'a Ids<'ids>,
+    /// `None` for `collect`.
+    pub run: Option<&'a Finished>,
+    pub command: &'a [OsString],
+    pub tops: &'a [String],
+    pub watch_level: WatchLevel,
+    pub steps: &'a [Step],
+    pub objects: &'a BTreeSet<String>,
+    /// The untracked shared libraries around it.
+    pub libraries: &'a [&'a str],
+    /// Everything that it used, intermediate files too.
+    pub files: &'a HashMap<String, Seen>,
+    /// Its command, variables and compilers.
+    pub setting: &'a [File],
+    /// This build, or an earlier one of the product.
+    pub was_building_at: &'a (dyn Fn(std::time::SystemTime) -> bool + Sync),
+}
+
+/// The error is a warning for the user.
+pub fn of(
+    build: &Build,
+    artifacts: &[Artifact],
+    stamps: &[Stamp],
+    coverage: &FunctionCoverage,
+) -> Result<ImageParts, String> {
+    let whole = |cause| format!("{} is selected whole, not by function: {cause}", build.job.name);
+    let (artifact, image) = choose_image(build, artifacts, coverage).map_err(whole)?;
+    let found = dissect(build, &image, stamps, |_| true)
+        .and_then(Dissection::finish)
+        .map_err(|cause| whole(format!("{}: {cause}", artifact.path)))?;
+    let around = rest::entries(build, artifacts, artifact, &image, stamps);
+    Ok(ImageParts { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
+}
+
+/// Of an image by its functions and data, if it can be taken apart. Where a stamp may move things,
+/// an image does not show all that its linker scripts ask for, such as a closing `ALIGN`.
+pub fn digest(build: &Build, file: &str, image: &[u8], stamps: &[Stamp]) -> Option<Digest> {
+    let is_hopeful = |it: &Dissection| !build.objects.is_empty() && !it.saw_intermediate_code();
+    let parts = dissect(build, image, stamps, is_hopeful).and_then(Dissection::digest).ok()?;
+    Some(Fields::default().digest(parts).digest(rest::placing(build, file, stamps)).finish())
+}
+
+fn choose_image<'a>(
+    build: &Build,
+    artifacts: &'a [Artifact],
+    coverage: &FunctionCoverage,
+) -> Result<(&'a Artifact, Vec<u8>), String> {
+    let is_named = !coverage.image.is_empty();
+    let candidates = artifacts.iter().filter(|artifact| {
+        artifact.image.is_some() && (!is_named || coverage.image.matches_from_root(&artifact.path))
+    });
+    let read = candidates.map(|artifact| (artifact, build.read(&artifact.path)));
+    let mut images: Vec<_> = read.filter(|(_, bytes)| is_named || is_executable(bytes)).collect();
+    if let [(first, _), (second, _), ..] = &images[..] {
+        let (first, second) = (&first.path, &second.path);
+        return Err(format!("its image may be {first} or {second}; name one in `coverage.image`"));
+    }
+    images.pop().ok_or_else(|| {
+        if is_named {
+            "`coverage.image` matches no artifact; list that file in `artifacts`".into()
+        } else {
+            "no artifact is an ELF executable; list the linker's output in `artifacts`".into()
+        }
+    })
+}
+
+/// Looks among the build's own files first, and further afield only for what they leave open.
+fn dissect<'a>(
+    build: &Build,
+    image: &'a [u8],
+    stamps: &'a [Stamp],
+    is_hopeful: impl Fn(&Dissection) -> bool,
+) -> Result<Dissection<'a>, Obstacle> {
+    let mut dissection = Dissection::new(image, &build.job.config.stamp_symbols, stamps)?;
+    let sources = Sources::new(build);
+    let mut tried = BTreeSet::new();
+    let mut offer = |dissection: &mut Dissection, mut files: Vec<&str>| {
+        files.retain(|file| is_linkable(file) && tried.insert(file.to_string()));
+        files.sort_unstable();
+        let (objects, archives): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|it| build_files::is_object(it));
+        let read = |file: &&str| objects_in(file, &build.read(file), &sources);
+        dissection.offer(objects.par_iter().flat_map_iter(read).collect());
+        for archive in archives {
+            if !dissection.wanted().is_empty() {
+                dissection.offer(read(&archive));
+            }
+        }
+    };
+    offer(&mut dissection, build.objects.iter().map(String::as_str).collect());
+    let (outside, inside): (Vec<&str>, Vec<&str>) =
+        build.files.keys().map(String::as_str).partition(|file| disk::is_outside(file));
+    offer(&mut dissection, inside);
+    if !is_hopeful(&dissection) {
+        return Ok(dissection);
+    }
+    toolchain::offer_libraries(build, &outside, &mut dissection);
+    if dissection.lacks_definitions() {
+        let outputs = Outputs::below(build.ids, build.tops);
+        let mut around: Vec<&str> = build.ids.tracked_below("").collect();
+        around.extend(outputs.0.iter().map(String::as_str));
+        offer(&mut dissection, around);
+    }
+    Ok(dissection)
+}
+
+fn is_linkable(file: &str) -> bool {
+    build_files::is_object(file) || is_archive(file)
+}
+
+fn is_archive(file: &str) -> bool {
+    path::has_extension(file, &["a", "lib"])
+}
+
+fn objects_in(file: &str, bytes: &[u8], sources: &Sources) -> Vec<ObjectFile> {
+    let parse = |name: &str, bytes| {
+        let mut object = ObjectFile::parse(bytes)?;
+        object.origin = sources.origin(name, object.compiled_from.as_deref());
+        Some(object)
+    };
+    if build_files::is_object(file) {
+        return Vec::from_iter(parse(file, bytes));
+    }
+    let members = testsieve_image::archive_members(bytes);
+    members.iter().filter_map(|(name, bytes)| parse(&format!("{file}({name})"), bytes)).collect()
+}
+
+impl Build<'_, '_> {
+    /// The tracked files that it may have used unnoticed: without a complete watch, all.
+    pub fn unseen(&self) -> impl Iterator<Item = &str> {
+        let files =
+            self.ids.tree_listing.files.iter().filter(|_| self.watch_level != WatchLevel::Watched);
+        files.map(|file| file.path.as_str())
+    }
+
+    /// A file that cannot be read explains nothing, as an empty one does.
+    pub fn read(&self, file: &str) -> Vec<u8> {
+        let file = Some(self.ids.root().join(file)).filter(|file| file.is_file());
+        file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default()
+    }
+}
