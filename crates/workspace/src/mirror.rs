@@ -74,7 +74,7 @@ impl Mirror<'_> {
         let own = has(".git").then(|| Repo::open_isolated(&from).ok()?.index().ok()).flatten();
         let tracker = own.as_ref().map(|index| (&*from, index)).or(outer);
         // Objects of the user's own builds would pass for up to date.
-        let is_other_file = |child: &OsString| {
+        let is_stale = |child: &OsString| {
             let text = child.to_string_lossy();
             (build_files::is_object(&text) || build_files::is_depfile(&text))
                 && from.join(child).is_file()
@@ -83,7 +83,7 @@ impl Mirror<'_> {
                 })
         };
         names.retain(|child| {
-            !(is_other_file(child) || is_git_dir && NOT_COPIED.iter().any(|it| child == it))
+            !(is_stale(child) || is_git_dir && NOT_COPIED.iter().any(|it| child == it))
         });
         names_in(&to)?.difference(&names).try_for_each(|extra| remove(&to.join(extra)))?;
         names.par_iter().try_for_each(|child| self.renew_within(&name.join(child), tracker))

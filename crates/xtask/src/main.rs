@@ -24,6 +24,7 @@ Usage: cargo xtask TASK
 Tasks:
   demo            Walk through a few commits to the example project
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
+  test --quick    Run the tests that need only Rust, git, a C compiler and Python 3
   lint            Check the Rust, Python and shell code
   fuzz [--seconds 120] [TARGET...]
                   Fuzz the parsers, each for that long
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
             Ok(())
         }
         ["demo"] => demo::run(),
+        ["test", "--quick"] => test::quick(),
         ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
         ["lint"] => lint::run(),
         ["fuzz", options @ ..] => fuzz::run(options),

@@ -23,9 +23,13 @@ fi
 "$@"
 "#;
 
-pub fn require(packages: &[Package]) -> Result<()> {
+pub fn missing(packages: &[Package]) -> Vec<&'static str> {
     let missing = packages.iter().filter(|(_, program)| find_program(program).is_none());
-    let names: Vec<&str> = missing.map(|(name, _)| *name).collect();
+    missing.map(|(name, _)| *name).collect()
+}
+
+pub fn require(packages: &[Package]) -> Result<()> {
+    let names = missing(packages);
     if names.is_empty() { Ok(()) } else { install(&names) }
 }
 

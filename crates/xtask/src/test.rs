@@ -53,7 +53,25 @@ const PYTHON_EXTRAS: &[&str] = &[
     "eiffellib[rabbitmq]==3.0.0",
 ];
 
+/// The test targets of a quick run, each with the starts of the names of its tests. None means all.
+const QUICK: &[(&str, &[&str])] = &[("core", &[])];
+
+pub fn quick() -> Result<()> {
+    let python = Environment::with_robot(ROBOT_VERSIONS[0])?.python();
+    let test = || {
+        let mut cargo = project::cargo();
+        cargo.args(["test", "--workspace", "--locked"]).env("TESTSIEVE_TEST_PYTHONS", &python);
+        cargo
+    };
+    let (whole, in_part): (Vec<_>, Vec<_>) = QUICK.iter().partition(|(_, names)| names.is_empty());
+    test().arg("--lib").args(whole.iter().flat_map(|(target, _)| ["--test", target])).show()?;
+    in_part
+        .iter()
+        .try_for_each(|(target, names)| test().args(["--test", target, "--"]).args(*names).show())
+}
+
 pub fn run(cargo_arguments: &[&str]) -> Result<()> {
+    announce_installs();
     packages::require(PACKAGES)?;
     let mut cargo = project::cargo();
     cargo.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(cargo_arguments);
@@ -66,6 +84,17 @@ pub fn run(cargo_arguments: &[&str]) -> Result<()> {
         );
     }
     cargo.show()
+}
+
+fn announce_installs() {
+    let missing = packages::missing(PACKAGES);
+    if !missing.is_empty() {
+        eprintln!("The tests need these Debian packages, and apt-get is about to install them:");
+        eprintln!("  {}", missing.join(" "));
+        eprintln!("`cargo xtask test --quick` needs none of them.");
+    }
+    let (versions, folder) = (ROBOT_VERSIONS.join(", "), project::tools_folder());
+    eprintln!("pip installs Robot Framework {versions} under {}, where missing.", folder.display());
 }
 
 /// One for each version of Robot Framework, newest first.

@@ -42,7 +42,7 @@ impl Run {
         suite_formats::heed_options(&mut workspace, &robot, &given)?;
         // The instrumented build is built first, so that a build which overwrites the artifacts is noticed.
         if let Some(script) = &self.target.settings(&workspace)?.build {
-            build_instrumented_build(&workspace, script)?;
+            build_instrumented(&workspace, script)?;
         }
         let measurable = self.target.open(destination, &workspace)?;
         let settings = measurable.settings;
@@ -191,7 +191,7 @@ impl Run {
     }
 }
 
-fn build_instrumented_build(workspace: &Workspace, script: &str) -> Result<()> {
+fn build_instrumented(workspace: &Workspace, script: &str) -> Result<()> {
     let mut command = child::command(&child::shell(script));
     command.current_dir(&workspace.root).stdout(std::io::stderr());
     let status = child::run(&mut command).context("cannot make the instrumented build")?;

@@ -109,7 +109,7 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
 
 fn table(heads: &[&str], rows: Markup) -> Markup {
     html! {
-        div.scroll { table border="1" cellspacing="0" cellpadding="6" rules="rows" baseline="hsides" width="100%" {
+        div.scroll { table border="1" cellspacing="0" cellpadding="6" rules="rows" frame="hsides" width="100%" {
             thead align="left" { tr { @for head in heads { th scope="col" { (head) } } } }
             tbody valign="top" { (rows) }
         } }
