@@ -123,7 +123,7 @@ class Processes:
         return _Process(words, self._stretch, writes, names, counts_file=counts_file)
 
     def _redirected(self, given: Mapping[Any, Any]) -> dict[str, Any]:
-        """An environment may have been copied long ago, or made from nothing."""
+        """Add the coverage variables, which an old copy or a made-up environment may lack."""
         own = {os.fsdecode(name): value for name, value in given.items()}
         return own if self._diverts(own) else {**own, **self._variables}
 

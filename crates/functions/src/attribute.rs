@@ -137,7 +137,7 @@ fn from_dumps(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
             spans.push((at + 1..=at + 1, Err(cause)));
         }
     }
-    // One that is still running at the end is the target, and the last dump has its counters.
+    // A process still running at the end is the target, and the last dump has its counters.
     for process in journal.processes.iter().filter(|process| process.names_instrumented) {
         match (process.fate, folders.get(process.ended).map(|folder| &folder.seen)) {
             (Fate::Killed, Some(_)) => {

@@ -24,7 +24,7 @@ type Found = Result<Arc<NotesFile>, String>;
 pub struct Finder<'a> {
     paths: &'a Paths,
     known: Mutex<HashMap<PathBuf, Option<Found>>>,
-    /// All in the repository, for dumps that do not keep the folders.
+    /// All `.gcno` files in the repository, for dumps that do not keep the folders.
     by_name: OnceLock<HashMap<OsString, Vec<PathBuf>>>,
 }
 

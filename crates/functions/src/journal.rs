@@ -14,7 +14,7 @@ pub struct Journal {
     pub dumps: bool,
     pub stretches: Vec<Stretch>,
     pub suites: Vec<Suite>,
-    /// Those that may have been instrumented, or did not exit by themselves.
+    /// The processes that may have been instrumented, or did not exit by themselves.
     pub processes: Vec<Process>,
     /// Every instrumented program that outlived a stretch is among `processes`.
     pub sees_descendants: bool,

@@ -93,7 +93,8 @@ impl Paths {
         readings.iter().zip(&report.files).map(place).collect()
     }
 
-    /// At least one. A path that stays relative starts at the root, or at one of the `near` folders.
+    /// The files that `written` may mean, at least one. A path that stays relative starts at the
+    /// root, or at one of the `near` folders.
     fn readings(&self, written: &str, bases: &[String], near: &[String]) -> Vec<Arc<Resolved>> {
         let based = match bases.is_empty() || is_absolute(written) {
             true => vec![written.to_owned()],
@@ -142,7 +143,7 @@ impl Paths {
         resolved
     }
 
-    /// Also whether it lies below the root.
+    /// The file's name, and whether it lies below the root.
     fn name_of(&self, local: &Path) -> (String, bool) {
         let text = |path: &Path| path.to_string_lossy().replace('\\', "/");
         // `link/..` is not where it seems, so the file system has the first word.

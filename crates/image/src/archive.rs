@@ -41,8 +41,8 @@ pub fn archive_members(bytes: &[u8]) -> Vec<(String, &[u8])> {
     members.map(|member| (lossy(member.name), member.content)).collect()
 }
 
-/// Hands the name and content of each member that defines a wanted symbol to `take`, until that
-/// returns `false`. Reads nothing else but the index. `None` for other formats and damaged archives.
+/// Hands each member that defines a wanted symbol to `take`, until that returns `false`. Reads only
+/// the index besides. `None` for other formats and damaged archives.
 pub fn members_defining(
     archive: impl Read + Seek,
     wanted: &HashSet<&[u8]>,

@@ -19,7 +19,7 @@ const UF2_PAYLOAD: usize = 476;
 
 /// An executable or a shared library.
 pub struct Original<'a> {
-    /// Then a comment changes its bytes, and so its hash and its build id.
+    /// With debug data, even a comment changes the file's bytes, and so its hash and build id.
     pub has_debug_data: bool,
     pub build_ids: Vec<&'a [u8]>,
     pub functions: Vec<&'a str>,

@@ -60,7 +60,7 @@ pub enum Sequel {
     Unterminated,
 }
 
-/// Of the first of `hits`.
+/// How the string goes on after the first of `hits`.
 pub fn sequel(bytes: &[u8], hits: &[Hit]) -> Sequel {
     let (start, next) = (hits[0].range.end, hits.get(1).map(|next| next.range.start));
     let is_text = |byte: &&u8| **byte >= b' ' || b"\t\n\r\x1b".contains(byte);

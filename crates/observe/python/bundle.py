@@ -39,11 +39,11 @@ def _compiled() -> dict[str, CodeType]:
 
 
 def _start() -> Any:
-    # Python would take it for that of a file with another plan, written in the same second.
+    # Python would reuse this bytecode for a file with another plan, written in the same second.
     with suppress(OSError, KeyError, TypeError):
         os.remove(globals()["__cached__"])
     plan = json.loads(_PLAN_JSON)
-    # Of two copies in one Robot, one with a plan knows more.
+    # If Robot loads this listener twice, the copy that has a plan wins.
     earlier = getattr(sys.modules.get(_PACKAGE), "observer", None)
     if earlier and earlier.tracker.is_on:
         if not plan:

@@ -33,12 +33,12 @@ class Children:
         # The modules that have brought native code into this process.
         self._native: set[Scope] = set()
         self._faults = _page_faults_of_children()
-        # Those that started one since the last boundary: the running scope, and modules.
+        # The scopes that started a child since the last boundary: the running scope, and modules.
         self._starters: set[Scope] = set()
         self._folder = os.getcwd()
-        # Those that were alive at the last boundary.
+        # The children that were alive at the last boundary, by process id.
         self._survivors: dict[int, Scope] = {}
-        # Stands for those started since, and for the scopes that started each.
+        # One scope stands for the children started since. `_parents` has who started each.
         self._newcomers = Scope()
         self._parents: dict[Scope, set[Scope]] = {}
 
@@ -119,7 +119,7 @@ class Children:
         note_uses(activity, files, scopes, names)
 
     def hand_over(self, following: Scope, is_served: bool) -> None:
-        """If `following` is served, it counts with all that the living children have read."""
+        """With `is_served`, the scope `following` also depends on all that living children read."""
         running, times = self._tracker.running, self._files.child_times
         # Native code starts children without an audit event.
         before, self._faults = self._faults, _page_faults_of_children()
@@ -128,7 +128,7 @@ class Children:
         elif self._faults != before and not self._survivors:
             self._starters.add(running)
         has_any = self._starters or self._survivors
-        # Before the events, so that none is left of a child that is then taken for dead.
+        # List the children before draining, so that a child taken for dead has no events left.
         alive = self._watch[1].alive() if self._watch and has_any else set()
         self.drain()
         if running in times:

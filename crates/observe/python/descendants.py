@@ -76,7 +76,7 @@ class Descendants:
             return 0
 
     def _new(self) -> set[int]:
-        """Those that have started since the last call. Listing them all is slow."""
+        """The processes that have started since the last call. Listing them all is slow."""
         before, self._last = self._last, self._last_started()
         if before and 0 <= self._last - before <= _MOST_TO_TRY:
             started = range(before + 1, self._last + 1)
@@ -114,6 +114,6 @@ class Descendants:
 
     def _may_have_detached(self, process: int) -> bool:
         variables = words_in(process, "environ")
-        # Without a home, it has lost the whole environment, and the mark with it.
+        # A process without HOME has lost its whole environment, and the mark with it.
         has_home = any(own.startswith("HOME=") for own in variables)
         return self._mark in variables or not has_home or not self.is_mark_inherited

@@ -99,12 +99,12 @@ class Entries:
         self.files, self._environment, self._options = files, environment, options
         self.reported: dict[str, str] = {}
         self._described: dict[tuple[str, str], tuple[tuple[str, str, str] | None, Content]] = {}
-        # Those whose value may be another at the next suite's end.
+        # The uses whose value may have changed by the next suite's end.
         self._unsettled: set[tuple[str, str]] = set()
         self._tools: dict[str, str] = {}
         self._group_ids: dict[tuple[tuple[str, ...], ...], str] = {}
         self._outside: set[tuple[str, str]] = set()
-        # Those of Robot's virtual environment, which may lie in the repository.
+        # The programs of Robot's virtual environment, which may lie in the repository.
         on_path = environment.inherited.get("PATH", "").split(os.pathsep)
         self._own_programs = {os.path.join(sys.prefix, "bin")} & {*map(os.path.abspath, on_path)}
         if sys.prefix in (sys.base_prefix, files.places.root):
@@ -200,7 +200,7 @@ class Entries:
 
     def sources_of(self, writers: Iterable[Scope]) -> list[tuple[str, str, str]]:
         sources = Closure(self).add([], writers).sources
-        # The run that reads what they wrote has its own.
+        # A later run that reads what these scopes wrote has its own settings and reported facts.
         return sorted(own for own in sources if own[0] not in ("reported", "setting"))
 
     def keep_origins(self) -> None:

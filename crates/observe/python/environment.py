@@ -90,7 +90,7 @@ class Environment:
         self._unscanned: list[str] = []
         self._scanned: list[str] = []
         self._scanners: list[Scope] = []
-        # They have made a full copy in the running scope, and have not given it to a child.
+        # The scopes that copied the whole environment here, and did not pass it to a child.
         self._copiers: set[Scope] = set()
 
     def install(self) -> None:
@@ -126,7 +126,7 @@ class Environment:
         return ABSENT if value is None else self._host.keyed(os.fsencode(f"{name}={value}"))
 
     def _entries_in_repository(self, search_path: str) -> str:
-        """What the others lead to counts as a tool or a package."""
+        """Only entries inside the repository. The rest lead to what counts as tools or packages."""
         root = os.path.realpath(self._tracker.places.root)
         entries = [os.path.join(root, own) for own in search_path.split(os.pathsep) if own]
         inside = [own for own in map(os.path.realpath, entries) if is_below(own, root)]
@@ -142,7 +142,7 @@ class Environment:
         return (ROBOT_LIBRARY if is_syntax else self._tracker.author(file)[0]), file
 
     def _asked_for(self, names: Iterable[str]) -> list[str]:
-        """Those that an installed package may be reading on behalf of the repository's code."""
+        """The names that an installed package may be reading on behalf of the repository's code."""
         files = {file_of(frame) for frame, _ in traceback.walk_stack(sys._getframe())}
         texts = [_words_of(file) for file in files if self._tracker.author(file)[0] == USER]
         return [

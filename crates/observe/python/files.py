@@ -37,23 +37,23 @@ class Files:
         self.written_by_steps: set[str] = set()
         # Written since their origins were last kept.
         self.unsaved: set[str] = set()
-        # The listener's own, which file events report like any other.
+        # The listener's own opens, which file events report like any other.
         self.own_opens: Counter[str] = Counter()
         # From when to when each scope had children, whose writes elsewhere no event reports.
         self.child_times: dict[Scope, tuple[float, float]] = {}
-        # Those that are no scripts, each with the environment variables that it may read.
+        # The programs that are not scripts, each with the environment variables that it may read.
         self.programs: dict[str, set[str]] = {}
         # The real paths of the repository's folders that commands and scripts name.
         self.named_folders: set[str] = set()
-        # Those by which a makefile finds its sources.
+        # The file extensions by which a makefile finds its sources.
         self.build_extensions: set[str] = set()
         self.created: set[str] = set()
-        # As they were when first read, before the run changed them.
+        # The contents of files as they were when first read, before the run changed them.
         self._inputs: dict[str, Content] = {}
         self._seen: dict[str, tuple[str, Content]] = {}
         # Too large to digest within a test's time-out, each with its stamp when it was first read.
         self._large_inputs: dict[str, str] = {}
-        # They had content before the run added to it.
+        # The files that had content before the run added to them.
         self._extended: set[str] = set()
         self.written_in: set[str] = set()
         self._written_below: set[str] = set()
@@ -103,7 +103,7 @@ class Files:
                 self._inputs[path] = content
 
     def look_before_child(self, path: str) -> None:
-        """The child may be about to change it."""
+        """Digests a file now, since the child may be about to change it."""
         if self.is_new(path) and not self._put_off(path):
             self.look_at(path)
 
@@ -121,7 +121,7 @@ class Files:
         return Content(UNKNOWN)
 
     def extend(self, path: str) -> None:
-        """What it held so far is an input only for whoever reads it."""
+        """Notes a partial write. The file's older content is an input only for its readers."""
         if self.is_new(path) and not (path.endswith(".log") or self._origin_in_run(path)):
             self._extended.add(path)
 
@@ -152,7 +152,7 @@ class Files:
             self._note_folders(own)
             if is_whole:
                 self._extended.discard(own)
-        # It may be a link.
+        # The written file may be a link.
         self.places.forget_links()
 
     def _origin_in_run(self, path: str) -> Origin | None:
@@ -205,7 +205,7 @@ class Files:
             self._notice_temporary(path)
             # Each process hears of a step's writes, but a test may have written the file since.
             origin = self._origin_in_run(path) if path in self.written_by_steps else None
-            # Such files have other names in each run.
+            # A scratch file has a different name in each run.
             if self.is_scratch(path) and not (is_inside and os.path.lexists(path)):
                 return Content(None, origin)
             content = Content(WRITTEN, origin) if path in self.writers else self.look_at(path)

@@ -23,7 +23,7 @@ def _attribute(module: Any, name: str) -> Any:
 class Imports:
     def __init__(self, tracker: Tracker, files: Files) -> None:
         self._tracker, self._files = tracker, files
-        # Python's and Robot's own.
+        # The names of Python's and Robot's own modules.
         self._uncounted: set[str] = set()
 
     def loaded_files(self) -> list[str]:
@@ -40,7 +40,7 @@ class Imports:
         return [file for file in files if places.area(file) != NEVER]
 
     def use_search_path_files(self) -> None:
-        """They say where editable packages are."""
+        """Every test uses the `.pth` files, which say where editable packages are."""
         for folder in filter(os.path.isdir, self._tracker.places.site):
             for name in os.listdir(folder) if is_installed(folder) else ():
                 if name.endswith(".pth"):

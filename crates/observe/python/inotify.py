@@ -57,7 +57,7 @@ class Inotify:
         self._watch(os.path.realpath(top), _MOST_FOLDERS_OUTSIDE, {*self._folders.values()})
 
     def _watch(self, top: str, most: int | None = None, known: Container[str] = ()) -> list[str]:
-        """The shallow folders first. Returns all that lies below."""
+        """Watches a tree, shallow folders first. Returns all that lies below."""
         folders, found = [top], []
         for folder in islice(folders, most):
             is_wanted = self._places.area(folder) != NEVER or folder.endswith("__pycache__")

@@ -32,7 +32,7 @@ class Listings:
         return self._unwritten[folder]
 
     def remainder(self, folder: str) -> str | None:
-        """Of a folder that the run writes in: the names that no run has made."""
+        """For a folder that the run writes in, a digest of the names that no run has made."""
         files = self._files
         # A pipeline puts its own reports beside Robot's.
         has_outputs = any(os.path.dirname(output) == folder for output in self._places.outputs)

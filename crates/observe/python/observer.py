@@ -96,7 +96,7 @@ class Observer:
         self.tracker.before(robot_class("running.namespace", "Namespace"), "__init__", self._enter)
 
     def _use_earlier_modules(self) -> None:
-        """Nobody saw what they read, so the names in their text stand in for it."""
+        """Modules loaded before the listener read unseen, so what their text names counts."""
         tracker, environment = self.tracker, self._environment
         names = Names(self._files, environment, [tracker.process], os.getcwd(), {})
         for file in self._imports.loaded_files():
@@ -172,7 +172,7 @@ class Observer:
         self._children.outlive_suite()
         self._suites.pop()
         if not self._suites:
-            # Only a rig without the binary has nobody else to report its other facts.
+            # Without a plan, no testsieve binary runs on this rig to report its outside facts.
             facts = os.path.join(self._workspace, "facts.json") if self._reports else ""
             entry["report"] = self._entries.report(facts)
             self._files.origins.prune()
@@ -183,7 +183,7 @@ class Observer:
     def _entry(self, suite: Suite) -> dict[str, Any]:
         entries, tracker = self._entries, self.tracker
         own = [*(above.scopes[0] for above in self._suites), *suite.scopes[1:]]
-        # Apart, since its groups are then the same for every suite.
+        # The process's uses are kept apart, so that their groups are the same for every suite.
         of_process = Closure(entries)
         shared = Closure(entries, of_process)
         has_teardown = any(kind == "keyword" for kind, _ in suite.scopes[-1].uses)

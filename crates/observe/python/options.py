@@ -30,7 +30,7 @@ def normalized(variable: str) -> str:
 
 
 def _name_and_arguments(entry: Any) -> list[str]:
-    """Robot's versions differ in when they split them."""
+    """Robot's versions differ in when they split an extension's name from its arguments."""
     if isinstance(entry, str):
         return re.split(r"(?<!^[A-Za-z])[:;]", entry)
     if isinstance(entry, tuple):
@@ -82,7 +82,7 @@ class Options:
         return [own for own in entries if _name_and_arguments(own) not in inherited]
 
     def given_variables(self, defined: list[str]) -> dict[str, str]:
-        """By normalized name, those of the command line's that nothing else accounts for."""
+        """By normalized name, the command line's variables that nothing else accounts for."""
         if self.are_declared:
             return {}
         settings = self._settings
@@ -110,7 +110,7 @@ class Options:
         return any(map(_is_users, self._settings.listeners))
 
     def extension_arguments(self) -> list[str]:
-        """Those of modifiers, parsers and listeners, which may have read files before this one."""
+        """The arguments of modifiers, parsers and listeners, which may have read files unseen."""
         settings = self._settings
         entries = [*settings.pre_run_modifiers, *settings.listeners]
         entries += getattr(settings, "parsers", ())

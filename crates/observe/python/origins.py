@@ -50,7 +50,7 @@ class Origins:
         return self._loaded[name]
 
     def keep(self, stamps: dict[str, tuple[str, str]], sources: list[tuple[str, str, str]]) -> None:
-        """With each file, the run that made all of its content, if one did, and its stamp."""
+        """`stamps` has for each file the run that made all of it, if one did, and its stamp."""
         name = digests.short(json.dumps(sources))
         digests.save(os.path.join(self._sources, name), sources)
         for path, stamp in stamps.items():

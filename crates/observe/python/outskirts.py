@@ -33,7 +33,7 @@ def is_python(program: str) -> bool:
 
 @lru_cache(None)
 def packages_of(python: str, places: Places) -> list[str]:
-    """Robot's own too, since the program may be a shim that leads to them."""
+    """A Python's package folders, and Robot's too: the program may be a shim for Robot's Python."""
     prefixes = os.path.dirname(os.path.dirname(python)), os.path.join(places.home, ".local")
     patterns = [
         os.path.join(glob.escape(prefix), library, site)

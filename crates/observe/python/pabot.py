@@ -28,7 +28,7 @@ class Pabot:
                     self._files.use("file", os.path.abspath(file), [self._tracker.process])
 
     def _patch(self, *_arguments: Any) -> None:
-        """`Run Only Once` goes through these two as well."""
+        """Wraps PabotLib's setter and getter, which `Run Only Once` goes through as well."""
         library = getattr(sys.modules.get("pabot.pabotlib"), "PabotLib", None)
         if library and not self._is_patched:
             self._is_patched = True

@@ -37,7 +37,7 @@ class Redaction:
         return is_guess and any(part in secret for secret in self._secrets)
 
     def wider_use(self, kind: str, name: str) -> tuple[str, str] | None:
-        """One that stands in for a use whose name holds a secret."""
+        """A wider use that stands in for a use whose name holds a secret."""
         if not (self._secrets and self._holds_secret(name)):
             return None
         if kind in _ANY:

@@ -51,7 +51,7 @@ def _is_suite_ending() -> bool:
 
 class Suite:
     def __init__(self, scope: Scope, variables: Any) -> None:
-        # Its imports and setup first. Another begins after each suite below it.
+        # The first scope has the suite's imports and setup. A new one follows each child suite.
         self.scopes = [scope]
         self.variables = variables
         self.tests: list[tuple[Any, Scope]] = []
@@ -152,7 +152,7 @@ class RobotCalls:
                 self.use_named_files(value)
 
     def use_named_files(self, value: Any) -> None:
-        """Native code and other machines open files unseen."""
+        """Uses the files that a value names, since native code and other machines read unseen."""
         if type(value).__module__.startswith("pathlib"):
             value = str(value)
         if type(value) is not str or len(value) > _LONGEST_ARGUMENT:

@@ -18,7 +18,7 @@ _RUNNERS = ("robot.running.suiterunner", "robot.running.runner")
 
 
 def file_of(frame: FrameType) -> str:
-    """Not from its code, since each look at that is an audit event."""
+    """Read from the frame's globals, since each look at `f_code` is an audit event."""
     file = frame.f_globals.get("__file__")
     return file if type(file) is str else "<expression>"
 
@@ -33,7 +33,7 @@ class Scope:
     def __init__(self, *links: Scope, suite_file: str = "", step: str = "") -> None:
         # Kinds and names. Paths are absolute.
         self.uses: set[tuple[str, str]] = set()
-        # All that these used counts too.
+        # Whatever the linked scopes used counts for this scope too.
         self.links = set(links)
         self.suite_file = suite_file
         self.step = step
@@ -62,7 +62,7 @@ class Tracker:
             os.register_at_fork(after_in_child=lambda: setattr(self, "is_on", False))
 
     def safely(self, action: Callable[..., Any], *arguments: Any) -> Any:
-        """Whatever `action` itself reads is no use."""
+        """Runs `action` under the guard. What it reads itself is not recorded as a use."""
         thread = threading.get_ident()
         if not self.is_on or thread in self._busy:
             return None

@@ -145,7 +145,7 @@ class Names:
                 spelling = self._spelling_of(path)
                 if spelling:
                     self._text(spelling, path)
-                    # It may start a Python by a name that it computes.
+                    # A script may start a Python by a name that it computes.
                     self._note_python(sys.executable)
                 self._use_variables(self._files.programs.get(path, ()))
 
@@ -182,7 +182,7 @@ class Names:
 
     def _text(self, spelling: Spelling, script: str = "") -> None:
         files, variables = self._files, self._variables
-        # On a command line, it may be the part of a password that follows a dollar sign.
+        # On a command line, a name that is not in capitals may be the end of a password with a `$`.
         self._use_variables(name for name in spelling.variables if script or name.isupper())
         self._use_variables(spelling.variables_if_set.intersection(variables))
         own = [os.path.dirname(script)] if script else []
@@ -270,7 +270,7 @@ class Names:
                     self._folders.append(path)
 
     def _name(self, name: str, folders: list[str]) -> None:
-        """It may be a file's, a folder's, or the start of a path whose end is computed."""
+        """Follows a name: a file's, a folder's, or the start of a path whose end is computed."""
         self._file(name, folders)
         name = os.path.expanduser(name) if name.startswith("~/") else name
         for folder in folders if name.strip("./") and "\0" not in name else ():

@@ -94,7 +94,7 @@ def _without_secrets(text: str, is_code: bool, is_private: bool) -> str:
 
 
 class Spelling:
-    """A name is stored as it is, so one that may name nothing is never taken from a secret."""
+    """What one text spells out. Names are stored in the clear, so none is guessed from a secret."""
 
     def __init__(self, text: str, script: str, is_python: bool) -> None:
         """`script` is empty for a command line."""
@@ -134,7 +134,7 @@ class Spelling:
             stem = module.strip(".").replace(".", "/")
             self.words.update([f"{stem}.py", f"{stem}/__init__.py"])
 
-        # Those of which a build tool needs only the time.
+        # The sources, of which a build tool reads only the modification time.
         self.sources = {word for word in self.words if is_build and word.endswith(SOURCES)}
         self.words -= self.sources
         for stem, extension in map(os.path.splitext, self.words if is_build else ()):

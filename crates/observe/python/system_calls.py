@@ -21,7 +21,7 @@ _OPEN_FILES_NATIVELY = ("_ssl", "_dbm", "_gdbm", "_tkinter")
 
 
 class _Wrapper:
-    """Like a built-in function, and unlike Python's, it is no method when a class holds it."""
+    """A callable that, like a built-in function, does not become a method when a class holds it."""
 
     def __init__(self, original: Any, note: Callable[..., None]) -> None:
         self.__wrapped__, self._note = original, note
@@ -38,7 +38,7 @@ class _Wrapper:
 
 
 class _StatWrapper(_Wrapper):
-    """Robot asks several times after each file that it imports, so that must be quick."""
+    """Has a fast path for Robot's importer, which checks each imported file several times."""
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         caller = sys._getframe().f_back

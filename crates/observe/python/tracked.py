@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from .places import REPOSITORY, Places
 
-# The later one, and a split index, do not spell out every path.
+# Version 4 of the index, and a split index, do not spell out every path.
 _PLAIN_INDEXES = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
 
 

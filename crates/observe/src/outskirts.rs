@@ -23,7 +23,7 @@ pub fn outskirts(
 ) -> BTreeSet<PathBuf> {
     let (mut folders, mut sites, mut may_start_python) = (BTreeSet::new(), BTreeSet::new(), false);
     let (mut texts, mut seen) = (vec![(root.to_owned(), command.to_owned())], BTreeSet::new());
-    // Those in which the command may come to work.
+    // The folders in which the command may come to work.
     let mut entered = BTreeSet::from([root.to_owned()]);
     while let Some((folder, text)) = texts.pop() {
         let tokens: Vec<&str> = text.split_whitespace().collect();
@@ -94,7 +94,7 @@ fn is_python(name: &str) -> bool {
     name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.') == "python"
 }
 
-/// With the value of each variable that they name.
+/// The words of `text`, and also each word with its leading variable or `~` expanded.
 fn words(text: &str, variables: &BTreeMap<&str, &str>) -> BTreeSet<String> {
     let home = std::env::home_dir().unwrap_or_default().display().to_string();
     let is_in_word = |it: char| it.is_alphanumeric() || "_./~+-".contains(it);

@@ -31,7 +31,7 @@ pub struct Activity {
 #[derive(Default)]
 struct Events {
     activity: Activity,
-    /// Closed unwritten. An open may be for writing alone.
+    /// Files that were opened read-only and closed. An open alone may be for writing.
     read: BTreeSet<PathBuf>,
 }
 
@@ -113,8 +113,8 @@ impl Watch {
         top.canonicalize().map_or(Ok(()), |top| self.add(top, MOST_FOLDERS_OUTSIDE).map(drop))
     }
 
-    /// The shallow folders first. Returns all that lies below. Watching starts after the listings,
-    /// which are events too.
+    /// Watches a tree, shallow folders first, and returns all that lies below. Watching starts
+    /// after the listings, which are events too.
     fn add(&mut self, top: PathBuf, most: usize) -> Result<Vec<PathBuf>> {
         let mut unlisted = VecDeque::from([top.clone()]);
         let (mut pending, mut found) = (Vec::new(), Vec::new());

@@ -17,9 +17,9 @@ pub struct Row {
     pub product: String,
     /// `None` if the build failed.
     pub fingerprint: Option<String>,
-    /// From that of the product's last good build.
+    /// The fingerprint differs from that of the product's last good build.
     pub image_changed: bool,
-    /// The two texts of each stamp that was not masked, and has a part in that.
+    /// The old and new text of each unmasked stamp that had a part in the image's change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stamps: Vec<[String; 2]>,
     /// About the configured stamp symbols.

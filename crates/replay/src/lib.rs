@@ -29,9 +29,9 @@ pub use totals::Totals;
 pub struct Replay {
     /// `BASE..TIP`, or a base alone.
     pub range: String,
-    /// With none, all that have a `build` command.
+    /// The products to replay. Empty means all that have a `build` command.
     pub products: Vec<String>,
-    /// With any, only the commits that change something there.
+    /// If not empty, only the commits that change something in these paths are replayed.
     pub paths: Vec<String>,
     /// Build outputs are kept from one commit to the next.
     pub incremental: bool,

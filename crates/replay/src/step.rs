@@ -37,7 +37,7 @@ impl Replayer<'_> {
         progress: &ProgressBar,
     ) -> Result<()> {
         let workspace = &self.scratch.workspace;
-        // Recorded only once their commit is in the journal, so that redoing a commit gives the same.
+        // Passes are recorded once their commit is in the journal, so a redone commit ends alike.
         for row in journal.state.commits.last().into_iter().flatten() {
             let answers = self.ledgers.iter().zip([&row.configured, &row.other_setting]);
             for (ledger, answer) in answers.filter(|(_, answer)| answer.runs()) {

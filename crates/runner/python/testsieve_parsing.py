@@ -27,7 +27,7 @@ def visit_suite(_top: Any) -> None:
 
 
 def _settings() -> Any:
-    """Robot hands them to no modifier."""
+    """Find Robot's settings on the stack, since Robot hands them to no modifier."""
     kind = importlib.import_module("robot.conf").RobotSettings
     frames = (entry.frame for entry in inspect.stack(0))
     values = (value for frame in frames for value in frame.f_locals.values())

@@ -49,7 +49,7 @@ def _take_over_signals() -> None:
 
 
 def _on_signal(number: int, _frame: FrameType | None) -> None:
-    # More will come. The programs that teardowns start inherit this.
+    # More signals will come. The programs that teardowns start ignore them too.
     signal.signal(number, signal.SIG_IGN)
     _signals.append(number)
     with suppress(OSError):
@@ -140,7 +140,7 @@ def end_test(data: Any, result: Any) -> None:
             _counted_failures.append(result.name)
         if result.status == "FAIL" and not _is_quarantined(data):
             _failed_sources.add(_source())
-        # A failure must be safe before it is shown.
+        # Write the failure down before reporting it, in case the run is killed.
         with suppress(KeyError):
             sys.modules[_JOB["failure_listener"]].end_test(data, result)
         _report(result.status.lower(), result, counts=counts)

@@ -20,7 +20,7 @@ use crate::schedule::{Ending, Finished, Job, Task};
 use crate::{HELPER, Progress, Session, Span, SpanKind, Spare, process};
 
 const LISTENER: &str = include_str!("../python/testsieve_rig.py");
-/// The merging looks for these words.
+/// `testsieve_merged.py` looks for these words.
 const CALLED_OFF: &str = "testsieve stopped the run before this test.";
 
 pub struct Attempt {

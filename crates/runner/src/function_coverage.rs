@@ -30,13 +30,13 @@ pub struct Target {
 }
 
 pub struct Measured {
-    /// How many have function coverage now.
+    /// How many tests have function coverage now.
     pub tests: usize,
-    /// Whether those are all that were reported on.
+    /// Whether every test that was reported on has function coverage.
     pub is_complete: bool,
 }
 
-/// The shipped build that coverage is recorded for.
+/// The shipped build that function coverage is recorded for.
 struct Measurable<'a> {
     target: &'a Target,
     workspace: &'a Workspace,
@@ -103,7 +103,8 @@ impl Measurable<'_> {
         })?)
     }
 
-    /// Coverage of older code would be taken for coverage of this build.
+    /// Fails if a source is newer than `made`: function coverage of older code would be taken for
+    /// this build's.
     fn check_is_newer(
         &self,
         made: &Path,

@@ -39,7 +39,7 @@ struct Terminal<'a> {
     parses_by_file: bool,
     total: usize,
     bar: ProgressBar,
-    /// Each with its rig. `None` says that Robot's listener has written a failure down.
+    /// Each output with its rig. `None` says that Robot's listener has written a failure down.
     results: Sender<Option<(Output, String)>>,
 }
 
@@ -92,7 +92,7 @@ pub fn with_host<T>(
     let mut sent_ahead = HashSet::new();
     let mut enter = |parcel: Option<Parcel>| {
         let Some(parcel) = parcel else {
-            // Other machines must hear of it now, since this one may not live to record the suite.
+            // Send the failure now, since this machine may not live to record the suite.
             if recording.destination.server().is_some()
                 && Instant::now() >= next_try
                 && let Err(error) = deliver_failures(&mut sent_ahead)

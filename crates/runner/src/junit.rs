@@ -13,7 +13,7 @@ pub fn of_outputs(selection: &Selection, outputs: &[RobotOutput]) -> Result<Vec<
     Ok(xml::write(&cases::list(selection, outputs))?)
 }
 
-/// One case for each test, with its last word.
+/// One case for each test, with its final result.
 pub fn of_run(selection: &Selection, tests: &[TestOutcome]) -> Result<Vec<u8>> {
     let mut suites = cases::list(&Selection { run: Vec::new(), ..selection.clone() }, &[]);
     tests.iter().for_each(|test| {

@@ -126,7 +126,7 @@ impl<'a> Launch<'a> {
         )
     }
 
-    /// The variables that tell the images of all selected suites' machines.
+    /// The Robot variables that name the snapshot from which each selected suite's machines start.
     fn images(&self) -> BTreeMap<String, String> {
         let (config, Selected { selection, plan, .. }) = (&self.workspace.config, self.selected);
         let running: HashSet<&str> = selection.run.iter().map(|test| &*test.source).collect();

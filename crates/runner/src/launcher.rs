@@ -53,11 +53,11 @@ impl<'a> Launcher<'a> {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).current_dir(self.run.root).envs(self.environment.clone());
-        // They are among the options already, each with the process that needs it.
+        // `ROBOT_OPTIONS` is already shared out between the options of Robot and of rebot.
         command.env_remove("ROBOT_OPTIONS");
         let inherited = std::env::var_os("ROBOT_OPTIONS").unwrap_or_default();
         command.env("TESTSIEVE_ROBOT_OPTIONS", inherited);
-        // Tests log their environment now and then.
+        // The token is withheld, since tests log their environment now and then.
         command.env_remove("TESTSIEVE_TOKEN").arg("--argumentfile");
         command
     }

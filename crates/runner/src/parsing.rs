@@ -1,4 +1,4 @@
-//! Asks Robot which files its options make it parse. Only Python knows a custom parser's.
+//! Asks Robot which files its options make it parse. Only Python can tell for a custom parser.
 
 use std::fs;
 use std::path::Path;

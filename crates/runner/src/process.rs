@@ -115,7 +115,7 @@ pub fn was_terminated(status: ExitStatus) -> bool {
     }
 }
 
-/// That of the run that started this process. What is marked with it ends with that run.
+/// The mark of the run that started this process. Whatever bears it ends with that run.
 pub fn inherited_mark() -> String {
     std::env::var(MARK).unwrap_or_default()
 }

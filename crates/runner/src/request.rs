@@ -33,7 +33,7 @@ pub struct Outcome {
     pub summary: Summary,
     /// The page for people.
     pub report: PathBuf,
-    /// The first that arrived.
+    /// The first signal that arrived.
     pub signal: Option<u8>,
 }
 

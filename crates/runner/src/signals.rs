@@ -50,7 +50,7 @@ impl Signals {
         }
     }
 
-    /// Its number.
+    /// The number of the first signal that arrived.
     pub fn first(&self) -> Option<u8> {
         self.take_pending();
         self.first.get().copied()

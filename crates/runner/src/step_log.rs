@@ -19,14 +19,15 @@ use crate::survivors::Processes;
 /// In the run's scratch folder.
 pub const STEP_LOG: &str = "steps.jsonl";
 const LAUNCH: &str = "robot";
-/// Beside the log. A listener puts a file here, named after its worker, which goes once the log is up to date.
+/// A folder beside the log. A listener puts a file here, named after its worker, and the runner
+/// removes it once the log is up to date.
 const REQUESTS: &str = "steps.requests";
 
 #[derive(Clone, PartialEq, Serialize)]
 pub struct Step<'a> {
     /// Its key in the configuration.
     pub step: &'static str,
-    /// Without one it serves every test.
+    /// Without a worker, the step serves every test.
     pub worker: Option<usize>,
     /// What the runner gives it, and so does not come from this host's environment.
     pub variables: BTreeMap<&'a str, &'a str>,
@@ -54,7 +55,7 @@ struct Line<'a> {
 #[derive(Default)]
 struct State<'a> {
     watch: Option<Watch>,
-    /// Those that run, or have left a process behind. No event says whose it is.
+    /// The steps that run, or have left a process behind. An event counts for all of them.
     alive: Vec<Step<'a>>,
     robots: usize,
     /// The commands that have been watched once, by worker.
@@ -77,7 +78,7 @@ impl<'a> State<'a> {
 pub struct StepLog<'a> {
     run: &'a Run<'a>,
     state: Mutex<State<'a>>,
-    /// Asking for them starts Python.
+    /// The package folders of Robot's Python. Cached, since asking for them starts Python.
     packages: OnceLock<Vec<PathBuf>>,
 }
 
@@ -86,7 +87,7 @@ impl<'a> StepLog<'a> {
         let log = Self { run, state: Mutex::default(), packages: OnceLock::new() };
         fs::create_dir_all(run.scratch.join(REQUESTS))?;
         fs::File::create(log.path())?;
-        // Also those that are not configured, since adding one is a change.
+        // Steps that are not configured are listed too, since adding one is a change.
         let keys = ["set-up", "rig-set-up", "health-check", LAUNCH];
         let settings = keys.map(|key| format!("{}/{key}", run.profile_name));
         log.append(&json!({ "settings": settings, "workers": run.workers.len() }));

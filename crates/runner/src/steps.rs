@@ -62,8 +62,8 @@ impl Session<'_> {
         outcome
     }
 
-    /// An abort must neither leave a rig half torn down, nor pass for a rig's fault. Shielding every
-    /// step would keep it from ending its own programs with `kill`.
+    /// Runs a step shielded after an abort, which must neither leave a rig half torn down nor pass
+    /// for a rig's fault. Always shielding would keep a step from ending its programs with `kill`.
     fn run_step(&self, phase: Phase, step: &Step, worker: Option<&Worker>) -> Result<(), String> {
         let is_shielded = self.is_signalled();
         let was_hit =

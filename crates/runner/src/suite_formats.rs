@@ -7,7 +7,8 @@ use testsieve_workspace::Workspace;
 use crate::ask_robot_what_it_parses;
 use crate::schedule::RobotOptions;
 
-/// Makes the plan hold what Robot parses when `robot` starts it with `ROBOT_OPTIONS` and `arguments`.
+/// Makes the plan hold the files that the command `robot` parses, given `ROBOT_OPTIONS` and
+/// `arguments`.
 pub fn heed_options(
     workspace: &mut Workspace,
     robot: &[String],

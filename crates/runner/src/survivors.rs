@@ -12,7 +12,7 @@ impl Processes {
         Self(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
     }
 
-    /// Among those that have started since.
+    /// Whether a process that has started since this listing may bear `mark`.
     pub fn has_survivor(mut self, mark: &str) -> bool {
         /// A daemon may fork and end between the listing and the look at it.
         const ROUNDS: usize = 3;

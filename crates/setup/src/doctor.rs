@@ -33,7 +33,7 @@ pub struct Report {
 }
 
 pub struct Checkup<'a> {
-    /// With none, all.
+    /// The products to check. Empty means all.
     pub products: &'a [String],
     /// Whether to build each product twice.
     pub builds: bool,

@@ -205,8 +205,8 @@ fn patterns(files: &[String]) -> String {
     list(patterns)
 }
 
-/// What is `flashed`, or else the product's own outputs and those of no product. Nothing, unless one
-/// of its images is there.
+/// The outputs in `flashed`, if it has any. Otherwise the outputs of this product and of no
+/// product, provided that one of its images is there.
 fn built_artifacts<'a>(
     found: &Findings,
     product: &str,

@@ -69,7 +69,8 @@ pub fn distinct<'a>(mut outputs: Vec<&'a Output>, known: &[&str], read: Read) ->
     outputs
 }
 
-/// The product that a folder, or else the file, is named after: `out/NAME/`, `build-NAME/`, `NAME.elf`.
+/// The product that a folder, or else the file, is named after: `out/NAME/`, `build-NAME/`,
+/// `NAME.elf`.
 pub fn owner<'a>(file: &str, products: &[&'a str]) -> Option<&'a str> {
     let folders = path::parent(file).split('/');
     let names = folders.flat_map(|folder| [Some(folder), after_build_prefix(folder)]).flatten();

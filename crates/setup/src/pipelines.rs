@@ -29,8 +29,8 @@ pub fn is_pipeline(file: &str) -> bool {
         || path::has_extension(file, &["yml", "yaml"]) && is_of_yaml()
 }
 
-/// Those of `files` that the pipeline names, or whose folder it names. A file's name alone is enough,
-/// since a pipeline may change folder first. The test root is named to run Robot, and so is left out.
+/// The `files` that the pipeline names, even without their path, since it may change folder first,
+/// or whose folder it names. The test root does not count: it is named to run Robot.
 pub fn named_by<'a>(
     pipeline: &str,
     read: Read,

@@ -50,7 +50,7 @@ impl<'a> Findings<'a> {
         MAKEFILES.iter().chain(&["CMakeLists.txt"]).any(|file| self.has(file))
     }
 
-    /// The folders whose `CMakeLists.txt` passes: the root, or else all but examples, or else those.
+    /// The folders whose `CMakeLists.txt` passes. The root is preferred, and examples come last.
     fn cmake_projects(&self, passes: impl Fn(&str, &str) -> bool) -> Vec<&'a str> {
         let lists = self.files.iter().filter(|file| path::file_name(file) == "CMakeLists.txt");
         let lists = lists.filter(|file| passes(path::parent(file), &read_text(self.read, file)));
@@ -119,9 +119,9 @@ pub struct Products<'a> {
     makefile: Option<Makefile>,
     cmake_lists: Option<String>,
     definitions: BTreeMap<String, Definition>,
-    /// Sorted, as are the others.
+    /// The products to propose. Sorted, as `left_out` is.
     pub names: Vec<String>,
-    /// Those that were found beside them, and are not proposed.
+    /// The products that were found too, and are not proposed.
     pub left_out: Vec<String>,
     /// Where the names come from.
     pub origin: &'static str,

@@ -27,8 +27,8 @@ fn unmaskable(cause: String, alternative: &str) -> Masking {
     Masking::Unmaskable { cause, fix: format!("{PIN}{alternative}") }
 }
 
-/// `unstamped` are the files without the stamps that need no configuration. `are_equal_without` says
-/// whether masking these symbols too gives those one fingerprint.
+/// `unstamped` are the files without the stamps that need no configuration. `are_equal_without`
+/// says whether they get one fingerprint once these symbols are masked too.
 pub fn judge(
     [first, second]: [&[u8]; 2],
     unstamped: [&[u8]; 2],

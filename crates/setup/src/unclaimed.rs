@@ -65,7 +65,7 @@ pub fn by_changes(unclaimed: &BTreeSet<String>, commits: &[Vec<Change>]) -> Vec<
     files
 }
 
-/// Without building, it cannot tell that a changed source left the image as it was. So it counts low.
+/// A low estimate: without building, it cannot tell that a changed source left the image as it was.
 pub fn saving(
     config: &Config,
     unclaimed: &BTreeSet<String>,

@@ -58,7 +58,7 @@ fn wait(mut child: Child) -> io::Result<ExitStatus> {
         SignalsInfo::<WithOrigin>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])
     {
         let running = Arc::clone(&running);
-        // With no thread to spare, the command's status still counts.
+        // If no thread can be started, signals are not passed on, but the status still counts.
         let _ = std::thread::Builder::new().spawn(move || {
             for origin in &mut signals {
                 if !running.load(Ordering::SeqCst) {

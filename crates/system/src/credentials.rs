@@ -33,7 +33,7 @@ pub fn stripped_text(text: &str) -> String {
     ADDRESS.replace_all(text, |found: &Captures| stripped(&found[0])).into()
 }
 
-/// With its `@`.
+/// The length of the login at the start of `rest`, with its `@`.
 fn login_length(scheme: &str, rest: &str) -> usize {
     let is_host = |text: &str| {
         let port = authority(text).rsplit(']').next().and_then(|end| end.split_once(':'));

@@ -1,5 +1,5 @@
-//! Files that testsieve writes for itself: a line with a digest, and then JSON. A changed byte often
-//! leaves valid JSON, and would go unnoticed without the digest.
+//! Files that testsieve writes for itself: a line with a digest, and then JSON. A changed byte
+//! often leaves valid JSON, and would go unnoticed without the digest.
 
 use std::io;
 use std::path::Path;

@@ -136,7 +136,7 @@ impl Survey<'_> {
         Ok(Checkout { inputs: FileList::from(inputs), other_files, plan, history })
     }
 
-    /// Git's id of a small file could be guessed.
+    /// Replaces the id of a file that may hold a secret: git's id would let it be guessed.
     fn hiding_secret(&self, file: &str, id: String) -> String {
         let path = self.workspace.root.join(file);
         let is_small =

@@ -1,4 +1,4 @@
-//! The last coverage of each product, as the hook reads it. All worktrees share it.
+//! The last file coverage of each product, as the hook reads it. All worktrees share it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::state::{file_name, files_in, shared_state_folder};
 const REACH: &str = "reach.json";
 const USES: &str = "uses.json";
 
-/// One component's packed coverage, mapped into memory.
+/// One component's packed file coverage, mapped into memory.
 pub struct HookCoverage(memmap2::Mmap);
 
 impl HookCoverage {
@@ -60,7 +60,7 @@ impl Workspace {
         anyhow!("the cached coverage of {product} is damaged; build it, or run `testsieve fetch`")
     }
 
-    /// Of the coverage that is cached for the product and component of `build`.
+    /// The header of the cached file coverage for the product and component of `build`.
     pub fn hook_coverage_header(&self, build: &BuildFacts) -> Option<Header> {
         Some(HookCoverage::open(&self.hook_file(build).ok()?)?.packed()?.header)
     }
@@ -103,7 +103,7 @@ impl Workspace {
         let _ = self.save_last_uses(product, &uses);
     }
 
-    /// Only if it is of the build of that time.
+    /// The cached reach, if it belongs to the build made at `built_at`.
     pub fn hook_reach(&self, product: &str, built_at: Micros) -> Option<Reach> {
         let file = self.hook_folder(product).ok()?.join(REACH);
         let (own_time, reach): (Micros, Reach) = sealed::read(&file).ok()?;

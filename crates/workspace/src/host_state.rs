@@ -54,7 +54,7 @@ pub fn host_id() -> Option<String> {
     Some(hex(&[b"host\0", own_key()?.as_bytes()])[..16].into())
 }
 
-/// Whoever needs it first makes it.
+/// This machine's key, made by testsieve or the listener, whichever needs it first.
 fn own_key() -> Option<&'static str> {
     static KEY: OnceLock<Option<String>> = OnceLock::new();
     let make = |file: &Path| -> Option<()> {
@@ -86,7 +86,7 @@ pub fn keyed(bytes: &[u8]) -> Option<String> {
     Some(format!("{:.8}:{:.32}", hex(&[b"id\0", &key]), hex(&[&key, b"\0", bytes])))
 }
 
-/// Without a key, it equals no other.
+/// Without a key the digest is random, so that it equals no other.
 pub fn digest_of_secret(bytes: &[u8]) -> Digest {
     Digest::of(keyed(bytes).or_else(random).unwrap_or_default().as_bytes())
 }

@@ -52,7 +52,7 @@ pub struct Workspace {
     pub cwd: PathBuf,
     pub config_file: PathBuf,
     config_text: String,
-    /// Or why gix cannot read it. That is no error in itself: everything runs then.
+    /// The repository, or why gix cannot read it. That is no error in itself: every test runs then.
     repo: Result<Repo, String>,
 }
 

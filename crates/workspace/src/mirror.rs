@@ -14,7 +14,7 @@ use testsieve_wrapper::build_files;
 /// In a git directory. A replay's checkout, and with it the copy itself, lies in the first.
 const NOT_COPIED: &[&str] = &["testsieve", "lfs"];
 
-/// Two workspaces.
+/// A workspace and its copy.
 #[derive(Clone, Copy)]
 pub struct Mirror<'a> {
     pub original: &'a Path,

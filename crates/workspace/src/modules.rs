@@ -26,11 +26,11 @@ const BUILD_FOLDERS: &[&str] = &["build", "out", "twister"];
 #[derive(Debug, Default, Clone)]
 pub struct Modules {
     top: PathBuf,
-    /// Of the repository itself. Empty if the modules lie inside it.
+    /// Where the repository itself lies. Empty if the modules lie inside it.
     place: PathBuf,
     copied: Vec<PathBuf>,
     linked: Vec<PathBuf>,
-    /// West's, from the root of the repository.
+    /// The path of west's manifest, from the root of the repository.
     manifest: Option<String>,
 }
 
@@ -112,12 +112,12 @@ impl Modules {
         copy.components().chain(self.place.components()).collect()
     }
 
-    /// Those inside the repository, from its root.
+    /// The modules inside the repository, as paths from its root.
     pub(crate) fn inside(&self) -> impl Iterator<Item = &Path> {
         self.copied.iter().chain(&self.linked).filter_map(|it| it.strip_prefix(&self.place).ok())
     }
 
-    /// Makes all of `copy` but the repository as the workspace is, without what builds have left.
+    /// Makes `copy` equal to the workspace, except for the repository and what builds have left.
     pub(crate) fn renew_in(&self, copy: &Path) -> io::Result<()> {
         let mirror = Mirror { original: &self.top, copy };
         // The copy may lie in a folder that others can read, while the workspace does not.
@@ -142,7 +142,7 @@ impl Modules {
         }
     }
 
-    /// Takes the modules beside the repository from one copy to another, to spare copying them again.
+    /// Moves the modules beside the repository from one copy to another, to save copying them.
     pub(crate) fn move_between(&self, from: &Path, to: &Path) -> io::Result<()> {
         for name in self.copied.iter().filter(|name| !name.starts_with(&self.place)) {
             to.join(name).parent().map(fs::create_dir_all).transpose()?;

@@ -1,9 +1,9 @@
-//! A coverage laid out for the hook, which looks up a few paths in many large coverages and has no
-//! time to parse them. It is a cache: a damaged or older one is simply no coverage.
+//! File coverage laid out for the hook, which looks up a few paths for many large builds and has no
+//! time to parse them. It is a cache: a damaged or older file simply counts as missing.
 //!
 //! After the magic come three tables: the header as JSON, the files, and their bare names. A table
-//! is a count, an end offset and a checksum for each row, and the text of its rows. Checking the whole
-//! file would take longer than the hook may, so each row is checked when it is read.
+//! is a count, an end offset and a checksum for each row, and the text of its rows. Checking the
+//! whole file would take longer than the hook may, so each row is checked when it is read.
 
 use std::cell::Cell;
 use std::hash::BuildHasher;

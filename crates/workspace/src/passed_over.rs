@@ -12,7 +12,7 @@ const FORMER_EXTENSIONS: &[&str] = &["txt", "tsv"];
 const MOST_BYTES: u64 = 64 << 10;
 
 impl Survey<'_> {
-    /// Those that this command's `--extension` leaves out, though other commands count them.
+    /// The suites that this command's `--extension` leaves out, though other commands count them.
     pub fn suites_outside_extension_option(&self) -> Vec<&str> {
         let configured = self.workspace.config.tests.configured_formats();
         self.passed_over()
@@ -20,7 +20,7 @@ impl Survey<'_> {
             .collect()
     }
 
-    /// Those that an `--extension` which testsieve cannot see may be meant for, such as a wrapper's.
+    /// Files that may be suites by an `--extension` that testsieve cannot see, as in a wrapper.
     pub fn suites_of_unlisted_extension(&self) -> Vec<&str> {
         if self.workspace.config.tests.listed_extensions().is_some() {
             return Vec::new();

@@ -1,4 +1,4 @@
-//! Whether a build could pick up a file that did not exist when it ran, with no other file changing.
+//! Whether a build could pick up a new file, although no other file has changed.
 
 use std::cell::RefCell;
 
@@ -57,8 +57,8 @@ impl<'a> Pickup<'a> {
         }
     }
 
-    /// Whether the file lies below a folder that has makefiles of its own, of which the watched build
-    /// read none, nor anything else there. That is another platform's folder.
+    /// Whether the file lies in another platform's folder: one that has its own makefiles, and in
+    /// which the watched build read nothing.
     fn is_in_anothers_folder(&self, file: &str) -> bool {
         let mut unused = path::ancestors(file)
             .take_while(|folder| self.coverage.files_below(folder).next().is_none());
@@ -96,7 +96,7 @@ impl<'a> Pickup<'a> {
         let mut used =
             self.coverage.files_below(folder).filter(|(other, _)| near(other) && alike(other));
         if !classify::is_compiled(file) && !classify::is_build_file(file) {
-            // The compiler takes headers and data by name. Only another tool would take a folder of them.
+            // The compiler takes headers and data by name. Only other tools take whole folders.
             return used.any(|(_, seen)| seen == Seen::Opened);
         }
         // A wildcard over this folder would have taken the files like it that were there before.

@@ -34,8 +34,8 @@ pub fn read_record(file: &Path) -> Result<BuildRecord> {
     xml::read(&bytes).with_context(|| format!("{} is not a sound coverage XML", file.display()))
 }
 
-/// Removes the record of a component, or of all. Where that cannot be done, as in a container that
-/// has the git directory read-only or not at all, a mark in the work tree voids the product's.
+/// Removes the record of one component, or of all. Where that fails, as in a container without a
+/// writable git directory, a mark in the work tree voids all of the product's records.
 pub fn forget_builds(root: &Path, repo: Option<&Repo>, product: &str, component: Option<&str>) {
     let remove = |repo: &Repo| {
         let own = component.map(|component| Target { product, component }.file(repo, "xml"));

@@ -164,7 +164,7 @@ impl Scratch {
             .build
             .as_deref()
             .with_context(|| format!("{product} has no `build` command in the configuration"))?;
-        // Until the next second, git reads the new files too, and the coverage would be in doubt.
+        // Within a second of a checkout git rereads the new files, which blurs the file coverage.
         if let Some(time) = self.checked_out_at.take() {
             std::thread::sleep(Duration::from_secs(1).saturating_sub(time.elapsed()));
         }

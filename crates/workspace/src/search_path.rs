@@ -35,7 +35,8 @@ impl Workspace {
         read_note(&host_state::of_workspace(&self.root)?)
     }
 
-    /// Starting Python takes as long as a small selection, so notes come first unless Robot follows.
+    /// Starting Python takes as long as a small selection, so the listener's notes are tried first,
+    /// unless Robot is about to run anyway.
     fn of_launcher(&self, launcher: &Path, is_about_to_run: bool) -> Option<Vec<PathBuf>> {
         if is_about_to_run {
             return ask_python(launcher).or_else(|| self.of_unknown_python());

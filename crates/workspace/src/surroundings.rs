@@ -33,7 +33,7 @@ struct Host<'a> {
 }
 
 impl Workspace {
-    /// `profile` is that of `testsieve run`. `is_about_to_run` says that Robot will be started here.
+    /// `profile` is that of `testsieve run`. `is_about_to_run`: Robot will be started here.
     pub fn surroundings(
         &self,
         facts: Vec<Fact>,
@@ -123,7 +123,8 @@ impl Host<'_> {
         value.map_or(ABSENT.into(), |value| keyed(&[name.as_bytes(), b"=", &value].concat()))
     }
 
-    /// What the other entries of a search path lead to counts as a tool or a package.
+    /// Digests a search path's entries inside the repository. What the other entries lead to counts
+    /// as a tool or a package.
     fn own_entries(&self, search_path: &OsStr) -> String {
         let root = self.root.canonicalize().unwrap_or_default();
         let entries = std::env::split_paths(search_path).filter(|it| !it.as_os_str().is_empty());

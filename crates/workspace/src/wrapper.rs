@@ -84,7 +84,7 @@ impl Workspace {
             let survey = self.survey_of(&tree)?;
             let mut observation =
                 observe(&job, &survey.tree_listing, &Subject::Wrapped(&finished))?;
-            // An image speaks for itself. Without one, nobody can say whose flags made which object.
+            // After overlapping builds, only an image can show whose flags made the objects.
             if matches!(presence.and_then(Presence::was_alone), Ok(false))
                 && job.product.artifacts.is_empty()
             {
@@ -184,7 +184,7 @@ impl Survey<'_> {
             .is_empty()
     }
 
-    /// Stores the record as this worktree's last, and its coverage for the hook.
+    /// Stores the record as this worktree's last, and its file coverage for the hook.
     fn keep(&self, target: Target, mut observation: Observation) -> Result<Built> {
         let workspace = self.workspace;
         let mut warnings = std::mem::take(&mut observation.warnings);

@@ -15,7 +15,7 @@ use testsieve_system::disk;
 use crate::image_parts::{self, Build};
 use crate::stamps;
 
-/// For each artifact. They only explain a change, and would swell the record of a large program.
+/// For each artifact. Symbols only explain a change, and would swell a large program's record.
 const MOST_SYMBOLS: usize = 20_000;
 
 pub struct Hashed {
@@ -25,7 +25,7 @@ pub struct Hashed {
     pub symbols: Vec<File>,
 }
 
-/// Of any file's bytes, with `stamps` and the configured stamp symbols masked.
+/// The digest of any file's bytes, with `stamps` and the configured stamp symbols masked.
 pub fn fingerprint(config: &Config, stamps: &[Stamp], content: &[u8]) -> Digest {
     let unstamped = testsieve_image::unstamped(content, &config.stamp_symbols, stamps);
     digest(&testsieve_image::fingerprint(&unstamped, &config.stamp_symbols))
@@ -120,7 +120,8 @@ pub fn hash(build: &Build, stamps: &[Stamp]) -> Hashed {
     hashed
 }
 
-/// A raw, HEX or UF2 copy of an image that counts by its parts would still move with a stamp's length.
+/// Gives a raw, HEX or UF2 copy the digest of its image, if that counts by its parts. The copy's
+/// bytes would still move with a stamp's length.
 fn follow_parts(artifacts: &mut [Artifact], contents: &[(usize, Vec<u8>)]) {
     let (by_parts, others): (Vec<_>, Vec<_>) =
         contents.iter().partition(|(index, _)| artifacts[*index].masked.is_some());
@@ -200,7 +201,7 @@ pub fn recheck(
                     let stamps = stamps::since(root, repo, config, facts, &content);
                     image == fingerprint(config, &stamps, &content)
                 }
-                // A signed file shows nothing of its content; it may differ only along with its image.
+                // A signed file hides its content, so it may differ only if its image does.
                 None => restamped || config.stamp_files.matches(&artifact.path),
             };
             if !same {

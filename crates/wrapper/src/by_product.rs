@@ -1,5 +1,5 @@
-//! What a build makes on the way, or writes about itself. Only what is known not to go on a target is
-//! a by-product.
+//! What a build makes on the way, or writes about itself. Only what is known not to go on a target
+//! is a by-product.
 //!
 //! That a later step read a file proves nothing: a build also lists, checks and packs its images.
 
@@ -62,7 +62,7 @@ pub fn is_certainly_one(file: &str) -> bool {
         })
 }
 
-/// Also maps, listings and generated sources. A file that holds no text is none of those.
+/// Also takes maps, listings and generated sources for by-products, provided that they hold text.
 pub fn is_named_like_one(file: &str) -> bool {
     is_surely_named_like_one(file) || path::has_extension(file, DOUBTFUL)
 }

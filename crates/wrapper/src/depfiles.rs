@@ -49,7 +49,7 @@ pub struct Step {
     pub newer: Vec<String>,
     /// None of the listed files is here.
     pub is_blind: bool,
-    /// Nor does any tracked file stand in for them, and they lay outside the repository.
+    /// Blind, and its first file lay outside the repository and resembles no tracked file.
     pub is_lost: bool,
 }
 

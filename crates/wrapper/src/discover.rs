@@ -149,8 +149,8 @@ pub fn by_use(
     })
 }
 
-/// All outputs, for want of a way to tell whose they are. With artifacts, coverage only advises the
-/// hook, so there the folder names may decide.
+/// All outputs, since nothing tells which product they belong to. With artifacts, file coverage
+/// only advises the hook, so there the folder names may decide.
 pub fn all(job: &Job, ids: &Ids, outputs: &Outputs) -> Discovered {
     let names = |file: &str, product: &str| file.split('/').any(|part| part == product);
     let is_anothers = |file: &str| {

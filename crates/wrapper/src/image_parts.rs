@@ -40,7 +40,7 @@ pub struct Build<'a, 'ids> {
     pub files: &'a HashMap<String, Seen>,
     /// Its command, variables and compilers.
     pub setting: &'a [File],
-    /// This build, or an earlier one of the product.
+    /// Whether this build, or an earlier one of the product, was running at that time.
     pub was_building_at: &'a (dyn Fn(std::time::SystemTime) -> bool + Sync),
 }
 
@@ -60,8 +60,8 @@ pub fn of(
     Ok(ImageParts { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
 }
 
-/// Of an image by its functions and data, if it can be taken apart. Where a stamp may move things,
-/// an image does not show all that its linker scripts ask for, such as a closing `ALIGN`.
+/// The digest of an image's parts, if it can be taken apart. The linker scripts count too: where a
+/// stamp moves things, an image does not show all they ask for, such as a closing `ALIGN`.
 pub fn digest(build: &Build, file: &str, image: &[u8], stamps: &[Stamp]) -> Option<Digest> {
     let is_hopeful = |it: &Dissection| !build.objects.is_empty() && !it.saw_intermediate_code();
     let parts = dissect(build, image, stamps, is_hopeful).and_then(Dissection::digest).ok()?;

@@ -45,6 +45,6 @@ pub struct Job<'a> {
     pub cwd: &'a Path,
     /// Where the wrapper keeps what it learned from earlier builds.
     pub memory_file: PathBuf,
-    /// By the repository's root and a file's path.
+    /// Whether a test run wrote a file, given the repository's root and the file's path.
     pub was_written_by_tests: fn(&Path, &Path) -> bool,
 }

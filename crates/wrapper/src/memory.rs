@@ -1,5 +1,5 @@
 //! What earlier builds in this work tree showed. An incremental or cached build opens little, so
-//! its coverage is united with theirs.
+//! its file coverage is united with theirs.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -30,7 +30,7 @@ pub struct Memory {
     pub opened_as: OpenedAs,
     /// The ids of the tracked files and objects that the images were last up to date with.
     pub built: BTreeMap<String, String>,
-    /// A build that compiles everything may still leave a file system as it is, so this outlasts it.
+    /// Kept across clean builds, since even those may leave an output such as a file system alone.
     pub outputs: History,
 }
 

@@ -83,7 +83,7 @@ pub fn follow(ids: &Ids, files: &mut HashMap<String, Seen>, complete: bool) -> B
 
 #[derive(Default)]
 struct Scanned {
-    /// With whether the compiler judged every mention of it.
+    /// Each mentioned file, and whether the compiler judged the conditions around all its mentions.
     names: HashMap<String, bool>,
     probed: Vec<String>,
 }

@@ -1,4 +1,5 @@
-//! Unites dependency files, file-open events and earlier builds into a coverage and a fingerprint.
+//! Unites dependency files, file-open events and earlier builds into the file coverage and the
+//! fingerprint.
 
 mod evidence;
 mod staleness;
@@ -249,8 +250,8 @@ fn unexplained(evidence: &Evidence, setting: Digest) -> BTreeSet<&str> {
         .collect()
 }
 
-/// A compile of which neither a source nor the object can be found. A list that has outlived its
-/// deleted source is none.
+/// Names a compile of which neither a source nor the object can be found. A dependency file that
+/// has merely outlived its deleted source does not count.
 fn blind_step(evidence: &Evidence) -> Option<String> {
     let step = evidence.steps.iter().find(|step| step.is_lost && step.target.is_none())?;
     Some(format!("{} names no file that is here, nor its object; set `path-map`", step.name))
@@ -320,7 +321,7 @@ fn changed_during(job: &Job, ids: &Ids, run: &Finished, evidence: &Evidence) -> 
         if now.is_some_and(|now| now.stat == Some(*stat)) {
             return false;
         }
-        // An image shows what was compiled, so there a file that was written back as it was is harmless.
+        // With artifacts, a file that was restored is harmless: the image shows what was compiled.
         let restored = *freshness != Freshness::Touched
             && now.is_some_and(|now| now.freshness != Freshness::Modified);
         let used = evidence.files.contains_key(file)

@@ -1,4 +1,4 @@
-//! Tells a build's own reads from git's and a stranger's. File-open events do not say who opened the file.
+//! Tells a build's reads from those of git and other programs. Events do not name the reader.
 //!
 //! A build that asks git for its version makes git read each file whose stat it cannot trust, and
 //! each of those equally often. So the least count in such a group is git's share.
@@ -73,8 +73,8 @@ pub fn attribute(candidates: &[Candidate], git_ran: bool) -> Attribution {
     Attribution { seen, read_everything }
 }
 
-/// The scripts among the `opened` files, each with its text, that nothing leads to from the build's
-/// `command`. A build runs no script without naming it somewhere, so a stranger opened these.
+/// The scripts among the `opened` files (path and text) that the build's `command` does not lead
+/// to. A build names each script that it runs, so another program opened these.
 pub fn unreached_scripts<'a>(command: &str, opened: &'a [(&str, String)]) -> Vec<&'a str> {
     let is_script = |at: &usize| script::is_script(opened[*at].0, &opened[*at].1);
     let (scripts, mut pending): (Vec<usize>, Vec<usize>) = (0..opened.len()).partition(is_script);
@@ -102,7 +102,8 @@ pub fn unreached_scripts<'a>(command: &str, opened: &'a [(&str, String)]) -> Vec
     scripts.into_iter().filter(|at| !reached.contains(at)).map(|at| opened[at].0).collect()
 }
 
-/// By itself, by a pattern such as `*.sh` or `$(STEP).sh`, or as a Python module.
+/// The names that can refer to a script: its file name, a pattern such as `*.sh` or `$(STEP).sh`,
+/// or its name as a Python module.
 fn names_of(script: &str) -> impl Iterator<Item = String> {
     let module = match path::stem(script) {
         "__init__" | "__main__" => path::file_name(path::parent(script)),

@@ -1,5 +1,5 @@
 //! Puts every final output of a build into its fingerprint, listed or not. Whatever the build wrote
-//! is one, unless it is known to be a by-product.
+//! is a final output, unless it is known to be a by-product.
 
 mod finals;
 pub mod find;
@@ -29,7 +29,7 @@ use testsieve_system::disk;
 use crate::image_parts::Build;
 use crate::{artifacts, build_files, by_product, script};
 
-/// The record names so many. All are in the fingerprint.
+/// The record names at most this many outputs. The fingerprint covers all of them.
 const MOST_RECORDED: usize = 500;
 const MOST_NAMED: usize = 6;
 const SIGNED_WORDS: [&str; 2] = ["signed", "encrypted"];
@@ -42,7 +42,7 @@ pub type History = BTreeMap<String, Option<Written>>;
 pub struct Taken {
     pub outputs: Vec<Output>,
     pub ids: Vec<Digest>,
-    /// The same, without the image's code, which its list of parts speaks for.
+    /// The outputs' ids without the image's code, which the image's parts already cover.
     pub around_code: Vec<File>,
     pub symbol_tables: BTreeMap<String, Digest>,
     pub history: History,
@@ -249,7 +249,8 @@ impl Taken {
         self.outputs.iter().map(|it| File::new(format!("{OUTPUT}{}", it.path), it.id, ()))
     }
 
-    /// Nothing can tell such a file from one whose unseen input changes each time.
+    /// Warns of outputs that change in every build. They cannot be left out, since an unseen input
+    /// may be what changes.
     pub fn unrepeatable(&self) -> impl Iterator<Item = String> {
         let by_content = self.outputs.iter().filter(|it| it.by == CountsBy::Content);
         let state = |it: &Output| self.history.get(&it.path)?.as_ref();
@@ -282,7 +283,7 @@ impl Taken {
     }
 }
 
-/// Objects to a file that is here and is not the recorded output. A test job need not have them all.
+/// Fails if an output is here and differs from the record. A test job need not have them all.
 /// `is_restamped`: the artifacts have been built again, with other stamps.
 pub fn recheck(root: &Path, facts: &BuildFacts, is_restamped: bool) -> Result<(), String> {
     let differs = |output: &&Output| {

@@ -31,7 +31,8 @@ pub enum Wanted {
     Data,
 }
 
-/// `texts` are the build's makefiles, scripts and maps. They name files, and folders such as an SDK.
+/// The outside files that `texts` name, directly or by a folder such as an SDK. `texts` are the
+/// build's makefiles, scripts and maps.
 pub fn named_by(build: &Build, texts: &[(&str, String)], wanted: Wanted) -> BTreeSet<String> {
     let root = build.ids.root();
     let mut search = Search { build, wanted, known: Known::default() };
@@ -81,9 +82,9 @@ struct Known {
     words: HashSet<String>,
     file_names: HashSet<String>,
     places: HashSet<PathBuf>,
-    /// In full.
+    /// The files that are named by their full path.
     named: Vec<String>,
-    /// In the named folders.
+    /// The files in the named folders.
     nearby: Vec<String>,
     folders: Vec<PathBuf>,
     names_the_parent: bool,
@@ -148,7 +149,7 @@ impl Search<'_, '_> {
         if place.is_file() {
             self.known.named.extend((!is_system || is_linked(&name)).then_some(name));
         } else if !is_system && !is_crowded() {
-            // It may be spelled as the start of a path to its makefile.
+            // The text may name the folder only to reach its makefile.
             let own = ["Makefile", "CMakeLists.txt"].map(|file| path::joined(&name, file));
             self.known.named.extend(own.into_iter().filter(|file| Path::new(file).is_file()));
             if !self.known.folders.iter().any(|folder| place.starts_with(folder)) {

@@ -25,7 +25,7 @@ pub fn paths(text: &str) -> impl Iterator<Item = &str> {
         .filter(|it| !it.is_empty())
 }
 
-/// Without blank lines and lines that are only a comment, for the languages that write those with `#`.
+/// Drops blank lines and comment lines, in the languages whose comments start with `#`.
 pub fn without_comments(file: &str, text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
     let is_cmake = path::has_extension(file, &["cmake"]) || file.ends_with("CMakeLists.txt");

@@ -25,8 +25,8 @@ use crate::image_parts::Build;
 /// In seconds. A pipeline may read the clock a little before it starts the build.
 const LEAD: i64 = 300;
 
-/// The stamps in the listed artifacts and in `outputs`. Call it once for a build, with every further
-/// file whose fingerprint will be taken.
+/// The stamps in the listed artifacts and in `outputs`. Call it once for a build, with every
+/// further file whose fingerprint will be taken.
 pub fn of(build: &Build, outputs: &[&str]) -> Vec<Stamp> {
     let (job, root) = (build.job, build.job.repo.root());
     if job.product.artifacts.is_empty() && outputs.is_empty() {
@@ -83,7 +83,7 @@ impl Hit {
     }
 }
 
-/// Of overlapping ones the first and longest, and of equal texts the first form.
+/// Keeps the first and longest of overlapping hits, and the first form of equal texts.
 fn outermost(mut hits: Vec<Hit>) -> BTreeSet<Stamp> {
     hits.sort_by_key(|hit| (hit.start, Reverse(hit.stamp.text.len())));
     hits.dedup_by(|next, kept| next.start < kept.start + kept.stamp.text.len());

@@ -6,7 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::{Counted, Report, SourceFile, is_not_zero, line_number, without_file};
 
-/// Each file is looked for in each.
+/// Limits the work, since each file is looked for in each `<source>` folder.
 const MOST_SOURCES: usize = 256;
 
 /// `None` if this is other XML.

@@ -63,7 +63,8 @@ impl Bounds<'_> {
         sides.map(|(range, _)| range).collect()
     }
 
-    /// Start-up code copies, clears and protects all variables or constants without looking at them.
+    /// Whether `range` may be a table. A range over all variables or constants is not: start-up
+    /// code copies, clears and protects those without looking at them.
     fn is_table(&self, section: &Section, range: &Range<u64>) -> bool {
         let count = |range: &Range<u64>| {
             self.starts.partition_point(|at| *at < range.end)

@@ -46,8 +46,8 @@ pub fn may_be_entry(section: &Section) -> bool {
     section.is_code() && section.name != ".vectors" && !is_run_into(section)
 }
 
-/// Counters and descriptions that `--coverage` and `-fprofile-instr-generate` add. Only the code that
-/// writes coverage reads them, and they change with every line of their file.
+/// Counters and descriptions that `--coverage` and `-fprofile-instr-generate` add. Only the code
+/// that dumps the counters reads them, and they change with every line of their file.
 pub fn is_instrumentation(object: &ObjectFile, index: usize) -> bool {
     let section = &object.sections[index];
     let mut symbols = object.symbols_in(index).peekable();
@@ -65,8 +65,8 @@ fn is_gcov_record(name: &[u8]) -> bool {
         || name.starts_with(b"__llvm_internal_gcov_")
 }
 
-/// The names under which coverage would know the code in a section. A label outside every function
-/// starts code that was written in assembly; coverage never shows that to be idle.
+/// The names under which function coverage would know a section's code. A label outside every
+/// function starts assembly code, which function coverage never shows to be idle.
 pub fn functions(object: &ObjectFile, index: usize) -> Vec<String> {
     let mut names = Vec::new();
     let mut function_end = 0;
@@ -102,7 +102,7 @@ pub fn coverage_stamps(object: &ObjectFile, index: usize, word: usize) -> Vec<Ra
         let Some(key) = object.sections[home].relocations_in(&(start..start + 1)).first() else {
             continue;
         };
-        // A version and a link, then the stamp and a checksum, up to the pointer to the file's name.
+        // A version and a link, then the stamp and a checksum, up to the file name's pointer.
         let record = &object.symbols[key.symbol];
         let start =
             record.value.wrapping_add(key.addend.unwrap_or(0) as u64) as u32 as usize + 2 * word;

@@ -1,4 +1,4 @@
-//! Holds the sections of one object against the image.
+//! Compares the sections of one object with the image.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

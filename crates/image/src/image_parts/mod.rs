@@ -1,7 +1,8 @@
 //! Takes an image apart into the sections of the object files that were linked into it.
 //!
 //! Nothing is believed: an object counts only where the image holds its bytes and its references
-//! lead where they should. Data that no object explains counts by its bytes; such code is an obstacle.
+//! lead where they should. Data that no object explains counts by its bytes; such code is an
+//! obstacle.
 
 mod bounds;
 mod fields;
@@ -125,8 +126,8 @@ impl<'a> Dissection<'a> {
         gaps.iter().flat_map(|gap| self.image.definitions_in(gap)).map(|it| it.name).collect()
     }
 
-    /// Those, and the variables without content. A library's member may be known by nothing else,
-    /// but nothing about such a variable shows which member it came from.
+    /// The wanted names, and the variables without content. Those may be the only sign of a
+    /// library's member, but nothing about them shows which member they came from.
     pub fn wanted_with_variables(&self) -> HashSet<&'a [u8]> {
         let mut wanted = self.wanted();
         wanted.extend(self.layout.unclaimed_variables(&self.image));
@@ -151,13 +152,14 @@ impl<'a> Dissection<'a> {
         self.saw_intermediate_code
     }
 
-    /// Of all that goes on the target. Unlike the image's bytes, it stays when a stamp's length changes.
+    /// The digest of all that goes on the target. Unlike the image's bytes, it stays the same when
+    /// a stamp's length changes.
     pub fn digest(mut self) -> Result<testsieve_core::Digest, Obstacle> {
         self.complete()?;
         whole::digest(&self.image, &self.layout).map(|it| short(&it)).ok_or(Obstacle::NotExecutable)
     }
 
-    /// Its `rest` holds what the image itself shows.
+    /// The image's parts. Their `rest` holds only what the image itself shows.
     pub fn finish(mut self) -> Result<ImageParts, Obstacle> {
         let gaps = self.complete()?;
         let image = &self.image;

@@ -13,7 +13,7 @@ use crate::lossy;
 pub struct Origin {
     /// The `source` of its parts.
     pub source: String,
-    /// Coverage under the source's name would not describe this code, so all its parts are fixed.
+    /// Function coverage of the source would not describe this code, so all its parts are fixed.
     pub is_unmeasurable: bool,
 }
 

@@ -21,7 +21,7 @@ use crate::stamp_texts;
 
 /// A call with a frame around it fits, on every architecture.
 const LARGEST_STUB: u64 = 32;
-/// Coverage may count another file's copy of an inline function, so none of them is its source.
+/// Function coverage may count any file's copy of an inline function, so no one file is its source.
 const SEVERAL_SOURCES: &str = "(several files)";
 
 struct Draft<'a> {
@@ -183,7 +183,7 @@ fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &Hash
     let start_up: HashSet<SectionId> = tables.flat_map(Draft::targets).collect();
     let code: HashSet<SectionId> =
         drafts.iter().filter(|draft| draft.section.is_code()).map(|draft| draft.id).collect();
-    // Coverage cannot tell apart the code of a file that was compiled twice.
+    // Function coverage cannot tell apart the code of a file that was compiled twice.
     let mut compiles: HashMap<&str, HashSet<usize>> = HashMap::default();
     for draft in drafts.iter().filter(|it| it.section.is_code() && it.source != SEVERAL_SOURCES) {
         compiles.entry(draft.source).or_default().insert(draft.id.0);
@@ -214,7 +214,7 @@ fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &Hash
 }
 
 /// When gcc finds two functions identical, it keeps one and makes the other a stub or an alias. The
-/// callees that only the other had are dropped, and the kept one's equal callees run in their stead.
+/// kept function's callees then also run in place of the other's, which are dropped.
 fn mark_stand_ins(drafts: &mut [Draft]) {
     let indices: HashMap<SectionId, usize> =
         drafts.iter().enumerate().map(|(index, draft)| (draft.id, index)).collect();

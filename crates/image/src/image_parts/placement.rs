@@ -21,7 +21,7 @@ pub struct Placed {
 #[derive(Default)]
 pub struct Layout {
     pub objects: Vec<Placed>,
-    /// The build's other objects that would fit in the place of one of those.
+    /// The build's other objects that would fit in the place of one of `objects`.
     pub rivals: Vec<Placed>,
     /// For each global name, the object and the symbol that the linker chose.
     pub owners: HashMap<Vec<u8>, (usize, usize)>,

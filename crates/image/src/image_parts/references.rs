@@ -56,7 +56,7 @@ impl<'a> Resolver<'a> {
         holding.map(move |&(start, _, id)| (id, address - start))
     }
 
-    /// Those of the section itself, then those of its unwind data.
+    /// The references of the section itself, then those of its unwind data.
     pub fn references(
         &self,
         (object, section): SectionId,
@@ -150,7 +150,7 @@ impl<'a> Resolver<'a> {
         let is_alias = symbol.kind != elf::STT_NOTYPE || relocation.field.form.is_branch();
         let aliased = self.sections_at(self.image.address_of(symbol)).next().filter(|_| is_alias);
         match (aliased, symbol.section.map(|index| &file.sections[index])) {
-            // Of the GOT, for one, which may start where a section ends.
+            // The GOT's symbol is no alias, though it may lie where a section ends.
             (Some((id, offset)), _) if name != b"_GLOBAL_OFFSET_TABLE_" => {
                 Target::Section { id, name: b"", offset }
             }

@@ -14,7 +14,7 @@ use crate::digest::Digest;
 use crate::sections::{self, Role};
 use crate::{dynamic, elf_digest, lossy, stamp_texts};
 
-/// What such code refers to cannot be known.
+/// A function that no object explains is an obstacle: what it refers to cannot be known.
 pub fn unknown_code(image: &Linked, gaps: &[Range<u64>]) -> Option<Obstacle> {
     let mut symbols = gaps.iter().flat_map(|gap| image.definitions_in(gap));
     let function = symbols.find(|it| it.kind == elf::STT_FUNC)?;

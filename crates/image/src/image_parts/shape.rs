@@ -1,4 +1,4 @@
-//! A section of an object without its stamps, and offsets in it that do not depend on their lengths.
+//! An object's section without its stamps, with offsets that do not depend on their lengths.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::stamp_texts::{self, Sequel};
 
 pub struct Shape<'a> {
     bytes: Cow<'a, [u8]>,
-    /// The stamps that push what follows them, each with its mark, and the padding after their strings.
+    /// The stamps that push what follows them, with their marks, and the padding after them.
     cuts: Vec<(Range<usize>, Vec<u8>)>,
     /// What counts by its place and length alone.
     masked: Mask,
@@ -59,7 +59,7 @@ impl<'a> Shape<'a> {
         shape
     }
 
-    /// Whether its size, and the alignment that a compiler chooses for that, follow a stamp's length.
+    /// Whether its size, and so the alignment that a compiler chooses, follow a stamp's length.
     pub fn stretches(&self) -> bool {
         !self.cuts.is_empty()
     }

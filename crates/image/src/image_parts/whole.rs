@@ -1,4 +1,4 @@
-//! One digest of all functions and data, and of their places, that does not move with a stamp's length.
+//! One digest of all functions and data, and of their places, whatever a stamp's length.
 //!
 //! Each place is told by how it follows from the end of what precedes it. So two images with one
 //! digest, and stamps of one length, have one layout. Where the same layout can be told in two
@@ -102,7 +102,7 @@ fn rounding(from: u64, to: u64, alignments: &[u64]) -> Option<u64> {
 struct Walk<'a> {
     image: &'a Linked<'a>,
     digest: Digest,
-    /// Of what has been told.
+    /// The address up to which the layout has been hashed.
     end: u64,
     edges: HashMap<u64, u64>,
 }

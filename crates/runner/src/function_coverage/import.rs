@@ -1,4 +1,4 @@
-//! `coverage import`.
+//! `coverage import`: records function coverage from reports that other tools wrote.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `coverage run`.
+//! `coverage run`: runs the tests that are due, and measures their function coverage.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ impl Run {
             self.arguments.iter().map(|word| word.to_string_lossy().into()).collect();
         let robot = workspace.config.run.robot();
         suite_formats::heed_options(&mut workspace, &robot, &given)?;
-        // The instrumented build is built first, so that a build which overwrites the artifacts is noticed.
+        // The instrumented build comes first, so that `open` notices if it overwrote the artifacts.
         if let Some(script) = &self.target.settings(&workspace)?.build {
             build_instrumented_build(&workspace, script)?;
         }
@@ -83,7 +83,8 @@ impl Run {
         );
         ensure!(!content.dry_run, "a dry run executes nothing");
         if !settings.has_instrumented_build() {
-            // Without the ledger the coverage cannot be recorded either, but a failure must not be lost.
+            // The shipped image ran, so its results are recorded first: a failure must not be lost,
+            // even if the ledger is out of reach.
             destination
                 .record(
                     Some(&workspace),
@@ -112,7 +113,8 @@ impl Run {
         measurable.enter(&measured.functions, &by_test, started.elapsed()).map(Some)
     }
 
-    /// An instrumented build's results are no passes, so only an instrumented artifact needs a real selection.
+    /// Results on an instrumented build never count as passes. So the ledger is asked for a real
+    /// selection only when the shipped image itself is measured.
     fn select(
         &self,
         destination: &Destination,

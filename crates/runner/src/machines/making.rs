@@ -16,7 +16,7 @@ use super::site::Site;
 use super::workshop::{Ending, Instance, Workshop, command, installs};
 use crate::kill_marked;
 
-/// To remove a leftover, by so many commands.
+/// After this many commands have failed to remove a leftover, it is left to the user.
 const MOST_ATTEMPTS: u32 = 3;
 
 struct Commands {

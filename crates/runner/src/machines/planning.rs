@@ -20,9 +20,9 @@ use super::site::Site;
 const MOST_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Planning {
-    /// With any, the demand is their current selection.
+    /// The products whose current selections are the demand.
     pub products: Vec<String>,
-    /// Otherwise it is as many runs as the ledger has in this last period.
+    /// Without products, the demand is the runs that the ledger has for this last period.
     pub period: Option<Period>,
     pub time_limit: Period,
     pub terms: Terms,
@@ -65,7 +65,7 @@ impl Planning {
         let mut plan = problem.plan(Duration::from_micros(self.time_limit.0 as u64));
         if !plan.optimal {
             warn("this is the best plan found, but not proven optimal; raise --time-limit");
-            // A better plan may need any of them.
+            // Drop no snapshot, since a better plan may need any of them.
             plan.drop.clear();
         }
         plan
@@ -85,7 +85,7 @@ impl Planning {
         registry.assumptions(config).into_iter().for_each(warn);
         let (current, stale) = registry.sort(config, recipes);
         let mut plan = self.solve(&Problem::new(config.catalog(), &demand, &registry, &current));
-        // A new ledger, or one selection, says nothing against any image.
+        // An empty ledger, or a single selection, does not show that a snapshot is unwanted.
         plan.drop.retain(|_| self.products.is_empty() && !demand.is_empty());
         let stale = stale.into_iter().map(|(made, cause)| (made.name.clone(), cause)).collect();
         Ok(Answer { plan, stale })

@@ -91,7 +91,7 @@ impl<'a> Site<'a> {
         recipes(&survey)
     }
 
-    /// With the snapshots that are up to date.
+    /// How each machine starts, given the snapshots that are up to date.
     pub fn starts(&self) -> Result<BTreeMap<String, Start>> {
         let (config, registry) = (&self.workspace.config, self.read()?);
         let recipes = if registry.snapshots.is_empty() { Recipes::new() } else { self.recipes()? };
@@ -100,7 +100,7 @@ impl<'a> Site<'a> {
     }
 }
 
-/// How each machine starts. Where snapshots are in doubt, that is from a listed image.
+/// How each machine starts. If the snapshots are in doubt, only those under `[images]` are used.
 pub fn starts(workspace: &Workspace) -> BTreeMap<String, Start> {
     Site::of(workspace).and_then(|site| site.starts()).unwrap_or_else(|error| {
         warn(format!("no snapshot is used: {error:#}"));

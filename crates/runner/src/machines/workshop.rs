@@ -1,4 +1,4 @@
-//! Runs the user's commands on machines and images, and times them.
+//! Runs the user's commands on machines and snapshots, and times them.
 
 use std::fs;
 use std::time::Instant;
@@ -16,7 +16,7 @@ pub struct Workshop<'a> {
 }
 
 pub struct Ending {
-    /// The first that arrived.
+    /// The first signal that arrived.
     pub signal: Option<u8>,
     pub has_succeeded: bool,
 }
@@ -24,7 +24,7 @@ pub struct Ending {
 /// The machine that commands work on.
 pub struct Instance<'a> {
     pub name: &'a str,
-    /// For the processes that they start.
+    /// Marks the processes that the commands start.
     pub mark: String,
 }
 

@@ -23,7 +23,7 @@ pub fn with_predecessors(tasks: &[Task], mut job: Job) -> Job {
     all.into_iter().collect()
 }
 
-/// Those among `job` that a later one comes after.
+/// The earlier tasks that some task of `job` has to run after.
 pub fn predecessors_in(tasks: &[Task], job: impl Iterator<Item = usize>) -> BTreeSet<usize> {
     job.flat_map(|task| tasks[task].after.range(..task)).copied().collect()
 }

@@ -71,7 +71,8 @@ pub struct RobotOptions {
     pub output_dir: Option<String>,
     /// They change what a pass stands for, as `--variable` on `select` does.
     pub variables: Vec<(String, String)>,
-    /// Variable and argument files, search paths, modifiers and listeners, as given. They may change any test.
+    /// Variable and argument files, search paths, modifiers and listeners, as given. They may
+    /// change any test.
     pub files: Vec<String>,
     /// The user leaves tests out on purpose.
     pub filters: bool,
@@ -81,7 +82,8 @@ pub struct RobotOptions {
 }
 
 impl RobotOptions {
-    /// `inherited` is `ROBOT_OPTIONS`. It and the argument files that `read` gives may hold any option.
+    /// `inherited` is `ROBOT_OPTIONS`. Like the argument files that `read` gives, it may hold any
+    /// option.
     pub fn sort(
         inherited: &str,
         words: impl IntoIterator<Item = String>,
@@ -90,7 +92,7 @@ impl RobotOptions {
         let mut options = Self::default();
         let mut words: VecDeque<String> =
             split_words(inherited)?.into_iter().chain(words).collect();
-        // Each with the number of words that follow its own.
+        // The argument files being expanded, each with the number of words that follow its content.
         let mut open_files: Vec<(String, usize)> = Vec::new();
         let mut files_read = 0;
         while let Some(word) = words.pop_front() {

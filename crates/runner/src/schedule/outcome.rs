@@ -18,7 +18,7 @@ pub enum State {
     Quarantined,
     /// The run ended before it had a result on a sound rig.
     NotRun,
-    /// At run time.
+    /// Robot skipped it at run time.
     Skipped,
     Passed,
 }
@@ -103,7 +103,7 @@ pub(super) struct Results {
     planned: BTreeMap<usize, Vec<Try>>,
     /// Made at run time, by name.
     unplanned: BTreeMap<String, Vec<Try>>,
-    /// On sound rigs.
+    /// The number of attempts on sound rigs.
     pub attempts: usize,
     /// Its failures that count towards the limit already.
     pub counted: usize,
@@ -111,7 +111,8 @@ pub(super) struct Results {
     pub missing: Option<String>,
     /// The suite that failed before it, so that it did not run.
     pub held_back_by: Option<String>,
-    /// It failed its last attempt for some followers. A pass on another rig does not make up for it.
+    /// It failed its last attempt in a job with suites that come after it. A pass on another rig
+    /// does not make up for that.
     pub failed_followers: bool,
 }
 
@@ -123,7 +124,8 @@ impl Results {
         }
     }
 
-    /// Less the quarantined. A generated test stands under the suite's first.
+    /// The tests that failed in this attempt, except the quarantined. A generated test is
+    /// represented by the suite's first.
     pub fn failed_in<'a>(&self, attempt: usize, task: &'a Task) -> Vec<&'a TaskTest> {
         let planned =
             self.planned.iter().map(|(position, tries)| (test_at(task, Some(*position)), tries));

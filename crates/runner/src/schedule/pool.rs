@@ -114,7 +114,7 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Its job, if it had not begun, goes to the others.
+    /// Takes a worker out of the pool. Its job, if that had not begun, goes to the others.
     pub fn leave(&mut self, worker: usize) {
         self.alive[worker] = false;
         self.give_back(worker);
@@ -144,7 +144,7 @@ impl<'a> Pool<'a> {
         job.iter().all(|task| self.tasks[*task].needs.is_subset(&self.workers[worker].has))
     }
 
-    /// Whether a failure of this test, in the attempt that begins now, would be its last word.
+    /// Whether a failure of this test, in the attempt that begins now, would be final.
     pub fn would_count(&self, task: usize, test: usize) -> bool {
         let test = &self.tasks[task].tests[test];
         let retried = match self.rules.retry {
@@ -221,7 +221,7 @@ impl<'a> Pool<'a> {
                     self.results[earlier].failed_followers = true;
                 }
                 None if carried.contains(&task) => {
-                    // It runs again with each of its followers, so only its failures use up retries.
+                    // A predecessor runs again with each follower, so only failures use up retries.
                     if !self.results[task].failed_in(attempt, &tasks[task]).is_empty() {
                         let is_retried = self.close_attempt(task, attempt, ending, was_aborted);
                         waiting.extend(is_retried.then_some(task));

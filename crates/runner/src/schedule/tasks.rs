@@ -36,7 +36,7 @@ pub struct Task {
     pub needs: BTreeSet<String>,
     /// The outermost init file with a setup or teardown, which each start of Robot repeats.
     pub shared_setup: Option<String>,
-    /// The test machines whose images it is told.
+    /// The test machines whose snapshots it is told.
     pub machines: BTreeSet<String>,
     /// The tasks of the sets that it comes after. Each start of Robot for it runs them first.
     pub after: BTreeSet<usize>,

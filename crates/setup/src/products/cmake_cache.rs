@@ -14,7 +14,7 @@ pub struct Cache<'a> {
 }
 
 impl<'a> Cache<'a> {
-    /// Not those of the sub-builds inside them.
+    /// The caches of the build folders, without those of the sub-builds inside them.
     pub fn outermost(found: &Findings<'a>) -> Vec<Self> {
         let is_build = |folder: &str| found.cmake_folders.iter().any(|it| it == folder);
         let is_inner =
@@ -46,8 +46,8 @@ impl<'a> Cache<'a> {
         path::below(&full, start).filter(|_| start.eq_ignore_ascii_case(root)).map(String::from)
     }
 
-    /// ` -DNAME=VALUE` for what the command line set, unless the front end did, and for `declared`,
-    /// of which the cache no longer tells that.
+    /// ` -DNAME=VALUE` for what the user's command line set, and for the names in `declared`, whose
+    /// entries no longer show who set them.
     pub fn options(&self, declared: &[&str], is_of_front_end: impl Fn(&str) -> bool) -> String {
         let option = |(name, (kind, _)): (&String, &(String, String))| {
             let value = self.get(name)?;

@@ -71,7 +71,8 @@ pub fn projects(found: &Findings, caches: &[Cache]) -> Vec<Definition> {
     definitions
 }
 
-/// What `idf.py flash` writes. An ELF stands for its raw image, which holds a hash of its debug data.
+/// What `idf.py flash` writes. An ELF file is listed in place of its raw image, which holds a hash
+/// of the debug data.
 fn flashed(found: &Findings, folder: &str) -> Vec<String> {
     let text = read_text(found.read, &path::joined(folder, "flasher_args.json"));
     let arguments: Value = serde_json::from_str(&text).unwrap_or_default();

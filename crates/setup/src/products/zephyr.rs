@@ -15,7 +15,7 @@ pub struct Zephyr<'a> {
     applications: Vec<&'a str>,
     /// As `west build -b` takes them, each with the folder that holds its `boards`.
     boards: BTreeSet<(String, &'a str)>,
-    /// It is more than one port of a project that has a build of its own.
+    /// Zephyr is the project's main build, and not just one of its ports.
     is_main: bool,
 }
 

@@ -75,7 +75,7 @@ fn id_of(build: &Build, file: &str, stamps: &[Stamp]) -> Option<String> {
 fn steering_files(build: &Build, image: &str) -> BTreeSet<String> {
     let steers = |file: &str| {
         let name = path::file_name(file);
-        // Generated makefiles are read only by some builds; what they add to the link is in these.
+        // Only some builds read generated makefiles. These files hold their link options too.
         let holds_options = build_files::CMAKE_FLAG_FILES.contains(&name) || name == "build.ninja";
         is_for_linker(file)
             || holds_options

@@ -40,7 +40,7 @@ impl<'a> Sources<'a> {
         Self { by_object, by_name, included }
     }
 
-    /// An object of unknown source goes by its own name, under which no coverage is known.
+    /// An object of unknown source goes by its file name, which no function coverage mentions.
     pub fn origin(&self, object: &str, compiled_from: Option<&str>) -> Origin {
         let name = compiled_from.map(path::file_name);
         let listed = self.by_object.get(object).copied().filter(|source| {

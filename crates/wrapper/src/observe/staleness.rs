@@ -123,7 +123,7 @@ impl Staleness<'_, '_> {
         let is_newer = |file: &&str| self.has_changed(file) && self.modified(file) > linked;
         let listed = build.steps.iter().flat_map(|step| &step.newer).map(String::as_str);
         let uncompiled = listed.filter(|file| build.ids.is_tracked(file)).filter(is_newer).min();
-        // The rest may have been for a tool, if the build has linked one.
+        // If the build has linked a host tool, the other changed files may have been for that tool.
         let written = || self.found.written.iter();
         if uncompiled.is_some() || build.run.is_none() || written().any(|it| self.is_elf(it)) {
             return uncompiled;

@@ -1,5 +1,5 @@
-//! Events do not say who opened a file. Where nothing else speaks for the build, the file counts for
-//! the product and stays unclaimed.
+//! Events do not say who opened a file. Unless something else shows that the build did, the file
+//! counts for the product and also stays unclaimed.
 
 use foldhash::HashSet;
 use testsieve_core::build::{FileCoverage, Seen};
@@ -26,7 +26,7 @@ fn may_be_unclaimed(file: &str) -> bool {
     !classify::is_source(file) && !classify::is_build_file(file)
 }
 
-/// A claim holds only for the content that was opened, and for a script only if the build names it.
+/// Marks as doubtful the files edited since they were opened, and scripts the build never names.
 pub fn with_doubts(build: &Build, coverage: &FileCoverage, opened_as: &OpenedAs) -> FileCoverage {
     let opened = coverage.iter().filter(|file| file.role.seen == Seen::Opened);
     let claimed = opened.clone().filter(|it| it.role.tracked && may_be_unclaimed(&it.path));

@@ -46,8 +46,8 @@ pub fn without_source<'a>(build: &Build, orphans: &BTreeSet<&'a str>) -> Vec<&'a
     orphans.iter().copied().filter(|it| !is_explained(it) && !is_probe(it)).collect()
 }
 
-/// The images, if none is as young as what goes into a link. Make does not relink for a library that
-/// it does not know of, and a pass on such an image must not stand for the next one.
+/// The images, if all are older than an input of the link. Make does not relink for a library that
+/// it does not know of, and a pass on such an image must not stand for the next image.
 pub fn unlinked<'a>(build: &Build, found: &'a Found, outside: &[&str]) -> Vec<&'a str> {
     let modified = |file: &str| disk::modified(build.ids.root(), file);
     let is_image = |file: &&str| {

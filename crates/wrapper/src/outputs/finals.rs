@@ -1,4 +1,4 @@
-//! Reads a build's outputs, and holds each against its ELF files.
+//! Reads a build's outputs, and compares each with the build's ELF files.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ pub struct Final<'a> {
     pub name: Digest,
     pub judged: Judged,
     pub symbol_table: Option<Digest>,
-    /// Its own, if they differ between builds with one fingerprint.
+    /// The file's hashes, if they differ between builds with one fingerprint.
     hashes: Vec<Vec<u8>>,
 }
 
@@ -44,7 +44,7 @@ impl Taking<'_, '_> {
             let Some(original) = Original::parse(content) else { continue };
             let fingerprint = artifacts::fingerprint(config, self.stamps, content);
             let is_stamped = artifacts::is_stamped(config, self.stamps, content);
-            // Only another file can hold them.
+            // An ELF file's hashes matter only if there is another output that could hold them.
             if files.len() > 1 && (is_stamped || original.has_debug_data) {
                 hashes.extend(marks::hashes_of(content));
                 hashes.extend(original.build_ids.iter().map(|id| id.to_vec()));

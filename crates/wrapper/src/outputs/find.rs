@@ -21,7 +21,7 @@ const CARGO_FOLDERS: [&str; 3] = ["build", "deps", "incremental"];
 pub struct Found {
     /// By this build.
     pub written: BTreeSet<String>,
-    /// Those, what earlier builds wrote, and what a build that nobody saw may have.
+    /// `written`, plus what earlier builds wrote, and what an unwatched build may have written.
     pub all: BTreeSet<String>,
 }
 
@@ -102,8 +102,8 @@ impl Search<'_, '_> {
         self.ids.tracked_below(folder).all(|file| path::file_name(file).starts_with(".git"))
     }
 
-    /// Anything in the folder of builds that holds the artifacts, and an image anywhere. Even a
-    /// watched build may have found a file up to date, which makes no event.
+    /// Whether an unseen build may have left the file: anything in the artifacts' build folder, or
+    /// an image anywhere. Even a watched build makes no event for a file that is up to date.
     fn may_be_left(&self, own: &Place, file: &str) -> bool {
         let tests = self.job.config.test_root();
         let shared = path::ancestors(file).find(|folder| own.has_below(folder));
@@ -153,8 +153,8 @@ impl<'a> Place<'a> {
         words(name).replace('_', "-").contains(&words(self.name).replace('_', "-"))
     }
 
-    /// One command may build several products, and builds may run side by side. In doubt a file
-    /// counts for both.
+    /// Whether the file belongs to this product rather than to `own`. One command may build several
+    /// products, and builds may run side by side. In doubt a file counts for both.
     fn has_rather_than(&self, own: &Self, file: &str, has_own_written: bool) -> bool {
         let is_namesake = |artifact: &str| {
             own.artifacts.iter().any(|it| path::file_name(it) == path::file_name(artifact))

@@ -89,7 +89,7 @@ impl Ingredients {
             }
         }
 
-        // Or from a tag.
+        // A script may also take a version from a git tag.
         if ["describe", "tag"].iter().any(|it| named.contains(it)) && named.contains("git") {
             job.repo.nearest_tags().iter().for_each(|tag| _ = fields.text(tag));
         }
@@ -111,7 +111,8 @@ impl Ingredients {
     }
 }
 
-/// Those on `PATH` that have one of these names. A packer's or a signer's version may show in its output.
+/// The programs on `PATH` that have one of these names. A packer's or a signer's version may show
+/// in its output.
 fn programs(names: &HashSet<&str>) -> Vec<File> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute());

@@ -23,9 +23,9 @@ pub struct Linked<'a> {
 #[derive(Clone, Copy)]
 pub struct Judged {
     pub by: CountsBy,
-    /// As much of it as is repeatable.
+    /// The digest of the output's repeatable content.
     pub id: Digest,
-    /// Of what it holds beyond an ELF file's code, if it holds that.
+    /// If the output embeds an ELF file's code, the digest of what it holds besides.
     pub beyond_code: Option<Digest>,
     /// Its bytes may differ between two builds with one fingerprint.
     pub is_unsteady: bool,
@@ -113,7 +113,7 @@ impl Judge<'_> {
     }
 
     fn legible(&self, bytes: &[u8], is_header: bool) -> Vec<u8> {
-        // With a NUL it is no text file, and so keeps its length.
+        // The added NUL keeps `unstamped` from taking the bytes for text and shortening them.
         let bytes = self.marks.masked(&[bytes, &[0]].concat());
         wrapping::legible(&testsieve_image::unstamped(&bytes, &[], self.stamps), is_header)
     }

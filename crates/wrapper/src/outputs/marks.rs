@@ -8,7 +8,7 @@ use sha2::Digest;
 const LEAST_BYTES: usize = 8;
 
 pub fn hashes_of(content: &[u8]) -> Vec<Vec<u8>> {
-    // Only as text is a CRC long enough.
+    // A CRC is long enough to search for only when it is written as text.
     let crc = crc32fast::hash(content);
     vec![
         format!("{crc:08x}").into(),
@@ -21,7 +21,7 @@ pub fn hashes_of(content: &[u8]) -> Vec<Vec<u8>> {
     ]
 }
 
-/// Finds them as bytes and as hexadecimal text.
+/// Finds such hashes in a file, as bytes and as hexadecimal text.
 pub struct Marks(Option<AhoCorasick>);
 
 impl Marks {

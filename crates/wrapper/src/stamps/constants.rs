@@ -1,4 +1,4 @@
-//! Tells stamps from constants. A text that somebody wrote into a source is none, whatever it equals.
+//! Tells stamps from constants. A text that somebody wrote into a source is never a stamp.
 
 use std::collections::BTreeSet;
 

@@ -1,7 +1,8 @@
 //! The stamps that a build took over with the files of earlier ones.
 //!
 //! Such a text counts only if a reused file holds it, and it names the time at which that file was
-//! written or the commit that was checked out then. The previous commit's id in a new object is no stamp.
+//! written or the commit that was checked out then. The previous commit's id in a new object is no
+//! stamp.
 
 use std::collections::BTreeSet;
 

@@ -1,3 +1,5 @@
+//! Reads a build record from the coverage XML.
+
 use std::borrow::Cow;
 use std::str::FromStr;
 
@@ -131,7 +133,7 @@ struct Parts {
     facts: BuildFacts,
     coverage: Vec<File<Use>>,
     recipe: Vec<File>,
-    /// Its rest and its parts.
+    /// The `rest` and the `parts` of [`ImageParts`].
     image_parts: Option<(Vec<File>, Vec<Part>)>,
     inputs: Vec<File>,
     other_files: Vec<File<OtherFile>>,

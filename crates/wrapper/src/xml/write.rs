@@ -1,3 +1,5 @@
+//! Writes a build record as the coverage XML, and a delta as XML.
+
 use std::fmt::Write;
 
 use serde::Serialize;
