@@ -93,7 +93,7 @@ pub struct SelectRequest {
     #[schemars(with = "Option<Value>")]
     #[serde(rename = "frame")]
     pub baseline: Option<Baseline>,
-    /// From the command line: failures that it may not record, with times that count from now.
+    /// From the command line: failures that it could not record, with times relative to now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<Value>")]
     pub unrecorded_failures: Vec<LooseFailure>,
@@ -145,7 +145,7 @@ pub struct RecordRequest {
 pub struct Output {
     /// For messages.
     pub name: String,
-    /// Of the file's bytes. The same file is never recorded twice.
+    /// A digest of the file's bytes. The same file is never recorded twice.
     pub digest: Digest,
     pub written_at: Micros,
     pub content: RobotOutput,
@@ -205,7 +205,7 @@ pub struct RevokeReply {
     pub since: String,
     /// How many Robot outputs were withdrawn.
     pub outputs: usize,
-    /// The selections that skipped tests on their strength.
+    /// The selections that skipped tests because of those outputs.
     pub selections: Vec<PastSelection>,
 }
 
@@ -246,7 +246,7 @@ pub struct UsesReply {
     /// What tests have used that no checkout lists: packages, tools, variables and further files.
     #[schemars(with = "Vec<(String, String)>")]
     pub facts: Vec<Fact>,
-    /// The names of those that void every pass.
+    /// The names of the variables and files that void every pass.
     pub volatile: Vec<String>,
     #[schemars(with = "Value")]
     pub last: LastUses,
@@ -265,7 +265,7 @@ pub struct FunctionCoverageRequest {
     pub rig: String,
     /// The run's length in microseconds.
     pub took: Micros,
-    /// Count only coverage that was recorded with tokens of these names.
+    /// Count only function coverage that was recorded with tokens of these names.
     pub trust: Vec<String>,
     #[serde(default, skip_serializing_if = "Documents::is_empty")]
     #[schemars(with = "Value")]
@@ -287,7 +287,8 @@ impl FunctionCoverageRequest {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FunctionCoverageReply {
-    /// The plan's units, by index, whose coverage is missing, stale or past half of `max-age`.
+    /// The plan's units, by index, whose function coverage is missing, stale or past half of
+    /// `max-age`.
     pub due: Vec<usize>,
     /// For the hooks: the sources whose code each test set may run.
     #[schemars(with = "Value")]

@@ -43,13 +43,13 @@ pub struct Report {
 pub struct Savings {
     pub product: String,
     pub selections: i64,
-    /// Those that passed or failed, once for each selection.
+    /// The tests that passed or failed, counted once for each selection.
     pub tests_run: i64,
     pub tests_skipped: i64,
     /// Those of `tests_run` that had proof, as in shadow mode or under `--all`: the checked skips.
     pub tests_skippable: i64,
     pub seconds_saved: f64,
-    /// By the tests that were recorded.
+    /// The time that the recorded tests took.
     pub seconds_spent: f64,
 }
 
@@ -112,7 +112,7 @@ pub struct SelectionQuery {
     pub id: String,
     /// Only this test set.
     pub set: Option<String>,
-    /// Of the HTML page, from 1.
+    /// The number of the HTML page, from 1.
     pub page: Option<usize>,
 }
 
@@ -139,9 +139,9 @@ pub struct DecidedTest {
     pub proof: Option<Arc<Proof>>,
     /// The rig and the reason, if that pass has been revoked since.
     pub proof_revoked: Option<Arc<str>>,
-    /// The same, if its own result is a pass that has been revoked.
+    /// The rig and the reason, if the test's own result is a pass that has been revoked.
     pub revoked: Option<Arc<str>>,
-    /// Of its result.
+    /// The address of the job that gave its result.
     pub job_url: Arc<str>,
     pub message: String,
 }
@@ -167,10 +167,10 @@ pub struct TestQuery {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TestReport {
     pub test: String,
-    /// If the name fits no test, or several: those that it fits. Nothing else is given then.
+    /// If the name fits no test, or several: the tests that it fits. Nothing else is given then.
     pub candidates: Option<Vec<String>>,
     pub product: String,
-    /// All that have run it.
+    /// All products that have run the test.
     pub products: Vec<String>,
     pub status: Status,
     pub slower: Option<Slowdown>,
@@ -186,7 +186,7 @@ pub struct OnRig {
     pub failures: usize,
     /// Failures on a build on which it also passed.
     pub flaky_failures: usize,
-    /// Of its passes.
+    /// The median duration of its passes.
     pub median_seconds: Option<f64>,
 }
 

@@ -72,7 +72,8 @@ impl Affected {
     }
 
     fn answer(&self, workspace: &Workspace) -> Result<Vec<testsieve_hook::Affected>> {
-        // A shallow clone may lack the base. That is missing evidence, like an unreadable repository.
+        // A shallow clone may lack the base. That is missing evidence, as an unreadable repository
+        // is.
         let (base, tip) = match self.span(workspace) {
             Ok(span) => span.map_or((None, None), |span| (Some(span.from), span.to)),
             Err(error) => return Ok(testsieve_hook::all_affected(workspace, &error)),

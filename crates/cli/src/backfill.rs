@@ -30,10 +30,12 @@ pub struct Backfill {
     /// A job's full name, such as firmware/gateway/feature%2Fx. A folder stands for all in it
     #[arg(value_name = "JOB", required = true)]
     jobs: Vec<String>,
-    /// The product of outputs that answer no known selection [default: their failures count for every product]
+    /// The product of outputs that answer no known selection [default: their failures count for
+    /// every product]
     #[arg(long, short)]
     product: Option<String>,
-    /// The rig that ran the tests, so that its results can be revoked [default: the build's agent, if Jenkins says]
+    /// The rig that ran the tests, so that its results can be revoked [default: the build's agent,
+    /// if Jenkins says]
     #[arg(long)]
     rig: Option<String>,
     /// Only builds that ended within this period, such as 30d
@@ -60,8 +62,8 @@ impl Backfill {
         }
         let now = time::micros(SystemTime::now());
         runs.retain(|run| self.since.is_none_or(|since| run.ended_at() >= now - since.0));
-        // Newest first, and never past a gap: wherever this stops, no pass has been recorded without
-        // the failures that followed it.
+        // Newest first, and never past a gap: wherever this stops, no pass has been recorded
+        // without the failures that followed it.
         runs.sort_by_key(|run| Reverse((run.ended_at(), run.number)));
         let mut tally = Tally::default();
         for run in &runs {

@@ -144,7 +144,8 @@ impl Build {
 pub struct Collect {
     #[command(flatten)]
     subject: Subject,
-    /// Dependency files, or folders that hold them [default: the product's `depfiles`, or all found]
+    /// Dependency files, or folders that hold them [default: the product's `depfiles`, or all
+    /// found]
     #[arg(value_name = "GLOB")]
     globs: Vec<String>,
 }

@@ -16,7 +16,7 @@ use crate::terms::TermsOptions;
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  testsieve coverage run --product gateway")]
 pub enum Coverage {
-    /// Run the tests that lack current coverage on the instrumented build, and record it
+    /// Run the tests that lack current function coverage on the instrumented build, and record it
     Run(Run),
     /// Record lcov, Cobertura or gcov JSON reports that other tools made
     Import(Import),
@@ -52,7 +52,7 @@ struct Target {
     product: String,
     #[command(flatten)]
     terms: TermsOptions,
-    /// The rig that ran the tests, so that its coverage can be revoked
+    /// The rig that ran the tests, so that its function coverage can be revoked
     #[arg(long, env = "TESTSIEVE_RIG", hide_env_values = true)]
     rig: Option<String>,
 }
@@ -70,10 +70,10 @@ impl From<Target> for function_coverage::Target {
 pub struct Run {
     #[command(flatten)]
     target: Target,
-    /// Also run the tests whose coverage is current
+    /// Also run the tests whose function coverage is current
     #[arg(long)]
     all: bool,
-    /// Keep Robot's output, log and report, and the raw coverage, in this folder
+    /// Keep Robot's output, log and report, and the raw function coverage, in this folder
     #[arg(long, short = 'd', value_name = "FOLDER")]
     output_dir: Option<PathBuf>,
     /// Further options for `robot`

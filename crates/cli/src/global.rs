@@ -66,7 +66,7 @@ impl Global {
         }
     }
 
-    /// For the same commands.
+    /// The backend, for commands that can do without a configuration.
     pub fn backend(&self) -> Result<Box<dyn Backend>> {
         Ok(self.destination.connect(self.workspace_if_any()?.as_ref())?)
     }

@@ -13,7 +13,8 @@ use crate::terminal::{self, Format};
 
 #[derive(Args)]
 pub struct Database {
-    /// The path of a SQLite file, or postgres://… [default: in the git directory, or else ./ledger.sqlite]
+    /// The path of a SQLite file, or postgres://… [default: in the git directory, or else
+    /// ./ledger.sqlite]
     #[arg(
         long,
         global = true,
@@ -52,7 +53,7 @@ enum TokenAction {
     /// Print a new token. Only its hash is kept
     #[command(after_help = "Example:\n  testsieve token create ci")]
     Create {
-        /// What its results will carry, such as ci
+        /// The name that results recorded with the token will carry, such as ci
         name: String,
         /// It can fetch, select, verify and report, but not add builds or results, nor revoke
         #[arg(long)]

@@ -85,7 +85,7 @@ enum Command {
     /// Install or remove the git hooks
     #[command(subcommand)]
     Hook(hook::Hook),
-    /// Cache the sidecar's coverage for the hooks
+    /// Cache the sidecar's file coverage for the hooks
     Fetch(fetch::Fetch),
     /// Say which tests to run
     Select(select::Select),
@@ -115,7 +115,7 @@ enum Command {
     #[command(subcommand)]
     #[command(after_help = "Example:\n  testsieve eiffel import events.json")]
     Eiffel(eiffel::Eiffel),
-    /// Plan and make the images that test machines start from
+    /// Plan and make the snapshots that test machines start from
     #[command(subcommand)]
     Snapshots(snapshots::Snapshots),
     /// Print the JSON Schema of the configuration

@@ -26,10 +26,12 @@ pub struct Replay {
     /// Only commits that change something at or below this path; may be repeated
     #[arg(long = "touching", value_name = "PATH")]
     paths: Vec<String>,
-    /// Keep build outputs from one commit to the next. Only as right as the build system
+    /// Keep build outputs from one commit to the next. The result is only as reliable as the build
+    /// system's incremental builds
     #[arg(long)]
     incremental: bool,
-    /// Build a product only when the hook flags it. Much quicker, but it cannot show a miss of the hook
+    /// Build a product only when the hook flags it. Much quicker, but it cannot show a change that
+    /// the hook misses
     #[arg(long)]
     quick: bool,
     /// Start again, instead of going on from where the same replay stopped

@@ -42,7 +42,7 @@ pub struct Report {
     /// The branch whose revisions are listed or compared [default: the latest; all, for --compare]
     #[arg(long, conflicts_with_all = ["selection", "test"])]
     branch: Option<String>,
-    /// For --test and --compare
+    /// The product for --test and --compare
     #[arg(long, short, requires = "subject", conflicts_with = "selection")]
     product: Option<String>,
     #[arg(long, default_value = "text")]

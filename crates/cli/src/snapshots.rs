@@ -1,4 +1,4 @@
-//! `snapshots`: plans, makes and hands out the images of test machines.
+//! `snapshots`: plans, makes and hands out the snapshots of test machines.
 
 mod apply;
 mod exit;
@@ -14,11 +14,11 @@ use crate::global::Global;
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  testsieve snapshots plan machines.toml")]
 pub enum Snapshots {
-    /// Say which snapshots are worth making, and which images are not worth keeping
+    /// Say which snapshots are worth making, and which machine images are not worth keeping
     Plan(plan::PlanCommand),
     /// Make the snapshots that the plan names
     Apply(apply::Apply),
-    /// Make a machine from its best image, and install what that lacks
+    /// Make a machine from its best machine image, and install what that lacks
     Start(start::StartCommand),
     /// Delete snapshots, and those that were made from them
     Remove(apply::Remove),

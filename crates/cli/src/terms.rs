@@ -47,8 +47,8 @@ impl TermsOptions {
 /// What runs first, and what may wait.
 #[derive(Args, Clone, Default)]
 pub struct Ordering {
-    /// How to order the tests: a table under [strategies], or ranking, file-order, cheapest, elbaum,
-    /// elbaum-order, yoo or wang [default: the configured one, or ranking]
+    /// How to order the tests: a table under [strategies], or ranking, file-order, cheapest,
+    /// elbaum, elbaum-order, yoo or wang [default: the configured one, or ranking]
     #[arg(long, value_name = "NAME", env = "TESTSIEVE_STRATEGY", hide_env_values = true)]
     pub strategy: Option<String>,
     /// Defer the tests that do not fit into this rig time or share of it, such as 30m or 25%

@@ -25,12 +25,12 @@ const MOST_CAUSE_BYTES: usize = 1000;
 pub struct Terms {
     /// Files of coverage XML; with none, this work tree's last builds.
     pub builds: Vec<PathBuf>,
-    /// With none, all.
+    /// The test sets in question; if empty, all.
     pub sets: Vec<String>,
     pub environment: String,
     pub variables: Vec<(String, String)>,
     pub max_age: Option<Period>,
-    /// The names of the tokens whose passes count; with none, all.
+    /// The names of the tokens whose passes count; if empty, all.
     pub trust: Vec<String>,
     /// Robot is about to be started on this machine.
     pub is_about_to_run: bool,

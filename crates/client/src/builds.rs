@@ -10,7 +10,7 @@ use testsieve_workspace::Workspace;
 use crate::Destination;
 
 impl Destination {
-    /// Never fails, since no build may. During an outage the record is kept for later.
+    /// Never fails, since it must not fail a build. During an outage the record is kept for later.
     pub fn register(&self, workspace: &Workspace, record: &BuildRecord) {
         let request = BuildRequest::new(record);
         match self

@@ -1,4 +1,4 @@
-//! Where builds and results go: to the sidecar if one is named, else to a ledger in the git directory.
+//! Where builds and results go: to the sidecar if one is named, else to the git directory's ledger.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,7 +41,7 @@ pub fn ledger_in(state: &Path) -> String {
 pub struct Destination {
     /// The sidecar's address.
     pub server: Option<String>,
-    /// For each of its answers.
+    /// How long to wait for each answer from the sidecar.
     pub timeout: Period,
 }
 
@@ -82,7 +82,7 @@ impl Destination {
         Ok(backend)
     }
 
-    /// Each destination has its own, so that nothing goes to a sidecar that it was not meant for.
+    /// Each destination has its own spool, so that nothing goes to the wrong sidecar.
     pub fn spool(&self, workspace: Option<&Workspace>) -> Spool {
         let chosen = std::env::var_os("TESTSIEVE_SPOOL")
             .filter(|folder| !folder.is_empty() && self.server().is_some())

@@ -13,7 +13,7 @@ pub fn read(path: &Path) -> Result<Output> {
     Ok(Output::read(&path.to_string_lossy(), written_at, file)?)
 }
 
-/// Of a damaged output, only the failures.
+/// From a damaged output, only the failures are read.
 pub fn read_or_salvage(path: &Path) -> Result<Output> {
     let ((written_at, mut file), name) = (open(path)?, path.to_string_lossy());
     Ok(Output::read(&name, written_at, &mut file).or_else(|damage| {

@@ -20,7 +20,7 @@ fn due(destination: &Destination, workspace: Option<&Workspace>) -> Option<Servi
     service.refit_is_due().ok()?.then_some(service)
 }
 
-/// After long work, which a fit adds little to.
+/// Refits in the foreground, for commands so long that a fit adds little to them.
 pub fn if_due(destination: &Destination, workspace: Option<&Workspace>) {
     if let Some(Err(error)) = due(destination, workspace).map(|service| service.refit()) {
         warn(format!("the ranking could not be refitted: {error:#}"));

@@ -1,4 +1,4 @@
-//! The one way in which results reach the ledger: they are kept, then sent, and only then forgotten.
+//! The one way in which results reach the ledger: they are kept, sent, and only then forgotten.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -27,7 +27,7 @@ pub enum Delivery {
     Refused(Error),
     /// They wait in this file for the next command.
     Kept(Error, PathBuf),
-    /// With why they could not be kept. The spool remembers the loss, so that no older pass counts.
+    /// Neither sent nor kept, with both causes. The spool notes the loss, so no older pass counts.
     Lost(Error, anyhow::Error),
 }
 
@@ -73,8 +73,8 @@ impl<'a> Parcel<'a> {
 }
 
 impl Destination {
-    /// Also delivers all that waits. The inner error has been reported, and the results are kept.
-    /// The outer one means that they are not.
+    /// Also delivers all that waits in the spool. After an inner error, which has been reported,
+    /// the results are kept. After an outer error they are not.
     pub fn record(
         &self,
         workspace: Option<&Workspace>,
@@ -85,7 +85,7 @@ impl Destination {
         let may_wait_long = self.server().and(workspace).is_some();
         let delivery = if may_wait_long { parcel.kept() } else { parcel }.deliver(|request| {
             let backend = self.connect(workspace)?;
-            // A failure is history where it arrives first, and a damaged output knows least of it.
+            // A failure enters the history from its first report, and a damaged output says least.
             match request.outputs.iter().any(|output| output.damage.is_some()) {
                 true => spool.deliver(&*backend)?,
                 false => spool.deliver_kept(&*backend)?,

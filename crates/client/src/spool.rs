@@ -154,7 +154,7 @@ fn new_name(kind: &str) -> String {
     format!("{}-{}.{kind}", time::micros(SystemTime::now()), std::process::id())
 }
 
-/// While the result lives, other commands leave the file to this one. A kill releases it.
+/// While the returned lock lives, other commands leave the file alone. A kill releases it.
 pub fn hold(file: &Path) -> Option<File> {
     File::open(file).ok().filter(|file| file.try_lock().is_ok())
 }

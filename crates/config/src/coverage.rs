@@ -11,12 +11,12 @@ use super::{Patterns, Scalar};
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct FunctionCoverage {
-    /// The artifact that coverage describes. Default: the only ELF executable.
+    /// The artifact that function coverage describes. Default: the only ELF executable.
     pub image: Patterns,
     /// A shell command that makes the instrumented build.
     pub build: Option<String>,
-    /// Robot variables that point the tests at the instrumented build. Without these and `build`, the artifact
-    /// itself is instrumented.
+    /// Robot variables that point the tests at the instrumented build. Without these and `build`,
+    /// the artifact itself is instrumented.
     pub variables: BTreeMap<String, Scalar>,
     /// A shell command that moves the target's counters into `$TESTSIEVE_COVERAGE_DIR` and resets
     /// them. Default: programs write their own when they exit.

@@ -8,7 +8,7 @@ use super::Tests;
 
 const DEFAULT_EXTENSIONS: [&str; 4] = ["robot", "robot.rst", "robot.md", "rbt"];
 
-/// What Robot's own options say of it, for one command.
+/// What Robot's options say of which files are suites, for one command.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 pub struct ParseOptions {
     /// The last `--extension`. It takes the place of the configured list.
@@ -23,7 +23,7 @@ pub struct ParseOptions {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SuiteFormats {
     standard: Vec<String>,
-    /// Of custom parsers, which go before Robot's own.
+    /// The extensions of custom parsers, which go before Robot's own.
     custom: Vec<String>,
 }
 

@@ -90,14 +90,15 @@ pub const DEFAULT_IGNORE: &[&str] = &[
 pub struct Config {
     /// Files that count for nothing when no build, test or rule claims them. Your list replaces the
     /// default, which `testsieve init` writes out in a comment. It has documentation (`docs/**`,
-    /// `doc/**`, `*.md`, `*.rst`, `*.adoc`, `README`), licences, changelogs and release notes, owners
-    /// and maintainers files, `.mailmap`, issue and pull request templates, and the settings of
-    /// editors, formatters and linters (`.editorconfig`, `.clang-format`, `ruff.toml`). It has nothing
-    /// that a pipeline may act on, such as scripts, workflows, `.gitattributes` or `pyproject.toml`.
+    /// `doc/**`, `*.md`, `*.rst`, `*.adoc`, `README`), licences, changelogs and release notes,
+    /// owners and maintainers files, `.mailmap`, issue and pull request templates, and the settings
+    /// of editors, formatters and linters (`.editorconfig`, `.clang-format`, `ruff.toml`). It has
+    /// nothing that a pipeline may act on, such as scripts, workflows, `.gitattributes` or
+    /// `pyproject.toml`.
     #[serde(default = "default_ignore")]
     pub ignore: Patterns,
-    /// `"observe"` declares that whatever touches a rig happens inside an observed run, so that a
-    /// file which nothing used selects nothing. Default: `"run"`, by which it selects everything.
+    /// `"observe"` declares that whatever touches a rig happens inside an observed run, so a change
+    /// to a file that nothing used selects no test. Default: `"run"`, which selects every test.
     #[serde(default)]
     pub unclaimed: Unclaimed,
     /// How long a pass stays proof: `"36h"`, `"2w"`. Default: `"7d"`.
@@ -148,9 +149,9 @@ pub struct Config {
     /// Tests that run, but whose failures do not fail the run.
     #[serde(default)]
     pub quarantine: Vec<Quarantine>,
-    /// Of making a snapshot, beside what it installs, in seconds. Default: as measured.
+    /// The cost of making a snapshot, beside what it installs, in seconds. Default: as measured.
     pub snapshot_cost: Option<f64>,
-    /// Of keeping one image that is not empty. Default: 0.
+    /// The cost of keeping one machine image that is not empty. Default: 0.
     #[serde(default)]
     pub storage_cost: f64,
     /// The most snapshots that a plan makes and keeps.
@@ -203,7 +204,7 @@ pub struct Tests {
     /// Variables and untracked files that differ in every run without changing what a test does,
     /// such as a port that each run is given: `["PORT", "/var/lock/rig-*"]`. They void no pass.
     pub volatile: Patterns,
-    /// What this command's options for Robot add to those two.
+    /// What this command's options for Robot add to `extensions` and `parsers`.
     #[serde(skip)]
     pub given: ParseOptions,
 }
@@ -290,8 +291,8 @@ pub struct TestSet {
     pub inputs: Patterns,
     /// Never skip it.
     pub always: bool,
-    /// Sets that prepare the target for this one: `["provision"]`. Whenever a test of this set runs,
-    /// all of theirs run first, on the same rig, and they count for it.
+    /// Sets that prepare the target for this one: `["provision"]`. Whenever a test of this set
+    /// runs, all their tests run first, on the same rig, and a change to them counts for this set.
     pub after: Vec<String>,
     /// The file and line of `after`.
     #[serde(skip)]

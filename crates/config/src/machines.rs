@@ -1,4 +1,4 @@
-//! Test machines, their components and their images, in `testsieve.toml` or in a file of their own.
+//! Test machines, their components and snapshots, in `testsieve.toml` or in a file of their own.
 
 mod check;
 mod reads;
@@ -25,7 +25,7 @@ pub type Instances = BTreeMap<String, i64>;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Component {
-    /// Of installing it once, in seconds. Default: as measured.
+    /// The cost of installing it once, in seconds. Default: as measured.
     pub cost: Option<f64>,
     /// Components that are installed before it.
     pub needs: Vec<String>,
@@ -33,13 +33,14 @@ pub struct Component {
     pub conflicts: Vec<String>,
     /// A shell command that installs it on `$INSTANCE`.
     pub install: Option<String>,
-    /// The files that `install` reads without naming them. They count for the sets that use it, and for its snapshots.
+    /// The files that `install` reads without naming them. They count for the sets that use the
+    /// component, and for its snapshots.
     pub inputs: Patterns,
-    /// For `install`. Default: that of `[snapshots]`.
+    /// The time limit for `install`. Default: that of `[snapshots]`.
     pub timeout: Option<Period>,
 }
 
-/// How machines are started, and images made of them.
+/// How machines are started, and snapshots made of them.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Snapshots {
@@ -51,7 +52,7 @@ pub struct Snapshots {
     pub discard: Option<String>,
     /// A shell command that removes `$IMAGE`, if it exists.
     pub delete: Option<String>,
-    /// For each command. Default: `"10m"`.
+    /// The time limit for each command. Default: `"10m"`.
     pub timeout: Period,
     /// A plan expects as many runs as the ledger has in this last period. Default: `"7d"`.
     pub period: Period,
@@ -148,7 +149,7 @@ impl Config {
         machines.chain(components).chain([File::new("[images]", images.finish(), ())]).collect()
     }
 
-    /// Of a listed image, and of the commands that derive machines and snapshots from it.
+    /// A digest of a listed machine image, and of the commands that derive others from it.
     pub fn base_id(&self, image: &str) -> Digest {
         let holds = self.images.get(image).into_iter().flatten().map(String::as_str);
         let mut id = Fields::default();
@@ -180,7 +181,7 @@ impl Config {
 }
 
 impl Component {
-    /// Of how it is installed, files aside.
+    /// A digest of how the component is installed, files aside.
     pub fn id(&self) -> Digest {
         let mut id = Fields::default();
         id.text(self.install.as_deref().unwrap_or_default());
@@ -188,7 +189,7 @@ impl Component {
     }
 }
 
-/// Their order counts for nothing.
+/// A digest of the names, whatever their order.
 fn of_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Digest {
     BTreeSet::from_iter(names).into_iter().fold(&mut Fields::default(), Fields::text).finish()
 }

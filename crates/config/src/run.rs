@@ -151,7 +151,7 @@ impl Profile {
             own => own,
         };
         let joined = base.variables.into_iter().chain(self.variables).flatten().collect();
-        // A number of retries is not held back by a `never` from further down.
+        // A profile's number of retries overrides a `never` that it would inherit from `base`.
         let inherited = base.retry.filter(|retry| self.retries.is_none() || *retry != Retry::Never);
         Self {
             sets: self.sets.or(base.sets),

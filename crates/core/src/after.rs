@@ -1,4 +1,4 @@
-//! The test sets that must run for others, which name them in `after`.
+//! The test sets that must run first because other sets name them in `after`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ pub type Sets = BTreeSet<usize>;
 /// pass counts for them all.
 pub struct Predecessors<'a> {
     plan: &'a Plan,
-    /// By set: those that it comes after, and all that their tests need in turn.
+    /// By set: the sets that it comes after, and all sets that their tests need in turn.
     of_set: Vec<Sets>,
 }
 
@@ -104,7 +104,7 @@ impl EarlierSuites {
     }
 }
 
-/// Runs the `units` whose index is `wanted` for this `reason`, and their predecessors for them.
+/// Runs the `units` whose index is `wanted`, for this `reason`, and the sets that they come after.
 pub fn run_with_predecessors<'u>(
     plan: &Plan,
     units: &'u [Unit],

@@ -16,11 +16,11 @@ pub struct Baseline {
     pub variables: BTreeMap<String, Digest>,
     /// The checkout that holds the tests.
     pub checkout: CheckoutRef,
-    /// Its commit, unless it is dirty.
+    /// The commit of that checkout, unless it is dirty.
     pub revision: Option<String>,
     /// That commit's message asks for a full run.
     pub asks_full_run: bool,
-    /// Of the `robot` that the selecting machine would run, if it has one.
+    /// The version of the `robot` that the selecting machine would run, if it has one.
     pub robot_version: Option<String>,
     /// Each carries the checkout of its own repository.
     pub builds: Vec<Build>,
@@ -66,7 +66,8 @@ impl Baseline {
         Ok(fields.finish())
     }
 
-    /// The key without the builds' fingerprints. Function coverage carries passes within a settings key.
+    /// [`Self::key`] without the builds' fingerprints. Function coverage carries a pass only
+    /// between baselines with the same settings key.
     pub fn settings_key(&self) -> Digest {
         let mut fields = Fields::default();
         fields.text(&self.product).text(&self.environment).digest(self.checkout.inputs);
@@ -91,7 +92,7 @@ impl Baseline {
         fields.finish()
     }
 
-    /// For the history: its revisions, and a digest of whatever they do not tell.
+    /// The baseline's name in the history: its revisions, and a digest of what they do not tell.
     pub fn build_name(&self) -> String {
         let of_builds = self.sorted_builds().into_iter().map(|build| build.facts.revision());
         let mut revisions: Vec<Option<&str>> =

@@ -10,7 +10,7 @@ use crate::patterns::Patterns;
 use crate::time::Micros;
 use crate::{Digest, Documents, Fields, FileList, classify, file_list};
 
-/// How a file came into a coverage, from the firmest evidence to the weakest.
+/// How a file came into a build's file coverage, from the firmest evidence to the weakest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Seen {
@@ -20,8 +20,8 @@ pub enum Seen {
     Opened,
     /// A covered source names it, or it is named like an object that no dependency file explains.
     Named,
-    /// It was opened, perhaps only by git, a copy of the tree or a stranger. It counts for the product, but
-    /// does not stop being unclaimed.
+    /// It was opened, but perhaps only by git, a copy of the tree or an unrelated process. It
+    /// counts for the product, but stays unclaimed.
     Perhaps,
 }
 
@@ -34,7 +34,7 @@ pub struct Use {
 /// The files in the repository's folder that a build used.
 pub type FileCoverage = FileList<Use>;
 
-/// Questions to a coverage, however it is stored.
+/// Look-ups in file coverage, however it is stored.
 pub trait Covers {
     fn seen(&self, file: &str) -> Option<Seen>;
     fn files_below(&self, folder: &str) -> impl Iterator<Item = (&str, Seen)>;
@@ -80,7 +80,7 @@ pub const SYMBOL: &str = "symbol ";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WatchLevel {
-    /// Neither dependency files nor a complete watch: the coverage says little.
+    /// Neither dependency files nor a complete watch: the file coverage says little.
     Nothing,
     /// Dependency files only.
     Depfiles,
@@ -94,15 +94,15 @@ pub enum WatchLevel {
 pub struct Artifact {
     pub path: String,
     pub sha256: String,
-    /// Of what goes on the target. Signed artifacts and stamp files have none.
+    /// A digest of what goes on the target. Signed artifacts and stamp files have none.
     pub image: Option<Digest>,
-    /// Of the file with its stamps masked, where `image` is of something else. A file that was only
-    /// stamped anew is recognised by it.
+    /// A digest of the file with its stamps masked, where `image` digests something else. It
+    /// identifies a file in which only the stamps changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub masked: Option<Digest>,
 }
 
-/// A final output of the build that is in the fingerprint, though `artifacts` does not put it there.
+/// A final output of the build that is in the fingerprint although `artifacts` does not list it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
     pub path: String,
@@ -115,7 +115,7 @@ pub struct Output {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CountsBy {
-    /// It only repeats an ELF file. Its format, addresses and filler count too.
+    /// The output only repeats an ELF file. Its format, addresses and filler count too.
     Name,
     Content,
     /// What it was made from, since two builds of one tree may give different bytes.
@@ -140,9 +140,9 @@ pub fn name_without(stamps: &[Stamp], name: &str) -> String {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fingerprint {
-    /// Of the artifacts.
+    /// A digest of the artifacts.
     Image(Digest),
-    /// Of the coverage and the recipe.
+    /// A digest of the file coverage and the recipe.
     Sources(Digest),
     /// With the cause.
     Unknown(String),
@@ -227,7 +227,8 @@ impl BuildFacts {
             || self.outputs.iter().any(|it| it.path == file)
     }
 
-    /// The ELF files that put the same on the target as in `earlier`, under other symbols.
+    /// The ELF files that put the same bytes on the target as in `earlier`, but whose symbols
+    /// differ.
     pub fn renamed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a str> {
         let tables = self.symbol_tables.iter().filter(|_| self.fingerprint == earlier.fingerprint);
         let renamed = tables.filter(|(file, now)| {
@@ -250,7 +251,7 @@ pub struct BuildRecord {
     /// What else went into the build, each by a digest: the command, variables, the toolchain,
     /// files outside the repository, and objects that no current dependency file explains.
     pub recipe: FileList,
-    /// Only for a product with `coverage`, whose image could be taken apart.
+    /// Only for a product with function coverage, and only if its image could be taken apart.
     pub image_parts: Option<ImageParts>,
     pub checkout: Checkout,
 }

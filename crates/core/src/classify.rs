@@ -11,7 +11,8 @@ const BUILD_EXTENSIONS: &[&str] = &[
     "mk", "mak", "make", "cmake", "dts", "dtsi", "dtso", "overlay", "ld", "lds", "ldscript", "icf",
     "sct", "scat",
 ];
-/// Of IAR, Keil, SEGGER, Eclipse and those built on it, TI, Microchip, Renesas and Visual Studio.
+/// Project files of IAR, Keil, SEGGER, Eclipse and IDEs built on it, TI, Microchip, Renesas and
+/// Visual Studio.
 const IDE_PROJECTS: &[&str] = &[
     "ewp",
     "uvprojx",
@@ -70,7 +71,8 @@ pub fn is_build_file(file: &str) -> bool {
     let name = path::file_name(file);
     let templated =
         [".S", ".in"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
-    // `kconfig.h` is a header and `makefile.py` a script, but `Kconfig.soc` and `Makefile.am` are what they say.
+    // `kconfig.h` is a header and `makefile.py` a script, but `Kconfig.soc` and `Makefile.am` are
+    // build files.
     let stem = path::stem(name);
     let by_name = BUILD_NAMES.iter().any(|known| known.eq_ignore_ascii_case(stem))
         && (stem == name || stem.starts_with(char::is_uppercase))
@@ -86,7 +88,7 @@ pub fn is_build_file(file: &str) -> bool {
         || CMSIS_PROJECTS.iter().any(|end| name.ends_with(end))
 }
 
-/// What a file is when no build, test or rule claims it, unless that is nothing.
+/// The kinds of tracked file that are neither sources nor test code, and that no rule speaks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OtherFile {

@@ -15,19 +15,19 @@ pub use test_code::{set_input_changes, test_changes};
 
 pub const NO_SOURCE_CHANGED: &str = "no source did; `testsieve doctor` looks for stamps";
 
-/// That some build used one of the other files while it had some content.
+/// A record that some build used one of the other files, with the content `id`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Claim {
     pub id: String,
     pub seen: Seen,
-    /// It was the latest build of its product.
+    /// That build is the latest of its product.
     pub current: bool,
 }
 
 /// One repository at one time.
 pub struct Side<'a> {
     pub other_files: &'a OtherFiles,
-    /// Of the product's builds from this repository.
+    /// The file coverage of each of the product's builds from this repository.
     pub coverages: Vec<&'a FileCoverage>,
     pub sees_all: bool,
 }
@@ -51,7 +51,8 @@ pub fn counting_other_files(
             let uses = side.coverages.iter().filter_map(|coverage| coverage.use_of(path));
             uses.min().filter(|seen| *seen != Seen::Perhaps)
         };
-        // Anybody may have opened it during one build, so an edit takes one on either side.
+        // Any process may have opened the file during one build, so an edited file that was only
+        // opened must have been used by both builds.
         let is_edit = file.role == OtherFile::Unclaimed && difference.old.is_some();
         if use_in(user).is_some_and(|it| it != Seen::Opened || !is_edit || use_in(then).is_some()) {
             return None;
@@ -64,8 +65,8 @@ pub fn counting_other_files(
     then.other_files.delta(now.other_files).into_iter().filter_map(counts).collect()
 }
 
-/// The same, with what observation may have to say of each. `by_tests` are the paths and ids of
-/// files that tests have used.
+/// [`counting_other_files`], each with whether a test or a build may have used it. `by_tests` holds
+/// the paths and ids of the files that tests have used.
 pub fn changed_other_files(
     then: &Side,
     now: &Side,

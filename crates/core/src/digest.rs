@@ -67,7 +67,7 @@ impl<'de> Deserialize<'de> for Digest {
 pub struct Fields(Vec<u8>);
 
 impl Default for Fields {
-    /// With room for a typical test, of which a plan digests thousands.
+    /// Has room for a typical test, since a plan digests thousands of tests.
     fn default() -> Self {
         Self(Vec::with_capacity(512))
     }

@@ -11,7 +11,7 @@ pub struct Function {
     pub name: String,
 }
 
-/// By index into a list of [`Function`]s. One that is in neither set was not observed.
+/// Sets of indices into a list of [`Function`]s. A function in neither set was not observed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Execution {
     pub executed: FixedBitSet,
@@ -20,7 +20,7 @@ pub struct Execution {
 }
 
 impl Execution {
-    /// One stretch of time after the other: a function is idle only if it is idle in both.
+    /// Appends a later stretch of time: a function is idle only if it is idle in both.
     pub fn then(&mut self, later: &Self) {
         self.executed.union_with(&later.executed);
         self.idle.intersect_with(&later.idle);

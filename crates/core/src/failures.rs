@@ -1,4 +1,4 @@
-//! What the failures on one firmware ask of a pass: that it is later, and that it is no fluke.
+//! What failures on one firmware demand of a pass: it must be later, and be repeated if they were.
 
 use foldhash::HashMap;
 
@@ -12,13 +12,13 @@ pub const MOST_PASSES_NEEDED: usize = 3;
 /// The last failure of some code on the baseline in question.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
-    /// Of a test, or of a suite for all its tests.
+    /// The digest of a test's code, or of a suite's code for all its tests.
     pub code: Digest,
-    /// When it arrived.
+    /// When the failure was recorded.
     pub failed_at: Micros,
 }
 
-/// One of the times that some code failed on the baseline in question. It may be reported many times.
+/// One failed run of some test code on the baseline in question. It may be reported many times.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FailedAttempt {
     pub code: Digest,
@@ -26,7 +26,7 @@ pub struct FailedAttempt {
     /// Tells the attempts of a selection apart. It is empty for a failure that is only known from
     /// a pass on retry, and so may be any of the others.
     pub started: String,
-    /// The output that tells what it used; zero if there is none.
+    /// The output that tells what the attempt used; zero if there is none.
     pub output: i64,
 }
 
@@ -86,7 +86,7 @@ impl FailureCounts {
         Self(counts)
     }
 
-    /// Of the unit's test that has failed most often.
+    /// The number of failures of the unit's test that has failed most often.
     pub fn of(&self, plan: &Plan, unit: &Unit) -> usize {
         if self.0.is_empty() {
             return 0;
@@ -96,7 +96,7 @@ impl FailureCounts {
         codes(plan, unit).map(times).max().unwrap_or(0) + of_file
     }
 
-    /// Each must answer a selection of its own, made after the last failure.
+    /// Each pass must answer a separate selection, made after the last failure.
     pub fn passes_needed(&self, plan: &Plan, unit: &Unit) -> usize {
         self.of(plan, unit).clamp(1, MOST_PASSES_NEEDED)
     }

@@ -22,7 +22,8 @@ pub struct Part {
     /// For people, and to find the same part in another build.
     pub name: String,
     pub kind: Kind,
-    /// Of its kind, size, alignment and bytes, with each reference by the identity of its target.
+    /// A digest of its kind, size, alignment and bytes. A reference counts by its target's
+    /// identity.
     pub digest: Digest,
     /// The symbols of the functions in it, as the linker spells them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -36,20 +37,20 @@ pub struct Part {
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Code,
-    /// Code that may pass on to a function that the compiler found identical, or run in place of one.
+    /// Code that may jump to a function that the compiler found identical, or run in its place.
     Stub,
-    /// A constructor or a destructor: it may run while nothing counts.
+    /// A constructor or a destructor: it may run while the counters do not record.
     StartUp,
     /// Reached only through the references to it.
     Data,
-    /// Found by its place, such as a vector table, or written in assembly. It counts for every test.
+    /// Found by its address, such as a vector table, or written in assembly. Counts for every test.
     Fixed,
     /// The entry point. It may clear memory, and with it the counts of what it has called.
     Entry,
 }
 
 impl ImageParts {
-    /// Whether every index points at something, and the order holds. One from outside may be damaged.
+    /// Whether every index is valid, and the order holds. A list from outside may be damaged.
     pub fn is_consistent(&self) -> bool {
         let mut targets = self.parts.iter().flat_map(|part| &part.refers);
         targets.all(|target| (*target as usize) < self.parts.len())

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-/// No name holds it.
+/// A character that no real name contains.
 const WILDCARD: char = '\0';
 pub const ANY_NAME: &str = "\0";
 

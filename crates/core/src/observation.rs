@@ -11,8 +11,8 @@ use crate::{Digest, Documents, path};
 
 /// The value of a file, folder, tool or variable that was not there.
 pub const ABSENT: &str = "-";
-/// Precedes the value of a file that was written after the tests were selected. Before it stands
-/// the file's git blob id, unless the file may be a secret.
+/// Marks a file that was written after the tests were selected, as in `BLOB!VALUE`. The git blob id
+/// is left out if the file may be a secret.
 pub const LATE: char = '!';
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -117,7 +117,7 @@ pub fn is_outside(name: &str) -> bool {
     }
 }
 
-/// `None` if the two cannot be compared, since they were made with different keys.
+/// `None` if the two digests cannot be compared, since they were made with different keys.
 pub fn are_equal(then: &str, now: &str) -> Option<bool> {
     match (then.split_once(':'), now.split_once(':')) {
         _ if then == "?" || now == "?" => None,
@@ -146,7 +146,7 @@ pub struct Entry {
     pub source: String,
     /// What counts for all tests in and below the suite. `None`: the output lacks a group of it.
     pub shared: Option<Vec<u32>>,
-    /// Each by its name and its start.
+    /// Each test's name, start and groups.
     pub tests: Vec<(String, String, Vec<u32>)>,
     /// Why some uses may be missing.
     pub unwatched: Option<String>,
@@ -171,7 +171,7 @@ pub struct SuiteUses {
 }
 
 impl Observed {
-    /// With the suite's path. `name_of` gives the name under which each result is kept.
+    /// The suite's path and uses. `name_of` gives the name under which each result is kept.
     fn of_suite<'a>(
         &'a self,
         by_source: &BTreeMap<&str, Vec<&'a Entry>>,
@@ -236,7 +236,7 @@ impl Observation {
         Some(Self { host: observed.host.clone(), groups, suites }).filter(Self::is_consistent)
     }
 
-    /// Whether every index points at something. One from outside may be damaged.
+    /// Whether every index is valid. An observation from outside may be damaged.
     pub fn is_consistent(&self) -> bool {
         self.suites.values().flat_map(SuiteUses::all).all(|at| at < self.groups.len())
     }
@@ -257,7 +257,7 @@ impl Observation {
 }
 
 impl SuiteUses {
-    /// Some come more than once.
+    /// The indices of all groups that the suite used, some of them more than once.
     pub fn all(&self) -> impl Iterator<Item = usize> {
         self.shared.iter().chain(self.tests.values().flatten()).map(|at| *at as usize)
     }

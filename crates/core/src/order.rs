@@ -83,8 +83,8 @@ struct Sibling<'a> {
     keeps_place: bool,
 }
 
-/// Lists `tests`, which share `depth` names of their paths, in an order that is allowed. Each has
-/// its rank, or the better one of a test that it must precede, and none has a worse than `limit`.
+/// Lists `tests`, which share `depth` path components, in an allowed order. Each gets the best of
+/// its own rank, the ranks of the tests that it must precede, and `limit`.
 fn rank_folder<'a>(
     tests: &'a [Placed<'a>],
     depth: usize,
@@ -107,12 +107,13 @@ fn rank_folder<'a>(
     for (index, sibling) in siblings.iter().enumerate() {
         sibling.sets.iter().for_each(|set| holders.entry(*set).or_default().push(index));
     }
-    // Where `after` contradicts the prefixes, it wins.
+    // Where `after` contradicts the prefixes, `after` wins.
     let order = earlier_first(siblings.len(), |index| {
         siblings[index].needs.iter().filter_map(|set| holders.get(set)).flatten().copied()
     });
 
-    // The best ranks among the later siblings: all, those that keep their place, and by needed set.
+    // The best rank among the later siblings: of all, of those that keep their place, and by the
+    // set that they need.
     let (mut of_all, mut of_placed, mut by_need) = (limit, limit, BTreeMap::new());
     let mut limits = vec![limit; siblings.len()];
     for &index in order.iter().rev() {
@@ -134,7 +135,7 @@ fn rank_folder<'a>(
     }
 }
 
-/// The numbers below `count`, with those that are `earlier` than one moved before it. A circle is
+/// The numbers below `count`, each preceded by the numbers that `earlier` gives for it. A cycle is
 /// broken where it closes.
 pub(crate) fn earlier_first<I: Iterator<Item = usize>>(
     count: usize,

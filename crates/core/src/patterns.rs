@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::path;
 
-/// Of one pattern, and of those that are compiled together: globset refuses a large automaton.
+/// The limit for one pattern, and for a group compiled together: globset refuses a large automaton.
 const MOST_BYTES: usize = 16 << 10;
 
 /// A glob in which only `**` crosses folders.
@@ -62,7 +62,7 @@ pub struct Patterns {
     patterns: Vec<Pattern>,
     #[serde(skip)]
     whole: OnceLock<Vec<GlobSet>>,
-    /// Of the patterns without a slash.
+    /// Compiled from the patterns without a slash.
     #[serde(skip)]
     names: OnceLock<Vec<GlobSet>>,
 }

@@ -33,7 +33,7 @@ pub struct Plan {
     pub pieces: Vec<Piece>,
     #[serde(default)]
     pub separate: Vec<u32>,
-    /// Each as a whole, which is how a test reads it.
+    /// The metafiles, each with an id of its whole content, since a test reads it whole.
     #[serde(default)]
     pub metafiles: FileList,
     /// A digest of each step and of each rig's variables, by the name under which a run uses it.
@@ -66,7 +66,7 @@ pub struct PlannedSet {
 pub struct PlannedSuite {
     pub path: String,
     pub name: String,
-    /// Of its settings, and of those of the init files above it.
+    /// A digest of its settings, and of the settings of the init files above it.
     pub code: Digest,
     /// Indices into [`Plan::files`]: its own file, and the init files above it.
     pub files: Vec<u32>,
@@ -81,7 +81,7 @@ pub struct PlannedSuite {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedTest {
     pub name: String,
-    /// Of the suite's `code` and its own steps. Its position is no part of it.
+    /// A digest of the suite's `code` and the test's steps, but not of its position.
     pub code: Digest,
     /// Indices into [`Plan::sets`]; none when the product does not run this test.
     pub sets: Vec<u32>,
@@ -115,8 +115,8 @@ impl PlannedSuite {
         [&self.name, ".", &self.tests[test].name].concat()
     }
 
-    /// What a failure is recorded against; `None` is a test that the plan does not know, and speaks
-    /// for all. No other test, no grouping into units and no position has a part in it.
+    /// The digest that a failure is recorded against. `None` is a test unknown to the plan, whose
+    /// failure counts for the whole suite. Other tests, units and positions do not affect it.
     pub fn code_of(&self, test: Option<usize>) -> Digest {
         test.map_or(self.code, |test| self.tests[test].code)
     }
@@ -163,7 +163,7 @@ impl Plan {
             && !self.reads_whole_image(unit)
     }
 
-    /// Whether it can notice any byte of the artifacts, stamps included.
+    /// Whether the unit can notice any byte of the artifacts, stamps included.
     pub fn reads_whole_image(&self, unit: &Unit) -> bool {
         unit.tests.iter().any(|test| self.suites[unit.suite].tests[*test].whole_image)
     }
@@ -176,12 +176,12 @@ impl Plan {
         Fields::default().text(&suite.path).text(&set.name).text(test).finish()
     }
 
-    /// No `sets` means all.
+    /// Whether the unit is in one of `sets`. An empty list means all sets.
     pub fn is_in(&self, unit: &Unit, sets: &[String]) -> bool {
         sets.is_empty() || sets.contains(&self.sets[unit.set].name)
     }
 
-    /// None for a file that is absent, no Robot file, or unreadable.
+    /// Empty for a file that is absent, is no Robot file, or is unreadable.
     pub fn pieces_of(&self, file: &str) -> Pieces<'_> {
         let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file));
         index.map(|index| pieces_of(&self.pieces, index)).unwrap_or_default()
@@ -192,7 +192,7 @@ impl Plan {
         index.is_ok_and(|at| self.pieces.binary_search_by_key(&at, |it| it.file as usize).is_ok())
     }
 
-    /// Whether the file says nothing to other suites: it is a suite that keeps to itself, or none.
+    /// Whether the file cannot affect other suites: it is absent, or listed in `separate`.
     pub fn is_absent_or_separate(&self, file: &str) -> bool {
         let index = self.files.binary_search_by(|own| own.path.as_str().cmp(file)).ok();
         index.is_none_or(|index| self.separate.binary_search(&(index as u32)).is_ok())
@@ -216,7 +216,7 @@ impl Plan {
                         .push(index);
                 }
             }
-            // Tests that share state may feel any other test of their file.
+            // Tests that share state may be affected by any other test of their file.
             let whole = OnceCell::new();
             let of_all = || {
                 let mut all = Fields::default();

@@ -31,7 +31,8 @@ impl Priorities {
         self.tags.get(suite).and_then(|tests| tests.get(test)).map_or(&[], Vec::as_slice)
     }
 
-    /// Folded. With no tested commit among them, all recent commits count.
+    /// The folded requirement tags of the commits since `tested`, or of all recent commits if
+    /// `tested` is not among them.
     pub fn requirements_since(&self, tested: Option<&str>) -> BTreeSet<&str> {
         let untested =
             self.commits.iter().take_while(|(commit, _)| Some(commit.as_str()) != tested);

@@ -81,7 +81,7 @@ impl Why {
         }
     }
 
-    /// A guess of the hook's, which building before and after the change would settle.
+    /// Whether the reason is a guess of the hook, which building before and after would settle.
     pub fn is_about_the_build(self) -> bool {
         matches!(
             self,

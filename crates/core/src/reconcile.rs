@@ -1,4 +1,4 @@
-//! Holds a Robot output against the plan of its selection: what passed cleanly, and what failed.
+//! Compares a Robot output with the plan of its selection: what passed cleanly, and what failed.
 
 use foldhash::HashMap;
 
@@ -15,7 +15,7 @@ pub struct Reconciled {
     pub failed: Vec<(Digest, usize, usize)>,
     /// The plan's suites that have passes, and are not known to have run whole.
     pub incomplete: Vec<usize>,
-    /// For each suite of the output, the plan's suite, and for each of its results, the plan's test.
+    /// For each suite of the output: the plan's suite, and the plan's test for each result.
     pub matches: Vec<Option<(usize, Vec<Option<usize>>)>>,
 }
 
@@ -26,15 +26,15 @@ impl Outcome {
 }
 
 impl TestResult {
-    /// Also one that Robot, or a listener that retries it, reports as a skip.
+    /// Includes a failure that Robot, or a listener that retries the test, reports as a skip.
     pub fn shows_failure(&self) -> bool {
         const HIDDEN: [&str; 2] = ["Original failure:", "Skipped for Retry"];
         self.outcome.shows_failure()
             || self.outcome == Outcome::Skip && HIDDEN.iter().any(|it| self.message.contains(it))
     }
 
-    /// Not a failure that Robot reports as a skip, nor the work of `--skip`, which the next run
-    /// may go without.
+    /// Whether the test chose to skip. A failure reported as a skip does not count, nor does
+    /// `--skip`, which the next run may go without.
     pub fn skipped_itself(&self) -> bool {
         const IMPOSED: [&str; 4] =
             ["Original failure:", "Earlier message:", " skipped using '", " skipped with '--skip'"];

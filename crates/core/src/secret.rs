@@ -11,7 +11,7 @@ const PARTS: [&str; 8] =
     ["passw", "passphrase", "secret", "token", "cred", "psk", "apikey", "api_key"];
 const WORDS: [&str; 6] = ["pass", "pw", "pwd", "psw", "key", "auth"];
 
-/// A variable's name may have its type, such as `PIN: Secret`.
+/// Whether the name suggests a secret. A variable's name may have its type, as in `PIN: Secret`.
 pub fn is_named_as_one(name: &str) -> bool {
     let name = name.to_lowercase();
     let mut words = name.split(|letter: char| !letter.is_ascii_lowercase());

@@ -17,14 +17,14 @@ pub struct Selection {
     /// Results that carry this id can become proof.
     pub id: String,
     pub product: String,
-    /// The sets that have something to run, each behind those that it comes after.
+    /// The sets that have something to run, each listed after the sets that must run before it.
     pub test_sets: Vec<String>,
     /// Every set in question, skipped or not.
     pub sets: Vec<SetSummary>,
     /// Why everything runs, when that is for want of evidence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,
-    /// By which `run` is ordered.
+    /// The strategy by which `run` is ordered.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub strategy: String,
     /// Best first.
@@ -62,7 +62,7 @@ pub struct Run {
     /// By recorded durations; zero if there are none.
     #[serde(default)]
     pub seconds: f64,
-    /// That it fails, from 0 to 1.
+    /// The chance that the test fails, from 0 to 1.
     #[serde(default)]
     pub chance: f64,
     #[serde(default)]
@@ -318,8 +318,8 @@ impl Selection {
         self.put_sets_in_order();
     }
 
-    /// Whether this names each test of `sets` once, and under one of its own sets, as an answer from
-    /// a sound sidecar does. It must also run, whole, the sets that a running test comes after.
+    /// Whether the selection names each test of `sets` once, under a set that the test is in, and
+    /// runs in full the sets that a running test comes after. A sound sidecar's answer does.
     pub fn accounts_for(&self, plan: &Plan, sets: &[String]) -> bool {
         let mut in_scope: Vec<bool> =
             plan.sets.iter().map(|set| sets.is_empty() || sets.contains(&set.name)).collect();
@@ -368,8 +368,8 @@ impl Selection {
     }
 }
 
-/// Deals the sets that run to `rigs` lists of about equal duration, longest first. A set goes to the
-/// rig of those that it comes after, behind them.
+/// Deals the sets that run to `rigs` lists of about equal duration, longest first. A set goes to
+/// the same rig as the sets that it comes after, behind them.
 pub fn split_over_rigs(selection: &Selection, rigs: usize) -> Vec<Vec<String>> {
     /// Seconds, tests and sets.
     type Share = (f64, usize, Vec<String>);

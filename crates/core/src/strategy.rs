@@ -26,7 +26,7 @@ pub const BUILT_IN_STRATEGIES: &[&str] = &[
     "not-run-here",
 ];
 
-/// Orders the tests that are owed. It never makes one run that has proof.
+/// Orders the tests that are owed. It never makes a test run that has proof.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub struct Strategy {
@@ -79,8 +79,8 @@ pub struct Rule {
     pub not_run_for: Option<Period>,
     /// It has not run in this environment for longer than this, or never.
     pub not_run_here_for: Option<Period>,
-    /// It has a tag like this, such as `REQ-*`, that a commit message names, since the product's
-    /// last tested revision and at most 50 first parents back.
+    /// It has a tag that matches this pattern, such as `REQ-*`, and that a commit message names.
+    /// The commits since the product's last tested revision count, at most 50 first parents back.
     pub requirement: Option<String>,
     /// It is expected to take less than this.
     pub cheaper_than: Option<Period>,
@@ -92,7 +92,8 @@ pub struct Rule {
 }
 
 impl Strategy {
-    /// Whoever names another order, or rules, has asked for suites to move.
+    /// Order prefixes are ignored under another order or `first` rules, which ask for suites to
+    /// move.
     pub fn prefixes(&self) -> Prefixes {
         match self.order {
             Order::Ranking | Order::FileOrder if self.first.is_empty() => Prefixes::Hold,
@@ -100,7 +101,7 @@ impl Strategy {
         }
     }
 
-    /// A configured one, or else a built-in one.
+    /// The configured strategy of this name, or else the built-in one.
     pub fn named(name: &str, configured: &BTreeMap<String, Self>) -> Result<Self, String> {
         let by = |order| Self { order, ..Self::default() };
         let first = |rule| Self { first: vec![rule], ..Self::default() };

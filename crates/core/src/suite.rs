@@ -49,7 +49,7 @@ pub struct Piece {
 pub const SETTINGS: &str = "settings";
 const PROSE: &str = "documentation or tags";
 
-/// Those that have a name carry it as it is written.
+/// A kind of piece, with the piece's name as it is written, if it has one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PieceKind<'a> {
     /// What counts for all who import the file.
@@ -98,7 +98,7 @@ pub struct Suite {
     pub tests: Vec<Test>,
     /// Sorted indices into [`Inventory::files`]: the suite file, and the init files above it.
     pub files: Vec<u32>,
-    /// Of the settings of those files.
+    /// A digest of the settings of those files.
     pub settings: Digest,
     /// It imports DataDriver, so the reported names say nothing about `tests`.
     pub generates_tests: bool,
@@ -111,12 +111,12 @@ pub struct Suite {
 pub struct Test {
     pub name: String,
     pub tags: Vec<String>,
-    /// Of its name, steps and settings.
+    /// A digest of its name, steps and settings.
     pub steps: Digest,
 }
 
-/// With a path after it, takes the place of a selection's id in a run that began after that file
-/// had changed.
+/// Followed by a path, this replaces the selection's id in a run that began after that file had
+/// changed.
 pub const CHANGED_AFTER_SELECTION: &str = "changed after the selection: ";
 
 /// What one Robot output file reports.

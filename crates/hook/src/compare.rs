@@ -1,4 +1,4 @@
-//! Gathers the change, the suites and the last coverage, and asks which products are affected.
+//! Gathers the change, the suites and the last file coverage, and asks which products are affected.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

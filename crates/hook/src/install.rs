@@ -25,7 +25,8 @@ fn earlier(hook: &Path) -> PathBuf {
     hook.with_added_extension("before-testsieve")
 }
 
-/// Returns a line for each hook. `program` is tried before the path, which graphical clients lack.
+/// Returns a line for each hook. The script tries `program` before `PATH`, which graphical git
+/// clients lack.
 pub fn install(folder: &Path, program: &Path) -> Result<Vec<String>> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     // A second installation at the same time would take the first one's script for an earlier hook.

@@ -19,7 +19,8 @@ pub fn pushed(repo: &Repo, input: &str) -> Result<Vec<(String, Comparison)>> {
         };
         // A deletion, or a tag on something that is no commit, brings no files.
         let Ok(local) = repo.commit(local_id) else { continue };
-        // A new branch and a push to Gerrit have no remote id, and a forced push one that may not be here.
+        // A new branch and a push to Gerrit have no remote id. That of a forced push may be a
+        // commit that this clone lacks.
         let base: Option<ObjectId> =
             repo.commit(remote_id).map(Some).or_else(|_| repo.last_pushed(local))?;
         if base != Some(local) && !seen.contains(&(base, local)) {

@@ -23,7 +23,7 @@ pub fn run(
     print: impl Fn(&[Affected]) -> Result<ExitCode>,
 ) -> Result<ExitCode> {
     let (sender, events) = mpsc::channel();
-    // Answering opens files. Were that an event, it would never stop.
+    // Answering opens files. If opening were an event, each answer would trigger the next.
     let mut watcher = RecommendedWatcher::new(
         sender,
         notify::Config::default().with_event_kinds(EventKindMask::CORE),

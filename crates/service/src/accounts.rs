@@ -44,7 +44,7 @@ pub fn note_selection(
         sets: sets.collect(),
     };
     ledger.save_overview(&overview, pending)?;
-    // A skip is a fact by now. What was selected counts when its result comes.
+    // Skips count at once. A selected test counts only when its result arrives.
     let totals = Totals { run: 0, skippable: 0, ..row.totals };
     ledger.add_to_day(
         row.selected_at,

@@ -108,7 +108,7 @@ fn selected_tests(answered: &Answered) -> HashSet<String> {
         .collect()
 }
 
-/// For each commit of the baseline that an event has named, the one that submits or else creates it.
+/// For each commit of the baseline that an event names: the event that submits or else creates it.
 fn changes_in(ledger: &mut Ledger, baseline: &Baseline) -> Result<Vec<String>> {
     let of_builds = baseline.builds.iter().filter_map(|build| build.facts.revision());
     let mut changes = Vec::new();

@@ -1,4 +1,4 @@
-//! Registers builds, and hands their coverage to hooks.
+//! Registers builds, and hands their file coverage to hooks.
 
 use testsieve_api::{
     BuildReply, BuildRequest, Error, FileCoverageReply, FileCoverageRequest, Result,

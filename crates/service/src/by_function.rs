@@ -18,14 +18,14 @@ use crate::case::Case;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
 
-/// One coverage run or import, held against the baseline in question.
+/// One run or import of function coverage, compared with the baseline in question.
 pub struct Measured {
     pub row: MeasurementRow,
     measurements: Arc<Measurements>,
     since_then: Arc<Difference>,
 }
 
-/// The coverage that may speak for a baseline.
+/// The function coverage that may apply to a baseline.
 #[derive(Default)]
 pub struct Known {
     /// Newest first.
@@ -109,7 +109,7 @@ impl Known {
     }
 }
 
-/// Many runs and passes share a baseline.
+/// Caches the difference between two baselines, since many runs and passes share a baseline.
 #[derive(Default)]
 struct Differences(HashMap<(Digest, Digest), Arc<Difference>>);
 
@@ -157,8 +157,8 @@ fn images<'a>(
         .collect()
 }
 
-/// Turns untested units into skips where it can. For the others it returns, by unit, what coverage
-/// has to say.
+/// Turns untested units into skips where function coverage allows. Returns its objections for the
+/// other units, by index.
 pub fn carry_over(
     judge: &mut Judge,
     case: &mut Case,
@@ -191,7 +191,8 @@ pub fn carry_over(
     if units.is_empty() {
         return Ok(notes);
     }
-    // The settings key keeps only each branch's last pass, which may be of code that was since reverted.
+    // The settings key keeps only each branch's last pass, which may be of code that was since
+    // reverted.
     let mut standing = Standing::default();
     for key in measured_baselines.into_iter().chain([baseline.settings_key()]) {
         standing.absorb(judge.standing(&baseline.product, key, since)?, &loaded.plan, &units);

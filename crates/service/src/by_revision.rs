@@ -106,7 +106,7 @@ pub fn baselines(judge: &mut Judge) -> Result<Result<Vec<Baseline>, String>> {
     Ok(Ok(baselines))
 }
 
-/// Tested baselines in which each repository is at the revision that it has in `frame`, or later.
+/// Tested baselines in which each repository is at its revision in `baseline`, or a later one.
 pub fn descendants(judge: &mut Judge, baseline: &Baseline, since: i64) -> Result<Vec<Baseline>> {
     let mut later: Vec<Baseline> = Vec::new();
     for row in judge.ledger.answered_selections(

@@ -72,7 +72,8 @@ impl Case {
         })
     }
 
-    /// Asks until the evidence is enough. It gives back a need that only function coverage can meet.
+    /// Repeats `ask`, loading the evidence that it needs. A needed footprint is returned as the
+    /// error.
     pub fn settle<T>(
         &mut self,
         judge: &mut Judge,

@@ -19,7 +19,7 @@ use testsieve_store::{Durability, Ledger};
 
 use crate::Service;
 
-/// Of JSON; parsed, it takes about twice that.
+/// Counted as JSON text. Parsed, the documents take about twice as much.
 const CACHED_BYTES: usize = 32 << 20;
 
 pub struct LoadedPlan {

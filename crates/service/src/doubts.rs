@@ -15,7 +15,7 @@ use crate::documents::LoadedPlan;
 /// When each test failed last.
 type Failed<'a> = BTreeMap<&'a str, Micros>;
 
-/// The failures of one request, by product. Those under no name count for all.
+/// The failures of one request, by product. A failure without a product counts for all products.
 #[derive(Default)]
 pub struct Doubts<'a>(BTreeMap<&'a str, Failed<'a>>);
 
@@ -42,13 +42,13 @@ impl Service {
         Ok(())
     }
 
-    /// Only a plan knows a test's file. That of the latest build lacks the suites that were added
-    /// since or on another branch, so plans are read until each suite with a pass is in one.
+    /// Only a plan knows a test's file. The latest build's plan lacks suites that were added since
+    /// or on another branch, so plans are read until they cover each suite with a pass.
     fn doubt_suites(&self, ledger: &mut Ledger, product: &str, failed: &Failed) -> Result<()> {
         let plan_of = |row: Option<SelectionRow>| Some(row?.baseline?.checkout.plan);
         let mut plans: Vec<_> =
             ledger.latest_builds(product)?.iter().map(|build| build.checkout.plan).collect();
-        // Its results may still be on their way.
+        // The results of the last selection may still be on their way.
         plans.extend(plan_of(ledger.last_selection(product)?));
         let mut passed = ledger.passed_suites(product)?.into_iter();
         let (mut read, mut paths) = (HashSet::default(), HashSet::<String>::default());
@@ -67,7 +67,7 @@ impl Service {
     }
 }
 
-/// Their paths, by the time of their last failure.
+/// The paths of the suites with a failed test, by the time of their last failure.
 fn failed_suites<'a>(
     loaded: &'a LoadedPlan,
     failed: &Failed,

@@ -1,5 +1,5 @@
-//! Takes in Eiffel events. A result is recorded once its test is known, and recorded again whenever a
-//! later event tells more of it, so the order of arrival leaves no trace.
+//! Takes in Eiffel events. A result is recorded once its test is known, and again whenever a later
+//! event tells more of it, so the order of arrival does not matter.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -89,7 +89,7 @@ impl Service {
         }
         reply.without_files =
             without_files.into_values().map(|change| Event::clone(change)).collect();
-        // Only now, so that their ids are not given out again.
+        // Stale outputs are withdrawn last, so that their ids are not given out again.
         withdraw(ledger, stale.into_keys().collect())
     }
 
@@ -178,8 +178,8 @@ fn news(
 /// By output, the ids of the events that are its results.
 type Recorded = BTreeMap<i64, Vec<String>>;
 
-/// The finished runs that `changed` bears on, and all that share an output with them. The outputs
-/// come with them.
+/// The finished runs that `changed` bears on, all runs that share an output with them, and those
+/// outputs.
 fn runs_to_record(
     ledger: &mut Ledger,
     changed: &[Event],

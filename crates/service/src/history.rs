@@ -37,7 +37,7 @@ impl Service {
         })?)
     }
 
-    /// Returns its output. Its failures are still to be put among the [`Doubts`].
+    /// Returns the id of the batch's output. The caller must add its failures to the [`Doubts`].
     pub(crate) fn enter_history(
         &self,
         ledger: &mut Ledger,

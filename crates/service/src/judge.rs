@@ -72,7 +72,7 @@ impl<'a, 'l> Judge<'a, 'l> {
         self.request.max_age.map_or(loaded.plan.max_age, |period| period.0)
     }
 
-    /// The ledger's, with the failures that only the asker knows of.
+    /// The ledger's standing, plus the failures that only the asker knows of.
     pub fn standing(&mut self, product: &str, key: Digest, since: Micros) -> Result<Standing> {
         let mut standing = self.ledger.standing(product, key, since)?;
         standing.loose_failures.extend(self.request.unrecorded_failures.iter().map(|failure| {
@@ -114,7 +114,7 @@ impl<'a, 'l> Judge<'a, 'l> {
         Ok(Judgement { loaded, key, verdicts, by_function })
     }
 
-    /// Coverage is evidence like a pass: it needs the asker's trust, and a sound rig.
+    /// Function coverage is evidence like a pass: it needs the asker's trust, and an unrevoked rig.
     pub fn accepts(&self, measurement: &MeasurementRow) -> bool {
         let trusted = &self.request.trust;
         (trusted.is_empty() || trusted.contains(&measurement.recorder))

@@ -10,10 +10,10 @@ use testsieve_rank::predict::{Memory, SHARED};
 use testsieve_rank::track::{Occasion, Track};
 use testsieve_store::{Ledger, TrackRow};
 
-/// So many are looked up by name; for more, reading a whole range is faster.
+/// Up to this many tests are looked up by name; for more, reading a whole range is faster.
 const FEW_TESTS: usize = 255;
 
-/// Of some tests of one product.
+/// What has been learned of some tests of one product.
 #[derive(Default)]
 pub struct Known<'a> {
     pub memory: Memory,

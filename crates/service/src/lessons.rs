@@ -19,19 +19,19 @@ use crate::{Service, learn};
 /// A suite and a test of the plan.
 type Place = (usize, usize);
 
-/// An output, held against the selection that it answers.
+/// An output, matched with the selection that it answers.
 pub struct Answered<'a> {
     pub selection: &'a SelectionRow,
     pub baseline: &'a Baseline,
     pub loaded: Arc<LoadedPlan>,
     pub verdicts: Arc<StoredVerdicts>,
     pub reconciled: Reconciled,
-    /// Of the tests that were owed.
+    /// Why each owed test was selected.
     pub reasons: HashMap<Place, Arc<[Reason]>>,
 }
 
 impl Answered<'_> {
-    /// A generated test stands under its template, the suite's first.
+    /// A generated test counts under its template, which is the suite's first test.
     fn place(&self, suite: usize, test: usize) -> Option<Place> {
         let (suite, tests) = self.reconciled.matches[suite].as_ref()?;
         Some((*suite, tests[test].unwrap_or(0)))
@@ -51,7 +51,7 @@ impl Answered<'_> {
         })
     }
 
-    /// Only those that ran whole: another set may share some of a unit's tests.
+    /// The units that ran whole. A unit may run in part when another set shares some of its tests.
     fn units_run(&self, content: &RobotOutput) -> impl Iterator<Item = &Unit> {
         let mut ran: HashSet<Place> = HashSet::default();
         for (own, matched) in content.suites.iter().zip(&self.reconciled.matches) {

@@ -74,7 +74,7 @@ fn standing(judge: &mut Judge, baseline: &Baseline) -> anyhow::Result<FunctionCo
     let mut case = crate::case::Case::open(judge, baseline)?;
     let known = Known::load(judge, &mut case, &loaded.units, rows)?;
 
-    // Renewed at half its age, coverage never runs out between two nightly runs.
+    // Renewed at half of `max-age`, function coverage never expires between two nightly runs.
     let settings_key = baseline.settings_key();
     let serves = |run: &crate::by_function::Measured| {
         run.row.baseline.settings_key() == settings_key
@@ -86,7 +86,7 @@ fn standing(judge: &mut Judge, baseline: &Baseline) -> anyhow::Result<FunctionCo
     });
     let due = due.map(|(index, _)| index).collect();
 
-    // The hook knows no environment, so every settings key speaks.
+    // The hook knows no environment, so measurements with any settings key count.
     let mut sets: Vec<Option<BTreeMap<usize, Vec<&Footprint>>>> =
         vec![Some(BTreeMap::new()); loaded.plan.sets.len()];
     for unit in &loaded.units {

@@ -10,7 +10,7 @@ use crate::event_archive::EventArchive;
 
 /// No more than these can be unconfirmed, and so be sent again, when a connection breaks.
 const EVENTS_AT_ONCE: usize = 100;
-/// Longer than publishing so many may take.
+/// Longer than it may take to publish [`EVENTS_AT_ONCE`] events.
 const LEASE: Micros = 30_000_000;
 
 impl Service {

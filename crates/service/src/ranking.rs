@@ -124,7 +124,7 @@ pub fn rank(
             None => groups.push(assessed.into()),
         }
     }
-    // A time cannot be shared out before any test has taken one.
+    // A time budget cannot be applied before any test has a recorded duration.
     let has_durations = !known.tracks.is_empty() || terms.suite_seconds.iter().any(Option::is_some);
     let budget =
         terms.budget.filter(|budget| has_durations || matches!(budget, Budget::Percent(_)));

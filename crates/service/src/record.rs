@@ -27,7 +27,7 @@ const MOST_CLOCK_LAG: Micros = 3_600_000_000;
 struct Claimed {
     /// Empty if nobody can say. Its failures then count for every product.
     product: String,
-    /// Or why there is none.
+    /// The selection, or why there is none.
     selection: Result<SelectionRow, String>,
 }
 
@@ -200,7 +200,7 @@ impl Service {
         };
         if news.suites.is_empty() && !content.suites.is_empty() && content.robot_version.is_empty()
         {
-            // Only the listener's notes, of failures that an output has told of.
+            // The output holds only the listener's notes of failures that are recorded already.
             return Ok(Recorded { duplicate: true, ..recorded });
         }
         standing::add_failures(ledger, content, &row, on_baseline)?;
@@ -232,7 +232,7 @@ impl Service {
             return Ok(recorded);
         };
         if output.rig_fault {
-            // They may have been sent ahead, before anybody knew that the rig was to blame.
+            // The failures may have been sent ahead, before the rig was known to be at fault.
             ledger.remove_failed_attempts(key, &attempts(content, answered))?;
         } else if !answered.reconciled.failed.is_empty() {
             ledger.add_failed_attempts(key, &attempts(&news, news_answered))?;
@@ -268,8 +268,8 @@ impl Service {
     }
 }
 
-/// A watched folder or a back-fill may be first with a file, and knows no rig. Left at that, its
-/// passes could not be revoked.
+/// Fills in where a recorded output came from. A watched folder or a back-fill may record a file
+/// first and knows no rig, without which its passes could not be revoked.
 fn attribute(
     ledger: &mut Ledger,
     recorded: &OutputRow,

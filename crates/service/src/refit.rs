@@ -33,7 +33,7 @@ const BUILDS_AT_ONCE: usize = 16;
 struct LastFit {
     last_output: i64,
     results: i64,
-    /// How often results came out of order, and how many of those times the tracks allow for.
+    /// How often results came out of order, and how many of those times a refit has mended.
     disorders: u64,
     mended: u64,
 }
@@ -62,7 +62,7 @@ struct Replay {
     results: i64,
     learner: Learner,
     habits: Habits,
-    /// Only when they are to be remade.
+    /// Present only when the tracks are to be rebuilt.
     tracks: Option<HashMap<(String, String), Track>>,
     /// The batches of a build whose end has not been read yet.
     open: Vec<Batch>,

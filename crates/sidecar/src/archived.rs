@@ -10,12 +10,12 @@ use testsieve_wrapper::xml;
 
 use crate::body::MOST_STREAMED_BYTES;
 
-/// Of a file's start and of its end, which say what it is and whether it is complete.
+/// How much of a file's start and end is read, to tell what it is and whether it is complete.
 const GLIMPSE_BYTES: u64 = 4096;
 
 pub enum Archived {
     Build(Box<BuildRequest>),
-    /// Of a damaged one, only the failures.
+    /// If the output is damaged, this holds only its failures.
     Output(Output),
     /// It is still being written, or its writer was killed. With the failures that it holds so far.
     Unfinished(Option<Output>),

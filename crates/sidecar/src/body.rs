@@ -67,7 +67,7 @@ pub async fn receive(
             received.upload = Some(sidecar.workers.uploads.take(1).await);
             deadline = Instant::now() + sidecar.patience;
         }
-        // Each byte earns time, but no more than the patience can be saved up.
+        // Each byte extends the deadline, but never to more than `patience` from now.
         let earned = Duration::from_secs_f64(chunk.len() as f64 / LEAST_BYTES_PER_SECOND);
         deadline = (deadline + earned).min(Instant::now() + sidecar.patience);
         received.bytes.write_all(chunk).map_err(cannot_keep)?;
@@ -88,7 +88,7 @@ impl Received {
 pub struct Body<'a>(&'a mut Received);
 
 impl Body<'_> {
-    /// From its start, each time.
+    /// Reads the body from its start on every call.
     fn reader(&mut self) -> Result<Box<dyn Read + '_>, Refusal> {
         let Received { bytes, is_gzip, .. } = self.0;
         bytes.rewind().map_err(cannot_keep)?;
@@ -119,7 +119,7 @@ impl Body<'_> {
         })
     }
 
-    /// Of a damaged output, only the failures.
+    /// From a damaged output, only the failures are read.
     pub fn robot_output(mut self) -> Result<Output, Refusal> {
         const NAME: &str = "the request body";
         let mut limited = self.reader()?.take(MOST_STREAMED_BYTES + 1);

@@ -39,7 +39,7 @@ impl Host {
 
 pub struct Companions {
     stopping: Arc<AtomicBool>,
-    /// Disconnects when the last one has returned.
+    /// Disconnects when the last companion has returned.
     running: Receiver<()>,
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::Sidecar;
 
 const LOOK_EVERY: Duration = Duration::from_secs(5);
-/// It rests so many times as long as a fit took.
+/// After a fit, the thread rests this many times as long as the fit took.
 const REST: u32 = 20;
 
 pub fn start(sidecar: &Arc<Sidecar>) {

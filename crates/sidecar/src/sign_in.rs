@@ -21,7 +21,7 @@ const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 const MOST_SESSIONS: usize = 1000;
 const MOST_FORM_BYTES: u64 = 16 << 10;
 
-/// Oldest first: each with its token, which is checked anew on every request.
+/// Each session's id, token and time, oldest first. The token is checked anew on every request.
 #[derive(Default)]
 pub struct Sessions(Mutex<VecDeque<(String, String, Instant)>>);
 
@@ -97,7 +97,7 @@ pub async fn sign_out(State(sidecar): State<Arc<Sidecar>>, headers: HeaderMap) -
     lead_on("", format!("{COOKIE}=; Max-Age=0"))
 }
 
-/// Only ever to a page beside this one.
+/// Redirects to `next`, but only if that is a page of the dashboard.
 fn lead_on(next: &str, cookie: String) -> Response {
     let page = next.split('?').next().unwrap_or_default();
     let is_ours = page.bytes().all(|byte| byte.is_ascii_lowercase())

@@ -38,7 +38,7 @@ const BYTES_PER_MICROSECOND: i64 = 20;
 pub struct WatchedFolder {
     /// Canonical, like the paths of events.
     pub path: PathBuf,
-    /// Of the outputs that answer no known selection. Empty stands for every product.
+    /// The product of the outputs that answer no known selection. Empty stands for every product.
     pub product: String,
 }
 

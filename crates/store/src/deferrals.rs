@@ -21,7 +21,7 @@ impl Ledger<'_> {
         Ok(rows.into_iter().collect())
     }
 
-    /// A selection counts once, by its time.
+    /// Each selection counts once, and is recognised by its time.
     pub fn count_deferrals(
         &mut self,
         (product, environment): Place,

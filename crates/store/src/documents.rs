@@ -16,7 +16,7 @@ const USUAL_CHUNK_BYTES: usize = 4 << 10;
 /// A text of this size is stored whole.
 const MOST_CHUNK_BYTES: usize = 16 << 10;
 const DIGEST_DIGITS: usize = 32;
-/// Each level is 64 times shorter, so more than this is damage.
+/// Each level of chunk lists is 64 times shorter than the last, so a greater depth is damage.
 const MOST_DEPTH: i64 = 8;
 
 impl Ledger<'_> {
@@ -57,12 +57,12 @@ impl Ledger<'_> {
         self.0.insert("chunked_documents", [values![digest, now, &list, depth]], "")
     }
 
-    /// Returns their list.
+    /// Stores the chunks of `text`, and returns their digests joined into one string.
     fn add_chunks(&mut self, text: &str) -> Result<String> {
         let chunks: Vec<&str> = cut(text).collect();
         let list: String = chunks.iter().map(|it| Digest::of(it.as_bytes()).to_string()).collect();
         let mut lacking: BTreeMap<&str, &str> = digests_in(&list).zip(chunks).collect();
-        // By content, so that a damaged chunk is mended and does not spoil every later document.
+        // Compares the content, so that a damaged chunk is mended and spoils no later document.
         let digests: Vec<&str> = lacking.keys().copied().collect();
         self.0.each_in(READ_CHUNKS, &[], &digests, |row| {
             let (digest, content) = (row.text(0)?, row.text(1)?);
@@ -127,7 +127,7 @@ impl Ledger<'_> {
 
 const READ_CHUNKS: &str = "SELECT digest, content FROM chunks WHERE digest IN";
 
-/// A column of text cannot hold half a character.
+/// Cuts at character boundaries, since a text column cannot hold half a character.
 fn cut(text: &str) -> impl Iterator<Item = &str> {
     FastCDC::new(text.as_bytes(), LEAST_CHUNK_BYTES, USUAL_CHUNK_BYTES, MOST_CHUNK_BYTES).map(
         |it| {

@@ -11,7 +11,7 @@ use crate::{Ledger, Pruned};
 
 pub struct EventRow<'a> {
     pub id: &'a str,
-    /// By which it is looked up; empty for none.
+    /// The key by which the event is looked up; empty for none.
     pub key: &'a str,
     pub json: String,
     /// Each link's type and target.
@@ -19,7 +19,7 @@ pub struct EventRow<'a> {
 }
 
 impl Ledger<'_> {
-    /// The JSON of those that are stored.
+    /// The JSON of the events among `ids` that are stored.
     pub fn events(&mut self, ids: &[&str]) -> Result<Vec<String>> {
         self.0.all_in("SELECT json FROM eiffel_events WHERE id IN", &[], ids, |row| row.get(0))
     }
@@ -47,7 +47,7 @@ impl Ledger<'_> {
         self.0.insert("eiffel_links", rows, "ON CONFLICT DO NOTHING")
     }
 
-    /// `results` are the events that the output has as its results, and `others` those that it rests on.
+    /// `results` are the events that are the output's results, and `others` the events it rests on.
     pub fn add_uses<'a>(
         &mut self,
         output: i64,
@@ -68,7 +68,7 @@ impl Ledger<'_> {
         self.0.insert("eiffel_bases", rows, "ON CONFLICT DO NOTHING")
     }
 
-    /// Themselves, or through their items.
+    /// The outputs that use these events, directly or through an item that is based on them.
     pub fn outputs_using(&mut self, events: &[&str]) -> Result<BTreeSet<i64>> {
         let sql = "SELECT DISTINCT item FROM eiffel_bases WHERE event IN";
         let items: Vec<String> = self.0.all_in(sql, &[], events, |row| row.get(0))?;

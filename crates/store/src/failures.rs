@@ -1,4 +1,4 @@
-//! What is kept of failures beside their latest time: how often they were, and which are history.
+//! How often tests failed, and which failures are in the history already.
 
 use std::collections::BTreeSet;
 
@@ -49,7 +49,8 @@ impl Ledger<'_> {
         })
     }
 
-    /// Those of `failures` that are history: under this selection, or under any if it is empty.
+    /// The `failures` that are in the history already: under `selection`, or under any if it is
+    /// empty.
     pub fn known_failures(
         &mut self,
         failures: &[&str],

@@ -94,7 +94,7 @@ impl Store {
             Some((scheme, _)) => anyhow::bail!(
                 "`{scheme}://` is no database; give the path of a SQLite file, or postgres://…"
             ),
-            // It would become a file's name, password and all.
+            // Taken for a SQLite path, this would become a file's name, password and all.
             None if url.starts_with("postgres:")
                 || url.starts_with("postgresql:")
                 || url.contains("password=") =>

@@ -42,7 +42,7 @@ pub(crate) fn output(row: &Row) -> Result<OutputRow> {
         product: row.get(2)?,
         environment: row.get(3)?,
         selection: row.get(4)?,
-        // Earlier releases stored it as it came.
+        // Earlier releases stored the URL without stripping a login or token from it.
         job_url: stripped(row.text(6)?),
         origin: Origin {
             rig: row.get(5)?,
@@ -161,7 +161,7 @@ impl Ledger<'_> {
         self.0.insert("revocations", [values![rig, *since, *revoked_at, reason, revoker]], "")
     }
 
-    /// Those with results from a rig while it was revoked, or with skips that rest on such results.
+    /// The selections with results from a revoked rig, or with skips that rest on such results.
     pub fn selections_touched_by_revocations(&mut self) -> Result<Vec<String>> {
         if self.count("revocations")? == 0 {
             return Ok(Vec::new());

@@ -82,8 +82,8 @@ impl Ledger<'_> {
         )
     }
 
-    /// The seconds of those that began in these days and have ended. An empty branch or product
-    /// stands for all.
+    /// The seconds of the turnarounds that began in these days and have ended. An empty branch or
+    /// product stands for all.
     pub fn turnarounds(&mut self, days: Days, branch: &str, product: &str) -> Result<Vec<f64>> {
         let sql =
             "SELECT ended_at - began_at FROM turnarounds WHERE began_at >= $1 AND began_at < $2
@@ -93,7 +93,7 @@ impl Ledger<'_> {
         })
     }
 
-    /// Of the latest selections, the most recent first.
+    /// The branches of the latest selections, the most recent first.
     pub fn recent_branches(&mut self, most: i64) -> Result<Vec<String>> {
         let sql = "SELECT branch FROM (SELECT branch, selected_at FROM overviews ORDER BY selected_at DESC LIMIT 5000) AS recent
                    GROUP BY branch ORDER BY max(selected_at) DESC LIMIT $1";

@@ -17,7 +17,8 @@ pub type Pruned = Vec<(&'static str, i64)>;
 const UNUSED_OUTPUT: &str = "received_at < $1 AND id < (SELECT max(id) FROM outputs) AND id NOT IN
     (SELECT output FROM passes UNION SELECT output FROM reliances UNION SELECT output FROM escapes)";
 
-/// The builds of a revision go together: one that is left would answer for one that still owes.
+/// The builds of a revision are deleted together. Otherwise a remaining build would answer for a
+/// deleted one that still owes tests.
 const OLD_BUILD: &str = "received_at < $1 AND (revision = '' OR NOT EXISTS (SELECT 1 FROM builds b
     WHERE b.product = builds.product AND b.revision = builds.revision AND b.received_at >= $1))";
 
@@ -26,7 +27,7 @@ impl Ledger<'_> {
     /// failure that could speak against a pass, and no escape or revocation.
     pub fn prune(&mut self, before: Micros) -> Result<Pruned> {
         if !self.0.is_sqlite() {
-            // `NOT IN` turns quadratic when its list does not fit.
+            // `NOT IN` turns quadratic when its list does not fit into `work_mem`.
             self.0.script("SET LOCAL work_mem = '256MB'")?;
         }
         let of_unused_output = format!("output IN (SELECT id FROM outputs WHERE {UNUSED_OUTPUT})");

@@ -15,9 +15,9 @@ use crate::tls::Encryption;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// Rows in one INSERT, which is one round trip.
 const BATCH_ROWS: usize = 200;
-/// In one `IN`.
+/// Keys in one `IN` list.
 const KEYS_AT_ONCE: usize = 256;
-/// How long a PostgreSQL server may be silent, or keep the write lock for a sidecar that is.
+/// How long a PostgreSQL server may be silent, or keep the write lock for a silent sidecar.
 const SILENCE: Duration = Duration::from_secs(60);
 /// PostgreSQL refuses a longer key, and with it the failure that the key is part of.
 pub const MOST_KEY_BYTES: usize = 2000;
@@ -242,7 +242,8 @@ impl Connection {
         mut visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
         for keys in keys.chunks(KEYS_AT_ONCE) {
-            // Few shapes of statement are enough, if the first key fills the gaps.
+            // Padding with the first key to a power of two keeps the number of distinct statements
+            // small.
             let width = keys.len().next_power_of_two();
             let filled = keys.iter().chain(std::iter::repeat(&keys[0])).take(width);
             let all: Vec<Value> =
@@ -306,7 +307,7 @@ impl Connection {
         batch.chunks(width).try_for_each(|row| self.execute(&single, row))
     }
 
-    /// As [`Self::insert`], which sends the rows beyond its last full batch one by one.
+    /// As [`Self::insert`], but does not send the rows beyond the last full batch one by one.
     pub fn insert_in_few_trips<const WIDTH: usize>(
         &mut self,
         table: &str,

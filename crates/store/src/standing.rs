@@ -17,7 +17,7 @@ const WHOLE_CODE: i64 = -1;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SuiteRow {
-    /// Of the last pass; empty if there was none.
+    /// The selection of the last pass; empty if there was none.
     pub selection: String,
     pub passed_at: Micros,
     pub seconds_per_test: f64,

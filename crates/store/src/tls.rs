@@ -27,7 +27,7 @@ pub enum Encryption {
 }
 
 impl Encryption {
-    /// With all else that the URL says.
+    /// Returns the encryption, and the driver's configuration from the rest of the URL.
     pub fn read(url: &str) -> Result<(Config, Self)> {
         let (rest, settings) = Settings::take_from(url)?;
         let mut config: Config = rest.parse()?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::Ledger;
 use crate::sql::{MOST_KEY_BYTES, values};
 
-/// An empty text leaves what is there.
+/// An empty `track` or `memory` leaves the stored value as it is.
 #[derive(Default)]
 pub struct TrackRow {
     pub track: String,
@@ -16,7 +16,8 @@ pub struct TrackRow {
 }
 
 impl Ledger<'_> {
-    /// Visits the test, track and memory of the scope's own row, and of those that start with `prefix`.
+    /// Visits the test, track and memory of the scope's own row, and of each test whose name starts
+    /// with `prefix`.
     pub fn each_track(
         &mut self,
         scope: &str,
@@ -70,7 +71,7 @@ impl Ledger<'_> {
             .execute("DELETE FROM tracks WHERE product = $1 AND test = $2", &values![product, test])
     }
 
-    /// Each with its product, its name and its track.
+    /// The flakiest tests, each as its product, its name and its track.
     pub fn flakiest(&mut self, most: i64) -> Result<Vec<(String, String, String)>> {
         let sql = "SELECT product, test, track FROM tracks WHERE flakiness > 0 ORDER BY flakiness DESC, product, test LIMIT $1";
         self.0.all(sql, &values![most], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))

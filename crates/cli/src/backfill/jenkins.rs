@@ -1,7 +1,7 @@
 //! The part of Jenkins' remote API that lists builds and hands out their artifacts.
 //!
-//! Addresses are made from names. Those that Jenkins reports follow its configured root, which may
-//! be another origin than the one that the token is for.
+//! Addresses are made from job names. The addresses that Jenkins reports follow its configured
+//! root, which may be another origin than the one that the token is for.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -155,7 +155,7 @@ impl Jenkins {
             .context("the answer is not that of Jenkins' remote API")
     }
 
-    /// Follows redirects itself, since artifacts may be kept on a server that must not see the token.
+    /// Follows redirects itself, since artifacts may be on a server that must not see the token.
     fn get(&self, mut url: Url) -> Result<Response> {
         for _ in 0..=MOST_REDIRECTS {
             let request = match (url.origin() == self.root.origin(), &self.login) {

@@ -33,7 +33,7 @@ trait Owner {
 struct Terminal;
 
 impl Owner for Terminal {
-    /// A signal may end it anywhere: what is not stored is not acknowledged.
+    /// A signal may end the loop anywhere, since an event is acknowledged only once it is stored.
     fn is_stopping(&self) -> bool {
         false
     }
@@ -73,7 +73,7 @@ pub fn listen(global: &Global, options: &Listen) -> Result<ExitCode> {
     let (broker, intake) = (broker(&options.broker)?, options.intake.open()?);
     let (backend, workspace) = (super::connect(global)?, global.workspace_if_any()?);
     backend.add_events(&EventsRequest::default())?;
-    // A mistake shows at once. Only what has worked is tried again.
+    // A failure to subscribe shows at once. Only a subscription that has worked is tried again.
     let mut first = Some(subscribe(&Terminal, &broker, &options.queue)?);
     let mut fitted = Instant::now();
     let mut store = |request: EventsRequest| {

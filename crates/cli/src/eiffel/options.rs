@@ -51,7 +51,8 @@ pub struct IntakeOptions {
     /// Count the Eiffel environments whose name, image or host matches as this one; may be repeated
     #[arg(long = "match-environment", value_name = "LABEL=PATTERN")]
     environments: Vec<EnvironmentRule>,
-    /// A git clone in which to look up the files of source changes, beside the current one; may be repeated
+    /// A git clone in which to look up the files of source changes, beside the current one; may be
+    /// repeated
     #[arg(long = "clone", value_name = "DIR")]
     clones: Vec<PathBuf>,
 }

@@ -28,7 +28,8 @@ pub struct Evaluate {
     /// Past results, as for `history import` [default: the ledger's]
     #[arg(value_name = "DIR")]
     source: Option<PathBuf>,
-    /// A strategy to compare; may be repeated [default: ranking, yoo, elbaum-order, cheapest and the configured ones]
+    /// A strategy to compare; may be repeated [default: ranking, yoo, elbaum-order, cheapest and
+    /// the configured ones]
     #[arg(long = "strategy", value_name = "NAME")]
     strategies: Vec<String>,
     /// A budget to count the caught failures in; may be repeated

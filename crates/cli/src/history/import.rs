@@ -27,7 +27,7 @@ pub struct Import {
     /// CSV tables, Robot output, JUnit XML, or folders of them
     #[arg(value_name = "DIR|FILE", required_unless_present = "test")]
     paths: Vec<PathBuf>,
-    /// For results that name no product
+    /// The product of results that name none
     #[arg(long, short)]
     product: Option<String>,
     /// Where the tests ran
@@ -36,7 +36,7 @@ pub struct Import {
     /// The environment that the tests ran in
     #[arg(long)]
     environment: Option<String>,
-    /// For results that name no build
+    /// The build of results that name none
     #[arg(long, value_name = "NAME")]
     build: Option<String>,
     /// Record one manual verdict for this test

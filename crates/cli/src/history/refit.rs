@@ -1,4 +1,4 @@
-//! `history refit`. A sidecar refits by itself; a ledger in the git directory has nobody else.
+//! `history refit`, for a ledger in the git directory. A sidecar refits by itself.
 
 use std::process::ExitCode;
 

@@ -13,7 +13,8 @@ use crate::global::Global;
 #[derive(Args)]
 #[command(after_help = "Example:\n  testsieve snapshots apply --prune")]
 pub struct Apply {
-    /// Then delete the snapshots that are out of date and, without --product, those not worth keeping
+    /// Then delete the snapshots that are out of date and, without --product, those not worth
+    /// keeping
     #[arg(long)]
     prune: bool,
     #[command(flatten)]

@@ -34,7 +34,8 @@ pub struct PlanningOptions {
     /// Plan for this product's current selection; may be repeated [default: for the ledger's rate]
     #[arg(long = "product", short, value_name = "PRODUCT")]
     products: Vec<String>,
-    /// Expect as many runs as the ledger has in this last period [default: the configured one, or 7d]
+    /// Expect as many runs as the ledger has in this last period [default: the configured one, or
+    /// 7d]
     #[arg(long, conflicts_with = "products")]
     period: Option<Period>,
     /// When to settle for the best plan so far

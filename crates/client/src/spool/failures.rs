@@ -22,8 +22,8 @@ use crate::results;
 pub const FAILURE: &str = "failure";
 const RUNNING: &str = "running";
 
-/// While it lives, a selection's failures are only sent ahead: they keep tests from being skipped,
-/// but the run itself says what they mean.
+/// Marks a run in progress. Its failures are only sent ahead: they keep tests from being skipped,
+/// but enter the history only when the run reports them.
 pub struct Running(Option<(PathBuf, File)>);
 
 impl Drop for Running {
@@ -105,7 +105,7 @@ impl Spool {
                 Err(Error::Invalid(cause)) => {
                     files.iter().try_for_each(|file| set_aside(file, &cause))?
                 }
-                // A token that only reads can still tell of them when it selects.
+                // A read-only token can still report the failures with its next selection.
                 Err(Error::Denied(_)) => break,
                 Err(error) => return Err(error),
             }

@@ -8,7 +8,7 @@ use super::{Catalog, Instances, SNAPSHOT_PREFIX, SnapshotFile, variable_suffix};
 use crate::parse::{Mistake, at};
 use crate::{Config, check_name};
 
-/// Of a cost, of runs and of instances.
+/// The largest cost, number of runs or number of instances.
 const LARGEST: f64 = 1e9;
 const MOST_COMPONENTS: usize = 500;
 const MOST_IMAGES: usize = 200;

@@ -45,7 +45,7 @@ fn json(value: &RawValue, depth: usize) -> Option<Node> {
     }
 }
 
-/// Those of a JSON object, in order and with repeats.
+/// Reads the members of a JSON object, in order and with repeats.
 struct Members;
 
 impl<'a> Visitor<'a> for Members {
@@ -89,7 +89,7 @@ struct Yaml<'a> {
 }
 
 impl<'a> Yaml<'a> {
-    /// `None` for a file of several.
+    /// `None` for a file of several YAML documents.
     fn document(text: &'a str) -> Option<Node> {
         let parser = Parser::new_from_str(text);
         let mut yaml = Self { parser, anchors: HashMap::default(), copied_bytes: 0 };
@@ -156,7 +156,8 @@ impl<'a> Yaml<'a> {
     }
 }
 
-/// The parser compares each with all others of its element, and each namespace with all in scope.
+/// The parser compares each attribute with all others of its element, and each namespace with all
+/// in scope.
 fn has_too_many_attributes(text: &str) -> bool {
     let mut tags = text.split('<').filter_map(|rest| rest.split('>').next());
     text.matches("xmlns").count() > MOST_ATTRIBUTES

@@ -1,14 +1,15 @@
-//! Which of the files that differ between two builds moved the image. This only words a decision.
+//! Which of the files that differ between two builds changed the image. This affects only the
+//! wording of a reason, never the decision.
 
 use crate::build::{Build, FileCoverage, Fingerprint, SYMBOL, Seen};
 use crate::{Digest, File, FileList};
 
 /// Starts a recipe entry which says that a source differs from an earlier one only in comments.
 const COMMENTED: &str = "comments since ";
-/// Each costs the reading of a coverage.
+/// Each witness costs reading one build's file coverage.
 const MOST_WITNESSES: usize = 16;
 
-/// The fingerprint and the coverage of some build of the product.
+/// The fingerprint and the file coverage of some build of the product.
 pub type Witness<'a> = (Digest, &'a FileCoverage);
 
 /// The recipe entry for a source that had the same code when its id was `old`.
@@ -21,8 +22,8 @@ pub fn only_explains(entry: &str) -> bool {
     entry.starts_with(SYMBOL) || entry.starts_with(COMMENTED)
 }
 
-/// Those of the `recent` builds, newest first, that share their image with another, as the digests
-/// of their fingerprint and coverage. `then` and `now` are among them.
+/// The builds that share their image with another build, as digests of fingerprint and file
+/// coverage. They are taken from `then`, `now` and `recent`, which is newest first.
 pub fn witnesses(then: &Build, now: &Build, recent: &[Build]) -> Vec<(Digest, Digest)> {
     let since = recent.iter().filter(|build| build.facts.built_at >= then.facts.built_at);
     let mut known: Vec<(Digest, Digest)> = Vec::new();
@@ -39,7 +40,7 @@ pub fn witnesses(then: &Build, now: &Build, recent: &[Build]) -> Vec<(Digest, Di
     known.iter().filter(has_instrumented_build).take(MOST_WITNESSES).copied().collect()
 }
 
-/// The changed files that no build has cleared.
+/// The changed files that no build has shown to leave the image as it was.
 #[derive(Default)]
 pub struct Suspects<'a> {
     pub tracked: Vec<&'a str>,
@@ -57,7 +58,7 @@ impl<'a> Suspects<'a> {
     ) -> Self {
         let mut suspects = Self::default();
         let mut delta = then.delta(now);
-        // A file can join or leave the coverage without having changed.
+        // Edits first: a file can join or leave the file coverage without having changed.
         delta.sort_by_key(|difference| difference.old.is_none() || difference.new.is_none());
         for difference in delta {
             let path = difference.path;
@@ -84,7 +85,7 @@ impl<'a> Suspects<'a> {
     }
 }
 
-/// `start`, and each content that the file came to from there without moving an image.
+/// `start`, and each version of the file that was reached from it without changing an image.
 fn harmless_versions<'a>(
     file: &str,
     start: Option<&'a str>,

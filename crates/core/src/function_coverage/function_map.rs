@@ -1,7 +1,7 @@
 //! From the source functions that a test executed to the parts of the shipped image.
 //!
-//! Every part counts unless coverage rules it out. Inlining needs no record: an inlined copy lies
-//! in a function that the test entered too.
+//! Every part counts unless function coverage rules it out. Inlining needs no record: an inlined
+//! copy lies in a function that the test entered too.
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
@@ -25,9 +25,10 @@ struct Placed<'a> {
     /// What to add to the indices in `part`.
     offset: usize,
     source: usize,
-    /// It is ruled out when all these functions are idle. `None` if nothing can rule it out.
+    /// The part is ruled out when all these functions are idle. `None` if nothing can rule it out.
     functions: Option<Vec<usize>>,
-    /// Some function of its source. A header's function says nothing of an uninstrumented file.
+    /// Some function of the part's source file, to show that the file was instrumented. A function
+    /// from a header would not show that.
     witness: Option<usize>,
     is_root: bool,
     is_main: bool,
@@ -46,12 +47,12 @@ enum Home {
     Parts(Vec<usize>),
     /// Inlined everywhere, or merged into an identical function of this source.
     Source(usize),
-    /// The same, in any source that includes its header.
+    /// Inlined or merged, in any source that includes the function's header.
     Unknown,
 }
 
 impl<'a> FunctionMap<'a> {
-    /// `anatomies` are in the order of [`crate::baseline::Baseline::sorted_builds`].
+    /// `parts_of_images` is in the order of [`crate::baseline::Baseline::sorted_builds`].
     pub fn new(parts_of_images: &[&'a ImageParts], functions: &[Function]) -> Self {
         let mut sources: HashMap<&str, usize> = HashMap::default();
         let mut parts = Vec::new();
@@ -97,7 +98,7 @@ impl<'a> FunctionMap<'a> {
             placed.witness = witnesses[placed.source];
             placed.functions = all_listed.then_some(all);
         }
-        // Coverage does not say of which image it speaks.
+        // Function coverage names no image, so it cannot rule out code that several images have.
         let mut of_source = vec![Vec::new(); sources.len()];
         parts.iter().for_each(|placed| of_source[placed.source].push(placed.index));
         for holders in placed_in.iter().chain(&of_source) {
@@ -152,7 +153,8 @@ impl<'a> FunctionMap<'a> {
                 || (is_call && to.called_by_compilers)
                 || (is_call && from.source == to.source && may_stand_in)
         });
-        // The instrumented build may lack such a call, or make it with other arguments: all below it may have run.
+        // The instrumented build may lack a call that the compiler adds, or make it with other
+        // arguments, so all that such a call reaches may have run.
         let mut unobserved = self.those(|it| it.called_by_compilers && all.contains(it.index));
         self.spread(&mut unobserved, |_, to| !to.is_main);
         all.union_with(&unobserved);

@@ -2,7 +2,7 @@
 
 use crate::plan::Plan;
 
-/// As users, or the report, name them.
+/// The tests that a report is about, as the user or the report names them.
 #[derive(Debug, Clone, Copy)]
 pub enum Subject<'a> {
     Set(&'a str),
@@ -10,8 +10,8 @@ pub enum Subject<'a> {
     Name(&'a str),
 }
 
-/// The plan's suite and test of each. lcov allows only letters, digits and `_` in a name, so
-/// nothing else counts.
+/// The plan's suite and test index of each test that `subject` names. lcov allows only letters,
+/// digits and `_` in a name, so other characters are ignored.
 pub fn tests_named(plan: &Plan, subject: Subject) -> Result<Vec<(usize, usize)>, String> {
     let tests_of = |suite: usize| (0..plan.suites[suite].tests.len()).map(move |at| (suite, at));
     let name = match subject {

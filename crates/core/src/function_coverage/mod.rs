@@ -51,7 +51,7 @@ impl Measurements {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Footprint {
     pub executed: Parts,
-    /// With the data that those refer to, and whatever coverage cannot rule out.
+    /// `executed`, the data that it refers to, and whatever function coverage cannot rule out.
     pub all: Parts,
 }
 

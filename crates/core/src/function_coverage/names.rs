@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Compilers call these where the source does not, so an instrumented build may never have.
+/// Compilers add calls to these functions, so an instrumented build may not make the same calls.
 const CALLED_BY_COMPILERS: &str = "bcmp bzero calloc fiprintf fputc fputc_unlocked fputs \
     fputs_unlocked fwrite fwrite_unlocked iprintf putchar putchar_unlocked puts puts_unlocked \
     siprintf stpcpy";

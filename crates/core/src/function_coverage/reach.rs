@@ -10,15 +10,15 @@ use crate::image_parts::{ImageParts, Kind};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reach {
-    /// The sets in which every test has current coverage.
+    /// The sets in which every test has current function coverage.
     #[serde(rename = "traced")]
     pub measured: Vec<String>,
-    /// Each source with code in the image, and the indices of those sets that reach any of it.
+    /// Each source with code in the image, and the sets that reach it, as indices into `measured`.
     pub sources: BTreeMap<String, BTreeSet<u32>>,
 }
 
 impl Reach {
-    /// Adds the footprints of the set at this index of `traced`, taken on these images.
+    /// Adds the footprints of the set at this index of `measured`, taken on these images.
     pub fn add<'a>(
         &mut self,
         set: u32,
@@ -42,7 +42,7 @@ impl Reach {
         }
     }
 
-    /// The sets that run no code of any of these sources; `None` if one is not known.
+    /// The sets that run no code of any of these sources; `None` if a source is not known.
     pub fn sets_apart_from<'a>(
         &self,
         sources: impl Iterator<Item = &'a str>,

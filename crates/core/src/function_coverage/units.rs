@@ -13,7 +13,7 @@ use crate::suite::{Outcome, RobotOutput};
 /// By the plan's suite and test: what it executed, or why that is not known.
 pub type ByTest<'a> = HashMap<(usize, usize), Vec<Result<&'a Execution, &'a str>>>;
 
-/// The tests that were reported on and still have no coverage, by cause.
+/// The tests that were reported on and still have no function coverage, by cause.
 pub type Unmeasured = BTreeMap<String, Vec<String>>;
 
 /// `execution` takes the indices of a suite and a test of `output`.

@@ -21,19 +21,19 @@ const PROSE: [&str; 6] = [
 /// The changes to test code and to other files that both checkouts list.
 #[derive(Default)]
 pub struct Changes {
-    /// Each with whether it has come or gone.
+    /// Each changed file, with whether it was added or deleted.
     files: BTreeMap<String, bool>,
-    /// The Robot files among them that are known piece by piece.
+    /// For each changed Robot file that is known piece by piece, its indices into `pieces`.
     pieces_by_file: BTreeMap<String, Vec<usize>>,
     pieces: Vec<(String, String)>,
     keywords: Names,
     variables: Names,
     prose: Vec<usize>,
-    /// The Python modules and packages that have come, by their names. They may hide others.
+    /// The file of each added or deleted Python module or package, by name. It may hide another.
     new_modules: BTreeMap<String, String>,
     /// The folders below which a file has come or gone, each with a file that shows it.
     folders: BTreeMap<String, String>,
-    /// A symbolic link that leads elsewhere now. File events tell only where a link led.
+    /// A symbolic link whose target changed. File events name only the target, never the link.
     pub moved_link: Option<String>,
 }
 
@@ -65,14 +65,14 @@ impl Changes {
         self.add_file_among(file, came_or_went, |_| false);
     }
 
-    /// `stays` tells a folder that is known to be there on both sides.
+    /// `stays` says whether a folder is known to exist in both checkouts.
     pub fn add_file_among(&mut self, file: &str, came_or_went: bool, stays: impl Fn(&str) -> bool) {
         self.files.insert(file.into(), came_or_went);
         if let Some(module) = module_name(file).filter(|_| came_or_went) {
             self.new_modules.insert(module.into(), file.into());
         }
-        // A child may go on from a listed folder to any depth unseen, as `boards/*/rig.cfg` does.
-        // Only the top is spared, since make and Python list it at every start.
+        // A child process may descend unseen from a folder that it listed, as `boards/*/rig.cfg`
+        // does. Only the root is spared, since make and Python list it at every start.
         let top = file.split_once('/').map(|(top, _)| top);
         let folders =
             path::ancestors(file).filter(|it| !(it.is_empty() && top.is_some_and(&stays)));
@@ -81,7 +81,7 @@ impl Changes {
         }
     }
 
-    /// A side without pieces is absent or unreadable, so the whole file counts.
+    /// If one side has no pieces, the file is absent or unreadable there, and counts as a whole.
     pub fn add_pieces(&mut self, file: &str, old: &Pieces, new: &Pieces) {
         let labels = old.symmetric_difference(new).map(|(label, _)| *label);
         let mut labels: BTreeSet<&str> = labels.collect();
@@ -130,7 +130,7 @@ impl Changes {
                 self.variables.find(&name, &mut touched.named);
                 touched.named.extend(self.prose.iter().filter(|_| PROSE.contains(&&*name)));
             }
-            // A test may have come to set it for all that follow.
+            // A changed test may now set this environment variable for all later tests.
             Kind::Env if !self.pieces.is_empty() => {
                 self.variables.find(&names::normal(name), &mut touched.named)
             }
@@ -163,8 +163,8 @@ impl Changes {
         }
     }
 
-    /// Why a test runs whose uses touch all of this. A keyword or variable counts where the test
-    /// has both looked up its name and imported its file.
+    /// Why a test must run, given what its uses touch. A keyword or variable counts only if the
+    /// test has both looked up its name and imported its file.
     pub fn reasons<'t>(&self, touched: impl Iterator<Item = &'t Touched>) -> Vec<Reason> {
         let (mut reasons, mut imported) = (Vec::new(), BTreeSet::<usize>::new());
         let mut named = BTreeSet::new();
@@ -190,7 +190,7 @@ impl Changes {
         reasons
     }
 
-    /// The changed pieces of a suite's own file that count whatever it uses.
+    /// The changed tests in a suite's file. They count whatever the suite was seen to use.
     pub fn own_tests<'a>(&'a self, file: &'a str) -> impl Iterator<Item = Reason> + 'a {
         let own = self.pieces_by_file.get(file).into_iter().flatten();
         let labels = own.map(|index| &self.pieces[*index].1);

@@ -57,7 +57,7 @@ pub struct Listed {
     pub inputs: Arc<FileList>,
     pub coverages: Vec<Arc<FileCoverage>>,
     pub earlier_suites: EarlierSuites,
-    /// What a build made, and its fingerprint speaks for.
+    /// The files that a build makes, which its fingerprint already covers.
     built: Patterns,
     volatile: Patterns,
 }
@@ -75,8 +75,8 @@ impl Listed {
         Self { baseline, plan, other_files, inputs, coverages, earlier_suites, built, volatile }
     }
 
-    /// The id of a file whose changes the lists show. An untracked one counts by what the listener
-    /// read, since a run may write it.
+    /// A file's id in the checkout's lists. An untracked test file has none: a run may write it, so
+    /// it is judged by what the listener read.
     pub fn id_of(&self, file: &str) -> Option<&str> {
         let of_tests = self.plan.files.find(file).filter(|it| !it.id.ends_with(UNTRACKED_MARK));
         let of_sets = || self.plan.sets.iter().find_map(|set| set.inputs.find(file));
@@ -116,7 +116,7 @@ impl Listed {
         !(self.plan.files.below(folder).is_empty() && self.other_files.below(folder).is_empty())
     }
 
-    /// Whether only the use's own value says what it was: no list and no fingerprint does.
+    /// Whether the use must be checked by its recorded value, as no list or fingerprint covers it.
     pub fn is_fact(&self, used: &Use) -> bool {
         let Use(kind, name, value, _) = used;
         if value.is_empty() || self.is_volatile(used) {
@@ -132,7 +132,7 @@ impl Listed {
         !is_known
     }
 
-    /// The other file that a use keeps from being unclaimed. Doubtful evidence claims nothing.
+    /// The path and id of the other file that this use claims. A doubtful use claims nothing.
     pub fn claimed_by(&self, used: &Use) -> Option<(&str, &str)> {
         let file = self
             .other_files
@@ -141,7 +141,7 @@ impl Listed {
         Some((&file.path, &file.id))
     }
 
-    /// Whether the run had another file than the one that the selection lists.
+    /// Whether the run used another version of a file than the selection lists.
     pub fn was_changed_before(&self, used: &Use) -> bool {
         let Some((blob, _)) = used.2.split_once(LATE) else { return false };
         let differs =
@@ -166,9 +166,9 @@ pub struct Since {
 
 pub struct ChangedOtherFile {
     pub reason: Reason,
-    /// Some observed test has used it.
+    /// Some observed test has used the file.
     pub is_used_by_tests: bool,
-    /// No build can have read it unseen.
+    /// No build can have read the file unseen.
     pub is_clear_of_builds: bool,
 }
 
@@ -209,7 +209,7 @@ pub struct Past {
     pub origin: Origin,
     pub since: Arc<Since>,
     pub observation: Option<Arc<Observation>>,
-    /// Of all outputs of its selection, if some set comes after another.
+    /// The observations of all outputs of the same selection, if some set comes after another.
     pub beside: Vec<Arc<Observation>>,
 }
 
@@ -222,17 +222,17 @@ pub enum Need {
     Footprint(i64, Digest),
 }
 
-/// It grows as the rule asks, so that nothing is read that no verdict depends on. An error says why
-/// something cannot be read.
+/// What has been read from the ledger. It grows with each [`Need`], so only what a verdict depends
+/// on is read. An error says why an entry cannot be read.
 #[derive(Default)]
 pub struct Evidence {
     pub outputs: HashMap<i64, Result<Past, String>>,
     pub groups: HashMap<Digest, Result<Arc<Vec<Use>>, String>>,
-    /// What function coverage objects, if anything.
+    /// By output and unit key: the objections of function coverage to the pass, if any.
     pub footprints: BTreeMap<(i64, Digest), Vec<Reason>>,
 }
 
-/// What the asker has, and wants of a pass.
+/// The asker's present state, and the conditions that it sets for a pass.
 pub struct Present {
     pub listed: Arc<Listed>,
     pub now: Micros,
@@ -240,11 +240,11 @@ pub struct Present {
     /// Asks what has passed, not what to run: tests that always run are judged by their passes too.
     pub audit: bool,
     pub revocations: Vec<Revocation>,
-    /// The recorders that count; all, if empty.
+    /// The tokens whose recorded passes count, by name. If empty, all count.
     pub trusted: Vec<String>,
     /// Only passes on byte-identical artifacts count.
     pub exact: bool,
-    /// Of the product's most recent results in this environment.
+    /// The Robot version of the product's most recent results in this environment.
     pub latest_robot_version: Option<String>,
     pub facts: Facts,
     pub profile: Option<String>,

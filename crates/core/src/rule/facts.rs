@@ -13,10 +13,10 @@ use crate::{Reason, Why, classify};
 pub struct Surroundings {
     /// Empty unless this machine runs tests.
     pub host: String,
-    /// The profile with which it is about to run them, if it is `run` that asks.
+    /// The profile with which the tests are about to run, if `testsieve run` is the asker.
     pub profile: Option<String>,
     pub facts: Vec<(Fact, String)>,
-    /// It is about to run tests, so what it sees is its host's new report.
+    /// The asker is about to run tests, so `facts` becomes its host's new report.
     pub is_report: bool,
     pub rig: String,
 }
@@ -27,7 +27,7 @@ pub struct Report {
     /// See [`reporters`].
     pub reporter: String,
     pub value: String,
-    /// When it last became another value; zero if it never did.
+    /// When the value last changed; zero if it never did.
     pub changed_at: Micros,
 }
 
@@ -40,13 +40,13 @@ pub fn reporters(host: &str, rig: &str) -> impl Iterator<Item = String> + use<> 
 pub struct Facts {
     pub seen: BTreeMap<Fact, String>,
     pub reports: BTreeMap<Fact, Vec<Report>>,
-    /// The asker's own, as a reporter.
+    /// The asker's host, named as by [`reporters`].
     pub own_host: Option<String>,
 }
 
 impl Facts {
-    /// A fact is checked by the asker if it can see it, and else by the newest reports of the host
-    /// and the rig that made the pass. In the repository, nobody else can speak for the asker.
+    /// Why a fact that a pass used may have changed. The asker checks it if it can, and else the
+    /// latest reports of the pass's host and rig do, except for a fact inside the repository.
     pub fn objection(&self, used: &Use, passed_at: Micros, made_by: &[String]) -> Option<Reason> {
         let (fact, then) = (used.fact(), used.value());
         let seen = self.seen.get(&fact);
@@ -63,7 +63,7 @@ impl Facts {
                     ours = ours
                         .or(Some(report).filter(|it| Some(&it.reporter) == self.own_host.as_ref()));
                 }
-                // With another key, the asker can still tell that its own value has changed.
+                // Even with another `TESTSIEVE_KEY`, the asker can tell that its own value changed.
                 let has_changed_here = ours
                     .zip(seen)
                     .is_some_and(|(ours, now)| ours.value != *now || ours.changed_at >= passed_at);
@@ -95,7 +95,7 @@ impl Facts {
     }
 }
 
-/// An asker without a checkout still has the lists, in which most new files would show.
+/// Without a checkout, whether a file exists is left to the file lists, which show most new files.
 fn is_left_to_the_lists(used: &Use, has_checkout: bool) -> bool {
     let is_about_presence = [Kind::Folder, Kind::Remainder].contains(&used.0)
         || [ABSENT, "dir"].contains(&used.value());

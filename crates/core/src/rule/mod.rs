@@ -1,16 +1,18 @@
-//! The rule: skip a test only when it has passed cleanly, recently enough, and nothing that this pass
-//! used has changed since: the firmware, the test code, and the tools and settings that ran it.
+//! The rule: skip a test only when it has passed cleanly, recently enough, and nothing that this
+//! pass used has changed since: firmware, test code, and the tools and settings that ran it.
 //!
 //! The whole argument is here and in the modules below, and none of it does I/O:
 //!
-//! 1. A pass is only looked at if it has the same [baseline key](crate::baseline::Baseline::key), which
-//!    stands for the firmware, and the same [unit key](crate::plan::Unit), which stands for the
-//!    tests' own text. [`crate::reconcile`] says what a clean pass is.
+//! 1. A pass is only looked at if it has the same [baseline key](crate::baseline::Baseline::key),
+//!    which stands for the firmware, and the same [unit key](crate::plan::Unit), which stands for
+//!    the tests' own text. A *unit* is the tests that run and are skipped together.
+//!    [`crate::reconcile`] says what a clean pass is.
 //! 2. [`Ruling::objections`] says why such a pass does not hold: a failure since, its age, where it
 //!    came from, or that something it used has changed.
-//! 3. [`same_code`] holds what the pass used against the [`changes`] to the checkout, and against
-//!    the [`facts`] outside it. Where a pass was not observed, every test file counts.
-//! 4. [`Ruling::verdict`] skips a unit that has as many holding passes as its failures ask for.
+//! 3. [`same_code`] compares what the pass used with the [`changes`] to the checkout, and with the
+//!    [`facts`] outside it. Where a pass was not observed, every test file counts.
+//! 4. [`Ruling::verdict`] skips a unit that has enough passes that hold: one, or more after
+//!    repeated failures.
 
 pub mod changes;
 pub mod evidence;
@@ -39,7 +41,7 @@ const MOST_PASSES_TRIED: usize = 12;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pass {
     pub unit: Digest,
-    /// When its selection was made, so that a result that comes late is no younger for it.
+    /// When its selection was made, so that a result that arrives late does not look newer.
     pub passed_at: Micros,
     /// The ledger's number for the output that reported it.
     pub output: i64,
@@ -55,7 +57,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    /// Takes in another image's. Where a unit has failed repeatedly, its passes stay behind.
+    /// Adds another image's standing, without the passes of units that failed repeatedly there.
     pub fn absorb(&mut self, other: Self, plan: &Plan, units: &[Unit]) {
         let counts = FailureCounts::new(&other.failed_attempts);
         let steady = units.iter().filter(|unit| counts.passes_needed(plan, unit) == 1);
@@ -71,8 +73,8 @@ pub enum Verdict {
     /// With the number of failures on this image that came before the pass.
     Skip(Pass, Basis, usize),
     Run(Vec<Reason>),
-    /// Runs, for these tests have no result on this baseline. What changed is a question for
-    /// [`crate::compare`].
+    /// Runs, because these tests have no result on this baseline. [`crate::compare`] says what
+    /// changed.
     Untested,
 }
 
@@ -80,9 +82,9 @@ pub enum Verdict {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Basis {
     ThisImage,
-    /// They are of other images, and hold only if the same functions would run.
+    /// The passes are of other images, and hold only if the same functions would run.
     SameFunctions,
-    /// They hold on a later revision, where the rule has been put to them already.
+    /// The passes are of a later revision, and the rule has already accepted them there.
     LaterRevision,
 }
 
@@ -91,7 +93,7 @@ pub struct Ruling<'a> {
     present: &'a Present,
     basis: Basis,
     standing: &'a Standing,
-    /// Newest first.
+    /// By unit key, newest first.
     passes: HashMap<Digest, Vec<&'a Pass>>,
     last_failures: LastFailures<'a>,
     counts: FailureCounts,
@@ -116,7 +118,7 @@ impl<'a> Ruling<'a> {
         }
     }
 
-    /// Ask again once the evidence has what was needed.
+    /// Whether the unit runs or is skipped. After a [`Need`], add it to the evidence and ask again.
     pub fn verdict(&mut self, unit: &Unit, evidence: &Evidence) -> Result<Verdict, Need> {
         let (present, plan) = (self.present, &self.present.listed.plan);
         let suite = &plan.suites[unit.suite];
@@ -194,8 +196,8 @@ impl<'a> Ruling<'a> {
         by_function.cloned().ok_or(Need::Footprint(pass.output, unit.key))
     }
 
-    /// Why the unit may have gone another way in some other baseline than it goes today. `output` is
-    /// one in which it ran as it does today, if there is one.
+    /// Why the unit may have behaved differently on the baseline of `since` than today. `output`
+    /// tells what the unit uses, provided that nothing of that has changed since the output.
     pub fn differences_since(
         &mut self,
         unit: &Unit,
@@ -218,7 +220,8 @@ impl<'a> Ruling<'a> {
         Some(self.passes.get(&unit.key)?.first()?.output)
     }
 
-    /// A failure that was seen to use other test code than today's says nothing of flakiness.
+    /// Counts the unit's failures, except those seen to use other test code than today's, which say
+    /// nothing of flakiness.
     fn failures_of_this_code(&mut self, unit: &Unit, evidence: &Evidence) -> Result<usize, Need> {
         let plan = &self.present.listed.plan;
         let all = self.counts.of(plan, unit);
@@ -264,8 +267,8 @@ fn against_origin(past: &Past, present: &Present, reads_whole_image: bool) -> Op
     asking.map(|facts| Why::All.because(format!("the commit of {} asks for it", facts.component)))
 }
 
-/// The `robot` that the selecting machine finds need not be the one that runs the tests. While it
-/// stays the same, the latest results tell which version runs.
+/// The selecting machine's `robot` need not be the one that runs the tests. As long as its version
+/// stays the same, the latest results tell which version runs them.
 fn has_same_robot(origin: &Origin, then: &Baseline, present: &Present) -> bool {
     match &present.listed.baseline.robot_version {
         Some(found) if *found == origin.robot_version => true,
@@ -281,7 +284,7 @@ fn hashes(baseline: &Baseline) -> Vec<&str> {
     hashes
 }
 
-/// For a revision with several builds: a set stays in while any of them owes it.
+/// For a revision with several builds: a test set runs as long as any of the builds owes it.
 pub fn owe_what_another_build_owes(
     (plan, units, verdicts): (&Plan, &[Unit], &mut [Verdict]),
     other: (&Plan, &[Unit], &[Verdict]),
@@ -304,7 +307,7 @@ pub struct Arrival<'a> {
     pub content: &'a crate::suite::RobotOutput,
     /// The same file has been recorded for another selection.
     pub is_reused: bool,
-    /// How much earlier than the selection it was written, by clocks that may differ a little.
+    /// How long before the selection the output was written, by clocks that may differ a little.
     pub lead: Micros,
 }
 

@@ -26,7 +26,7 @@ pub struct Checked {
 /// What one group of uses says of the things outside the checkout.
 struct Outside {
     reasons: Vec<Reason>,
-    /// It is from `testsieve run`.
+    /// The group holds a setting, so the pass was made by `testsieve run`.
     has_settings: bool,
 }
 
@@ -56,8 +56,8 @@ impl Checked {
         Ok(reason::shortened(reasons, reason::MOST_PER_TEST))
     }
 
-    /// Whether what the unit used in that output is the same in another baseline too. Without an output
-    /// the blunt rule says.
+    /// Why the checkout of `since` differs from today's in what the unit used in `past`. Without
+    /// `past`, [`blunt_rule`] decides.
     pub fn differences_since(
         &mut self,
         unit: &Unit,
@@ -148,7 +148,7 @@ fn touch(used: &Use, since: &Since, present: &Present, touched: &mut Touched) {
     if used.0 != Kind::Setting {
         return since.changes.touch(used, |file| since.then.is_compiled(file), touched);
     }
-    // A run is held against its own profile's steps. A rig is held against its own settings.
+    // A step is compared with that of today's profile, and a rig's variables with the same rig's.
     let now = match (&present.profile, used.1.rsplit_once('/')) {
         (Some(profile), Some((_, key))) if !used.1.starts_with(OF_RIG) => {
             format!("{profile}/{key}")
@@ -160,8 +160,8 @@ fn touch(used: &Use, since: &Since, present: &Present, touched: &mut Touched) {
     }
 }
 
-/// For a pass that `run` did not make. Its pipeline may have had the steps and the rig variables of
-/// its day, but if it was observed, nothing of theirs was.
+/// Objects to a pass that `testsieve run` did not make if any step or rig variable has changed, or
+/// if the pass was observed without the set-up step that today's profile has.
 fn missed_setting(since: &Since, is_observed: bool, present: &Present) -> Option<Reason> {
     let (then, now) = (&since.then.plan.settings, &present.listed.plan.settings);
     if let Some(name) = then.keys().chain(now.keys()).find(|it| then.get(*it) != now.get(*it)) {
@@ -181,7 +181,8 @@ fn describe_setting(name: &str) -> String {
     }
 }
 
-/// For a pass that was not observed, every listed file counts but the suites that keep to themselves.
+/// The changed test files that count for an unobserved pass: all but unrelated suites that affect
+/// no other suite.
 fn blunt_rule<'a>(
     unit: &Unit,
     since: &'a Since,
@@ -215,7 +216,7 @@ fn groups_of(unit: &Unit, past: &Past, present: &Present) -> (Vec<Digest>, bool)
     (groups, is_observed)
 }
 
-/// The tests of the sets that a unit comes after count for it like its own.
+/// The changed suites among those that must run before the unit. They count like its own tests.
 fn changed_predecessors(unit: &Unit, past: &Past, present: &Present) -> Vec<Reason> {
     let (then, now) = (&*past.since.then, &*present.listed);
     let followers = now.earlier_suites.followers(&now.plan, unit);

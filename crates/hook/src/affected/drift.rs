@@ -1,4 +1,4 @@
-//! What a build may have come to use since its coverage was taken.
+//! What a build may have come to use since its file coverage was taken.
 
 use foldhash::HashSet;
 use testsieve_core::build::{Covers, WatchLevel};
@@ -73,7 +73,7 @@ impl Drift {
 }
 
 /// The texts of `sources` and of the files that they include. A changed macro can turn on an
-/// `#include` in a source that did not change, so then the whole coverage is read.
+/// `#include` in a source that did not change, so then the whole file coverage is read.
 fn texts_reached<'a>(
     sources: Vec<&'a str>,
     coverage: &'a Packed,

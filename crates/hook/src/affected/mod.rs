@@ -32,7 +32,7 @@ pub trait Files {
     fn read_old(&self, change: &Change) -> Option<Vec<u8>>;
 }
 
-/// The last coverage of one component.
+/// The last file coverage of one component.
 pub struct KnownBuild<'a> {
     pub coverage: Packed<'a>,
     /// From the files that were built to the base of the change; `None` if that cannot be told.
@@ -48,7 +48,7 @@ pub struct Question<'a, F> {
     /// Changed files that git does not track. They count only where something claims them.
     pub untracked: &'a BTreeSet<String>,
     pub inventory: &'a Inventory,
-    /// With the old content of the [edited](Change::is_edit) files; `None` if no Robot file is one.
+    /// The inventory before the [edits](Change::is_edit); `None` if no Robot file was edited.
     pub earlier: Option<&'a Inventory>,
     /// For the inventory's files that are symbolic links: the target, and the file's index.
     pub link_targets: &'a [(String, u32)],
@@ -341,7 +341,7 @@ impl<'a> View<'a> {
         if let Some(cause) = drift.reaches(path) {
             return Some(Why::OldCoverage.at(path).with(cause));
         }
-        // With no new image to compare, only the watching can clear a build file.
+        // With no new image to compare, only a fully watched build can clear a build file.
         let sees_all =
             coverage.header.watch_level == WatchLevel::Watched && matches!(drift, Drift::Within(_));
         let claim = file.claim.filter(|_| matches!(drift, Drift::Within(_)));

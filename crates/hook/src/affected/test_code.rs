@@ -72,7 +72,7 @@ impl<'a> TestCode<'a> {
             let touched = tests.values().flatten().map(|digest| &checked[digest]);
             let mut reasons = self.changes.reasons(touched.filter(|it| !it.is_empty()));
             reasons.extend(self.changes.own_tests(&suite.path));
-            // An init file that has come since is among no suite's imports yet.
+            // A newly added init file is not yet among any suite's observed imports.
             let own = suite.files.iter().map(|file| &*self.inventory.files[*file as usize]);
             let is_new = |file: &&str| self.changes.has_come_or_gone(file);
             reasons.extend(own.filter(is_new).map(|file| Why::TestChanged.at(file)));

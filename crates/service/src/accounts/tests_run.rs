@@ -24,7 +24,7 @@ pub fn newly_run(
         let matched = answered.and_then(|answered| answered.reconciled.matches[at].as_ref());
         for (position, test) in suite.tests.iter().enumerate() {
             if !matches!(test.outcome, Outcome::Skip | Outcome::NotRun) {
-                // A generated test stands under its template, the suite's first.
+                // A generated test counts under its template, which is the suite's first test.
                 let place = matched.map(|(suite, tests)| (*suite, tests[position].unwrap_or(0)));
                 let name = format!("{}.{}", suite.name, test.name);
                 had_proof.insert(name, place.is_some_and(|place| skippable.contains(&place)));
@@ -39,7 +39,8 @@ pub fn newly_run(
     })
 }
 
-/// Selected without the ledger or without a build, rather than back-filled or left over.
+/// Whether the output answers a selection made without the ledger or without a build, rather than
+/// being back-filled or left over.
 fn is_run_of_unknown_tests(
     ledger: &mut Ledger,
     row: &OutputRow,

@@ -56,7 +56,7 @@ pub fn of<'a>(
     Ok(news)
 }
 
-/// The tests that failed there have taken time, and have no result.
+/// The output with its failures turned into tests that took time but have no result.
 pub fn on_a_broken_rig(content: &RobotOutput) -> RobotOutput {
     let mut content = content.clone();
     let tests = content.suites.iter_mut().flat_map(|suite| &mut suite.tests);

@@ -21,7 +21,7 @@ use crate::{Service, non_empty, refit};
 const MOST_BRANCHES: i64 = 30;
 const MOST_SELECTIONS: i64 = 1000;
 const MOST_REVISIONS: usize = 10;
-/// Of all revisions together. The newest is always whole.
+/// The limit for all revisions together. The newest revision is always shown whole.
 const MOST_CELLS: usize = 5000;
 const MOST_ROWS: i64 = 20;
 const DAYS_OF_COSTS: i64 = 30;

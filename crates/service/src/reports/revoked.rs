@@ -7,7 +7,7 @@ use testsieve_core::rule::evidence::{Origin, Revocation};
 
 /// The rig and the reason, if the passes of this origin are revoked.
 pub fn revocation_of(origin: &Origin, revocations: &[Revocation]) -> Option<Arc<str>> {
-    // Of history, only the arrival is known.
+    // An output that is history only has no selection time, so its arrival stands in.
     let began_at = if origin.selected_at == 0 { origin.received_at } else { origin.selected_at };
     let withdraws =
         |own: &&Revocation| own.withdraws_run(&origin.rig, began_at, origin.received_at);

@@ -12,12 +12,12 @@ use crate::judge::Judge;
 
 type Decided<'a> = Vec<(&'a Unit, Decision)>;
 
-/// The units that are owed only for their followers, by their index in the plan. Each has the skip
-/// that this replaced, unless nobody asked about its set.
+/// The units that run only because other sets come after them, by index in the plan. Each has the
+/// skip that this replaced, unless its set was not asked about.
 #[derive(Default)]
 pub struct PulledIn(BTreeMap<usize, Option<Decision>>);
 
-/// Comes before the ranking, so that a budget counts their time. An audit runs nothing.
+/// Adds the predecessors before the ranking, so that a budget counts their time. Not in an audit.
 pub fn pull_in<'a>(loaded: &'a LoadedPlan, decided: &mut Decided<'a>, audit: bool) -> PulledIn {
     let Some(predecessors) = Predecessors::of(&loaded.plan).filter(|_| !audit) else {
         return PulledIn::default();
@@ -39,7 +39,7 @@ pub fn pull_in<'a>(loaded: &'a LoadedPlan, decided: &mut Decided<'a>, audit: boo
 }
 
 impl PulledIn {
-    /// Lets go of those whose followers were all deferred, and records the others as running.
+    /// Releases the units whose followers were all deferred, and records the others as running.
     pub fn settle(self, loaded: &LoadedPlan, decided: &mut Decided, stored: &mut StoredVerdicts) {
         let Some(predecessors) = Predecessors::of(&loaded.plan) else { return };
         let pulled = |unit: &Unit| self.0.get_key_value(&loaded.units.element_offset(unit)?);

@@ -176,7 +176,8 @@ fn left_out(plan: &Plan, decided: &[(&Unit, Decision)]) -> BTreeSet<Digest> {
     units.map(|unit| plan.waiting_name(unit)).collect()
 }
 
-/// What coverage says stands first if it names code, and else only where the product changed.
+/// Puts the `notes` of function coverage first if they name changed code or data. Other notes are
+/// added only if the product changed.
 fn with_notes(notes: Vec<Reason>, changes: &Arc<[Reason]>) -> Arc<[Reason]> {
     let has = |reasons: &[Reason], kinds: &[Why]| reasons.iter().any(|it| kinds.contains(&it.kind));
     let others = changes.iter().filter(|reason| reason.kind != Why::ProductChanged).cloned();

@@ -10,7 +10,7 @@ use crate::by_revision;
 use crate::case::Case;
 use crate::judge::{Judge, Judgement};
 
-/// Gives the untested units the passes of a later baseline, unless they have failed on any image since.
+/// Gives untested units the passes of a later baseline, unless they have failed on any image since.
 pub fn apply(judge: &mut Judge, baseline: &Baseline, judgement: &mut Judgement) -> Result<()> {
     let Judgement { loaded, verdicts, .. } = judgement;
     let max_age = judge.max_age(loaded);

@@ -22,7 +22,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// With the URL that is left for the driver.
+    /// Returns the settings, and the URL without them for the driver.
     pub fn take_from(url: &str) -> Result<(String, Self)> {
         let required = variable("PGREQUIRESSL").filter(|value| value.starts_with('1'));
         let mut settings = Self {
@@ -32,7 +32,7 @@ impl Settings {
         // The driver lets a password hold a question mark.
         let host = url.find('@').unwrap_or(0);
         let (start, query) = url[host..].split_once('?').unwrap_or((&url[host..], ""));
-        // It comes first, so that the URL's own wins.
+        // The variable's value comes first, so that a value in the URL overrides it.
         let binding = variable("PGCHANNELBINDING").map(|value| format!("channel_binding={value}"));
         let mut others: Vec<&str> = binding.as_deref().into_iter().collect();
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
@@ -51,7 +51,7 @@ impl Settings {
     }
 }
 
-/// Refuses those that would be ignored.
+/// Refuses the libpq variables that would otherwise be ignored.
 pub fn check_variables() -> Result<()> {
     std::env::vars_os().filter(|(_, value)| !value.is_empty()).try_for_each(|(name, value)| {
         match &*name.to_string_lossy() {
