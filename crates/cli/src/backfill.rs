@@ -1,15 +1,13 @@
 //! `backfill`.
 
-mod jenkins;
-
 use std::cmp::Reverse;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use jenkins::{Jenkins, Run};
 use testsieve_api::{Backend, Provenance, RecordRequest};
+use testsieve_client::jenkins::{Jenkins, Run};
 use testsieve_config::check_name;
 use testsieve_core::text::count;
 use testsieve_core::time::{self, Period};

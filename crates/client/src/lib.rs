@@ -5,6 +5,7 @@ mod ask;
 mod builds;
 mod destination;
 pub mod findings;
+pub mod jenkins;
 mod last_uses;
 pub mod output;
 pub mod past;

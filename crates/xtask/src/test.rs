@@ -53,8 +53,12 @@ const PYTHON_EXTRAS: &[&str] = &[
     "eiffellib[rabbitmq]==3.0.0",
 ];
 
-/// The test targets of a quick run, each with the starts of the names of its tests. None means all.
-const QUICK: &[(&str, &[&str])] = &[("core", &[])];
+/// The test targets that need no further tools.
+const QUICK_TARGETS: &str = "config core escaping formats overview planning predict results \
+    revisions runner service system tags texts workspace wrapper";
+/// The end-to-end tests of which that is true, by the starts of their names.
+const QUICK_END_TO_END: &str = "observed::keywords observed::ordinary_rig observed::secrets \
+    observed::settings observed::shared_state";
 
 pub fn quick() -> Result<()> {
     let python = Environment::with_robot(ROBOT_VERSIONS[0])?.python();
@@ -63,11 +67,9 @@ pub fn quick() -> Result<()> {
         cargo.args(["test", "--workspace", "--locked"]).env("TESTSIEVE_TEST_PYTHONS", &python);
         cargo
     };
-    let (whole, in_part): (Vec<_>, Vec<_>) = QUICK.iter().partition(|(_, names)| names.is_empty());
-    test().arg("--lib").args(whole.iter().flat_map(|(target, _)| ["--test", target])).show()?;
-    in_part
-        .iter()
-        .try_for_each(|(target, names)| test().args(["--test", target, "--"]).args(*names).show())
+    let targets = QUICK_TARGETS.split(' ').flat_map(|target| ["--test", target]);
+    test().arg("--lib").args(targets).args(["--", "--skip", "with_scipy"]).show()?;
+    test().args(["--test", "e2e", "--"]).args(QUICK_END_TO_END.split(' ')).show()
 }
 
 pub fn run(cargo_arguments: &[&str]) -> Result<()> {

@@ -34,10 +34,10 @@ pub fn witnesses(then: &Build, now: &Build, recent: &[Build]) -> Vec<(Digest, Di
             known.push((image, build.coverage));
         }
     }
-    let has_instrumented_build = |(image, _): &&(Digest, Digest)| {
+    let shares_its_image = |(image, _): &&(Digest, Digest)| {
         known.iter().filter(|(other, _)| other == image).count() > 1
     };
-    known.iter().filter(has_instrumented_build).take(MOST_WITNESSES).copied().collect()
+    known.iter().filter(shares_its_image).take(MOST_WITNESSES).copied().collect()
 }
 
 /// The changed files that no build has shown to leave the image as it was.
