@@ -227,7 +227,7 @@ fn artifacts_alone_are_enough_to_select_by() {
     project.sh("echo '// comment' >> src/main.c; echo '# comment' >> Makefile");
     collect();
     assert_eq!(project.owed_sets("a"), NONE);
-    project.testsieve(&["affected"]).ok().says("no coverage yet");
+    project.testsieve(&["affected"]).ok().says("no file coverage yet");
     project.append("src/a/a.c", "int more = 1;\n");
     collect();
     assert_eq!(project.owed_sets("a"), BOTH_SETS);

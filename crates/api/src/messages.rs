@@ -167,6 +167,7 @@ pub struct RecordReply {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Booked")]
 pub struct Recorded {
     pub name: String,
     pub selection: Option<String>,
@@ -219,6 +220,7 @@ pub struct PastSelection {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "CoverageRequest")]
 pub struct FileCoverageRequest {
     pub product: String,
     /// The asker's commit and its ancestors, newest first.
@@ -227,6 +229,7 @@ pub struct FileCoverageRequest {
 
 /// For each component, the build of the newest of the asker's commits that has one.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CoverageReply")]
 pub struct FileCoverageReply {
     #[schemars(with = "Vec<Value>")]
     pub builds: Vec<(Build, FileCoverage, FileList)>,
@@ -255,6 +258,7 @@ pub struct UsesReply {
 /// How the command line records what tests executed, or only asks what is known.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "TraceRequest")]
 pub struct FunctionCoverageRequest {
     #[schemars(with = "Value")]
     #[serde(rename = "frame")]
@@ -286,6 +290,7 @@ impl FunctionCoverageRequest {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "TraceReply")]
 pub struct FunctionCoverageReply {
     /// The plan's units, by index, whose function coverage is missing, stale or past half of
     /// `max-age`.

@@ -52,7 +52,8 @@ impl<'a> Parcel<'a> {
         mut self,
         send: impl FnOnce(&mut RecordRequest) -> Result<RecordReply, Error>,
     ) -> Delivery {
-        let _held = self.file.as_deref().and_then(spool::hold);
+        // Whoever waits for the reply must get it, so no other command may deliver these first.
+        let _held = self.file.as_deref().filter(|_| !self.request.unattended).and_then(spool::hold);
         let settled = match send(&mut self.request) {
             Ok(reply) => Delivery::Confirmed(reply),
             // Where nobody reads the refusal, the next command must set the results aside.

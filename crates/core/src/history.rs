@@ -49,6 +49,7 @@ pub fn possible_names(test: &str) -> impl Iterator<Item = &str> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "Verdict")]
 pub enum PastOutcome {
     Pass,
     Fail,

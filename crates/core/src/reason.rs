@@ -51,7 +51,7 @@ impl Why {
             Self::BuildFile => "a build file, and no complete build was watched",
             Self::NewFile => "new, and the build could pick it up",
             Self::OldCoverage => "the build may have come to use it",
-            Self::NoCoverage => "no coverage yet",
+            Self::NoCoverage => "no file coverage yet",
             Self::Input => "a configured input",
             Self::Metafile => "its metafile entry changed",
             Self::TestCode => "matches a test-code rule",

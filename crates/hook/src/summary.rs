@@ -56,7 +56,7 @@ pub fn summary(products: &[Affected]) -> String {
     {
         let _ = writeln!(
             text,
-            "  The coverage is up to {behind} commit{} old.",
+            "  The file coverage is up to {behind} commit{} old.",
             if behind == 1 { "" } else { "s" }
         );
     }

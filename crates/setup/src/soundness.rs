@@ -97,12 +97,13 @@ impl Grounds<'_> {
 
     fn saved(&self) -> String {
         let Saving { commits, with_unclaimed, spared } = self.saving;
+        let commits = testsieve_core::text::count(*commits, "recent commit");
         let proviso = match self.tests.is_complete() || *spared == 0 {
             true => "",
             false => ", unless an unobserved test uses their files",
         };
         format!(
-            "an unclaimed file changed in {with_unclaimed} of the last {commits} commits; with the \
+            "an unclaimed file changed in {with_unclaimed} of {commits}; with the \
              setting, {spared} of those would have run nothing instead of everything{proviso}"
         )
     }

@@ -57,7 +57,9 @@ impl Workspace {
     /// so all go.
     pub fn discard_damaged(&self, product: &str) -> anyhow::Error {
         let _ = self.hook_folder(product).map(fs::remove_dir_all);
-        anyhow!("the cached coverage of {product} is damaged; build it, or run `testsieve fetch`")
+        anyhow!(
+            "the cached file coverage of {product} is damaged; build it, or run `testsieve fetch`"
+        )
     }
 
     /// The header of the cached file coverage for the product and component of `build`.

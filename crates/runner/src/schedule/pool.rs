@@ -313,7 +313,7 @@ impl<'a> Pool<'a> {
                     format!("{earlier}, which has to run first, failed")
                 }
                 Some(cause) => cause.clone(),
-                None => "no rig was left for it".into(),
+                None => "no rig was left".into(),
             };
             results.outcomes(task, suite_of(task), rules.retry, &cause)
         });
