@@ -104,7 +104,7 @@ fn firmware(config: &str) -> Project {
 
 const EVERY_SET: [&str; 4] = ["clock", "dsp", "power", "radio"];
 
-fn measurement(project: &Project) {
+fn measure(project: &Project) {
     project.build("fw");
     project.test("fw");
     project
@@ -115,7 +115,7 @@ fn measurement(project: &Project) {
 
 fn measured(config: &str) -> Project {
     let project = firmware(config);
-    measurement(&project);
+    measure(&project);
     project
 }
 
@@ -178,7 +178,7 @@ fn what_belongs_to_no_test_runs_everything() {
         ".section .rodata\n.globl vectors\nvectors: .long 1\n.section .note.GNU-stack,\"\"\n",
     );
     project.commit("Add assembly");
-    measurement(&project);
+    measure(&project);
     let constructor =
         "__attribute__((constructor)) static void early(void) { step = 2; }\nint ticks";
     assert_eq!(after_edit(&project, "src/power.c", "int ticks", constructor), EVERY_SET);
@@ -194,7 +194,7 @@ fn uninstrumented_code_counts_for_every_test() {
     let project = firmware(CONFIG);
     project.append("Makefile", "out/twin/power.c.o: override FLAGS = -O0\n");
     project.commit("Leave a file out of the instrumented build");
-    measurement(&project);
+    measure(&project);
     assert_eq!(after_edit(&project, "src/power.c", "+ 41", "+ 40"), EVERY_SET);
     project.testsieve(&["explain", "fw"]).says("ticks, which coverage cannot rule out");
     assert_eq!(after_edit(&project, "src/radio.c", "* 10;", "* 11;"), ["radio"]);
@@ -211,7 +211,7 @@ fn functions_that_the_compiler_merged_count_for_the_tests_of_both() {
         int ticks(void) { return second() * step; }\n";
     project.write("src/power.c", two_builds);
     project.commit("Repeat a function");
-    measurement(&project);
+    measure(&project);
     assert_eq!(
         project
             .sh("nm out/fw/fw | grep -E ' (first|second)' | cut -c1-16 | sort -u | wc -l")
@@ -387,7 +387,7 @@ fn a_sidecar_prunes_by_function_and_serves_the_hook() {
     let local = firmware(CONFIG);
     let sidecar = Sidecar::start(&local);
     let project = sidecar.serving(&local);
-    measurement(&project);
+    measure(&project);
     project.sh("git clone -q . ../clone");
     let clone = project.at("../clone");
     clone.testsieve(&["fetch"]).ok();
@@ -401,4 +401,23 @@ fn a_sidecar_prunes_by_function_and_serves_the_hook() {
     let answer = project.with_env("REQUEST", &request).sh(r#"curl -sf -d "$REQUEST" -H 'content-type: application/json' "$TESTSIEVE_SERVER/v1/selections""#);
     assert_eq!(names(&answer.json()["test_sets"], ""), ["radio"]);
     project.testsieve(&["ledger", "check", "--database", &project.outside("sidecar.sqlite")]).ok();
+}
+
+#[test]
+fn a_buffer_that_grows_runs_the_tests_that_never_touch_it() {
+    let project = firmware(CONFIG);
+    project.replace(
+        "src/power.c",
+        "int ticks(void) { return",
+        "volatile char notes[100];\nint ticks(void) { return notes[0] +",
+    );
+    project.commit("Keep notes");
+    measure(&project);
+    assert_eq!(after_edit(&project, "src/power.c", "[100]", "[140]"), ["clock"]);
+    project.test("fw");
+    // The others' passes are still of the first image, so small steps add up.
+    assert_eq!(after_edit(&project, "src/power.c", "[100]", "[180]"), EVERY_SET);
+    project.testsieve(&["explain", "fw"]).says("static RAM has grown by 80 bytes");
+    project.test("fw");
+    assert_eq!(after_edit(&project, "src/power.c", "[100]", "[8]"), ["clock"]);
 }

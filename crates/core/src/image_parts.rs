@@ -12,6 +12,9 @@ pub struct ImageParts {
     pub rest: FileList,
     /// Sorted by source, then name; no two share both.
     pub parts: Vec<Part>,
+    /// The bytes that its variables take. What they leave is for the heap and the stack.
+    #[serde(default)]
+    pub static_ram: u64,
 }
 
 /// The smallest piece that the linker places: one function or variable, or all of a file's.

@@ -1,13 +1,13 @@
 //! The Eiffel protocol: events in, the graph that they form, and events out. Only `broker` and
 //! `log` do I/O.
 
+#[cfg(feature = "amqp")]
 pub mod broker;
 mod emit;
 mod event;
 mod file;
 mod graph;
 mod intake;
-#[cfg(feature = "amqp")]
 mod log;
 mod notice;
 mod parse;

@@ -102,6 +102,20 @@ impl<'a> Elf<'a> {
     }
 
     /// The size of an address in bytes.
+    /// By symbols, since a section for the heap may shrink by as much as the variables grow.
+    pub fn static_ram(&self) -> u64 {
+        let is_writable =
+            |section: &Section| section.is_allocated() && section.flags & elf::SHF_WRITE.0 != 0;
+        let in_ram = |symbol: &&Symbol| {
+            symbol.section.and_then(|at| self.sections.get(at)).is_some_and(is_writable)
+        };
+        let places = self.symbols.iter().filter(in_ram).map(|it| (it.section, it.value, it.size));
+        // Several symbols may name one variable.
+        std::collections::BTreeSet::from_iter(places)
+            .iter()
+            .fold(0, |sum, (.., size)| sum.saturating_add(*size))
+    }
+
     pub fn word_size(&self) -> usize {
         if self.is_64_bit { 8 } else { 4 }
     }

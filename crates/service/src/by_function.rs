@@ -85,8 +85,16 @@ impl Known {
     }
 
     /// Every footprint that held for the pass must still hold: two runs may take different paths.
-    fn objections(&mut self, judge: &mut Judge, output: i64, unit: Digest) -> Result<Vec<Reason>> {
+    fn objections(
+        &mut self,
+        judge: &mut Judge,
+        now: &Baseline,
+        (output, unit): (i64, Digest),
+    ) -> Result<Vec<Reason>> {
         let then = judge.baseline_of_output(output)?;
+        if let Some(reason) = self.differences.between(judge, &then, now)?.lack_of_ram() {
+            return Ok(vec![reason]);
+        }
         let mut objections =
             vec![Why::Unmeasured.because("it passed on other code than was measured")];
         for &index in self.runs_of_unit.get(&unit).into_iter().flatten() {
@@ -205,7 +213,8 @@ pub fn carry_over(
                 Err(needed) => needed,
             };
             let unreadable = |error| vec![Why::NoEvidence.because(format!("{error:#}"))];
-            let objections = known.objections(judge, output, key).unwrap_or_else(unreadable);
+            let objections =
+                known.objections(judge, baseline, (output, key)).unwrap_or_else(unreadable);
             case.evidence.footprints.insert((output, key), objections);
         };
         match verdict {

@@ -32,7 +32,7 @@ fn pass(project: &Project) {
     project.test("fw");
 }
 
-fn measurement(project: &Project) {
+fn measure(project: &Project) {
     pass(project);
     project.testsieve(&["coverage", "run", "-p", "fw"]).ok();
 }
@@ -54,7 +54,7 @@ fn what_the_reset_handler_calls_before_it_clears_memory() {
         int answer(void) { return speed; }\nint spare(void) { return 100; }\n";
     let project = program(&[("src/reset.S", &[reset, NO_STACK].concat()), ("src/a.c", clocks)]);
     link_with(&project, "-Wl,-e,reset");
-    measurement(&project);
+    measure(&project);
     assert_is_caught(&project, "src/a.c", "= 7", "= 8");
     assert!(after_edit(&project, "src/a.c", "100", "101").is_empty());
 }
@@ -72,7 +72,7 @@ fn what_lies_below_a_call_that_only_the_optimiser_makes() {
     let fill = "void fill(volatile char *to, int value, unsigned long size) {
         while (size--) *to++ = value + 0;\n}\n";
     let project = program(&[("src/a.c", looping), ("src/memset.c", memset), ("src/fill.c", fill)]);
-    measurement(&project);
+    measure(&project);
     assert_is_caught(&project, "src/fill.c", "+ 0", "+ 1");
 }
 
@@ -96,7 +96,7 @@ fn a_table_whose_bounds_are_read_by_different_functions() {
         let project = program(&[("table.ld", &script), ("src/a.c", walk), ("src/b.c", entries)]);
         link_with(&project, "-T table.ld");
         project.replace("testsieve.toml", "-O0", "-O0 -fdata-sections");
-        measurement(&project);
+        measure(&project);
         assert_is_caught(&project, "src/b.c", "= 7", "= 8");
     }
 }
@@ -108,7 +108,7 @@ fn a_stale_object_that_differs_only_in_a_reference_through_the_got() {
         ("src/values.c", "int good = 7, bad = 8;\n"),
     ]);
     project.replace("Makefile", "-O2", "-O2 -fPIC");
-    measurement(&project);
+    measure(&project);
     project.sh("git mv src/a.c src/b.c");
     assert_is_caught(&project, "src/b.c", "return good", "return bad");
 }
@@ -119,7 +119,7 @@ fn a_number_from_the_linker_that_equals_the_size_of_a_section() {
     let project = program(&[("src/a.c", source), ("limit", "8\n")]);
     link_with(&project, "-no-pie -Wl,--defsym=LIMIT=$(shell cat limit)");
     project.append("Makefile", "$(OUT)/fw: limit\nCC += -fno-pie\n");
-    measurement(&project);
+    measure(&project);
     assert_is_caught(&project, "limit", "8", "16");
 }
 
@@ -149,7 +149,7 @@ fn a_instrumented_build_that_its_build_left_stale_is_refused() {
         "build = 'make -s OUT",
         "build = 'rm -f out/twin/*.d; make -s OUT",
     );
-    measurement(&project);
+    measure(&project);
     project.replace("src/value.h", "7", "(3 + 4)");
     project.build("fw");
     project

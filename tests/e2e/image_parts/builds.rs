@@ -114,7 +114,7 @@ fn a_record_whose_parts_are_damaged_is_refused() {
     for (sound, damaged, cause) in [
         ("refers=\"", "refers=\"9999 ", "not listed"),
         ("<part source=\"", "<part source=\"z", "out of order"),
-        ("<anatomy>", "", "outside <anatomy>"),
+        ("<rest ", "<anatomy/><rest ", "more than one <anatomy>"),
     ] {
         let xml = project.read("../dep.xml").replacen(sound, damaged, 1);
         let error = testsieve_wrapper::xml::read(xml.as_bytes()).unwrap_err();

@@ -5,6 +5,9 @@ use crate::build::BuildFacts;
 use crate::image_parts::{ImageParts, Kind, Part};
 use crate::{Reason, Why, reason};
 
+/// By so many bytes the static RAM of an image may grow before a pass on it stops counting.
+const RAM_MARGIN: u64 = 64;
+
 /// One component of a baseline.
 #[derive(Clone, Copy)]
 pub struct Image<'a> {
@@ -18,6 +21,8 @@ pub struct Difference {
     unattributed: Vec<Reason>,
     /// The measured parts that changed or are gone, each with its kind, source and name.
     parts: Vec<(u32, Kind, String, String)>,
+    /// The most that a component's static RAM has grown by.
+    ram_growth: u64,
 }
 
 impl Difference {
@@ -45,6 +50,7 @@ impl Difference {
     }
 
     fn add(&mut self, old: &ImageParts, new: &ImageParts, offset: u32) {
+        self.ram_growth = self.ram_growth.max(new.static_ram.saturating_sub(old.static_ram));
         let rest = old.rest.delta(&new.rest).into_iter();
         self.unattributed.extend(rest.map(|entry| {
             Why::ProductChanged.because(format!("{}, which belongs to no function", entry.path))
@@ -68,6 +74,16 @@ impl Difference {
                 self.unattributed.push(Why::ProductChanged.at(&part.source).with(detail));
             }
         }
+    }
+
+    /// Any test may run out of heap or stack, though it never touches the variable that has grown.
+    pub fn lack_of_ram(&self) -> Option<Reason> {
+        (self.ram_growth > RAM_MARGIN).then(|| {
+            Why::ProductChanged.because(format!(
+                "static RAM has grown by {} bytes since the pass, which leaves less for the heap and the stack",
+                self.ram_growth
+            ))
+        })
     }
 
     pub fn touches(&self, footprint: &Footprint) -> bool {

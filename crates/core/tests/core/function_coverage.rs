@@ -16,7 +16,7 @@ fn image_parts(parts: &[(&str, &str, Kind, &[u32])]) -> ImageParts {
         ),
         refers: refers.to_vec(),
     };
-    ImageParts { rest: Default::default(), parts: parts.iter().map(part).collect() }
+    ImageParts { parts: parts.iter().map(part).collect(), ..ImageParts::default() }
 }
 
 /// The names of the parts in the footprint, given `file name` of each function and whether it ran.

@@ -167,7 +167,7 @@ impl<'a> Dissection<'a> {
         let unseen = remainder::reached_unseen(image, &self.layout, &unexplained);
         let (parts, order) = parts::all(image, &self.layout, unseen.as_deref());
         let rest = remainder::entries(image, &unexplained).into_iter().chain([order]).collect();
-        Ok(ImageParts { rest, parts })
+        Ok(ImageParts { rest, parts, static_ram: image.file.static_ram() })
     }
 
     /// Returns the ranges of addresses that no object explains.

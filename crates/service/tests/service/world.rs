@@ -194,5 +194,5 @@ fn image_parts(state: State) -> ImageParts {
         functions: vec![format!("f{suite}")],
         refers: Vec::new(),
     };
-    ImageParts { rest: Default::default(), parts: (0..SUITES).map(part).collect() }
+    ImageParts { parts: (0..SUITES).map(part).collect(), ..ImageParts::default() }
 }

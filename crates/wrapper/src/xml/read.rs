@@ -134,7 +134,7 @@ struct Parts {
     coverage: Vec<File<Use>>,
     recipe: Vec<File>,
     /// The `rest` and the `parts` of [`ImageParts`].
-    image_parts: Option<(Vec<File>, Vec<Part>)>,
+    image_parts: Option<(Vec<File>, Vec<Part>, u64)>,
     inputs: Vec<File>,
     other_files: Vec<File<OtherFile>>,
     history: Vec<String>,
@@ -225,7 +225,10 @@ impl Parts {
                 text: element.text("text")?.into(),
             }),
             "anatomy" => {
-                let earlier = self.image_parts.replace(Default::default());
+                let static_ram = element
+                    .optional("static-ram")
+                    .map_or(Ok(0), |_| element.parsed("static-ram"))?;
+                let earlier = self.image_parts.replace((Vec::new(), Vec::new(), static_ram));
                 ensure!(earlier.is_none(), "there is more than one <anatomy>");
             }
             "rest" | "part" | "function" => self.add_to_image_parts(element)?,
@@ -236,7 +239,7 @@ impl Parts {
 
     fn add_to_image_parts(&mut self, element: &Element) -> Result<()> {
         let outside = || format!("<{}> is outside <anatomy>", element.name);
-        let (rest, parts) = self.image_parts.as_mut().with_context(outside)?;
+        let (rest, parts, _) = self.image_parts.as_mut().with_context(outside)?;
         match element.name {
             "rest" => rest.push(element.file("name", ())?),
             "part" => parts.push(Part {
@@ -341,8 +344,11 @@ impl Parts {
             plan,
             history: self.history,
         };
-        let image_parts =
-            self.image_parts.map(|(rest, parts)| ImageParts { rest: rest.into(), parts });
+        let image_parts = self.image_parts.map(|(rest, parts, static_ram)| ImageParts {
+            rest: rest.into(),
+            parts,
+            static_ram,
+        });
         ensure!(
             image_parts.as_ref().is_none_or(ImageParts::is_consistent),
             "the parts of <anatomy> are out of order, or refer to one that is not listed"

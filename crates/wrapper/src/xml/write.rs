@@ -169,7 +169,8 @@ pub fn write(record: &BuildRecord) -> String {
 }
 
 fn write_image_parts(xml: &mut Xml, image_parts: &ImageParts) {
-    xml.within("anatomy", &[], |xml| {
+    let static_ram = image_parts.static_ram.to_string();
+    xml.within("anatomy", &[("static-ram", Some(&static_ram))], |xml| {
         xml.list("rest", "name", &image_parts.rest);
         for part in &image_parts.parts {
             let (kind, digest, refers) =

@@ -3,8 +3,8 @@
 
 use std::sync::LazyLock;
 
-use testsieve_core::Digest;
 use testsieve_config::Config;
+use testsieve_core::Digest;
 
 const CONFIG: &str = r"
 products = { gateway = {}, sensor = {} }

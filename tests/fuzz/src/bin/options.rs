@@ -2,9 +2,9 @@
 #![no_main]
 
 use testsieve_core::strategy::Budget;
-use testsieve_runner::schedule::RobotOptions;
 use testsieve_core::tags;
 use testsieve_core::time::{Days, Period};
+use testsieve_runner::schedule::RobotOptions;
 
 testsieve_fuzz::target!(check);
 
