@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use testsieve_config::Profile;
+use testsieve_core::function_coverage::DID_NOT_PASS;
 use testsieve_core::selection::Selection;
 use testsieve_core::text::count;
 use testsieve_core::time::spoken;
@@ -16,6 +17,7 @@ use testsieve_runner::schedule::{State, TestOutcome};
 use testsieve_runner::{Summary, report};
 use testsieve_system::stderr;
 
+use crate::coverage;
 use crate::global::Global;
 use crate::select::summary;
 use crate::terminal::{self, Format};
@@ -89,8 +91,15 @@ impl Run {
             arguments: self.arguments,
         };
         let announce = |selection: &Selection| summary(selection).iter().for_each(stderr::say);
-        let Outcome { selection, summary, report, signal } =
+        let Outcome { selection, summary, report, signal, measured } =
             request.run(&global.destination, global.workspace()?, announce)?;
+        match measured {
+            Some(Ok(measured)) => {
+                stderr::say(coverage::describe(&request.product, &measured, |it| it == DID_NOT_PASS))
+            }
+            Some(Err(error)) => stderr::warn(format!("the traces of this run are not used: {error:#}")),
+            None => {}
+        }
         match self.format {
             Format::Text => terminal::print_lines(lines(&selection, &summary, &report)),
             Format::Json => {

@@ -33,8 +33,8 @@ pub struct Profile {
     pub budget: Option<Budget>,
     /// Robot variables, as `--variable`.
     pub variables: Option<BTreeMap<String, Scalar>>,
-    /// The command that starts Robot, word by word. `coverage run` uses that of `[run]`. Default:
-    /// `["robot"]`.
+    /// The command that starts Robot, word by word. For `renode-test`, or another launcher of suite
+    /// files, the word `"{suites}"` stands for those. Default: `["robot"]`.
     pub robot: Option<Vec<String>>,
     /// The command that merges the outputs. Default: `robot`'s, with that word replaced.
     pub rebot: Option<Vec<String>>,
@@ -54,8 +54,8 @@ pub struct Profile {
     /// Stop gently after so many failed tests.
     pub max_failures: Option<NonZeroUsize>,
     /// How long a stop by SIGTERM or SIGHUP may take. After half of it a running test is failed,
-    /// so that its teardown begins; after all of it everything is killed. `coverage run` and
-    /// `snapshots` use that of `[run]`. Default: `"10m"`.
+    /// so that its teardown begins; after all of it everything is killed. `snapshots` uses
+    /// that of `[run]`. Default: `"10m"`.
     pub grace_period: Option<Period>,
     /// Steps before the whole run.
     pub set_up: Option<Vec<Step>>,

@@ -1,9 +1,14 @@
 //! An image, taken apart into functions and data whose digests do not move when other code does.
 
+use std::ops::Range;
+
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, FileList};
+
+/// The source of every part of an image that was taken apart by its symbols alone.
+pub const LINKED_IMAGE: &str = "(linked image)";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageParts {
@@ -34,6 +39,9 @@ pub struct Part {
     /// Indices of the parts that it refers to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refers: Vec<u32>,
+    /// Its addresses, if it holds nothing but functions. Only then can a trace rule it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Range<u64>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,10 +54,12 @@ pub enum Kind {
     StartUp,
     /// Reached only through the references to it.
     Data,
-    /// Found by its address, such as a vector table, or written in assembly. Counts for every test.
+    /// Found by its address, such as a vector table. Counts for every test.
     Fixed,
     /// The entry point. It may clear memory, and with it the counts of what it has called.
     Entry,
+    /// Functions that an instrumented build cannot count, such as those written in assembly.
+    Uncounted,
 }
 
 impl ImageParts {
@@ -58,6 +68,10 @@ impl ImageParts {
         let mut targets = self.parts.iter().flat_map(|part| &part.refers);
         targets.all(|target| (*target as usize) < self.parts.len())
             && self.parts.is_sorted_by(|a, b| a.identity() < b.identity())
+    }
+
+    pub fn is_by_symbols(&self) -> bool {
+        self.parts.first().is_some_and(|part| part.source == LINKED_IMAGE)
     }
 
     /// The parts that some other part refers to.

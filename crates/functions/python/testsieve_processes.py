@@ -36,7 +36,9 @@ class _Process:
 
 
 class Processes:
-    def __init__(self) -> None:
+    def __init__(self, notes_all: bool) -> None:
+        """With `notes_all`, any process may be an emulator that writes a trace."""
+        self._notes_all = notes_all
         self.sees_descendants = os.path.exists("/proc/self/exe")
         self._stretch = 0
         self._folder: str | None = None
@@ -111,6 +113,8 @@ class Processes:
     def _describe(self, command: Any, folder: Any = None) -> _Process:
         parts = [command] if isinstance(command, (str, bytes, os.PathLike)) else command
         words = [os.fsdecode(part) for part in parts] or [""]
+        if self._notes_all:
+            return _Process(words, self._stretch, writes_coverage=False, names_instrumented=True)
         # A word may be a shell's command line, or an option such as `loader,file=fw.elf`.
         pieces = [piece for word in words for piece in re.split(r"""[\s"',=;&|()<>]+""", word)]
         base = os.fsdecode(folder or "")
@@ -176,7 +180,8 @@ class Processes:
         def forkpty() -> tuple[int, int]:
             pid, terminal = original_fork()
             if pid:
-                self._adopt(pid, _Process(["a program in a terminal"], self._stretch, False, False))
+                words = ["a program in a terminal"]
+                self._adopt(pid, _Process(words, self._stretch, False, self._notes_all))
             return pid, terminal
 
         def waitpid(pid: int, options: int, /) -> tuple[int, int]:

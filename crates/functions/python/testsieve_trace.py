@@ -1,6 +1,7 @@
 """A listener for Robot Framework 3.2 to 7 that cuts a run into stretches of time.
 
-Each stretch has a folder for its coverage, which programs or the dump command fill.
+Each stretch has a folder for its coverage, which programs or the dump command fill, or into which
+traces are sorted.
 The journal, written last, says whose each stretch was and what may be missing from it.
 """
 
@@ -13,12 +14,14 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from testsieve_processes import Processes
+from testsieve_trace_files import TraceFiles
 
 # Version 3 has no keyword events before Robot 7.
 ROBOT_LISTENER_API_VERSION = 2
@@ -29,9 +32,9 @@ _LONGEST_CLOCK_TICK = 0.02
 
 
 class _Dump:
-    def __init__(self, command: str, root: str) -> None:
-        self.command = command
-        self.root = root
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.command, self.root = settings["dump"], settings["root"]
+        self.variables = settings["variables"]
         self.seconds = float(os.environ.get("TESTSIEVE_DUMP_TIMEOUT", "120"))
         self.timeouts = 0
 
@@ -45,7 +48,7 @@ class _Dump:
                 self.command,
                 shell=True,
                 cwd=self.root,
-                env={**os.environ, "TESTSIEVE_COVERAGE_DIR": folder},
+                env={**os.environ, **self.variables, "TESTSIEVE_COVERAGE_DIR": folder},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -72,7 +75,18 @@ class _Run:
     def __init__(self) -> None:
         with open(os.path.join(_FOLDER, "settings.json"), encoding="utf-8") as file:
             settings = json.load(file)
-        self.dump = None if settings["dump"] is None else _Dump(settings["dump"], settings["root"])
+        self.dump = None if settings["dump"] is None else _Dump(settings)
+        self.traces: TraceFiles | None = None
+        self.renode: Any = None
+        if settings["traces"]:
+            self.traces_folder, shared = settings["traces"]
+            self.traces = TraceFiles(self.traces_folder, shared, _FOLDER)
+        if settings["traces"] and "robot_tests_provider" in sys.modules and not self.dump:
+            script = os.path.join(_FOLDER, "log_blocks.ipy")
+            renode = importlib.import_module("testsieve_renode").Renode
+            self.renode = renode(script, self.traces_folder, settings["whole_log"])
+        # Otherwise the programs themselves write into each stretch's folder.
+        self.collects = bool(self.dump or self.traces)
         self.pid = os.getpid()
         self.stretches: list[dict[str, Any]] = []
         self.suites: list[dict[str, Any]] = []
@@ -81,10 +95,10 @@ class _Run:
         self.ready_for_test = False
         self.fault: str | None = None
         self.closed = False
-        self.processes = Processes()
+        self.processes = Processes(notes_all=bool(self.traces))
         self._begin(self._next_file_time())
         atexit.register(self._write_journal)
-        if self.dump:
+        if self.collects:
             self.cut(None)
 
     @contextlib.contextmanager
@@ -103,15 +117,18 @@ class _Run:
         self.processes.look()
         if self.dump:
             with self.processes.unwatched():
-                self.stretches[-1]["dump_fault"] = self.dump.into(self.folder)
-        self._begin(0 if self.dump else self._next_file_time())
+                folder = self.traces_folder if self.traces else self.folder
+                self.stretches[-1]["dump_fault"] = self.dump.into(folder)
+        if self.traces:
+            self.traces.collect(self.folder)
+        self._begin(0 if self.collects else self._next_file_time())
 
     def _begin(self, file_time: int) -> None:
         number = len(self.stretches)
         self.folder: str = os.path.join(_FOLDER, "stretches", str(number))
         os.mkdir(self.folder)
         self.stretches.append({"begins": file_time})
-        self.processes.enter(number, None if self.dump else self.folder)
+        self.processes.enter(number, None if self.collects else self.folder)
 
     def _next_file_time(self) -> int:
         """File times are coarse: without a tick, what was just written would look late."""
@@ -133,7 +150,12 @@ class _Run:
             return
         if self.open_suites or not self.closed:
             self.fault = self.fault or "Robot stopped before the end of the run"
-        if self.dump:
+        if self.traces:
+            self.traces.collect(self.folder, is_last=True)
+            # No dump has run since the last stretch.
+            with open(os.path.join(self.folder, "nothing-ran"), "w"):
+                pass
+        elif self.dump:
             # Nothing collects what follows the last dump.
             self.stretches.pop()
         journal = {
@@ -143,6 +165,7 @@ class _Run:
             "suites": self.suites,
             "processes": self.processes.finish(),
             "sees_descendants": self.processes.sees_descendants,
+            "traces": self.traces.states if self.traces else None,
         }
         with open(os.path.join(_FOLDER, "journal.json"), "w", encoding="utf-8") as file:
             json.dump(journal, file)
@@ -170,9 +193,17 @@ def start_suite(_name: str, attributes: dict[str, Any]) -> None:
             _RUN.fault = "a dry run executes nothing"
         # Robot has just imported the suite's libraries, once for all later suites as well.
         _RUN.cut(None)
+        if _RUN.renode:
+            _RUN.renode.start_suite()
         parent = _RUN.open_suites[-1] if _RUN.open_suites else None
         _RUN.open_suites.append(len(_RUN.suites))
         _RUN.suites.append({"source": _text(attributes["source"]), "parent": parent, "tests": []})
+
+
+def start_keyword(name: str, _attributes: dict[str, Any]) -> None:
+    if _RUN.renode:
+        with _RUN.noting_faults():
+            _RUN.renode.start_keyword(name)
 
 
 def end_keyword(_name: str, attributes: dict[str, Any]) -> None:

@@ -11,6 +11,8 @@ use crate::{MeasuredSuite, MeasuredTest};
 
 /// The file with which a dump command says that the target was off for the whole stretch.
 pub const NOTHING_RAN: &str = "nothing-ran";
+/// The file with which it says that the target has started anew, and lost what it had noted before.
+pub const WAS_RESET: &str = "was-reset";
 
 const CURE: &str = "let it exit by itself, or call exit() when it gets SIGTERM";
 
@@ -25,12 +27,44 @@ pub struct Collected {
     /// A program began an LLVM profile, and never wrote it.
     pub has_empty_profile: bool,
     pub nothing_ran: bool,
+    pub was_reset: bool,
 }
 
-pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<MeasuredSuite> {
-    let stretches =
-        if journal.dumps { from_dumps(journal, folders) } else { from_programs(journal, folders) };
-    let mut run = Ok(None);
+/// By rig, what ran there before a start of Robot, such as the boot after flashing. It counts for
+/// all later tests on that rig.
+#[derive(Default)]
+pub struct Rigs(BTreeMap<usize, Seen>);
+
+impl Rigs {
+    pub fn add(&mut self, rig: usize, seen: &Seen) -> &Seen {
+        let before = self.0.entry(rig).or_insert(Ok(None));
+        let seen = seen.clone().map_err(|cause| format!("before the tests, {cause}"));
+        join(before, &seen, Execution::then);
+        before
+    }
+
+    /// For a run that left no journal. If it was the rig's first, it alone saw the target start.
+    pub fn lose(&mut self, rig: usize) {
+        let cause = "an earlier Robot crashed, and what the target ran as it started is lost";
+        self.0.entry(rig).or_insert(Err(cause.into()));
+    }
+
+    pub fn attribute(
+        &mut self,
+        rig: usize,
+        journal: &Journal,
+        folders: Vec<Collected>,
+    ) -> Vec<MeasuredSuite> {
+        let is_collected = journal.dumps || journal.has_traces();
+        let stretches =
+            if is_collected { from_target(journal, folders) } else { from_programs(journal, folders) };
+        let before = self.add(rig, if is_collected { &stretches[0] } else { &Ok(None) }).clone();
+        attribute(journal, stretches, before)
+    }
+}
+
+/// `run` is what counts for every test already.
+fn attribute(journal: &Journal, stretches: Vec<Seen>, mut run: Seen) -> Vec<MeasuredSuite> {
     let mut around: Vec<Seen> = vec![Ok(None); journal.suites.len()];
     let mut own: Vec<Vec<Seen>> =
         journal.suites.iter().map(|suite| vec![Ok(None); suite.tests.len()]).collect();
@@ -50,7 +84,7 @@ pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<MeasuredSuit
         join(around, suite.parent.map_or(&run, |parent| &earlier[parent]), Execution::then);
         let tests = suite.tests.iter().zip(own).map(|(test, own)| MeasuredTest {
             name: test.name.clone(),
-            execution: of_test(test.passed, own, around),
+            execution: of_test(test.passed, own, around, journal.has_traces()),
         });
         if !suite.tests.is_empty() {
             let source = suite.source.replace('\\', "/");
@@ -60,7 +94,7 @@ pub fn attribute(journal: &Journal, folders: Vec<Collected>) -> Vec<MeasuredSuit
     suites
 }
 
-fn of_test(passed: bool, own: Seen, around: &Seen) -> Result<Execution, String> {
+fn of_test(passed: bool, own: Seen, around: &Seen, by_traces: bool) -> Result<Execution, String> {
     if !passed {
         return Err("it did not pass, so it may not have run to its end".into());
     }
@@ -68,7 +102,10 @@ fn of_test(passed: bool, own: Seen, around: &Seen) -> Result<Execution, String> 
     let around = around.as_ref().map_err(String::clone)?;
     let mut execution = own
         .filter(|own| !own.executed.is_clear())
-        .ok_or("no instrumented code was seen to run during it; if none should, tag it testsieve:whole-image")?;
+        .ok_or(match by_traces {
+            true => "it left no trace in $TESTSIEVE_COVERAGE_DIR; if it runs no firmware, tag it testsieve:whole-image",
+            false => "no instrumented code was seen to run during it; if none should, tag it testsieve:whole-image",
+        })?;
     if let Some(around) = around {
         execution.then(around);
     }
@@ -128,7 +165,8 @@ fn from_programs(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
         .collect()
 }
 
-fn from_dumps(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
+/// A dump command, or the listener, has put into each folder what the target ran in that stretch.
+fn from_target(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
     let mut spans = Vec::new();
     for (at, stretch) in journal.stretches.iter().enumerate() {
         if let Some(fault) = &stretch.dump_fault {
@@ -141,7 +179,11 @@ fn from_dumps(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
     for process in journal.processes.iter().filter(|process| process.names_instrumented) {
         match (process.fate, folders.get(process.ended).map(|folder| &folder.seen)) {
             (Fate::Killed, Some(_)) => {
-                spans.push(lost(process, &format!("was killed, with its counters; {CURE}")));
+                let cause = match journal.has_traces() {
+                    true => "was killed, so a trace may be cut; end it with SIGTERM".into(),
+                    false => format!("was killed, with its counters; {CURE}"),
+                };
+                spans.push(lost(process, &cause));
             }
             // What it wrote at its exit may stem from any time in its life.
             (Fate::Exited, Some(seen)) if process.began < process.ended => {
@@ -157,7 +199,10 @@ fn from_dumps(journal: &Journal, folders: Vec<Collected>) -> Vec<Seen> {
             _ if folder.has_empty_profile => {
                 Err("the dump command left an empty .profraw file".into())
             }
-            Ok(None) if !folder.nothing_ran => Err(format!(
+            _ if folder.was_reset && at > 0 => {
+                Err("the target was reset, and lost what it had noted; keep its record in RAM that a reset leaves alone".into())
+            }
+            Ok(None) if journal.dumps && !folder.nothing_ran => Err(format!(
                 "the dump command left no coverage in $TESTSIEVE_COVERAGE_DIR; if the target has \
                  been off since the last dump, let it leave a file named {NOTHING_RAN} there"
             )),

@@ -1,5 +1,6 @@
 //! What the listener noted about a run.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -18,6 +19,30 @@ pub struct Journal {
     pub processes: Vec<Process>,
     /// Every instrumented program that outlived a stretch is among `processes`.
     pub sees_descendants: bool,
+    /// With traces: by their paths from the journal's folder, those of which there is more to say.
+    traces: Option<BTreeMap<String, FileState>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+pub struct FileState {
+    /// A step's emulator still writes it.
+    pub is_open: bool,
+    /// A test's emulator still wrote it when Robot ended.
+    pub is_unfinished: bool,
+    /// It was written, closed, and written again.
+    pub is_reopened: bool,
+    pub is_overwritten: bool,
+}
+
+impl FileState {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            is_open: self.is_open || other.is_open,
+            is_unfinished: self.is_unfinished || other.is_unfinished,
+            is_reopened: self.is_reopened || other.is_reopened,
+            is_overwritten: self.is_overwritten || other.is_overwritten,
+        }
+    }
 }
 
 /// The time between two boundaries. One without a suite belongs to the whole run.
@@ -93,6 +118,15 @@ impl Journal {
             None if journal.is_consistent() => Ok(journal),
             None => Err(Error::at(&path, "the journal is damaged")),
         }
+    }
+
+    pub fn has_traces(&self) -> bool {
+        self.traces.is_some()
+    }
+
+    pub fn state_of(&self, trace: &Path) -> FileState {
+        let name = trace.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        self.traces.as_ref().and_then(|traces| traces.get(&name)).copied().unwrap_or_default()
     }
 
     fn is_consistent(&self) -> bool {

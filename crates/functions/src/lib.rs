@@ -13,10 +13,12 @@ mod listener;
 mod llvm;
 mod load;
 mod paths;
+pub mod recorder;
 mod reports;
 mod run;
 mod table;
 mod tool;
+pub mod traces;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -24,13 +26,13 @@ use std::path::{Path, PathBuf};
 
 use testsieve_core::execution::{Execution, Function};
 
-pub use listener::prepare;
+pub use listener::{Orders, prepare};
 pub use reports::read_reports;
-pub use run::read_run;
+pub use run::{RobotRun, read_runs};
 
 /// Whether the file is a program that counts what it executes.
 pub fn is_instrumented(file: &Path) -> bool {
-    let marks: [&[u8]; 2] = [b".gcda\0", b"__llvm_prf_cnts\0"];
+    let marks: [&[u8]; 3] = [b".gcda\0", b"__llvm_prf_cnts\0", b"__gnu_mcount_nc\0"];
     std::fs::read(file)
         .is_ok_and(|bytes| marks.iter().any(|mark| memchr::memmem::find(&bytes, mark).is_some()))
 }
@@ -49,11 +51,11 @@ pub struct Tools<'a> {
 }
 
 #[derive(Debug)]
-pub struct MeasuredRun {
+pub struct MeasuredRuns {
     /// Sorted.
     pub functions: Vec<Function>,
-    /// Those that hold tests, in the order of `output.xml`.
-    pub suites: Vec<MeasuredSuite>,
+    /// For each start of Robot, the suites that hold tests, in the order of `output.xml`.
+    pub runs: Vec<Result<Vec<MeasuredSuite>>>,
 }
 
 #[derive(Debug)]

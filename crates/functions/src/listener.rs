@@ -1,16 +1,35 @@
-//! Installs the listener for one run.
+//! Installs the listener for one start of Robot.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
+use crate::traces::WHOLE_LOG;
 use crate::{Error, Result};
 
-const LISTENER: &str = "testsieve_trace.py";
+const FILES: [(&str, &str); 5] = [
+    ("testsieve_trace.py", include_str!("../python/testsieve_trace.py")),
+    ("testsieve_processes.py", include_str!("../python/testsieve_processes.py")),
+    ("testsieve_trace_files.py", include_str!("../python/testsieve_trace_files.py")),
+    ("testsieve_renode.py", include_str!("../python/testsieve_renode.py")),
+    ("log_blocks.ipy", include_str!("../renode/log_blocks.ipy")),
+];
 
-/// Writes the listener into `folder`, which must be absolute and new or empty, and returns the
-/// arguments for Robot's command line.
-pub fn prepare(folder: &Path, root: &Path, dump: Option<&str>) -> Result<Vec<OsString>> {
+#[derive(Serialize)]
+pub struct Orders<'a> {
+    /// Absolute, like all paths here.
+    pub root: &'a Path,
+    pub dump: Option<&'a str>,
+    /// Added to the environment of `dump`.
+    pub variables: BTreeMap<&'a str, &'a str>,
+    /// Where traces arrive: the rig's own folder, and that of the steps that serve all rigs.
+    pub traces: Option<[PathBuf; 2]>,
+}
+
+/// Writes the listener into `folder`, which must be absolute and new or empty, and returns its path.
+pub fn prepare(folder: &Path, orders: &Orders) -> Result<PathBuf> {
     let failed = |cause| Error::at(folder, cause);
     if !folder.is_absolute() {
         return Err(Error::at(folder, "the folder for coverage must be an absolute path"));
@@ -19,14 +38,10 @@ pub fn prepare(folder: &Path, root: &Path, dump: Option<&str>) -> Result<Vec<OsS
     if fs::read_dir(folder).map_err(failed)?.next().is_some() {
         return Err(Error::at(folder, "the folder for coverage must be empty"));
     }
-    let root = std::path::absolute(root).map_err(|cause| Error::at(root, cause))?;
-    let settings = serde_json::json!({ "root": root.to_string_lossy(), "dump": dump }).to_string();
-    for (name, text) in [
-        (LISTENER, include_str!("../python/testsieve_trace.py")),
-        ("testsieve_processes.py", include_str!("../python/testsieve_processes.py")),
-        ("settings.json", &settings),
-    ] {
+    let mut settings = serde_json::to_value(orders).map_err(|cause| Error::at(folder, cause))?;
+    settings["whole_log"] = WHOLE_LOG.into();
+    for (name, text) in FILES.into_iter().chain([("settings.json", &*settings.to_string())]) {
         fs::write(folder.join(name), text).map_err(failed)?;
     }
-    Ok(vec!["--listener".into(), folder.join(LISTENER).into()])
+    Ok(folder.join(FILES[0].0))
 }

@@ -1,7 +1,8 @@
-//! Reads the folder that the listener filled.
+//! Reads the counters in the folders that the listener filled.
 
 use std::fs::Metadata;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -9,40 +10,73 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::execution::{Execution, FixedBitSet};
 
-use crate::attribute::{Collected, NOTHING_RAN, attribute};
+use crate::attribute::{Collected, NOTHING_RAN, Rigs, WAS_RESET};
 use crate::formats::read_bytes;
 use crate::journal::{Fate, Journal, Process};
 use crate::load::{Group, Input, Loaded, files_below, load};
 use crate::table::Index;
-use crate::{Error, MeasuredRun, Result, Tools, gcda};
+use crate::{Error, MeasuredRuns, Result, Tools, gcda};
 
-/// Reads what a Robot run left in the `folder` given to [`prepare`](crate::prepare).
-pub fn read_run(folder: &Path, tools: &Tools) -> Result<MeasuredRun> {
-    let mut journal = Journal::read(folder)?;
-    let stretches = (0..journal.stretches.len()).into_par_iter();
-    let listed = stretches.map(|at| list(folder.join("stretches").join(at.to_string())));
-    let (groups, mut folders): (Vec<_>, Vec<_>) = listed.collect::<Result<_>>()?;
-    let (index, loaded) = load(&groups, tools)?;
-    if !journal.dumps {
-        refuse_stray_counts(&journal, &loaded)?;
-        mark_silent_runs(&mut journal.processes, &groups);
-    }
-    let objects = if journal.dumps { objects(&loaded, &index) } else { HashMap::default() };
-    folders.par_iter_mut().zip(&loaded).for_each(|(folder, loaded)| {
-        folder.seen = match loaded {
-            Ok(loaded) => Ok(execution(loaded, &index, &objects)),
-            Err(error) => Err(error.to_string()),
-        };
-    });
-    Ok(MeasuredRun { suites: attribute(&journal, folders), functions: index.functions })
+/// A finished start of Robot.
+pub struct RobotRun {
+    /// The folder that [`prepare`](crate::prepare) was given.
+    pub folder: PathBuf,
+    pub rig: usize,
 }
 
-fn list(folder: PathBuf) -> Result<(Group, Collected)> {
-    let nothing_ran = folder.join(NOTHING_RAN).exists();
-    let mut collected =
-        Collected { seen: Ok(None), written: None, has_empty_profile: false, nothing_ran };
+/// `runs` are in the order in which they ran. `of_steps` are the folders into which the programs of
+/// steps have written, each with a rig that those steps served.
+pub fn read_runs(
+    runs: &[RobotRun],
+    of_steps: &[(PathBuf, usize)],
+    tools: &Tools,
+) -> Result<MeasuredRuns> {
+    let mut groups = of_steps.iter().map(|(folder, _)| files_below(folder)).collect::<Result<Vec<_>>>()?;
+    let mut list_run = |run: &RobotRun| {
+        let journal = Journal::read(&run.folder)?;
+        let stretches = (0..journal.stretches.len()).into_par_iter();
+        let listed = stretches.map(|at| list(&run.folder.join("stretches").join(at.to_string())));
+        let (own, folders): (Vec<_>, Vec<_>) = listed.collect::<Result<_>>()?;
+        let first = groups.len();
+        groups.extend(own);
+        Ok((journal, folders, first..groups.len()))
+    };
+    let listed = Vec::from_iter(runs.iter().map(&mut list_run));
+    let (index, loaded) = load(&groups, tools)?;
+    let has_dumps = listed.iter().flatten().any(|(journal, ..)| journal.dumps);
+    let objects = if has_dumps { objects(&loaded, &index) } else { HashMap::default() };
+    let seen = |loaded: &Result<Loaded>| match loaded {
+        Ok(loaded) => Ok(execution(loaded, &index, &objects)),
+        Err(error) => Err(error.to_string()),
+    };
+    let mut rigs = Rigs::default();
+    of_steps.iter().zip(&loaded).for_each(|((_, rig), loaded)| _ = rigs.add(*rig, &seen(loaded)));
+    let attribute = |(run, listed): (&RobotRun, Result<(Journal, Vec<Collected>, Range<usize>)>)| {
+        let (mut journal, mut folders, own) = listed.inspect_err(|_| rigs.lose(run.rig))?;
+        if !journal.dumps {
+            refuse_stray_counts(&journal, &loaded[own.clone()])?;
+            mark_silent_runs(&mut journal.processes, &groups[own.clone()]);
+        }
+        folders.par_iter_mut().zip(&loaded[own]).for_each(|(it, loaded)| it.seen = seen(loaded));
+        Ok(rigs.attribute(run.rig, &journal, folders))
+    };
+    let runs = runs.iter().zip(listed).map(attribute).collect();
+    Ok(MeasuredRuns { runs, functions: index.functions })
+}
+
+/// The other files in a stretch's folder, and what a dump command has marked it with.
+pub fn markers_in(folder: &Path) -> Result<(Group, Collected)> {
+    let mut inputs = files_below(folder)?;
+    let mut take = |name: &str| inputs.extract_if(.., |it| it.path.ends_with(name)).count() > 0;
+    let (nothing_ran, was_reset) = (take(NOTHING_RAN), take(WAS_RESET));
+    let (seen, written, has_empty_profile) = (Ok(None), None, false);
+    Ok((inputs, Collected { seen, written, has_empty_profile, nothing_ran, was_reset }))
+}
+
+fn list(folder: &Path) -> Result<(Group, Collected)> {
+    let (files, mut collected) = markers_in(folder)?;
     let mut inputs = Vec::new();
-    for input in files_below(&folder)? {
+    for input in files {
         let failed = |cause| Error::at(&input.path, cause);
         let metadata = input.path.metadata().map_err(failed)?;
         if metadata.len() == 0 && input.has_extension("profraw") {

@@ -101,7 +101,6 @@ impl<'a> Elf<'a> {
         &self.bytes[section.range.clone()]
     }
 
-    /// The size of an address in bytes.
     /// By symbols, since a section for the heap may shrink by as much as the variables grow.
     pub fn static_ram(&self) -> u64 {
         let is_writable =
@@ -116,6 +115,7 @@ impl<'a> Elf<'a> {
             .fold(0, |sum, (.., size)| sum.saturating_add(*size))
     }
 
+    /// The size of an address in bytes.
     pub fn word_size(&self) -> usize {
         if self.is_64_bit { 8 } else { 4 }
     }

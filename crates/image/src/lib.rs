@@ -5,6 +5,7 @@
 
 mod archive;
 mod budget;
+pub mod code;
 mod content;
 mod digest;
 mod dynamic;

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 
-from .descendants import MARK, Descendants
+from .descendants import MARK, Descendants, started_beside
 from .environment import Environment
 from .file_events import leave_out_discovery, note_uses
 from .files import Files
@@ -58,6 +58,18 @@ class Children:
             self._begin_watching()
             self.drain()
             self._native.update(owners)
+
+    def adopt_launchers_programs(self) -> None:
+        """A launcher may have started an emulator before Robot, which reads for every test."""
+        launch, process = os.environ.get("TESTSIEVE_LAUNCH"), self._tracker.process
+        if not launch:
+            return
+        if sys.platform != "linux":
+            self._tracker.unwatched = "only Linux shows the programs that a launcher has started"
+        self.load_native_code([process])
+        names = Names(self._files, self._environment, [process], self._folder, os.environ)
+        for arguments in started_beside(f"TESTSIEVE_LAUNCH={launch}"):
+            names.in_arguments(arguments)
 
     def start(
         self, arguments: list[str], folder: str = "", variables: Mapping[str, str] | None = None

@@ -56,6 +56,17 @@ def words_in(process: int, file: str) -> list[str]:
     return []
 
 
+def started_beside(variable: str) -> list[list[str]]:
+    """The command lines of the processes that have this variable, but for this one's ancestors."""
+    found = []
+    for process in _all() - {os.getpid(), *ancestors()} if os.path.isdir("/proc/self") else ():
+        if variable in words_in(process, "environ"):
+            with suppress(OSError):
+                program = os.readlink(f"/proc/{process}/exe")
+                found.append([program, *words_in(process, "cmdline")[1:]])
+    return found
+
+
 class Descendants:
     def __init__(self, mark: str) -> None:
         self._mark = f"{MARK}={mark}"

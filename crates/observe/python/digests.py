@@ -19,6 +19,7 @@ _SECRET_PARTS = ("passw", "passphrase", "secret", "token", "cred", "psk", "apike
 _SECRET_WORDS = {"pass", "pw", "pwd", "psw", "key", "auth"}
 _LARGEST_SECRET = 4095
 _ARGUMENT_FILE = b"# Written by testsieve. Use it last"
+_OWN_PLACE = (b"dirname", b"readlink", b"realpath", b"${0%", b"BASH_SOURCE", b"__file__")
 _TOOL_END = 65536
 
 
@@ -54,6 +55,11 @@ def of_tool(path: str, root: str) -> str:
             start = os.fsencode(f"#!{folder}/")
             if first.startswith(start) and size < _TOOL_END:
                 return plain(mark + first[len(start) :])
+        # The same script starts another version of its program from another folder.
+        if first.startswith(b"#!") and any(sign in first for sign in _OWN_PLACE):
+            place = os.path.dirname(os.path.realpath(path)) + os.sep
+            beside = os.path.join(os.path.dirname(os.path.realpath(root)), "")
+            first = os.fsencode(place[len(beside) :] if place.startswith(beside) else place) + first
         stream.seek(max(0, size - _TOOL_END))
         return plain(b"%d\n" % size + first + stream.read(_TOOL_END))
 

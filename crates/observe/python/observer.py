@@ -88,6 +88,7 @@ class Observer:
             digests.save(path, record)
         self._steps.begin()
         self._use_earlier_modules()
+        self._children.adopt_launchers_programs()
         self._imports.use_search_path_files()
         pabot = Pabot(self.tracker, self._entries)
         for part in self._robot, self._environment, self._system, self._imports, pabot:

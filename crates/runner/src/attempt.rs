@@ -17,6 +17,7 @@ use testsieve_core::{Digest, time};
 
 use crate::launcher::Launcher;
 use crate::schedule::{Ending, Finished, Job, Task};
+use crate::suite_launcher::Start;
 use crate::{HELPER, Progress, Session, Span, SpanKind, Spare, process};
 
 const LISTENER: &str = include_str!("../python/testsieve_rig.py");
@@ -127,7 +128,10 @@ impl Session<'_> {
         let (output_file, console) =
             (file.with_extension("xml"), file.with_extension("console.txt"));
         let (arguments, mut events) = self.write_orders(finished, &output_file)?;
-        let process = launcher.start(&arguments, &console)?;
+        let tasks = &Vec::from_iter(finished.job.iter().map(|task| &run.tasks[*task]));
+        let results = file.with_extension("results");
+        let start = Start { tasks, argument_file: &arguments, output: &output_file, results };
+        let process = launcher.start_suites(&start, &console)?;
         self.shared().is_starting[finished.worker] = true;
         let status = process.wait_while(|| {
             self.follow(&mut events, finished);
@@ -147,6 +151,9 @@ impl Session<'_> {
         let (name, now) = (output_file.to_string_lossy(), time::micros(SystemTime::now()));
         let read =
             File::open(&output_file).ok().and_then(|file| Output::read(&name, now, file).ok());
+        if let Some(meter) = run.meter {
+            meter.take(finished.attempt, finished.worker, read.as_ref().map(|it| &it.content));
+        }
         let content = if let Some(output) = read {
             finished.ending = match events {
                 Events { was_stopped: true, .. } => Ending::Stopped,
@@ -247,10 +254,13 @@ impl Session<'_> {
         fs::write(&listener, LISTENER)?;
         fs::write(&events, "")?;
         let tasks: Vec<&Task> = job.job.iter().map(|task| &run.tasks[*task]).collect();
+        let of_meter = run.meter.map(|meter| meter.listener(job.attempt, job.worker)).transpose()?;
+        let of_meter = of_meter.flatten().map(|listener| format!("--listener {}\n", listener.display()));
         let arguments = format!(
-            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n--listener {}\n{}",
+            "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n{}--listener {}\n{}",
             own_folder.map_or(run.output_dir.into(), |own| run.output_dir.join(own)).display(),
             output.display(),
+            of_meter.unwrap_or_default(),
             listener.display(),
             run.host.arguments(&tasks, worker, &folder.join(HELPER))?
         );
@@ -271,8 +281,12 @@ impl Session<'_> {
         while events.reader.read_until(b'\n', &mut events.line).is_ok()
             && events.line.ends_with(b"\n")
         {
-            let event: Event =
+            let mut event: Event =
                 serde_json::from_slice(&std::mem::take(&mut events.line)).unwrap_or_default();
+            // A launcher that runs each file by itself knows nothing of the folders above it.
+            let mut tasks = job.job.iter().map(|task| &self.run.tasks[*task]);
+            let task = tasks.find(|task| task.path == event.source && !event.suite.contains('.'));
+            task.inspect(|task| event.suite.clone_from(&self.run.plan.suites[task.suite].name));
             let outcome = match event.event.as_str() {
                 "started" => {
                     self.shared().is_starting[job.worker] = false;

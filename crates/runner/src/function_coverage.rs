@@ -1,49 +1,47 @@
 //! Measures or imports which functions each test executes, and records that.
 
+mod due;
+mod footprints;
 mod import;
-mod run;
+pub(crate) mod meter;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use footprints::Shown;
 pub use import::Import;
-pub use run::Run;
+pub use meter::Meter;
 use testsieve_api::{Backend, FunctionCoverageRequest};
 use testsieve_client::{Destination, Terms};
 use testsieve_config::FunctionCoverage;
 use testsieve_core::build::{self, Seen};
-use testsieve_core::execution::Function;
-use testsieve_core::function_coverage::{ByTest, FunctionMap, measurements_of};
-use testsieve_core::image_parts::ImageParts;
+use testsieve_core::function_coverage::Unmeasured;
 use testsieve_core::suite::Inventory;
-use testsieve_core::text::count;
 use testsieve_functions::Tools;
+pub use testsieve_functions::recorder;
 use testsieve_system::disk;
-use testsieve_system::stderr::warn;
 use testsieve_workspace::{Evidence, Workspace, read_record};
 
 pub struct Target {
     pub product: String,
     pub terms: Terms,
-    pub rig: Option<String>,
 }
 
 pub struct Measured {
     /// How many tests have function coverage now.
     pub tests: usize,
-    /// Whether every test that was reported on has function coverage.
-    pub is_complete: bool,
+    pub unmeasured: Unmeasured,
 }
 
 /// The shipped build that function coverage is recorded for.
-struct Measurable<'a> {
+pub struct Measurable<'a> {
     target: &'a Target,
     workspace: &'a Workspace,
-    settings: &'a FunctionCoverage,
-    evidence: Evidence,
+    pub(crate) settings: &'a FunctionCoverage,
+    pub(crate) evidence: Evidence,
     inventory: Inventory,
-    backend: Box<dyn Backend>,
+    destination: &'a Destination,
 }
 
 impl Target {
@@ -54,9 +52,9 @@ impl Target {
         })
     }
 
-    fn open<'a>(
+    pub(crate) fn open<'a>(
         &'a self,
-        destination: &Destination,
+        destination: &'a Destination,
         workspace: &'a Workspace,
     ) -> Result<Measurable<'a>> {
         let (name, settings) = (&self.product, self.settings(workspace)?);
@@ -70,13 +68,16 @@ impl Target {
             evidence.baseline.has_image_parts(),
             "the image of {name} is not known by function; `testsieve build` says why"
         );
-        let backend = destination.connect_and_deliver(Some(workspace))?;
         let inventory = survey.inventory;
-        Ok(Measurable { target: self, workspace, settings, evidence, inventory, backend })
+        Ok(Measurable { target: self, workspace, settings, evidence, inventory, destination })
     }
 }
 
 impl Measurable<'_> {
+    fn backend(&self) -> Result<Box<dyn Backend>> {
+        Ok(self.destination.connect_and_deliver(Some(self.workspace))?)
+    }
+
     fn question(&self) -> FunctionCoverageRequest {
         FunctionCoverageRequest {
             trust: self.target.terms.trust.clone(),
@@ -126,37 +127,5 @@ impl Measurable<'_> {
             }
         }
         Ok(())
-    }
-
-    fn enter(&self, functions: &[Function], by_test: &ByTest, took: Duration) -> Result<Measured> {
-        let Evidence { baseline, documents, plan, .. } = &self.evidence;
-        let digests = baseline.sorted_builds().into_iter().filter_map(|build| build.image_parts);
-        let parts_of_images: Vec<ImageParts> =
-            digests.map(|digest| documents.read(digest)).collect::<Result<_, _>>()?;
-        let function_map = FunctionMap::new(&parts_of_images.iter().collect::<Vec<_>>(), functions);
-        let units = plan.units();
-        let (measurements, unmeasured) = measurements_of(plan, &units, by_test, &function_map);
-        for (cause, tests) in &unmeasured {
-            warn(format!(
-                "no coverage for {}, such as {}: {cause}",
-                count(tests.len(), "test"),
-                tests[0]
-            ));
-        }
-        if !measurements.units.is_empty() {
-            let mut request = self.question();
-            request.footprints = Some(request.documents.add(&measurements));
-            request.rig = self.target.rig.clone().unwrap_or_default();
-            request.took = took.as_micros() as i64;
-            let reply = self.backend.function_coverage(&request)?;
-            if let [build] = baseline.builds.as_slice() {
-                let saved = self.workspace.save_hook_reach(&build.facts, reply.reach);
-                saved.unwrap_or_else(|error| warn(format!("{error:#}")));
-            }
-        }
-        let measured = units.iter().filter(|unit| measurements.of(unit.key).is_some());
-        let tests = measured.flat_map(|unit| unit.tests.iter().map(|test| (unit.suite, *test)));
-        let tests = tests.collect::<std::collections::BTreeSet<_>>().len();
-        Ok(Measured { tests, is_complete: unmeasured.is_empty() })
     }
 }

@@ -29,6 +29,8 @@ pub struct Recording<'a> {
     pub destination: &'a Destination,
     pub workspace: &'a Workspace,
     pub job_url: Option<&'a str>,
+    /// Results on an instrumented build say nothing of the product, and are dropped.
+    pub is_of_product: bool,
 }
 
 struct Terminal<'a> {
@@ -57,9 +59,10 @@ pub fn with_host<T>(
     let bar = ProgressBar::new(total as u64).with_style(style);
     bar.enable_steady_tick(Duration::from_millis(500));
     let (results, received) = mpsc::channel::<Option<(Output, String)>>();
+    let launch = Launch::new(recording.destination, recording.workspace, selected, variables)?
+        .with_step_log(scratch.join(crate::STEP_LOG));
     let terminal = Terminal {
-        launch: Launch::new(recording.destination, recording.workspace, selected, variables)?
-            .with_step_log(scratch.join(crate::STEP_LOG)),
+        launch: if recording.is_of_product { launch } else { launch.without_noting_failures() },
         starts,
         workspace: recording.workspace,
         robot: profile.robot(),
@@ -140,7 +143,7 @@ pub fn with_host<T>(
     let outcome = std::thread::scope(|scope| {
         let (to_record, kept) = mpsc::channel();
         scope.spawn(move || {
-            received.into_iter().try_for_each(|result| to_record.send(result.map(keep)).ok())
+            received.into_iter().filter(|_| recording.is_of_product).try_for_each(|result| to_record.send(result.map(keep)).ok())
         });
         scope.spawn(move || kept.into_iter().for_each(&mut enter));
         let terminal = terminal;

@@ -10,8 +10,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use testsieve_core::path;
 
-use crate::Run;
 use crate::process::{Process, SHIELD};
+use crate::{Run, suite_launcher};
 
 pub struct Launcher<'a> {
     run: &'a Run<'a>,
@@ -52,13 +52,18 @@ impl<'a> Launcher<'a> {
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).current_dir(self.run.root).envs(self.environment.clone());
+        command.args(&self.words[1..]).arg("--argumentfile");
+        self.in_environment(command)
+    }
+
+    fn in_environment(&self, mut command: Command) -> Command {
+        command.current_dir(self.run.root).envs(self.environment.clone());
         // `ROBOT_OPTIONS` is already shared out between the options of Robot and of rebot.
         command.env_remove("ROBOT_OPTIONS");
         let inherited = std::env::var_os("ROBOT_OPTIONS").unwrap_or_default();
         command.env("TESTSIEVE_ROBOT_OPTIONS", inherited);
         // The token is withheld, since tests log their environment now and then.
-        command.env_remove("TESTSIEVE_TOKEN").arg("--argumentfile");
+        command.env_remove("TESTSIEVE_TOKEN");
         command
     }
 
@@ -75,13 +80,20 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    pub fn start(&mut self, argument_file: &Path, log: &Path) -> Result<Process> {
+    pub fn start_suites(&mut self, start: &suite_launcher::Start, log: &Path) -> Result<Process> {
+        let process = match suite_launcher::words(&self.run.profile.robot(), self.run.root) {
+            None => self.start(start.argument_file, log)?,
+            Some(words) => {
+                let command = suite_launcher::command(self.run, &words, start)?;
+                Process::start(&mut self.in_environment(command), &self.run.mark(), Stdio::null(), log)
+                    .with_context(|| format!("cannot run `{}`", words[0]))?
+            }
+        };
         // The listener lies beside the argument file, and locks this.
-        let lifeline = argument_file.with_file_name("robot.lock");
-        Ok(self.start_process(argument_file, log)?.with_lifeline(lifeline))
+        Ok(process.with_lifeline(start.argument_file.with_file_name("robot.lock")))
     }
 
-    fn start_process(&mut self, argument_file: &Path, log: &Path) -> Result<Process> {
+    pub fn start(&mut self, argument_file: &Path, log: &Path) -> Result<Process> {
         // Robot decodes its input by the console's encoding, whatever that is.
         let line = argument_file
             .to_str()

@@ -22,6 +22,7 @@ mod step_log;
 mod steps;
 mod stop;
 pub mod suite_formats;
+mod suite_launcher;
 mod survivors;
 mod worker;
 
@@ -42,6 +43,7 @@ use step_log::StepLog;
 use testsieve_api::Output;
 use testsieve_config::Profile;
 use testsieve_core::plan::Plan;
+use testsieve_core::suite::RobotOutput;
 
 use crate::schedule::{Pool, RobotOptions, Rules, State, Task, TestOutcome, Worker};
 
@@ -59,6 +61,17 @@ pub trait Host: Sync {
     fn note(&self, message: String);
     /// The folders in which Robot's Python finds its packages.
     fn search_path(&self) -> Vec<PathBuf>;
+}
+
+/// What the runner does so that function coverage can be measured beside it.
+pub trait Measuring: Sync {
+    /// For the steps and the Robot of a rig, or for the steps of the whole run.
+    fn environment(&self, worker: Option<usize>) -> Vec<(&'static str, String)>;
+    fn listener(&self, attempt: usize, worker: usize) -> Result<Option<PathBuf>>;
+    /// After the attempt's Robot has ended, and before anything else runs on its rig.
+    fn take(&self, attempt: usize, worker: usize, output: Option<&RobotOutput>);
+    /// After the last step, and before what is left of the run is killed.
+    fn stop(&self);
 }
 
 pub struct Progress<'a> {
@@ -91,6 +104,7 @@ pub struct Run<'a> {
     pub keep_order: bool,
     pub signals: &'a Signals,
     pub host: &'a dyn Host,
+    pub meter: Option<&'a dyn Measuring>,
 }
 
 /// A stretch of a rig's time.
@@ -235,6 +249,7 @@ impl Run<'_> {
         if let Err(error) = merger.merge(&summary) {
             self.host.note(format!("there is no merged log: {error:#}"));
         }
+        self.meter.inspect(|meter| meter.stop());
         process::kill_marked(&self.mark());
         Ok(summary)
     }

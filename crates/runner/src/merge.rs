@@ -8,7 +8,7 @@ use testsieve_core::path;
 
 use crate::launcher::Launcher;
 use crate::process::{self, POLL};
-use crate::{ATTEMPTS, Run, Summary};
+use crate::{ATTEMPTS, Run, Summary, suite_launcher};
 
 const MODIFIER: &str = include_str!("../python/testsieve_merged.py");
 
@@ -40,7 +40,9 @@ impl<'a> Merger<'a> {
             // Jenkins's Robot step fails without an output.
             arguments +=
                 &run.host.arguments(&[], &run.workers[0], &run.scratch.join(crate::HELPER))?;
-            Launcher::new(run, "empty", run.profile.robot(), &run.options.rebot)
+            let robot = Some(run.profile.robot());
+            let robot = robot.filter(|robot| suite_launcher::words(robot, run.root).is_none());
+            Launcher::new(run, "empty", robot.unwrap_or(vec!["robot".into()]), &run.options.rebot)
         } else {
             ensure!(!summary.outputs.is_empty(), "Robot left no output");
             fs::write(&modifier, MODIFIER)?;

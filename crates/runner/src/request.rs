@@ -1,20 +1,24 @@
-//! `testsieve run` from end to end: it selects, runs Robot, records and writes the reports.
+//! `testsieve run` and `coverage run` from end to end: it selects, runs Robot, records and writes the reports.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use testsieve_api::SelectRequest;
 use testsieve_client::{Destination, Selected, Terms};
 use testsieve_config::Profile;
 use testsieve_core::selection::Selection;
 use testsieve_core::strategy::{DEFAULT_STRATEGY, FILE_ORDER};
 use testsieve_core::{Digest, time, variable};
+use testsieve_functions::traces::Images;
 use testsieve_system::stderr::warn;
 use testsieve_workspace::Workspace;
 
-use crate::schedule::{self, RobotOptions, State, TestOutcome};
-use crate::{Signals, Summary, folder, host, junit, report, starts, suite_formats};
+use crate::folder::{self, Folder};
+use crate::function_coverage::meter::{self, Unread};
+use crate::function_coverage::{Measurable, Measured, Meter, Target};
+use crate::schedule::{self, RobotOptions, State, TestOutcome, Worker};
+use crate::{Measuring, Signals, Summary, host, junit, report, starts, suite_formats, suite_launcher};
 
 pub struct Request {
     pub product: String,
@@ -35,6 +39,31 @@ pub struct Outcome {
     pub report: PathBuf,
     /// The first signal that arrived.
     pub signal: Option<u8>,
+    /// The function coverage that was measured beside the run.
+    pub measured: Option<Result<Measured>>,
+}
+
+/// What a request comes to in one workspace.
+struct Prepared {
+    profile: Profile,
+    options: RobotOptions,
+    target: Target,
+    /// Those that are given to Robot besides the product's, and all of them for the steps.
+    given: Vec<(String, String)>,
+    variables: BTreeMap<String, String>,
+    workers: Vec<Worker>,
+    folder: Folder,
+    /// Whether the raw function coverage stays with the results.
+    keeps_coverage: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Coverage<'a> {
+    None,
+    /// The tests leave traces, but this build cannot be measured.
+    Unread,
+    /// With images, by traces.
+    Measured(&'a Measurable<'a>, Option<&'a Images>),
 }
 
 impl Request {
@@ -45,27 +74,8 @@ impl Request {
         mut workspace: Workspace,
         announce: impl FnOnce(&Selection),
     ) -> Result<Outcome> {
-        let profile = self.profile(&workspace)?;
-        let given: Vec<_> =
-            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
-        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
-        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
-        let mut options =
-            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
-        suite_formats::heed_options(&mut workspace, &profile.robot(), &given)?;
-        options.robot.extend(suite_formats::options(&workspace).into_iter().flatten());
-        options.filters |= !workspace.config.tests.given.included.is_empty();
-        let terms = self.terms(&workspace, &profile, &options);
-        let configured = workspace.product(&self.product)?.robot_variables(&self.product);
-        let typed = variable::merged(configured.into_iter().chain(terms.variables.clone()));
-        let untyped = |(name, value): (String, _)| (variable::without_type(&name).into(), value);
-        let mut variables: BTreeMap<String, String> = typed.into_iter().map(untyped).collect();
-        let fixed = variables.keys().map(String::as_str);
-        let workers = schedule::workers(&workspace.config, &profile, &self.product, fixed)
-            .map_err(|cause| anyhow!(cause))?;
-        let folder = self.output_dir.clone().or(options.output_dir.clone().map(PathBuf::from));
-        let folder = folder::Folder::prepare(&folder.unwrap_or("results".into()), &workspace)?;
-
+        let prepared = self.prepare(&mut workspace, Vec::new(), "results".as_ref())?;
+        let Prepared { profile, target, .. } = &prepared;
         // Suites that share a process may count on their order.
         let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
         let request = SelectRequest {
@@ -75,29 +85,128 @@ impl Request {
             budget: profile.budget,
             ..SelectRequest::default()
         };
-        let selected = terms.select_tests(destination, &workspace, request)?;
+        let selected = target.terms.select_tests(destination, &workspace, request)?;
+        announce(&selected.selection);
+
+        let coverage = workspace.product(&self.product)?.coverage.as_ref();
+        let is_traced = coverage.is_some_and(|it| it.is_from_traces() && !it.has_instrumented_build());
+        let open = || {
+            let measurable = target.open(destination, &workspace)?;
+            let evidence = &measurable.evidence;
+            let is_same = evidence.plan == selected.plan && evidence.subject == selected.subject;
+            ensure!(is_same, "the checkout has changed since the tests were selected");
+            Ok((measurable.images()?, measurable))
+        };
+        let opened = (is_traced && !selected.selection.run.is_empty()).then(open);
+        let (traced, error) = match opened {
+            Some(Err(error)) => (None, Some(error)),
+            opened => (opened.and_then(Result::ok), None),
+        };
+        // Tests may count on the folder, so they get one even if nothing will be read from it.
+        let measuring = match &traced {
+            Some((images, measurable)) => Coverage::Measured(measurable, Some(images)),
+            None if is_traced => Coverage::Unread,
+            None => Coverage::None,
+        };
+        let outcome = self.execute(destination, &workspace, &prepared, selected, measuring)?;
+        Ok(Outcome { measured: error.map(Err).or(outcome.measured), ..outcome })
+    }
+
+    /// `coverage run`. With `all`, it also runs the tests whose function coverage is current.
+    /// `None` if no test is due.
+    pub fn measure(
+        &self,
+        destination: &Destination,
+        mut workspace: Workspace,
+        all: bool,
+    ) -> Result<Option<Outcome>> {
+        let coverage = workspace.product(&self.product)?.coverage.iter();
+        let of_build = coverage.flat_map(|coverage| &coverage.variables);
+        let of_build = of_build.map(|(name, value)| (name.clone(), value.0.clone())).collect();
+        let scratch = folder::scratch_folder(&workspace)?;
+        let mut prepared = self.prepare(&mut workspace, of_build, scratch.path())?;
+        prepared.keeps_coverage = self.output_dir.is_some();
+        if !prepared.keeps_coverage {
+            prepared.options.rebot.extend(["--log", "NONE", "--report", "NONE"].map(String::from));
+        }
+        prepared.target.build_instrumented(&workspace)?;
+        let measurable = prepared.target.open(destination, &workspace)?;
+        measurable.check_instrumented_build()?;
+        let images = measurable.settings.is_from_traces().then(|| measurable.images()).transpose()?;
+        let Some(selected) = measurable.select_due(all)? else { return Ok(None) };
+        let measuring = Coverage::Measured(&measurable, images.as_ref());
+        self.execute(destination, &workspace, &prepared, selected, measuring).map(Some)
+    }
+
+    /// `overriding` are variables that a pass does not stand for.
+    fn prepare(
+        &self,
+        workspace: &mut Workspace,
+        overriding: Vec<(String, String)>,
+        default_folder: &Path,
+    ) -> Result<Prepared> {
+        let profile = self.profile(workspace)?;
+        let given: Vec<_> =
+            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
+        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
+        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
+        let mut options =
+            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
+        suite_formats::heed_options(workspace, &profile.robot(), &given)?;
+        options.robot.extend(suite_formats::options(workspace).into_iter().flatten());
+        // A launcher has filters of its own.
+        options.filters |= !workspace.config.tests.given.included.is_empty()
+            || suite_launcher::words(&profile.robot(), &workspace.root).is_some();
+        let terms = self.terms(workspace, &profile, &options);
+        let given = [terms.variables.clone(), overriding].concat();
+        let configured = workspace.product(&self.product)?.robot_variables(&self.product);
+        let typed = variable::merged(configured.into_iter().chain(given.clone()));
+        let untyped = |(name, value): (String, _)| (variable::without_type(&name).into(), value);
+        let variables: BTreeMap<String, String> = typed.into_iter().map(untyped).collect();
+        let fixed = variables.keys().map(String::as_str);
+        let workers = schedule::workers(&workspace.config, &profile, &self.product, fixed)
+            .map_err(|cause| anyhow!(cause))?;
+        let folder = self.output_dir.clone().or(options.output_dir.clone().map(PathBuf::from));
+        let folder = Folder::prepare(folder.as_deref().unwrap_or(default_folder), workspace)?;
+        let target = Target { product: self.product.clone(), terms };
+        Ok(Prepared { profile, options, target, given, variables, workers, folder, keeps_coverage: false })
+    }
+
+    fn execute(
+        &self,
+        destination: &Destination,
+        workspace: &Workspace,
+        prepared: &Prepared,
+        selected: Selected,
+        coverage: Coverage,
+    ) -> Result<Outcome> {
+        let Prepared { profile, options, workers, folder, .. } = prepared;
         let selection = &selected.selection;
-        announce(selection);
-        let mut tasks = tasks(&workspace, &selected);
+        let mut tasks = tasks(workspace, &selected);
         if profile.one_process == Some(true) {
             tasks.iter_mut().for_each(|task| task.shared_setup = Some(String::new()));
         }
+        let starts = starts::Starts::for_tasks(workspace, &tasks);
+        let variables = starts.variables(&tasks).chain(prepared.variables.clone()).collect();
 
-        let starts = starts::Starts::for_tasks(&workspace, &tasks);
-        variables = starts.variables(&tasks).chain(variables).collect();
-
-        let signals = Signals::catch(profile.grace_period()).context("cannot catch signals")?;
-        let recording = host::Recording {
-            destination,
-            workspace: &workspace,
-            job_url: self.job_url.as_deref(),
+        let attempts = folder.output.join(crate::ATTEMPTS);
+        let raw = meter::folder(prepared.keeps_coverage.then_some(&attempts), folder.scratch.path());
+        let unread = matches!(coverage, Coverage::Unread).then(|| Unread(raw.0.clone()));
+        let (meter, is_of_product) = match coverage {
+            Coverage::Measured(measurable, images) => (
+                Some(Meter::new(measurable, images, workers, raw)?),
+                !measurable.settings.has_instrumented_build(),
+            ),
+            _ => (None, true),
         };
-        let given = (&terms.variables[..], &starts);
-        let mut outcome = host::with_host(
-            &recording,
+        let measuring = meter.as_ref().map(|it| it as &dyn Measuring);
+        let signals = Signals::catch(profile.grace_period()).context("cannot catch signals")?;
+        let job_url = self.job_url.as_deref();
+        let mut summary = host::with_host(
+            &host::Recording { destination, workspace, job_url, is_of_product },
             &selected,
-            given,
-            (&profile, folder.scratch.path()),
+            (&prepared.given, &starts),
+            (profile, folder.scratch.path()),
             &signals,
             |host| {
                 let run = crate::Run {
@@ -107,33 +216,31 @@ impl Request {
                     selection: &selection.id,
                     plan: &selected.plan,
                     tasks: &tasks,
-                    workers: &workers,
-                    profile: &profile,
+                    workers,
+                    profile,
                     profile_name: self.profile.as_deref().unwrap_or_default(),
-                    options: &options,
+                    options,
                     variables: &variables,
                     keep_order: ![DEFAULT_STRATEGY, FILE_ORDER, ""].contains(&&*selection.strategy),
                     signals: &signals,
                     host,
+                    meter: measuring.or(unread.as_ref().map(|it| it as &dyn Measuring)),
                 };
                 run.execute()
             },
         )?;
-        excuse_filtered(&mut outcome, &options);
+        excuse_filtered(&mut summary, options);
 
         let has_log = folder.output.join("log.html").is_file();
-        folder.write(folder::REPORT, report::page(selection, &outcome, has_log).as_bytes())?;
-        folder.write(folder::JUNIT, &junit::of_run(selection, &outcome.tests)?)?;
+        folder.write(folder::REPORT, report::page(selection, &summary, has_log).as_bytes())?;
+        folder.write(folder::JUNIT, &junit::of_run(selection, &summary.tests)?)?;
+        let meter = meter.filter(|_| !signals.demand_stop());
+        let measured = meter.map(|meter| meter.record(&selection.id));
         if signals.first().is_none() {
-            testsieve_client::refit::if_due(destination, Some(&workspace));
+            testsieve_client::refit::if_due(destination, Some(workspace));
         }
         let report = folder.output.join(folder::REPORT);
-        Ok(Outcome {
-            selection: selected.selection,
-            summary: outcome,
-            report,
-            signal: signals.first(),
-        })
+        Ok(Outcome { selection: selected.selection, summary, report, signal: signals.first(), measured })
     }
 
     fn profile(&self, workspace: &Workspace) -> Result<Profile> {

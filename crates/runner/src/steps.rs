@@ -98,10 +98,13 @@ impl Session<'_> {
         let (log, mark) = (file.with_extension("step.txt"), format!("{}{number}-", run.mark()));
         let shell =
             Shell { root: run.root, mark: &mark, log: &log, signals: run.signals, is_shielded };
+        let of_meter = run.meter.map(|meter| meter.environment(index)).unwrap_or_default();
         let work = || {
             let folder = ("TESTSIEVE_OUTPUT_DIR", run.output_dir.as_os_str());
             let variables = variables.iter().map(|(name, value)| (*name, OsStr::new(value)));
-            shell.run(step, [folder].into_iter().chain(variables), || _ = self.heed_stop())
+            let of_meter = of_meter.iter().map(|(name, value)| (*name, OsStr::new(value)));
+            let environment = [folder].into_iter().chain(variables).chain(of_meter);
+            shell.run(step, environment, || _ = self.heed_stop())
         };
         let logged = |step| step_log::Step { step, worker: index, variables: variables.clone() };
         let check = logged("health-check");

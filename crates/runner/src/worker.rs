@@ -9,8 +9,9 @@ use crate::steps::Phase;
 impl Session<'_> {
     pub(crate) fn work(&self, index: usize) {
         let (run, worker) = (self.run, &self.run.workers[index]);
-        let environment =
+        let mut environment =
             vec![("TESTSIEVE_WORKER", index.to_string()), ("TESTSIEVE_RIG", worker.rig.clone())];
+        environment.extend(run.meter.iter().flat_map(|meter| meter.environment(Some(index))));
         let mut launcher =
             Launcher::new(run, &index.to_string(), run.profile.robot(), &run.options.robot)
                 .with_environment(environment);

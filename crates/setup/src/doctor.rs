@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde::Serialize;
 use testsieve_client::{Destination, Observations};
 use testsieve_core::build::BuildRecord;
+use testsieve_image::image_parts::{EMIT_RELOCS, has_relocations, is_executable};
 use testsieve_system::disk;
 use testsieve_workspace::{Survey, Workspace};
 
@@ -130,9 +131,28 @@ fn last_build(workspace: &Workspace, product: &str) -> Vec<Finding> {
         }
         Ok(records) => {
             let of_stamps = records.iter().flat_map(|record| absent_stamps(workspace, record));
-            records.iter().map(checks::last_record).chain(of_stamps).collect()
+            let of_functions = records.iter().filter_map(|record| by_function(workspace, record));
+            records.iter().map(checks::last_record).chain(of_stamps).chain(of_functions).collect()
         }
     }
+}
+
+fn by_function(workspace: &Workspace, record: &BuildRecord) -> Option<Finding> {
+    let product = &record.facts.product;
+    workspace.config.products.get(product)?.coverage.as_ref()?;
+    let images = record.facts.artifacts.iter().map(|it| on_disk::read(&workspace.root, &it.path));
+    let mut images = images.filter(|bytes| is_executable(bytes));
+    let lacks_flag = images.any(|bytes| !has_relocations(&bytes));
+    let message = match &record.image_parts {
+        Some(parts) if parts.is_by_symbols() && lacks_flag => {
+            "no object file holds its functions, so one that only moves counts as changed"
+        }
+        Some(_) => return Some(Finding::ok("functions", "its image is known by function")),
+        None => "its image is not known by function, so each change to it runs all tests",
+    };
+    let of_build = format!("do what `testsieve build --product {product}` warns of");
+    let fix = if lacks_flag { format!("link with {EMIT_RELOCS}, or {of_build}") } else { of_build };
+    Some(Finding::warning("functions", message, fix))
 }
 
 fn absent_stamps(workspace: &Workspace, record: &BuildRecord) -> Vec<Finding> {

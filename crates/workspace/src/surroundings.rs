@@ -21,6 +21,8 @@ use crate::host_state::{self, to_hex};
 const UNKNOWN: &str = "?";
 /// Of a program's start and of its end. Linkers put a build id near the start.
 const PROGRAM_SAMPLE_BYTES: u64 = 65536;
+/// With these a script finds the folder that it lies in.
+const OWN_PLACE: [&str; 6] = ["dirname", "readlink", "realpath", "${0%", "BASH_SOURCE", "__file__"];
 /// As in the listener's options.py.
 const OUTPUT_OPTIONS: &str = "--outputdir -d --output -o --log -l --report -r --xunit -x \
     --debugfile -b --loglevel -L --metadata -M --name -N --doc -D --logtitle --reporttitle \
@@ -201,7 +203,18 @@ fn of_program(file: &Path, root: &Path) -> io::Result<String> {
         }
     }
     end.seek(SeekFrom::Start(size.saturating_sub(PROGRAM_SAMPLE_BYTES)))?;
-    digest_of(format!("{size}\n").as_bytes(), start.by_ref().take(PROGRAM_SAMPLE_BYTES).chain(end))
+    let mut first = Vec::new();
+    start.by_ref().take(PROGRAM_SAMPLE_BYTES).read_to_end(&mut first)?;
+    let mut head = format!("{size}\n").into_bytes();
+    // The same script starts another version of its program from another folder.
+    let text = String::from_utf8_lossy(if first.starts_with(b"#!") { &first } else { &[] });
+    if OWN_PLACE.iter().any(|sign| text.contains(sign)) {
+        let (file, root) = (file.canonicalize()?, root.canonicalize()?);
+        let beside = root.parent().and_then(|parent| file.strip_prefix(parent).ok());
+        let place = beside.unwrap_or(&file).with_file_name("");
+        head.extend(place.into_os_string().into_encoded_bytes());
+    }
+    digest_of(&head, first.chain(end))
 }
 
 fn digest_of(start: &[u8], mut rest: impl Read) -> io::Result<String> {

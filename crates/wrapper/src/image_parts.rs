@@ -14,7 +14,7 @@ use testsieve_config::FunctionCoverage;
 use testsieve_core::build::{Artifact, Seen, Stamp, WatchLevel};
 use testsieve_core::image_parts::ImageParts;
 use testsieve_core::{Digest, Fields, File, path};
-use testsieve_image::image_parts::{Dissection, ObjectFile, Obstacle, is_executable};
+use testsieve_image::image_parts::{Dissection, ObjectFile, Obstacle, has_relocations, is_executable, parts_by_symbols};
 use testsieve_system::disk;
 
 use crate::depfiles::Step;
@@ -44,20 +44,40 @@ pub struct Build<'a, 'ids> {
     pub was_building_at: &'a (dyn Fn(std::time::SystemTime) -> bool + Sync),
 }
 
-/// The error is a warning for the user.
+/// Also returns a warning for the user, unless the image could be taken apart in full.
 pub fn of(
     build: &Build,
     artifacts: &[Artifact],
     stamps: &[Stamp],
     coverage: &FunctionCoverage,
-) -> Result<ImageParts, String> {
-    let whole = |cause| format!("{} is selected whole, not by function: {cause}", build.job.name);
-    let (artifact, image) = choose_image(build, artifacts, coverage).map_err(whole)?;
-    let found = dissect(build, &image, stamps, |_| true)
-        .and_then(Dissection::finish)
-        .map_err(|cause| whole(format!("{}: {cause}", artifact.path)))?;
-    let around = rest::entries(build, artifacts, artifact, &image, stamps);
-    Ok(ImageParts { rest: found.rest.iter().cloned().chain(around).collect(), ..found })
+) -> (Option<ImageParts>, Option<String>) {
+    let name = build.job.name;
+    let whole = |cause| (None, Some(format!("{name} is selected whole, not by function: {cause}")));
+    let (artifact, image) = match choose_image(build, artifacts, coverage) {
+        Ok(chosen) => chosen,
+        Err(cause) => return whole(cause),
+    };
+    let is_relocated = has_relocations(&image);
+    let mut warning = None;
+    let found = dissect(build, &image, stamps, |_| true).and_then(Dissection::finish);
+    let found = found.or_else(|cause| {
+        // Counters miss the calls that a compiler adds, and only relocations show those.
+        if !is_relocated && !coverage.is_from_traces() {
+            return Err(cause);
+        }
+        warning = (!is_relocated).then(|| {
+            format!("in {}, code that only moves counts as changed: {cause}", artifact.path)
+        });
+        parts_by_symbols(&image, &build.job.config.stamp_symbols, stamps)
+    });
+    match found {
+        Ok(found) => {
+            let around = rest::entries(build, artifacts, artifact, &image, stamps);
+            let rest = found.rest.iter().cloned().chain(around).collect();
+            (Some(ImageParts { rest, ..found }), warning)
+        }
+        Err(cause) => whole(format!("{}: {cause}", artifact.path)),
+    }
 }
 
 /// The digest of an image's parts, if it can be taken apart. The linker scripts count too: where a

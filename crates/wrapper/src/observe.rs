@@ -197,9 +197,9 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
     warnings.extend(taken.unrepeatable());
     let measured = job.product.coverage.as_ref().filter(|_| fingerprint.digest().is_ok());
     let image_parts = measured.and_then(|measured| {
-        image_parts::of(&build, &hashed.artifacts, &stamps, measured)
-            .map_err(|warning| warnings.push(warning))
-            .ok()
+        let (parts, warning) = image_parts::of(&build, &hashed.artifacts, &stamps, measured);
+        warnings.extend(warning);
+        parts
     });
     let Taken { outputs, symbol_tables, around_code, history, .. } = taken;
     let image_parts = image_parts

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::{Footprint, names};
 use crate::execution::{Execution, Function};
-use crate::image_parts::{ImageParts, Kind, Part};
+use crate::image_parts::{ImageParts, Kind, LINKED_IMAGE, Part};
 
 pub struct FunctionMap<'a> {
     parts: Vec<Placed<'a>>,
@@ -95,7 +95,8 @@ impl<'a> FunctionMap<'a> {
                 placed.called_by_compilers |= names::is_called_by_compilers(&key);
             }
             all.iter().for_each(|function| placed_in[*function].push(placed.index));
-            placed.witness = witnesses[placed.source];
+            let has_source = placed.part.source != LINKED_IMAGE;
+            placed.witness = if has_source { witnesses[placed.source] } else { all.first().copied() };
             placed.functions = all_listed.then_some(all);
         }
         // Function coverage names no image, so it cannot rule out code that several images have.
@@ -118,24 +119,24 @@ impl<'a> FunctionMap<'a> {
         Self { before_main, ..function_map }
     }
 
-    /// `None` if the test executed nothing of these images.
-    pub fn footprint(&self, execution: &Execution) -> Option<Footprint> {
+    pub fn footprint(&self, execution: &Execution) -> Result<Footprint, &'static str> {
+        let nothing = "it names no function of the image; `path-map` translates other folders";
         let mut executed = FixedBitSet::with_capacity(self.parts.len());
         let mut may_have_merged = FixedBitSet::with_capacity(self.sources);
         for function in execution.executed.ones() {
-            match self.homes.get(function)? {
+            match self.homes.get(function).ok_or(nothing)? {
                 Home::Parts(parts) => executed.extend(parts.iter().copied()),
                 Home::Source(source) => may_have_merged.insert(*source),
                 Home::Unknown => may_have_merged.insert_range(..),
             }
         }
-        executed.minimum()?;
+        executed.minimum().ok_or(nothing)?;
 
         let is_idle = |function: &usize| execution.idle.contains(*function);
         let was_observed = |function| is_idle(&function) || execution.executed.contains(function);
         let counts = |placed: &&Placed| match placed.part.kind {
             _ if executed.contains(placed.index) => true,
-            Kind::Fixed | Kind::StartUp | Kind::Entry => true,
+            Kind::Fixed | Kind::StartUp | Kind::Entry | Kind::Uncounted => true,
             Kind::Data => placed.is_root,
             Kind::Code | Kind::Stub => {
                 !(placed.witness.is_some_and(was_observed)
@@ -158,7 +159,7 @@ impl<'a> FunctionMap<'a> {
         let mut unobserved = self.those(|it| it.called_by_compilers && all.contains(it.index));
         self.spread(&mut unobserved, |_, to| !to.is_main);
         all.union_with(&unobserved);
-        Some(Footprint { executed: (&executed).into(), all: (&all).into() })
+        Ok(Footprint { executed: (&executed).into(), all: (&all).into() })
     }
 
     /// Counters are wiped when start-up code clears memory, and saved before destructors end.

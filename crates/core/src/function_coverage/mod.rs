@@ -6,15 +6,18 @@ mod function_map;
 mod imported;
 mod names;
 mod reach;
+mod traced;
 mod units;
 
 pub use difference::{Difference, Image};
 use fixedbitset::FixedBitSet;
 pub use function_map::FunctionMap;
 pub use imported::{Subject, tests_named};
+pub use names::readable;
 pub use reach::Reach;
 use serde::{Deserialize, Serialize};
-pub use units::{ByTest, Unmeasured, executions_of, measurements_of};
+pub use traced::TracedImages;
+pub use units::{ByTest, DID_NOT_PASS, Unmeasured, executions_of, measurements_of};
 
 use crate::Digest;
 

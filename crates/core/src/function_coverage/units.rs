@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Footprint, FunctionMap, Measurements};
+use super::{Footprint, Measurements};
 use crate::execution::Execution;
 use crate::plan::{Plan, Unit};
 use crate::reconcile::reconcile;
 use crate::suite::{Outcome, RobotOutput};
+
+pub const DID_NOT_PASS: &str = "it did not pass";
 
 /// By the plan's suite and test: what it executed, or why that is not known.
 pub type ByTest<'a> = HashMap<(usize, usize), Vec<Result<&'a Execution, &'a str>>>;
@@ -36,7 +38,7 @@ pub fn executions_of<'a>(
                     execution(index, at)
                 }
                 // A test that stops early executes less than one that passes.
-                _ => Err("it did not pass"),
+                _ => Err(DID_NOT_PASS),
             };
             // A generated test stands for whichever template it came from.
             for test in test.map_or(0..planned.tests.len(), |test| test..test + 1) {
@@ -52,7 +54,7 @@ pub fn measurements_of<'a>(
     plan: &Plan,
     units: impl IntoIterator<Item = &'a Unit>,
     by_test: &ByTest,
-    function_map: &FunctionMap,
+    footprint_of: &dyn Fn(&Execution) -> Result<Footprint, &'static str>,
 ) -> (Measurements, Unmeasured) {
     let mut unmeasured = Unmeasured::new();
     let mut footprints: HashMap<Footprint, u32> = HashMap::default();
@@ -74,8 +76,7 @@ pub fn measurements_of<'a>(
                     }
                 }
             }
-            let nothing = "it names no function of the image; `path-map` translates other folders";
-            whole.and_then(|whole| function_map.footprint(&whole)).ok_or(nothing)
+            footprint_of(&whole.unwrap_or_default())
         };
         match footprint() {
             Ok(footprint) => {

@@ -15,6 +15,7 @@ fn image_parts(parts: &[(&str, &str, Kind, &[u32])]) -> ImageParts {
             (!matches!(kind, Kind::Data | Kind::Fixed)).then(|| name.to_string()),
         ),
         refers: refers.to_vec(),
+        place: (!matches!(kind, Kind::Data | Kind::Fixed)).then_some(0..1),
     };
     ImageParts { parts: parts.iter().map(part).collect(), ..ImageParts::default() }
 }

@@ -174,7 +174,7 @@ fn a_run_that_the_listener_did_not_see_through_is_refused() {
     let mut robot = project.robot(None);
     assert_fails(project.read_run(), "no journal");
     project.finish(&mut robot).unwrap();
-    assert_fails(testsieve_functions::prepare(&project.folder(), &project.root, None), "empty");
+    assert_fails(project.prepare(None), "empty");
     let journal = project.folder().join("journal.json");
     let text = fs::read_to_string(&journal).unwrap();
     for damaged in [&text[..text.len() / 2], &text.replace("\"test\": 0", "\"test\": 1")] {

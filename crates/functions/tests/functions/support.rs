@@ -7,7 +7,14 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use testsieve_core::execution::{Execution, Function};
-use testsieve_functions::{MeasuredRun, Reports, Result, Tools, prepare, read_reports, read_run};
+use testsieve_functions::{MeasuredRuns, MeasuredSuite, Orders, Reports, Result, RobotRun, Tools};
+use testsieve_functions::{prepare, read_reports, read_runs};
+
+#[derive(Debug)]
+pub struct MeasuredRun {
+    pub functions: Vec<Function>,
+    pub suites: Vec<MeasuredSuite>,
+}
 
 pub const GCC: &str = "gcc --coverage";
 pub const CLANG: &str = "clang -fprofile-instr-generate -fcoverage-mapping";
@@ -180,8 +187,13 @@ impl Project {
         let _ = fs::remove_dir_all(self.folder());
         let mut robot = Command::new(&self.python);
         robot.args("-m robot -P . -o NONE -l NONE -r NONE".split(' '));
-        robot.args(prepare(&self.folder(), &self.root, dump).unwrap()).current_dir(&self.root);
+        robot.arg("--listener").arg(self.prepare(dump).unwrap()).current_dir(&self.root);
         robot
+    }
+
+    pub fn prepare(&self, dump: Option<&str>) -> Result<PathBuf> {
+        let (root, variables) = (&self.root, BTreeMap::new());
+        prepare(&self.folder(), &Orders { root, dump, variables, traces: None })
     }
 
     pub fn finish(&self, robot: &mut Command) -> Result<MeasuredRun> {
@@ -195,7 +207,9 @@ impl Project {
     }
 
     pub fn read_run(&self) -> Result<MeasuredRun> {
-        read_run(&self.folder(), &self.tools())
+        let run = RobotRun { folder: self.folder(), rig: 0 };
+        let MeasuredRuns { functions, mut runs } = read_runs(&[run], &[], &self.tools())?;
+        Ok(MeasuredRun { functions, suites: runs.remove(0)? })
     }
 
     pub fn reports(&self, paths: &[&str]) -> Result<Reports> {

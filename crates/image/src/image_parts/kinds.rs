@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use object::elf;
 
-use super::object_file::{ObjectFile, Section};
+use super::object_file::{ObjectFile, Section, Symbol};
 
 /// Longer names come before those that they start with.
 const DATA_FAMILIES: &str = ".data.rel.ro.local .data.rel.ro .data.rel.local .data.rel .data .rodata \
@@ -29,11 +29,31 @@ pub fn is_ordinary_data(object: &ObjectFile, index: usize) -> bool {
 }
 
 /// A table of functions that run before or after `main`.
-pub fn lists_start_up_code(section: &Section) -> bool {
-    matches!(section.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
+pub fn lists_start_up_code(kind: elf::SectionType, name: &str) -> bool {
+    matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
         || [".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"]
             .iter()
-            .any(|family| section.name.starts_with(family))
+            .any(|family| name.starts_with(family))
+}
+
+/// Whether a section has functions, and no table that other code could read without running them.
+pub fn has_only_functions(object: &ObjectFile, index: usize) -> bool {
+    let mut function_end = None;
+    let is_in_function = |symbol: &Symbol| {
+        if symbol.kind == elf::STT_FUNC {
+            function_end = function_end.max(Some(symbol.offset.saturating_add(symbol.size)));
+        }
+        symbol.kind == elf::STT_FUNC
+            || (symbol.kind == elf::STT_NOTYPE && Some(symbol.offset) < function_end)
+    };
+    object.sections[index].is_code()
+        && object.symbols_in(index).all(is_in_function)
+        && function_end.is_some()
+}
+
+/// Code in a section of the programmer's choice may be found by its address.
+pub fn is_ordinary_code(section: &Section) -> bool {
+    section.name == ".text" || section.name.starts_with(".text.")
 }
 
 /// `.init`, `.init3` and their like: code that the code before it runs into.

@@ -8,7 +8,7 @@ use object::elf;
 use testsieve_core::build::Stamp;
 
 use super::object_file::is_assemblers_own;
-use super::{Obstacle, fields};
+use super::Obstacle;
 use crate::digest::Digest;
 use crate::elf::{Elf, Section, Symbol};
 use crate::mask::Mask;
@@ -58,9 +58,6 @@ impl<'a> Linked<'a> {
                     .all(|it| it.section.is_none_or(|at| at < file.sections.len()))
         };
         let file = Elf::parse(bytes).filter(is_sane).ok_or(Obstacle::NotExecutable)?;
-        if fields::architecture(file.machine).is_none() {
-            return Err(Obstacle::Architecture(file.machine.0));
-        }
         if file.symbol_table.is_none_or(|table| file.sections[table].kind != elf::SHT_SYMTAB) {
             return Err(Obstacle::Stripped);
         }
@@ -111,6 +108,15 @@ impl<'a> Linked<'a> {
     /// Hashes a range of the file, with all stamps masked.
     pub fn hash(&self, range: &Range<usize>, digest: &mut Digest) {
         self.stamps.hash(&self.unstamped, range, digest);
+    }
+
+    /// The bytes at these addresses, with zeros for all stamps.
+    pub fn masked_bytes(&self, addresses: &Range<u64>) -> Vec<u8> {
+        let start = self.range_from(addresses.start).unwrap_or_default().start;
+        let range = start..start + self.bytes_in(addresses).len();
+        let mut bytes = self.unstamped[range.clone()].to_vec();
+        self.stamps.within(&range).for_each(|it| bytes[it.start - start..it.end - start].fill(0));
+        bytes
     }
 
     pub fn named(&self, name: &[u8]) -> &[usize] {

@@ -5,7 +5,8 @@
 //! obstacle.
 
 mod bounds;
-mod fields;
+mod by_symbols;
+pub(crate) mod fields;
 mod kinds;
 mod linked;
 mod matching;
@@ -29,8 +30,13 @@ use testsieve_core::image_parts::ImageParts;
 use linked::Linked;
 use placement::{Layout, Leeway};
 
+pub use by_symbols::{has_relocations, parts_by_symbols};
 pub use linked::is_executable;
+pub use names::unnumbered;
 pub use object_file::{ObjectFile, Origin};
+
+/// With this option of the linker's, an image can be taken apart without its objects.
+pub const EMIT_RELOCS: &str = "-Wl,--emit-relocs";
 
 /// Why an image cannot be taken apart. Its text names the cause and the cure.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,19 +63,20 @@ impl fmt::Display for Obstacle {
             Self::Architecture(machine) => write!(
                 out,
                 "its ELF machine {machine} is none of x86-64, Arm, AArch64, AVR and RISC-V; \
-                 remove the `coverage` table"
+                 select by traces, with `from = \"trace\"`"
             ),
             Self::Stripped => {
                 write!(out, "it is stripped; list the unstripped file as an artifact")
             }
             Self::Overlays => write!(out, "its sections share addresses; link without overlays"),
             Self::LinkTimeOptimisation => {
-                write!(out, "it was built with link-time optimisation; build without -flto")
+                write!(out, "it was built with link-time optimisation; link with {EMIT_RELOCS}")
             }
             Self::UnknownCode(function) => write!(
                 out,
-                "no object file or library holds `{function}` as it was linked; compile with -c, \
-                 keep the objects, and link with -Wl,--dependency-file=NAME.d to name the libraries"
+                "no object file or library holds `{function}` as it was linked; link with \
+                 {EMIT_RELOCS}, or keep the objects and name the libraries with \
+                 -Wl,--dependency-file=NAME.d"
             ),
             Self::MissingSection(section, source) => write!(
                 out,
@@ -99,6 +106,9 @@ impl<'a> Dissection<'a> {
         stamps: &'a [Stamp],
     ) -> Result<Self, Obstacle> {
         let image = Linked::parse(image, stamp_symbols, stamps)?;
+        if fields::architecture(image.file.machine).is_none() {
+            return Err(Obstacle::Architecture(image.file.machine.0));
+        }
         Ok(Self { image, layout: Layout::default(), saw_intermediate_code: false })
     }
 

@@ -13,7 +13,7 @@ use crate::lossy;
 pub struct Origin {
     /// The `source` of its parts.
     pub source: String,
-    /// Function coverage of the source would not describe this code, so all its parts are fixed.
+    /// Function coverage of the source would not describe this code, so only a trace rules it out.
     pub is_unmeasurable: bool,
 }
 

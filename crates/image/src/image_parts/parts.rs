@@ -19,10 +19,13 @@ use crate::digest::Digest;
 use crate::mask::Mask;
 use crate::stamp_texts;
 
-/// A call with a frame around it fits, on every architecture.
-const LARGEST_STUB: u64 = 32;
 /// Function coverage may count any file's copy of an inline function, so no one file is its source.
 const SEVERAL_SOURCES: &str = "(several files)";
+
+/// A call with a frame around it fits in 32 bytes, on every architecture.
+pub fn may_be_stub(size: u64, callees: usize) -> bool {
+    size <= 32 && callees == 1
+}
 
 struct Draft<'a> {
     id: SectionId,
@@ -39,6 +42,10 @@ struct Draft<'a> {
 }
 
 impl Draft<'_> {
+    fn has_only_functions(&self) -> bool {
+        kinds::has_only_functions(self.object, self.id.1)
+    }
+
     fn targets(&self) -> impl Iterator<Item = SectionId> {
         self.references.iter().filter_map(|reference| match reference.target {
             Target::Section { id, .. } if id != self.id => Some(id),
@@ -75,6 +82,8 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
             digest: short(&digest(image, draft, &find, Names::Count)),
             functions: draft.functions.clone(),
             refers: refers.into_iter().collect(),
+            place: (draft.span.map(|span| span.range.clone()))
+                .filter(|_| draft.kind != Kind::Fixed && draft.has_only_functions()),
         }
     });
     (parts.collect(), order(&drafts))
@@ -179,7 +188,7 @@ fn in_tables(image: &Linked, layout: &Layout, drafts: &[Draft]) -> Vec<SectionId
 }
 
 fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &HashSet<SectionId>) {
-    let tables = drafts.iter().filter(|draft| kinds::lists_start_up_code(draft.section));
+    let tables = drafts.iter().filter(|it| kinds::lists_start_up_code(it.section.kind, &it.section.name));
     let start_up: HashSet<SectionId> = tables.flat_map(Draft::targets).collect();
     let code: HashSet<SectionId> =
         drafts.iter().filter(|draft| draft.section.is_code()).map(|draft| draft.id).collect();
@@ -193,6 +202,12 @@ fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &Hash
         let callees: HashSet<SectionId> = draft.targets().filter(|id| code.contains(id)).collect();
         draft.kind = if entry.contains(&draft.id) && kinds::may_be_entry(draft.section) {
             Kind::Entry
+        } else if (draft.object.origin.is_unmeasurable || is_compiled_twice)
+            && draft.has_only_functions()
+            && kinds::is_ordinary_code(draft.section)
+            && !start_up.contains(&draft.id)
+        {
+            Kind::Uncounted
         } else if draft.object.origin.is_unmeasurable {
             Kind::Fixed
         } else if !draft.section.is_code() {
@@ -205,7 +220,7 @@ fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &Hash
             Kind::Fixed
         } else if start_up.contains(&draft.id) {
             Kind::StartUp
-        } else if draft.section.size <= LARGEST_STUB && callees.len() == 1 {
+        } else if may_be_stub(draft.section.size, callees.len()) {
             Kind::Stub
         } else {
             Kind::Code

@@ -157,21 +157,22 @@ impl<'a> Resolver<'a> {
             (_, Some(section)) if section.is_allocated() => {
                 Target::Outer { name, place: section.name, value: symbol.size }
             }
-            _ if self.follows_layout(&name, symbol.value) => {
+            _ if follows_layout(self.image, &name, symbol.value) => {
                 Target::Outer { name, place: b"layout", value: 0 }
             }
             _ => Target::Outer { name, place: b"absolute", value: symbol.value },
         }
     }
+}
 
     /// Whether an absolute symbol is the load address of data, or the end or size of a section.
-    fn follows_layout(&self, name: &[u8], value: u64) -> bool {
+    pub fn follows_layout(image: &Linked, name: &[u8], value: u64) -> bool {
         // A small number of the user's often equals the size of some section.
         let name = lossy(name).to_lowercase();
         let is_size_of = |section: &crate::elf::Section| {
             value == section.size && name.contains(lossy(section.name).trim_start_matches('.'))
         };
-        let is_load_address = self.image.file.segments.iter().any(|segment| {
+        let is_load_address = image.file.segments.iter().any(|segment| {
             let (start, end) = (
                 segment.physical_address,
                 segment.physical_address.wrapping_add(segment.range.len() as u64),
@@ -181,6 +182,5 @@ impl<'a> Resolver<'a> {
         });
         value != 0
             && (is_load_address
-                || self.image.sections().any(|it| is_size_of(it) || value == it.address + it.size))
+                || image.sections().any(|it| is_size_of(it) || value == it.address + it.size))
     }
-}

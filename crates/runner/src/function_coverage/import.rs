@@ -1,4 +1,4 @@
-//! `coverage import`: records function coverage from reports that other tools wrote.
+//! `coverage import`: records function coverage from reports and traces that other tools wrote.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,14 +6,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use testsieve_client::Destination;
 use testsieve_core::function_coverage::{ByTest, Subject, tests_named};
+use testsieve_core::execution::Execution;
+use testsieve_core::path;
+use testsieve_functions::{Tools, traces};
 use testsieve_workspace::Workspace;
 
-use super::{Measured, Target};
+use super::{Measurable, Measured, Shown, Target};
 
 pub struct Import {
     pub target: Target,
     /// The tests or suites that the reports cover, unless they say so themselves.
     pub tests: Vec<String>,
+    pub rig: Option<String>,
     pub reports: Vec<PathBuf>,
 }
 
@@ -21,14 +25,21 @@ impl Import {
     pub fn run(&self, destination: &Destination, workspace: &Workspace) -> Result<Measured> {
         let measurable = self.target.open(destination, workspace)?;
         let plan = &measurable.evidence.plan;
-        let reports = measurable
-            .read_with(|tools| testsieve_functions::read_reports(&self.reports, tools))?;
+        let files = traces::trace_files(&self.reports)?;
+        let is_traced = files.iter().any(|file| traces::is_trace(file));
+        let (shown, executions) = if is_traced {
+            (Shown::Traces, read_traces(&measurable, &files)?)
+        } else {
+            let read = |tools: &Tools| testsieve_functions::read_reports(&self.reports, tools);
+            let reports = measurable.read_with(read)?;
+            (Shown::Counters(reports.functions), reports.tests)
+        };
 
         let sets = self.target.terms.sets.iter().filter(|_| self.tests.is_empty());
         let given = self.tests.iter().map(|name| Subject::Name(name));
         let given: Vec<Subject> = given.chain(sets.map(|name| Subject::Set(name))).collect();
         let mut by_test = ByTest::default();
-        for (name, execution) in &reports.tests {
+        for (name, execution) in &executions {
             let subjects = match name {
                 _ if !given.is_empty() => given.clone(),
                 _ => vec![Subject::Name(
@@ -47,9 +58,25 @@ impl Import {
         let test_files = suites.into_iter().flat_map(|suite| plan.files_of(&plan.suites[suite]));
         let test_files = test_files.filter(|file| file.id != testsieve_core::plan::BUILT);
         let test_files: Vec<&str> = test_files.map(|file| file.path.as_str()).collect();
-        self.reports
+        (if is_traced { &files } else { &self.reports })
             .iter()
             .try_for_each(|report| measurable.check_is_newer(report, |_| true, &test_files))?;
-        measurable.enter(&reports.functions, &by_test, Duration::ZERO)
+        let by_rig = [(self.rig.as_deref().unwrap_or_default(), by_test)];
+        measurable.enter(&shown, &by_rig.into(), Duration::ZERO)
     }
+}
+
+/// A trace is named after its test, up to its extensions.
+fn read_traces(
+    measurable: &Measurable,
+    files: &[PathBuf],
+) -> Result<Vec<(Option<String>, Execution)>> {
+    let images = measurable.images()?;
+    let read = |file: &PathBuf| {
+        let trace = traces::read_trace(file, &images)
+            .with_context(|| format!("{} proves nothing", file.display()))?;
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        Ok((Some(path::stem(name.trim_end_matches(".gz")).into()), trace.execution))
+    };
+    files.iter().map(read).collect()
 }

@@ -193,6 +193,7 @@ fn image_parts(state: State) -> ImageParts {
         digest: Digest::of(state.function(suite).as_slice()),
         functions: vec![format!("f{suite}")],
         refers: Vec::new(),
+        place: None,
     };
     ImageParts { parts: (0..SUITES).map(part).collect(), ..ImageParts::default() }
 }

@@ -249,6 +249,10 @@ impl Parts {
                 digest: element.parsed("digest")?,
                 functions: Vec::new(),
                 refers: element.numbers("refers")?,
+                place: match element.optional("from") {
+                    Some(_) => Some(element.parsed("from")?..element.parsed("to")?),
+                    None => None,
+                },
             }),
             _ => {
                 let part = parts.last_mut().context("<function> is outside a <part>")?;

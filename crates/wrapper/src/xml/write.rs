@@ -175,12 +175,16 @@ fn write_image_parts(xml: &mut Xml, image_parts: &ImageParts) {
         for part in &image_parts.parts {
             let (kind, digest, refers) =
                 (word(part.kind), part.digest.to_string(), numbers(&part.refers));
+            let place = part.place.as_ref().map(|it| (it.start.to_string(), it.end.to_string()));
+            let (from, to) = place.unzip();
             let attributes = [
                 ("source", Some(&*part.source)),
                 ("name", Some(&part.name)),
                 ("kind", Some(&kind)),
                 ("digest", Some(&digest)),
                 ("refers", Some(&refers)),
+                ("from", from.as_deref()),
+                ("to", to.as_deref()),
             ];
             if part.functions.is_empty() {
                 xml.empty("part", &attributes);

@@ -11,10 +11,11 @@ fn check(input: &[u8]) {
     let reports: Vec<_> = (0..8).map(|at| format!("stretches/{at}/a.info")).collect();
     let reports = reports.iter().map(|name| (name.as_str(), LCOV));
     let folder = on_disk(reports.chain([("journal.json", input)]));
-    let Ok(run) = testsieve_functions::read_run(folder.path(), &tools(folder.path())) else {
+    let run = testsieve_functions::RobotRun { folder: folder.path().into(), rig: 0 };
+    let Ok(read) = testsieve_functions::read_runs(&[run], &[], &tools(folder.path())) else {
         return;
     };
-    let tests = run.suites.into_iter().flat_map(|suite| suite.tests);
+    let tests = read.runs.into_iter().flatten().flatten().flat_map(|suite| suite.tests);
     for execution in tests.flat_map(|test| test.execution) {
         assert!(execution.executed.is_disjoint(&execution.idle));
     }

@@ -1,0 +1,154 @@
+//! Takes an image apart by its own symbols, for when no object file holds its code: after link-time
+//! optimisation, or with another toolchain.
+//!
+//! A linked image no longer tells which variable a reference was meant for, since compilers reach
+//! one variable from the address of another. So only functions and their strings are told apart, and
+//! every variable counts for every test.
+
+mod pieces;
+mod relocations;
+mod unrelocated;
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use object::elf;
+use testsieve_core::File;
+use testsieve_core::build::Stamp;
+use testsieve_core::image_parts::{ImageParts, Kind, LINKED_IMAGE, Part};
+
+use super::linked::Linked;
+use super::{Obstacle, kinds, parts, remainder, short};
+use crate::digest::Digest;
+use crate::elf::Elf;
+use crate::stamp_texts;
+use pieces::{Holds, Piece, Pieces};
+use relocations::{Reference, Target};
+
+/// Whether the linker has left the relocations in the image, in a form that is understood here.
+pub fn has_relocations(bytes: &[u8]) -> bool {
+    Elf::parse_without_symbols(bytes).is_some_and(|file| relocations::tables(&file).count() > 0)
+}
+
+/// Without relocations a part counts with its address, so all that a change moves has changed.
+pub fn parts_by_symbols(
+    bytes: &[u8],
+    stamp_symbols: &[String],
+    stamps: &[Stamp],
+) -> Result<ImageParts, Obstacle> {
+    let image = &Linked::parse(bytes, stamp_symbols, stamps)?;
+    let references = relocations::read(image);
+    let pieces = Pieces::of(image, references.as_deref());
+    let taken = TakenApart { image, pieces: &pieces, references: references.as_deref() };
+
+    let mut sorted = Vec::from_iter(pieces.all.iter().enumerate());
+    sorted.retain(|(_, piece)| piece.holds != Holds::String);
+    sorted.sort_by_key(|(_, piece)| &piece.name);
+    let indices = HashMap::from_iter(sorted.iter().map(|(piece, _)| *piece).zip(0_u32..));
+    let described = Vec::from_iter(sorted.iter().map(|(_, piece)| taken.describe(piece)));
+    let of_tables = sorted.iter().zip(&described).filter(|((_, piece), _)| {
+        kinds::lists_start_up_code(piece.section.kind, &crate::lossy(piece.section.name))
+    });
+    let start_up: HashSet<&usize> = of_tables.flat_map(|(_, (_, targets))| targets).collect();
+
+    let part = |((index, piece), (digest, targets)): (&(usize, &Piece), &(Digest, BTreeSet<_>))| {
+        let is_function = |target: &&usize| pieces.all[**target].holds == Holds::Functions;
+        let callees = targets.iter().filter(is_function).filter(|it| *it != index).count();
+        let kind = match piece.holds {
+            Holds::Functions if piece.range.contains(&(image.file.entry & !1)) => Kind::Entry,
+            Holds::Functions if start_up.contains(index) => Kind::StartUp,
+            Holds::Functions if parts::may_be_stub(piece.size(), callees) => Kind::Stub,
+            Holds::Functions => Kind::Code,
+            _ => Kind::Fixed,
+        };
+        let refers = BTreeSet::from_iter(targets.iter().filter_map(|it| indices.get(it)).copied());
+        Part {
+            source: LINKED_IMAGE.into(),
+            name: piece.name.clone(),
+            kind,
+            digest: short(digest),
+            functions: piece.functions.clone(),
+            refers: refers.into_iter().collect(),
+            place: (kind != Kind::Fixed).then(|| piece.range.clone()),
+        }
+    };
+    let mut order = Digest::new("order");
+    for piece in pieces.all.iter().filter(|it| matches!(it.holds, Holds::Variable | Holds::Bytes)) {
+        order.tag(&piece.name);
+    }
+    let order = File::new("the order of the variables", short(&order), ());
+    Ok(ImageParts {
+        rest: remainder::entries(image, &[]).into_iter().chain([order]).collect(),
+        parts: sorted.iter().zip(&described).map(part).collect(),
+        static_ram: image.file.static_ram(),
+    })
+}
+
+struct TakenApart<'a> {
+    image: &'a Linked<'a>,
+    pieces: &'a Pieces<'a>,
+    /// By rising place. `None` if they are not known.
+    references: Option<&'a [Reference<'a>]>,
+}
+
+impl TakenApart<'_> {
+    /// Its digest, and the pieces that it refers to.
+    fn describe(&self, piece: &Piece) -> (Digest, BTreeSet<usize>) {
+        let (image, section, start) = (self.image, piece.section, piece.range.start);
+        let mut digest = Digest::new("piece");
+        digest.bytes(section.name).numbers(&[section.flags, section.alignment, piece.size()]);
+        digest.bytes(&piece.neighbours);
+        let mut targets = BTreeSet::new();
+        let Some(references) = self.references else {
+            digest.numbers(&[start]).bytes(&image.masked_bytes(&piece.range));
+            return (digest, targets);
+        };
+        // Code lies before constants, and moves them. Nothing moves the variables in RAM.
+        if piece.holds != Holds::Functions && section.flags & elf::SHF_WRITE.0 != 0 {
+            digest.numbers(&[start - section.address]);
+        }
+        let from = |address| references.partition_point(|it| it.place < address);
+        let own = &references[from(start)..from(piece.range.end)];
+        let mut bytes = image.masked_bytes(&piece.range);
+        for reference in own {
+            let offset = reference.place - start;
+            let field = bytes.iter_mut().skip(offset as usize).zip(reference.bits.to_le_bytes());
+            field.for_each(|(byte, bits)| *byte &= !bits);
+            digest.numbers(&[offset, reference.kind.into()]);
+            match reference.target {
+                Target::Outer { name, value } => _ = digest.bytes(name).numbers(&[value]),
+                Target::Address { address, section, beside } => {
+                    digest.numbers(&[beside]);
+                    targets.extend(self.name_place(address, section, &mut digest));
+                }
+            }
+        }
+        digest.bytes(&bytes);
+        let hidden = unrelocated::branches(image, piece).into_iter();
+        for (place, target) in hidden.filter(|(place, _)| !own.iter().any(|it| it.covers(*place))) {
+            if let Some((index, callee)) = self.pieces.function_starting_at(target) {
+                digest.numbers(&[place - start]).tag(&callee.name);
+                targets.insert(index);
+            }
+        }
+        (digest, targets)
+    }
+
+    /// Tells an address in a way that holds when code moves, and returns the piece that it lies in.
+    fn name_place(&self, address: u64, section: usize, digest: &mut Digest) -> Option<usize> {
+        let (image, section) = (self.image, &self.image.file.sections[section]);
+        let Some((index, piece)) = self.pieces.nearest(address, section) else {
+            digest.bytes(section.name).numbers(&[address.wrapping_sub(section.address)]);
+            return None;
+        };
+        let offset = address.wrapping_sub(piece.range.start);
+        digest.numbers(&[offset]).tag(&piece.name);
+        // A loop may start from just before its string.
+        let is_at_end = offset.saturating_add(1) >= piece.size();
+        let strings = self.pieces.all[index..].iter().take(1 + usize::from(is_at_end));
+        for string in strings.filter(|piece| piece.holds == Holds::String) {
+            digest.bytes(&stamp_texts::shortened(image.texts, image.bytes_in(&string.range)));
+        }
+        Some(index)
+    }
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#define MOST_DOSE_ML 500
+#define ML_PER_TICK 5
+#define MOST_SLOTS 4
+#define MINUTES_PER_DAY 1440
+#define MOST_SAMPLES 7
+#define LOG_ENTRIES 4
+#define MOST_FRAME_BYTES 24
+#define DRY_BELOW_KPA 20
+#define BURST_ABOVE_KPA 600
+#define HYSTERESIS_KPA 15
+#define MOST_DUTY_PERCENT 100
