@@ -46,7 +46,7 @@ _SEARCH_PATHS = ("PATH", "PYTHONPATH")
 _GO_BETWEENS = ("os", "collections.abc", "posixpath", "ntpath", "string", "robot.utils.robotenv")
 _LOOKED_UP = r"""(?:\[|\.get\(|\.pop\(|(startswith)\()\s*["']([A-Z][A-Z0-9_]+)["']"""
 _GETENV = rb'getenv\s*\(\s*"(\w+)"'
-_TEXT_IN_PROGRAM = rb"(?<=\0)[A-Z][A-Z0-9_]{2,}(?=\0)"
+_TEXT_IN_PROGRAM = rb"(?<=\0)[A-Z][A-Z0-9_]{2,99}(?=\0)"
 # Beyond that, a program's capitals are its symbols or its commands.
 _MOST_UNSET_NAMES = 64
 
