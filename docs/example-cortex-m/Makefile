@@ -16,7 +16,7 @@ endif
 
 ifdef RECORD
 OUT := out/pump-recording
-RECORD_FLAGS := -pg
+RECORDING := -pg
 RECORDER := $(OUT)/testsieve_record.o
 endif
 
@@ -25,7 +25,7 @@ $(OUT)/fw.elf: $(OBJECTS) $(RECORDER) board/memory.ld
 
 $(OUT)/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(RECORD_FLAGS) -MD -MP -c -o $@ $<
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(RECORDING) -MD -MP -c -o $@ $<
 
 $(OUT)/testsieve_record.o:
 	@mkdir -p $(@D)

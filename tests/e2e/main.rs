@@ -29,6 +29,7 @@ mod run;
 mod saved_forms;
 mod snapshots;
 mod stamps;
+mod traces;
 mod variables;
 mod watching;
 mod wrapper;

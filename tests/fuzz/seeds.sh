@@ -40,7 +40,7 @@ robot --output ../output.xml --xunit ../junit.xml --variable FIRMWARE:out/valve/
 each c_text src/core/{identity,stamp,crc}.c include/board.h
 each config testsieve.toml
 each packed .git/testsieve/coverage/*/*
-each journal ../traced/*/journal.json
+each journal ../traced/attempts/coverage/*/journal.json
 for suite in tests/*/*.robot; do
     together suites "$suite" tests/resources/device.resource tests/libraries/Device.py
 done
@@ -66,10 +66,14 @@ for compiler in 'gcc -fPIC' 'arm-none-eabi-gcc -mcpu=cortex-m3 -funwind-tables' 
     'avr-gcc -mmcu=atmega328p -mrelax'; do
     read -ra compile <<<"$compiler"
     "${compile[@]}" -O1 -ffunction-sections -MD -MP -c a.c
-    "${compile[@]}" -nostdlib -static -Wl,-n,-z,max-page-size=16,-emain,--unresolved-symbols=ignore-all a.o -o fw.elf
+    "${compile[@]}" -nostdlib -static -Wl,-n,-q,-z,max-page-size=16,-emain,--unresolved-symbols=ignore-all a.o -o fw.elf
     each image a.o fw.elf
     each depfile a.d
     together image_parts fw.elf a.o
+    nm fw.elf | sed -n 's/ T .*//p' > addresses
+    printf 'ReTrace\4\4\0\0\20\0\0\0' > binary
+    printf -- '------\nIN: main\n0x1000:  48 89  mov\n\n' > blocks
+    for trace in addresses binary blocks; do together traces fw.elf "$trace"; done
     together encodings fw.elf other=fw.elf
     for format in ihex srec binary; do
         "${compile[0]/%gcc/objcopy}" -O "$format" --only-section=.text fw.elf other

@@ -95,9 +95,13 @@ impl Run {
             request.run(&global.destination, global.workspace()?, announce)?;
         match measured {
             Some(Ok(measured)) => {
-                stderr::say(coverage::describe(&request.product, &measured, |it| it == DID_NOT_PASS))
+                stderr::say(coverage::describe(&request.product, &measured, |it| {
+                    it == DID_NOT_PASS
+                }))
             }
-            Some(Err(error)) => stderr::warn(format!("the traces of this run are not used: {error:#}")),
+            Some(Err(error)) => {
+                stderr::warn(format!("the traces of this run are not used: {error:#}"))
+            }
             None => {}
         }
         match self.format {

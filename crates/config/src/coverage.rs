@@ -55,9 +55,12 @@ impl TryFrom<String> for Addresses {
         let number = |text: &str| {
             u64::from_str_radix(text.trim().to_lowercase().strip_prefix("0x")?, 16).ok()
         };
-        let range = text.split_once('-').and_then(|(first, last)| Some(number(first)?..=number(last)?));
+        let range =
+            text.split_once('-').and_then(|(first, last)| Some(number(first)?..=number(last)?));
         let range = range.filter(|range| !range.is_empty());
-        range.map(Self).ok_or_else(|| format!("`{text}` is no range of addresses; write \"0x0-0x3fff\""))
+        range
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is no range of addresses; write \"0x0-0x3fff\""))
     }
 }
 

@@ -33,5 +33,5 @@ class Renode:
         with xmlrpc.client.ServerProxy(f"http://127.0.0.1:{self._port}/") as server:
             answer = server.run_keyword("ExecuteCommand", [f'python "{python}"'])
         if not isinstance(answer, dict) or answer.get("status") != "PASS":
-            raise RuntimeError(f"Renode does not log its blocks: {answer}"[:300])
+            raise RuntimeError(f"Renode does not log its blocks: {answer!r}"[:300])
         return str(answer.get("return"))

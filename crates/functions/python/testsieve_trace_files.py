@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 _SECONDS_TO_EXIT = 2.0
 _MODIFY, _CLOSE_WRITE, _MOVED_FROM, _MOVED_TO, _CREATE = 0x2, 0x8, 0x40, 0x80, 0x100
-_OVERFLOW, _IS_FOLDER = 0x4000, 0x40000000
+_DELETE, _OVERFLOW, _IS_FOLDER = 0x200, 0x4000, 0x40000000
 _EVENT = struct.Struct("iIII")
 _END_BYTES = 4096
 
@@ -58,7 +58,7 @@ def _files(folder: str) -> list[str]:
 
 @dataclass
 class _History:
-    is_being_written: bool = False
+    was_written: bool = False
     was_closed: bool = False
     is_reopened: bool = False
     is_overwritten: bool = False
@@ -71,13 +71,15 @@ class _History:
 
 
 class _Histories:
-    """Notices a file that is written twice, and may so have lost its first content."""
+    """Notices a file that is written twice or removed, and may so have lost its content."""
 
     def __init__(self, folder: str) -> None:
         self.by_path: dict[str, _History] = {}
         self.lock = threading.Lock()
         self._folders: dict[int, str] = {}
-        self._moved = _History()
+        # By the cookie of their renaming, the files that have left their place.
+        self._moved: dict[int, _History] = {}
+        self._has_lost_one = False
         self._has_overflowed = False
         if sys.platform == "linux":
             self._libc = importlib.import_module("ctypes").CDLL(None)
@@ -87,7 +89,7 @@ class _Histories:
             threading.Thread(target=self._follow, daemon=True).start()
 
     def _watch(self, folder: str) -> None:
-        events = _MODIFY | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE
+        events = _MODIFY | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
         watch = self._libc.inotify_add_watch(self._queue, os.fsencode(folder), events)
         self._has_overflowed |= watch < 0 and os.path.isdir(folder)
         self._folders[watch] = folder
@@ -100,38 +102,47 @@ class _Histories:
                 self._drain()
             time.sleep(0.002)
 
-    def catch_up(self) -> None:
+    def catch_up(self) -> bool:
+        """Returns whether a file has gone since the last call."""
         self._drain()
         if self._has_overflowed:
             raise OSError("inotify cannot follow every file in $TESTSIEVE_COVERAGE_DIR")
+        has_lost_one = self._has_lost_one or any(it.was_written for it in self._moved.values())
+        self._has_lost_one, self._moved = False, {}
+        return has_lost_one
 
     def _drain(self) -> None:
         with contextlib.suppress(OSError):
             while self._folders:
                 block, offset = os.read(self._queue, 1 << 16), 0
                 while offset < len(block):
-                    watch, mask, _, size = _EVENT.unpack_from(block, offset)
+                    watch, mask, cookie, size = _EVENT.unpack_from(block, offset)
                     offset += _EVENT.size + size
                     name = os.fsdecode(block[offset - size : offset].rstrip(b"\0"))
-                    self._take(mask, os.path.join(self._folders.get(watch, ""), name))
+                    self._take(mask, cookie, os.path.join(self._folders.get(watch, ""), name))
 
-    def _take(self, mask: int, path: str) -> None:
+    def _take(self, mask: int, cookie: int, path: str) -> None:
         self._has_overflowed |= bool(mask & _OVERFLOW)
         if mask & _IS_FOLDER:
             if mask & (_CREATE | _MOVED_TO):
                 self._watch(path)
+        elif mask & _DELETE:
+            # gzip and converters leave a file of the same name with another extension.
+            start = os.path.splitext(path)[0] + "."
+            is_gone = self.by_path.pop(path, _History()).was_written
+            self._has_lost_one |= is_gone and not any(it.startswith(start) for it in self.by_path)
         elif mask & _MOVED_FROM:
-            self._moved = self.by_path.pop(path, _History())
+            self._moved[cookie] = self.by_path.pop(path, _History())
         elif mask & _MOVED_TO:
-            moved, self._moved = self._moved, _History()
+            moved = self._moved.pop(cookie, _History())
             moved.is_overwritten |= self.by_path.get(path, _History()).was_closed
-            moved.was_closed = True
+            moved.was_closed = moved.was_written = True
             self.by_path[path] = moved
         elif mask & _MODIFY:
             history = self.by_path.setdefault(path, _History())
-            history.is_being_written = True
+            history.was_written = True
             history.is_reopened |= history.was_closed
-        elif mask & _CLOSE_WRITE and self.by_path.get(path, _History()).is_being_written:
+        elif mask & _CLOSE_WRITE and self.by_path.get(path, _History()).was_written:
             self.by_path[path].was_closed = True
             self.by_path[path].look(path)
 
@@ -154,13 +165,19 @@ class TraceFiles:
             time.sleep(0.01)
         still_open = set()
         with self._histories.lock:
-            self._histories.catch_up()
+            if self._histories.catch_up():
+                with open(os.path.join(stretch, "removed"), "w"):
+                    self._note(os.path.join(stretch, "removed"), is_overwritten=True)
             for path in _files(self._own) + _files(self._shared):
                 with contextlib.suppress(FileNotFoundError):
                     if self._collect(path, stretch, is_last):
                         still_open.add(os.stat(path).st_ino)
         if self._of_steps is None:
             self._of_steps = still_open
+
+    def _note(self, link: str, **state: bool) -> None:
+        if any(state.values()):
+            self.states[os.path.relpath(link, self._base).replace(os.sep, "/")] = state
 
     def _is_unfinished(self, path: str) -> bool:
         with contextlib.suppress(FileNotFoundError):
@@ -180,14 +197,13 @@ class TraceFiles:
         history = self._histories.by_path.setdefault(path, _History())
         history.look(path)
         is_unfinished = is_last and self._is_unfinished(path)
-        state = {
-            "is_open": is_last and is_open and not is_unfinished,
-            "is_unfinished": is_unfinished,
-            "is_reopened": history.is_reopened,
-            "is_overwritten": history.is_overwritten,
-        }
-        if any(state.values()):
-            self.states[os.path.relpath(link, self._base).replace(os.sep, "/")] = state
+        self._note(
+            link,
+            is_open=is_last and is_open and not is_unfinished,
+            is_unfinished=is_unfinished,
+            is_reopened=history.is_reopened,
+            is_overwritten=history.is_overwritten,
+        )
         if is_own and not is_open:
             # So the next test may use the same name.
             os.remove(path)

@@ -56,8 +56,11 @@ impl Rigs {
         folders: Vec<Collected>,
     ) -> Vec<MeasuredSuite> {
         let is_collected = journal.dumps || journal.has_traces();
-        let stretches =
-            if is_collected { from_target(journal, folders) } else { from_programs(journal, folders) };
+        let stretches = if is_collected {
+            from_target(journal, folders)
+        } else {
+            from_programs(journal, folders)
+        };
         let before = self.add(rig, if is_collected { &stretches[0] } else { &Ok(None) }).clone();
         attribute(journal, stretches, before)
     }

@@ -24,6 +24,7 @@ pub struct Journal {
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default)]
 pub struct FileState {
     /// A step's emulator still writes it.
     pub is_open: bool,

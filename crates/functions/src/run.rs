@@ -24,6 +24,9 @@ pub struct RobotRun {
     pub rig: usize,
 }
 
+/// A run's journal, its stretches, and the indices of their groups of files.
+type Listed = (Journal, Vec<Collected>, Range<usize>);
+
 /// `runs` are in the order in which they ran. `of_steps` are the folders into which the programs of
 /// steps have written, each with a rig that those steps served.
 pub fn read_runs(
@@ -31,7 +34,8 @@ pub fn read_runs(
     of_steps: &[(PathBuf, usize)],
     tools: &Tools,
 ) -> Result<MeasuredRuns> {
-    let mut groups = of_steps.iter().map(|(folder, _)| files_below(folder)).collect::<Result<Vec<_>>>()?;
+    let mut groups =
+        of_steps.iter().map(|(folder, _)| files_below(folder)).collect::<Result<Vec<_>>>()?;
     let mut list_run = |run: &RobotRun| {
         let journal = Journal::read(&run.folder)?;
         let stretches = (0..journal.stretches.len()).into_par_iter();
@@ -51,7 +55,7 @@ pub fn read_runs(
     };
     let mut rigs = Rigs::default();
     of_steps.iter().zip(&loaded).for_each(|((_, rig), loaded)| _ = rigs.add(*rig, &seen(loaded)));
-    let attribute = |(run, listed): (&RobotRun, Result<(Journal, Vec<Collected>, Range<usize>)>)| {
+    let attribute = |(run, listed): (&RobotRun, Result<Listed>)| {
         let (mut journal, mut folders, own) = listed.inspect_err(|_| rigs.lose(run.rig))?;
         if !journal.dumps {
             refuse_stray_counts(&journal, &loaded[own.clone()])?;

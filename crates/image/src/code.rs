@@ -59,7 +59,8 @@ impl Code {
             all
         };
         let has_code = |&(index, section): &(usize, &Section)| {
-            let is_its_function = |it: &Symbol| it.kind == elf::STT_FUNC && it.section == Some(index);
+            let is_its_function =
+                |it: &Symbol| it.kind == elf::STT_FUNC && it.section == Some(index);
             section.is_allocated()
                 && !section.range.is_empty()
                 && (section.flags & elf::SHF_EXECINSTR.0 != 0
@@ -125,15 +126,18 @@ impl Code {
 
     pub fn thumb_calls(&self, function: &Range<u64>) -> impl Iterator<Item = Call> {
         let halves = function.clone().step_by(2).filter_map(|at| Some((at, self.locate(at)?)));
-        halves.filter(|(_, (region, at))| region.may_start[*at]).filter_map(|(address, (region, at))| {
-            let half = |at: usize| Some(u16::from_le_bytes(*region.bytes.get(at..)?.first_chunk()?));
-            if half(at)? & 0xff87 == 0x4780 {
-                return Some(Call { returns_to: address + 2, target: None });
-            }
-            let target = thumb_branch(half(at)?, half(at + 2).unwrap_or(0), address)?;
-            let returns_to = address + thumb_length(half(at)?) as u64;
-            (!function.contains(&target)).then_some(Call { returns_to, target: Some(target) })
-        })
+        halves.filter(|(_, (region, at))| region.may_start[*at]).filter_map(
+            |(address, (region, at))| {
+                let half =
+                    |at: usize| Some(u16::from_le_bytes(*region.bytes.get(at..)?.first_chunk()?));
+                if half(at)? & 0xff87 == 0x4780 {
+                    return Some(Call { returns_to: address + 2, target: None });
+                }
+                let target = thumb_branch(half(at)?, half(at + 2).unwrap_or(0), address)?;
+                let returns_to = address + thumb_length(half(at)?) as u64;
+                (!function.contains(&target)).then_some(Call { returns_to, target: Some(target) })
+            },
+        )
     }
 }
 
@@ -144,6 +148,37 @@ pub(crate) fn thumb_branch(first: u16, second: u16, address: u64) -> Option<u64>
     }
     let word = u64::from(second) << 16 | u64::from(first);
     Some(Form::ThumbBranch.read(word, 4, address)?.bits.wrapping_add(4).into())
+}
+
+/// Where a section's Thumb code, Arm code and data begin, as `t`, `a` and `d`, by rising offset.
+/// Arm's assemblers leave these marks.
+pub(crate) fn mode_marks(file: &Elf, index: usize) -> Vec<(usize, u8)> {
+    let section = &file.sections[index];
+    let own = file.symbols.iter().filter(|symbol| symbol.section == Some(index));
+    let marks = own.filter_map(|symbol| match symbol.name {
+        [b'$', mode] | [b'$', mode, b'.', ..] => {
+            let offset = symbol.value.checked_sub(section.address)?;
+            (offset < section.range.len() as u64).then_some((offset as usize, *mode))
+        }
+        _ => None,
+    });
+    let mut marks = Vec::from_iter(marks);
+    marks.sort_unstable();
+    marks
+}
+
+/// Their offsets in the section.
+pub(crate) fn thumb_instructions(file: &Elf, index: usize) -> Vec<usize> {
+    let (bytes, marks) = (file.content(&file.sections[index]), mode_marks(file, index));
+    let ends = marks.iter().skip(1).map(|(at, _)| *at).chain([bytes.len()]);
+    let mut offsets = Vec::new();
+    for (&(mut at, mode), end) in marks.iter().zip(ends) {
+        while file.machine == elf::EM_ARM && mode == b't' && at + 2 <= end {
+            offsets.push(at);
+            at += thumb_length(u16::from_le_bytes([bytes[at], bytes[at + 1]]));
+        }
+    }
+    offsets
 }
 
 fn thumb_length(first: u16) -> usize {
@@ -181,20 +216,9 @@ impl Region {
             _ => 1,
         };
         let mut may_start = Vec::from_iter((0..bytes.len()).map(|at| at % step == 0));
-        // Arm's assemblers mark where Thumb code, Arm code and data begin.
-        let marks = symbols().filter_map(|symbol| match symbol.name {
-            [b'$', mode] | [b'$', mode, b'.', ..] => Some((offset(symbol) as usize, *mode)),
-            _ => None,
-        });
-        let mut marks = Vec::from_iter(marks.filter(|_| file.machine == elf::EM_ARM));
-        marks.sort_unstable();
-        let ends = marks.iter().skip(1).map(|(at, _)| *at).chain([bytes.len()]);
-        for (&(mut at, mode), end) in marks.iter().zip(ends) {
-            while mode == b't' && at + 4 <= end {
-                let length = thumb_length(u16::from_le_bytes([bytes[at], bytes[at + 1]]));
-                may_start[at + 1..at + length].fill(false);
-                at += length;
-            }
+        for at in thumb_instructions(file, index) {
+            let end = at + thumb_length(u16::from_le_bytes([bytes[at], bytes[at + 1]]));
+            may_start[at + 1..end.min(bytes.len())].fill(false);
         }
         for variable in symbols().filter(|symbol| symbol.kind == elf::STT_OBJECT) {
             let start = offset(variable);

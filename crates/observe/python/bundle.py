@@ -55,6 +55,8 @@ def _start() -> Any:
         module.__package__, module.__file__ = _PACKAGE, f"<testsieve {name}>"
         exec(code, vars(module))
     observer = sys.modules[f"{_PACKAGE}.observer"].Observer(plan, __file__)
+    if earlier and "TESTSIEVE_LAUNCH" in os.environ:
+        observer.go_on_from(earlier)
     vars(package)["observer"] = observer
     return observer
 

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 
+from . import outskirts
 from .descendants import MARK, Descendants, started_beside
 from .environment import Environment
 from .file_events import leave_out_discovery, note_uses
@@ -24,11 +25,15 @@ CLOCK_LAG = 0.01
 
 
 class Children:
-    def __init__(self, tracker: Tracker, files: Files, environment: Environment) -> None:
+    def __init__(
+        self, tracker: Tracker, files: Files, environment: Environment, scratch: str
+    ) -> None:
+        """`scratch` is the folder that the Robots of one `testsieve run` share, if there is one."""
+        self._shared_listings = scratch and os.path.join(scratch, "folders.json")
         self._tracker, self._files, self._environment = tracker, files, environment
         self._mark = os.environ[MARK] = os.urandom(8).hex()
         self._watch: tuple[Inotify, Descendants] | None = None
-        self._has_begun = False
+        self._has_begun = self._has_adopted = False
         self._outskirts: set[str] = set()
         # The modules that have brought native code into this process.
         self._native: set[Scope] = set()
@@ -46,7 +51,8 @@ class Children:
         if not self._has_begun:
             self._has_begun = True
             try:
-                self._watch = Inotify(self._tracker.places), Descendants(self._mark)
+                inotify = Inotify(self._tracker.places, self._shared_listings)
+                self._watch = inotify, Descendants(self._mark)
             except (OSError, ImportError, AttributeError) as error:
                 self._tracker.unwatched = str(error)
             self._files.own_opens.clear()
@@ -70,6 +76,12 @@ class Children:
         names = Names(self._files, self._environment, [process], self._folder, os.environ)
         for arguments in started_beside(f"TESTSIEVE_LAUNCH={launch}"):
             names.in_arguments(arguments)
+            # An emulator finds its own data files in the folder that holds it and its launcher.
+            for file in filter(os.path.isabs, arguments):
+                shared = os.path.commonpath([file, os.path.abspath(sys.argv[0])])
+                names.outskirts.update(outskirts.around(shared, self._files.places))
+            self._has_adopted = True
+        self._watch_outside(names.outskirts)
 
     def start(
         self, arguments: list[str], folder: str = "", variables: Mapping[str, str] | None = None
@@ -119,7 +131,7 @@ class Children:
 
     def _book(self, activity: Activity) -> None:
         tracker, files = self._tracker, self._files
-        if not (self._starters or self._survivors):
+        if not (self._starters or self._survivors or self._has_adopted):
             # Python's modules are no matter for native code.
             activity.opened = {own for own in activity.opened if not own.endswith((".py", ".pyc"))}
         # A Robot that starts lists the test root.

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Container
 from itertools import islice
 
+from .folders import Folders
 from .places import NEVER, SITE_FOLDERS, Places
 
 _ACCESS, _MODIFY, _OPEN, _MOVED_FROM, _MOVED_TO = 0x1, 0x2, 0x20, 0x40, 0x80
@@ -35,7 +36,7 @@ class Activity:
 class Inotify:
     """Raises OSError if events may be missing."""
 
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, shared_listings: str) -> None:
         if sys.platform != "linux":
             raise OSError("only Linux reports what a child process reads")
         import ctypes
@@ -51,7 +52,9 @@ class Inotify:
         self._waiting.register(self._queue, select.POLLIN)
         # The repository's symbolic links to folders.
         self.links: list[str] = []
-        self._watch(os.path.realpath(places.root))
+        self._listings = Folders()
+        with self._listings.shared_through(shared_listings):
+            self._watch(os.path.realpath(places.root))
 
     def watch_outside(self, top: str) -> None:
         self._watch(os.path.realpath(top), _MOST_FOLDERS_OUTSIDE, {*self._folders.values()})
@@ -69,7 +72,7 @@ class Inotify:
                 continue
             try:
                 # First, so that the listing makes no event in the folder's own watch.
-                entries = list(os.scandir(folder))
+                below, links, entries = self._listings.look_into(folder)
             except OSError:
                 continue
             events = _ACCESS | _OPEN | _WRITES
@@ -78,10 +81,9 @@ class Inotify:
                 self._folders[watch] = folder
             elif self._errno() != errno.ENOENT:
                 raise OSError(f"inotify cannot watch every folder: {os.strerror(self._errno())}")
-            found += [entry.path for entry in entries]
-            folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
-            links = [entry.path for entry in entries if most is None and entry.is_symlink()]
-            self.links += filter(os.path.isdir, links)
+            found += entries
+            folders += below
+            self.links += filter(os.path.isdir, links if most is None else ())
         return found
 
     def _events(self) -> list[tuple[int, str]]:
@@ -129,6 +131,7 @@ class Inotify:
                         activity.changed.add(path)
                 activity.written.add(path)
                 if mask & _IS_FOLDER and mask & (_CREATE | _MOVED_TO):
+                    self._listings = Folders()
                     inside = self._watch(path)
                     activity.written.update(inside)
                     activity.created.update(inside if mask & _CREATE else ())

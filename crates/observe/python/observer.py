@@ -54,7 +54,8 @@ class Observer:
         outputs += [settings.xunit, settings.debug_file]
         outputs = [os.path.abspath(path) for path in outputs if path]
         never = [self._host.state, os.path.abspath(own_file)]
-        never += [os.path.dirname(plan["steps"])] if plan.get("steps") else []
+        scratch = os.path.dirname(plan.get("steps") or "")
+        never += [scratch] if scratch else []
         inherited = inherited_variables()
         inputs = [tests, *(os.path.join(root, folder) for folder in plan.get("inputs", ()))]
         places = Places(root, inputs, outputs, never, inherited.get("PYTHONPATH", ""))
@@ -70,7 +71,7 @@ class Observer:
         )
         self._environment = Environment(tracker, self._host, inherited)
         self._options = Options(settings, plan, places, self._host)
-        self._children = Children(tracker, files, self._environment)
+        self._children = Children(tracker, files, self._environment, scratch)
         self._steps = Steps(plan.get("steps") or "", tracker, files, self._environment)
         redaction = Redaction()
         self._entries = Entries(files, self._environment, self._options, redaction)
@@ -83,9 +84,11 @@ class Observer:
 
     def _install(self) -> None:
         record = {"bin": os.path.dirname(sys.executable), "site": self.tracker.places.site}
-        path = os.path.join(self._workspace, "python.json")
-        if digests.load(path) != record:
-            digests.save(path, record)
+        # Each command that `testsieve run` starts Robot with may have a Python of its own.
+        for name in {"python", os.environ.get("TESTSIEVE_PYTHON_NOTE", "python")}:
+            path = os.path.join(self._workspace, f"{name}.json")
+            if digests.load(path) != record:
+                digests.save(path, record)
         self._steps.begin()
         self._use_earlier_modules()
         self._children.adopt_launchers_programs()
@@ -95,6 +98,11 @@ class Observer:
             part.install()
         # A suite's imports come before its `start_suite`.
         self.tracker.before(robot_class("running.namespace", "Namespace"), "__init__", self._enter)
+
+    def go_on_from(self, earlier: Observer) -> None:
+        """A launcher's emulator may keep what it has read for an earlier suite."""
+        uses = earlier.tracker.process.uses
+        self.tracker.process.uses.update(use for use in uses if use[0] in ("perhaps", "folder"))
 
     def _use_earlier_modules(self) -> None:
         """Modules loaded before the listener read unseen, so what their text names counts."""

@@ -10,7 +10,7 @@ const BUNDLE: &str = include_str!("../python/bundle.py");
 /// Each after those that it imports.
 const MODULES: &[(&str, &str)] = &modules!(
     "digests" "places" "scopes" "origins" "files" "listings" "descendants" "environment" "redaction"
-    "outskirts" "tracked" "spelling" "scripts" "inotify" "file_events" "children" "steps" "system_calls"
+    "outskirts" "tracked" "spelling" "scripts" "folders" "inotify" "file_events" "children" "steps" "system_calls"
     "imports" "options" "robot_calls" "entries" "pabot" "observer"
 );
 

@@ -17,7 +17,7 @@ use testsieve_core::{Digest, time};
 
 use crate::launcher::Launcher;
 use crate::schedule::{Ending, Finished, Job, Task};
-use crate::suite_launcher::Start;
+use crate::suite_launcher::{self, Start};
 use crate::{HELPER, Progress, Session, Span, SpanKind, Spare, process};
 
 const LISTENER: &str = include_str!("../python/testsieve_rig.py");
@@ -151,6 +151,15 @@ impl Session<'_> {
         let (name, now) = (output_file.to_string_lossy(), time::micros(SystemTime::now()));
         let read =
             File::open(&output_file).ok().and_then(|file| Output::read(&name, now, file).ok());
+        // A launcher may fail for causes of its own, or before it has run a suite once more.
+        let has_launcher_failed = |output: &Output| {
+            let mut tests = output.content.suites.iter().flat_map(|suite| &suite.tests);
+            suite_launcher::words(&run.profile.robot(), run.root).is_some()
+                && !status.is_some_and(|status| status.success())
+                && !tests.any(TestResult::shows_failure)
+        };
+        let is_discarded = read.as_ref().is_some_and(has_launcher_failed);
+        let read = read.filter(|_| !is_discarded);
         if let Some(meter) = run.meter {
             meter.take(finished.attempt, finished.worker, read.as_ref().map(|it| &it.content));
         }
@@ -163,12 +172,16 @@ impl Session<'_> {
             self.shared().summary.outputs.insert(finished.attempt, output_file);
             attempt.output.insert(output).content.clone()
         } else {
-            let cause = status.map(|status| {
-                format!(
-                    "Robot ended with {status}, and left no output{}",
-                    process::last_words(&console)
-                )
+            let cause = status.map(|status| match (is_discarded, process::last_words(&console)) {
+                (true, said) => {
+                    format!("the launcher ended with {status}, though no test failed{said}")
+                }
+                (false, said) => format!("Robot ended with {status}, and left no output{said}"),
             });
+            if let Some(cause) = cause.clone().filter(|_| is_discarded) {
+                run.host.note(cause);
+                events.seen.suites.clear();
+            }
             if let Some(((event, since), cause)) = events.running.take().zip(cause.clone()) {
                 run.host.note(format!("in {}.{}: {cause}", event.suite, event.test));
                 events.note(&Event { message: cause, ..event }, Outcome::Fail, self.now() - since);
@@ -254,8 +267,10 @@ impl Session<'_> {
         fs::write(&listener, LISTENER)?;
         fs::write(&events, "")?;
         let tasks: Vec<&Task> = job.job.iter().map(|task| &run.tasks[*task]).collect();
-        let of_meter = run.meter.map(|meter| meter.listener(job.attempt, job.worker)).transpose()?;
-        let of_meter = of_meter.flatten().map(|listener| format!("--listener {}\n", listener.display()));
+        let of_meter =
+            run.meter.map(|meter| meter.listener(job.attempt, job.worker)).transpose()?;
+        let of_meter =
+            of_meter.flatten().map(|listener| format!("--listener {}\n", listener.display()));
         let arguments = format!(
             "--outputdir {}\n--output {}\n--log NONE\n--report NONE\n--consolecolors off\n{}--listener {}\n{}",
             own_folder.map_or(run.output_dir.into(), |own| run.output_dir.join(own)).display(),

@@ -143,7 +143,10 @@ pub fn with_host<T>(
     let outcome = std::thread::scope(|scope| {
         let (to_record, kept) = mpsc::channel();
         scope.spawn(move || {
-            received.into_iter().filter(|_| recording.is_of_product).try_for_each(|result| to_record.send(result.map(keep)).ok())
+            received
+                .into_iter()
+                .filter(|_| recording.is_of_product)
+                .try_for_each(|result| to_record.send(result.map(keep)).ok())
         });
         scope.spawn(move || kept.into_iter().for_each(&mut enter));
         let terminal = terminal;

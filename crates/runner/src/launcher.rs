@@ -85,8 +85,13 @@ impl<'a> Launcher<'a> {
             None => self.start(start.argument_file, log)?,
             Some(words) => {
                 let command = suite_launcher::command(self.run, &words, start)?;
-                Process::start(&mut self.in_environment(command), &self.run.mark(), Stdio::null(), log)
-                    .with_context(|| format!("cannot run `{}`", words[0]))?
+                Process::start(
+                    &mut self.in_environment(command),
+                    &self.run.mark(),
+                    Stdio::null(),
+                    log,
+                )
+                .with_context(|| format!("cannot run `{}`", words[0]))?
             }
         };
         // The listener lies beside the argument file, and locks this.

@@ -38,11 +38,13 @@ impl<'a> Merger<'a> {
         let mut arguments = format!("--outputdir {}\n--nostatusrc\n", run.output_dir.display());
         let mut launcher = if run.tasks.is_empty() {
             // Jenkins's Robot step fails without an output.
-            arguments +=
-                &run.host.arguments(&[], &run.workers[0], &run.scratch.join(crate::HELPER))?;
-            let robot = Some(run.profile.robot());
-            let robot = robot.filter(|robot| suite_launcher::words(robot, run.root).is_none());
-            Launcher::new(run, "empty", robot.unwrap_or(vec!["robot".into()]), &run.options.rebot)
+            let own = run.host.arguments(&[], &run.workers[0], &run.scratch.join(crate::HELPER))?;
+            let is_launched = suite_launcher::words(&run.profile.robot(), run.root).is_some();
+            // A launcher needs a suite. The `robot` that stands in must not pass for its Python.
+            let lines = own.lines().filter(|line| !(is_launched && line.starts_with("--listener")));
+            arguments.extend(lines.flat_map(|line| [line, "\n"]));
+            let robot = if is_launched { vec!["robot".into()] } else { run.profile.robot() };
+            Launcher::new(run, "empty", robot, &run.options.rebot)
         } else {
             ensure!(!summary.outputs.is_empty(), "Robot left no output");
             fs::write(&modifier, MODIFIER)?;

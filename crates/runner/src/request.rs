@@ -1,24 +1,25 @@
 //! `testsieve run` and `coverage run` from end to end: it selects, runs Robot, records and writes the reports.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+mod prepare;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use prepare::Prepared;
 use testsieve_api::SelectRequest;
 use testsieve_client::{Destination, Selected, Terms};
 use testsieve_config::Profile;
 use testsieve_core::selection::Selection;
 use testsieve_core::strategy::{DEFAULT_STRATEGY, FILE_ORDER};
-use testsieve_core::{Digest, time, variable};
+use testsieve_core::time;
 use testsieve_functions::traces::Images;
 use testsieve_system::stderr::warn;
 use testsieve_workspace::Workspace;
 
-use crate::folder::{self, Folder};
-use crate::function_coverage::meter::{self, Unread};
-use crate::function_coverage::{Measurable, Measured, Meter, Target};
-use crate::schedule::{self, RobotOptions, State, TestOutcome, Worker};
-use crate::{Measuring, Signals, Summary, host, junit, report, starts, suite_formats, suite_launcher};
+use crate::function_coverage::meter::Unread;
+use crate::function_coverage::{Measurable, Measured, Meter};
+use crate::schedule::{self, RobotOptions, State, TestOutcome};
+use crate::{Measuring, Signals, Summary, folder, host, junit, report, starts};
 
 pub struct Request {
     pub product: String,
@@ -41,20 +42,6 @@ pub struct Outcome {
     pub signal: Option<u8>,
     /// The function coverage that was measured beside the run.
     pub measured: Option<Result<Measured>>,
-}
-
-/// What a request comes to in one workspace.
-struct Prepared {
-    profile: Profile,
-    options: RobotOptions,
-    target: Target,
-    /// Those that are given to Robot besides the product's, and all of them for the steps.
-    given: Vec<(String, String)>,
-    variables: BTreeMap<String, String>,
-    workers: Vec<Worker>,
-    folder: Folder,
-    /// Whether the raw function coverage stays with the results.
-    keeps_coverage: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +76,8 @@ impl Request {
         announce(&selected.selection);
 
         let coverage = workspace.product(&self.product)?.coverage.as_ref();
-        let is_traced = coverage.is_some_and(|it| it.is_from_traces() && !it.has_instrumented_build());
+        let is_traced =
+            coverage.is_some_and(|it| it.is_from_traces() && !it.has_instrumented_build());
         let open = || {
             let measurable = target.open(destination, &workspace)?;
             let evidence = &measurable.evidence;
@@ -102,7 +90,6 @@ impl Request {
             Some(Err(error)) => (None, Some(error)),
             opened => (opened.and_then(Result::ok), None),
         };
-        // Tests may count on the folder, so they get one even if nothing will be read from it.
         let measuring = match &traced {
             Some((images, measurable)) => Coverage::Measured(measurable, Some(images)),
             None if is_traced => Coverage::Unread,
@@ -132,44 +119,11 @@ impl Request {
         prepared.target.build_instrumented(&workspace)?;
         let measurable = prepared.target.open(destination, &workspace)?;
         measurable.check_instrumented_build()?;
-        let images = measurable.settings.is_from_traces().then(|| measurable.images()).transpose()?;
+        let images =
+            measurable.settings.is_from_traces().then(|| measurable.images()).transpose()?;
         let Some(selected) = measurable.select_due(all)? else { return Ok(None) };
         let measuring = Coverage::Measured(&measurable, images.as_ref());
         self.execute(destination, &workspace, &prepared, selected, measuring).map(Some)
-    }
-
-    /// `overriding` are variables that a pass does not stand for.
-    fn prepare(
-        &self,
-        workspace: &mut Workspace,
-        overriding: Vec<(String, String)>,
-        default_folder: &Path,
-    ) -> Result<Prepared> {
-        let profile = self.profile(workspace)?;
-        let given: Vec<_> =
-            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
-        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
-        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
-        let mut options =
-            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
-        suite_formats::heed_options(workspace, &profile.robot(), &given)?;
-        options.robot.extend(suite_formats::options(workspace).into_iter().flatten());
-        // A launcher has filters of its own.
-        options.filters |= !workspace.config.tests.given.included.is_empty()
-            || suite_launcher::words(&profile.robot(), &workspace.root).is_some();
-        let terms = self.terms(workspace, &profile, &options);
-        let given = [terms.variables.clone(), overriding].concat();
-        let configured = workspace.product(&self.product)?.robot_variables(&self.product);
-        let typed = variable::merged(configured.into_iter().chain(given.clone()));
-        let untyped = |(name, value): (String, _)| (variable::without_type(&name).into(), value);
-        let variables: BTreeMap<String, String> = typed.into_iter().map(untyped).collect();
-        let fixed = variables.keys().map(String::as_str);
-        let workers = schedule::workers(&workspace.config, &profile, &self.product, fixed)
-            .map_err(|cause| anyhow!(cause))?;
-        let folder = self.output_dir.clone().or(options.output_dir.clone().map(PathBuf::from));
-        let folder = Folder::prepare(folder.as_deref().unwrap_or(default_folder), workspace)?;
-        let target = Target { product: self.product.clone(), terms };
-        Ok(Prepared { profile, options, target, given, variables, workers, folder, keeps_coverage: false })
     }
 
     fn execute(
@@ -189,12 +143,12 @@ impl Request {
         let starts = starts::Starts::for_tasks(workspace, &tasks);
         let variables = starts.variables(&tasks).chain(prepared.variables.clone()).collect();
 
-        let attempts = folder.output.join(crate::ATTEMPTS);
-        let raw = meter::folder(prepared.keeps_coverage.then_some(&attempts), folder.scratch.path());
-        let unread = matches!(coverage, Coverage::Unread).then(|| Unread(raw.0.clone()));
+        let (kept, is_kept) = (folder.output.join(crate::ATTEMPTS), prepared.keeps_coverage);
+        let raw = if is_kept { &kept } else { folder.scratch.path() }.join("coverage");
+        let unread = matches!(coverage, Coverage::Unread).then(|| Unread(raw.clone()));
         let (meter, is_of_product) = match coverage {
             Coverage::Measured(measurable, images) => (
-                Some(Meter::new(measurable, images, workers, raw)?),
+                Some(Meter::new(measurable, images, workers, raw, is_kept)?),
                 !measurable.settings.has_instrumented_build(),
             ),
             _ => (None, true),
@@ -240,46 +194,13 @@ impl Request {
             testsieve_client::refit::if_due(destination, Some(workspace));
         }
         let report = folder.output.join(folder::REPORT);
-        Ok(Outcome { selection: selected.selection, summary, report, signal: signals.first(), measured })
-    }
-
-    fn profile(&self, workspace: &Workspace) -> Result<Profile> {
-        let name = self.profile.as_deref().filter(|name| !name.is_empty());
-        let configured = workspace.config.profile(name).map_err(|cause| anyhow!(cause))?;
-        let mut rigs: Vec<String> = Vec::new();
-        for rig in self.given.rigs.iter().flatten().filter(|rig| !rig.is_empty()) {
-            workspace.config.check_rig(rig).map_err(|cause| anyhow!(cause))?;
-            rigs.extend((!rigs.contains(rig)).then(|| rig.clone()));
-        }
-        let given =
-            Profile { rigs: Some(rigs).filter(|rigs| !rigs.is_empty()), ..self.given.clone() };
-        Ok(given.over(configured))
-    }
-
-    /// Whatever sets a variable is part of what a pass stands for.
-    fn terms(&self, workspace: &Workspace, profile: &Profile, options: &RobotOptions) -> Terms {
-        let profile_name = Some(self.profile.clone().unwrap_or_default());
-        let mut terms =
-            Terms { is_about_to_run: true, profile: profile_name, ..self.terms.clone() };
-        if terms.sets.is_empty() {
-            terms.sets = profile.sets.clone().unwrap_or_default();
-        }
-        if terms.environment.is_empty() {
-            terms.environment = profile.environment.clone().unwrap_or_default();
-        }
-        let of_profile =
-            profile.variables.iter().flatten().map(|(name, value)| (name.clone(), value.0.clone()));
-        terms.variables =
-            of_profile.chain(terms.variables).chain(options.variables.iter().cloned()).collect();
-        for (given, index) in options.files.iter().zip(1..) {
-            // A variable file's arguments follow its name.
-            let names = [given.as_str(), given.split([':', ';']).next().unwrap_or_default()];
-            let content =
-                names.iter().find_map(|name| std::fs::read(workspace.root.join(name)).ok());
-            let id = Digest::of(&[given.as_bytes(), &content.unwrap_or_default()].concat());
-            terms.variables.push((format!("TESTSIEVE_FILE_{index}"), id.to_string()));
-        }
-        terms
+        Ok(Outcome {
+            selection: selected.selection,
+            summary,
+            report,
+            signal: signals.first(),
+            measured,
+        })
     }
 }
 

@@ -54,7 +54,10 @@ pub fn command(run: &Run, words: &[String], start: &Start) -> Result<Command> {
     });
     fs::create_dir_all(&folder)?;
     fs::create_dir_all(&start.results)?;
-    fs::write(folder.join("sitecustomize.py"), testsieve_observe::with_plan(MODULE, &orders.to_string()))?;
+    fs::write(
+        folder.join("sitecustomize.py"),
+        testsieve_observe::with_plan(MODULE, &orders.to_string()),
+    )?;
 
     let mut command = Command::new(&words[0]);
     for word in &words[1..] {
@@ -67,6 +70,6 @@ pub fn command(run: &Run, words: &[String], start: &Start) -> Result<Command> {
     let inherited = std::env::split_paths(&inherited).filter(|it| !it.as_os_str().is_empty());
     command.env("PYTHONPATH", std::env::join_paths([folder.clone()].into_iter().chain(inherited))?);
     // By this, the listener knows the programs that the launcher has started before it.
-    command.env("TESTSIEVE_LAUNCH", folder).env("TESTSIEVE_OUTPUT_DIR", &start.results);
+    command.env("TESTSIEVE_LAUNCH", folder);
     Ok(command)
 }

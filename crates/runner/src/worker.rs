@@ -1,5 +1,7 @@
 //! One rig's life in the pool.
 
+use testsieve_workspace::python_note_of;
+
 use crate::Session;
 use crate::launcher::Launcher;
 use crate::process::POLL;
@@ -11,6 +13,8 @@ impl Session<'_> {
         let (run, worker) = (self.run, &self.run.workers[index]);
         let mut environment =
             vec![("TESTSIEVE_WORKER", index.to_string()), ("TESTSIEVE_RIG", worker.rig.clone())];
+        environment.push(("TESTSIEVE_OUTPUT_DIR", run.output_dir.to_string_lossy().into()));
+        environment.push(("TESTSIEVE_PYTHON_NOTE", python_note_of(&run.profile.robot())));
         environment.extend(run.meter.iter().flat_map(|meter| meter.environment(Some(index))));
         let mut launcher =
             Launcher::new(run, &index.to_string(), run.profile.robot(), &run.options.robot)

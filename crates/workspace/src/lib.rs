@@ -34,6 +34,7 @@ pub use pickup::Pickup;
 pub use records::{forget_builds, read_record};
 pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};
+pub use search_path::python_note_of;
 pub use since::Since;
 pub use state::{files_in, hide_from_git, shared_state_folder, spare_state_folder};
 pub use survey::{Survey, read_folder};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Deserialize;
+use testsieve_core::Fields;
 
 use crate::{Workspace, host_state, robot_version};
 
@@ -18,10 +19,24 @@ struct Python {
     site: Vec<PathBuf>,
 }
 
+/// The name of the note that the listener writes when this command has started it.
+pub fn python_note_of(robot: &[String]) -> String {
+    format!(
+        "python-{}",
+        robot.iter().fold(&mut Fields::default(), |it, word| it.text(word)).finish()
+    )
+}
+
 impl Workspace {
     /// `None` unless tests run here, by the command `robot`.
     pub fn search_path(&self, robot: &[String], is_about_to_run: bool) -> Option<Vec<PathBuf>> {
+        let folder = host_state::of_workspace(&self.root).unwrap_or_default();
+        let of_command = fs::read(folder.join(python_note_of(robot) + ".json")).ok();
+        let of_command = of_command.and_then(|note| serde_json::from_slice::<Python>(&note).ok());
         let site = match robot_version::launcher(robot, &self.root) {
+            None if of_command.is_some() && robot_version::is_wrapper(robot) => {
+                of_command.map(|it| it.site)
+            }
             Some(launcher) => self.of_launcher(&launcher, is_about_to_run),
             None if is_about_to_run && robot_version::is_wrapper(robot) => self.of_unknown_python(),
             None => self.own_note().map(|python| python.site),

@@ -1,4 +1,4 @@
-//! The little that testsieve reads from C and assembly text. Neither function runs a preprocessor.
+//! The little that testsieve reads from C and assembly text. Nothing here runs a preprocessor.
 
 /// A file that a source names.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -158,4 +158,20 @@ fn literal_length(text: &[u8]) -> usize {
         at += 1 + usize::from(text[at] == b'\\');
     }
     text.len().min(at + 1)
+}
+
+/// Whether a string literal may hold a NUL, and so go on after it.
+pub fn has_inner_nul(text: &[u8]) -> bool {
+    let spells_nul = |text: &[u8]| {
+        memchr::memchr_iter(b'\\', text).any(|at| {
+            let (digits, radix) = match &text[at + 1..] {
+                [b'x', digits @ ..] => (digits, 16),
+                digits => (&digits[..digits.len().min(3)], 8),
+            };
+            let mut digits = digits.iter().map_while(|digit| char::from(*digit).to_digit(radix));
+            let is_character = at > 0 && text[at - 1] == b'\'';
+            digits.next() == Some(0) && digits.all(|digit| digit == 0) && !is_character
+        })
+    };
+    spells_nul(text) && without_comments(text).is_none_or(|code| spells_nul(&code))
 }

@@ -13,15 +13,17 @@ use sources::Sources;
 use testsieve_config::FunctionCoverage;
 use testsieve_core::build::{Artifact, Seen, Stamp, WatchLevel};
 use testsieve_core::image_parts::ImageParts;
-use testsieve_core::{Digest, Fields, File, path};
-use testsieve_image::image_parts::{Dissection, ObjectFile, Obstacle, has_relocations, is_executable, parts_by_symbols};
+use testsieve_core::{Digest, Fields, File, classify, path};
+use testsieve_image::image_parts::{
+    Dissection, ObjectFile, Obstacle, has_relocations, is_executable, parts_by_symbols,
+};
 use testsieve_system::disk;
 
 use crate::depfiles::Step;
 use crate::discover::Outputs;
 use crate::ids::Ids;
 use crate::run::Finished;
-use crate::{Job, build_files};
+use crate::{Job, build_files, c_text};
 
 /// What is known of the build that made the image.
 pub struct Build<'a, 'ids> {
@@ -68,7 +70,13 @@ pub fn of(
         warning = (!is_relocated).then(|| {
             format!("in {}, code that only moves counts as changed: {cause}", artifact.path)
         });
-        parts_by_symbols(&image, &build.job.config.stamp_symbols, stamps)
+        let sources = build
+            .files
+            .iter()
+            .filter(|(file, _)| !disk::is_outside(file) && classify::is_source(file));
+        let are_strings_whole =
+            !sources.par_bridge().any(|(it, _)| c_text::has_inner_nul(&build.read(it)));
+        parts_by_symbols(&image, &build.job.config.stamp_symbols, stamps, are_strings_whole)
     });
     match found {
         Ok(found) => {

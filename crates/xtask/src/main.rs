@@ -10,6 +10,7 @@ mod packages;
 mod process;
 mod project;
 mod python;
+mod renode;
 mod sandbox;
 mod sidecar;
 mod test;
@@ -33,7 +34,8 @@ Tasks:
   bench tenfold [FILTER]
                   Time testsieve on ten times the large inputs
   bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P] [--kinds K,L]
-                  Break the example at random, and check that each test that fails was selected";
+                [--example meadow|pump|pump-lto]
+                  Break an example at random, and check that each test that fails was selected";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -10,6 +10,12 @@ use crate::process::{Run, find_program};
 /// A Debian package, and a program or an absolute path that shows it is installed.
 pub type Package = (&'static str, &'static str);
 
+pub const FOR_CORTEX_M: &[Package] = &[
+    ("gcc-arm-none-eabi", "arm-none-eabi-gcc"),
+    ("libnewlib-arm-none-eabi", "/usr/lib/arm-none-eabi/newlib/libc.a"),
+    ("qemu-system-arm", "qemu-system-arm"),
+];
+
 /// Runs its arguments under Debian's policy that keeps packages from starting their services. The
 /// tests start private servers. A policy that the machine has already is left to decide.
 const WITHOUT_SERVICES: &str = r#"

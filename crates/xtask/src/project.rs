@@ -16,6 +16,10 @@ pub fn example() -> PathBuf {
     root().join("docs/example")
 }
 
+pub fn cortex_m_example() -> PathBuf {
+    root().join("docs/example-cortex-m")
+}
+
 /// Where downloaded tools are kept between runs.
 pub fn tools_folder() -> PathBuf {
     let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());

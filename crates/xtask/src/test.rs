@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 
 use crate::packages::{self, Package};
 use crate::process::{Run, find_program};
-use crate::project;
 use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
+use crate::{project, renode};
 
 pub const PACKAGES: &[Package] = &[
     ("avr-libc", "avr-man"),
@@ -37,6 +37,7 @@ pub const PACKAGES: &[Package] = &[
     ("ninja-build", "ninja"),
     ("openssl", "openssl"),
     ("postgresql", "pg_lsclusters"),
+    ("qemu-system-arm", "qemu-system-arm"),
     ("qemu-user", "qemu-aarch64"),
     ("qemu-utils", "qemu-img"),
     ("rabbitmq-server", "/usr/lib/rabbitmq/bin/rabbitmq-server"),
@@ -78,6 +79,17 @@ pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     let mut cargo = project::cargo();
     cargo.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(cargo_arguments);
     cargo.env("TESTSIEVE_TEST_PYTHONS", std::env::join_paths(interpreters()?)?);
+    match renode::launcher()? {
+        Some(launcher) => _ = cargo.env("TESTSIEVE_TEST_RENODE", launcher),
+        None => {
+            eprintln!(
+                "warning: the tests with Renode are left out; install micromamba to run them"
+            );
+            cargo
+                .args((!cargo_arguments.contains(&"--")).then_some("--"))
+                .args(["--skip", "renode"]);
+        }
+    }
     // Debian's groovy looks only for Debian's default Java.
     if !Command::new("groovy").arg("--version").succeeds() {
         cargo.env(

@@ -2,7 +2,6 @@
 Resource         resources/pump.resource
 Test Setup       Power On
 Test Teardown    Power Off
-Test Tags        testsieve:atomic
 
 
 *** Test Cases ***

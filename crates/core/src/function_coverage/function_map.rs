@@ -96,7 +96,8 @@ impl<'a> FunctionMap<'a> {
             }
             all.iter().for_each(|function| placed_in[*function].push(placed.index));
             let has_source = placed.part.source != LINKED_IMAGE;
-            placed.witness = if has_source { witnesses[placed.source] } else { all.first().copied() };
+            placed.witness =
+                if has_source { witnesses[placed.source] } else { all.first().copied() };
             placed.functions = all_listed.then_some(all);
         }
         // Function coverage names no image, so it cannot rule out code that several images have.

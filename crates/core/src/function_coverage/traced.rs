@@ -40,7 +40,9 @@ impl<'a> TracedImages<'a> {
         let count = self.parts.len();
         let has_started = |image: usize| execution.executed.contains(count + image);
         if !(0..self.images.len()).any(has_started) {
-            return Err("its traces do not show the firmware starting, so they lack what set it up");
+            return Err(
+                "its traces do not show the firmware starting, so they lack what set it up",
+            );
         }
         let executed: FixedBitSet = execution.executed.ones().filter(|it| *it < count).collect();
         let mut all = &self.always | &executed;

@@ -26,12 +26,12 @@ impl<'a> Bits<'a> {
         self.bytes.copy_from_slice(bytes);
     }
 
-    /// A record in which only the functions at these addresses have been entered.
+    /// A record in which the functions at these addresses are running, as if they had made a call.
     pub fn with_only(&self, addresses: &[u64]) -> Vec<u8> {
         let mut bytes = vec![0; self.bytes.len()];
         let is_there = |it: &&Named| addresses.iter().any(|address| it.range.contains(address));
         let functions = self.code.functions.iter().filter(is_there);
-        for bit in functions.filter_map(|function| self.entry_bit(&function.range)) {
+        for bit in functions.filter_map(|function| self.calling_bits(&function.range).next()) {
             bytes[bit / 8] |= 1 << (bit % 8);
         }
         bytes
@@ -43,6 +43,16 @@ impl<'a> Bits<'a> {
         Some((call.returns_to / 16) as usize % self.entered_bits())
     }
 
+    /// Those of its calls. The call of the hook stands in for a function that makes no other.
+    fn calling_bits(&self, function: &Range<u64>) -> impl Iterator<Item = usize> {
+        let (mut calls, first) =
+            (Vec::from_iter(self.code.thumb_calls(function)), self.entered_bits());
+        if calls.len() > 1 {
+            calls.retain(|call| call.target != Some(self.hook));
+        }
+        calls.into_iter().map(move |call| first + (call.returns_to / 32) as usize % (first / 2))
+    }
+
     fn entered_bits(&self) -> usize {
         self.bytes.len() / 3 * 2 * 8
     }
@@ -52,10 +62,14 @@ impl<'a> Bits<'a> {
     }
 
     pub fn may_have_run(&self, function: &Range<u64>) -> bool {
-        let calls = self.code.thumb_calls(function).filter(|call| call.target != Some(self.hook));
-        let first = self.entered_bits();
-        let mut as_caller = calls.map(|call| first + (call.returns_to / 32) as usize % (first / 2));
-        self.entry_bit(function).is_none_or(|bit| self.is_set(bit) || as_caller.any(|it| self.is_set(it)))
+        self.entry_bit(function).is_none_or(|bit| self.is_set(bit))
+            || self.may_have_gone_on(function)
+    }
+
+    /// It may have run without being entered, since it had begun before the last dump.
+    pub fn may_have_gone_on(&self, function: &Range<u64>) -> bool {
+        self.entry_bit(function).is_some_and(|bit| !self.is_set(bit))
+            && self.calling_bits(function).any(|bit| self.is_set(bit))
     }
 
     /// Its bit is set, and is no other function's.

@@ -28,7 +28,8 @@ impl Halted {
     pub fn read(&mut self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         while bytes.len() < length {
-            let (at, wanted) = (address + bytes.len() as u64, CHUNK_BYTES.min(length - bytes.len()));
+            let (at, wanted) =
+                (address + bytes.len() as u64, CHUNK_BYTES.min(length - bytes.len()));
             let answer = self.ask(&format!("m{at:x},{wanted:x}"))?;
             let more = decode(&answer).filter(|more| (1..=wanted).contains(&more.len()));
             bytes.extend(more.ok_or_else(|| refusal("read", at, &answer))?);
@@ -55,7 +56,11 @@ impl Halted {
     }
 
     fn send(&mut self, packet: &str) -> io::Result<()> {
-        write!(io::BufWriter::new(self.0.get_mut()), "${packet}#{:02x}", checksum(packet.as_bytes()))
+        write!(
+            io::BufWriter::new(self.0.get_mut()),
+            "${packet}#{:02x}",
+            checksum(packet.as_bytes())
+        )
     }
 
     fn ask(&mut self, packet: &str) -> io::Result<String> {

@@ -20,7 +20,9 @@ pub fn executed(bits: &Bits, shipped: &Code, is_fresh: bool, may_be_wiped: bool)
     let recording = bits.code;
     let (recorded_calls, calls) = (calls_in(recording), calls_in(shipped));
     let ran = recording.functions.iter().filter(|function| bits.may_have_run(&function.range));
-    let ran: HashSet<String> = ran.map(name).collect();
+    let mut ran: HashSet<String> = ran.map(name).collect();
+    let went_on = recording.functions.iter().filter(|it| bits.may_have_gone_on(&it.range));
+    ran.extend(inlining(went_on.map(name).collect(), &recorded_calls, &calls));
     let names = calls.keys().filter(|it| ran.contains(*it) || !recorded_calls.contains_key(*it));
     let mut reached: HashSet<&String> = names.collect();
 
@@ -51,6 +53,21 @@ pub fn executed(bits: &Bits, shipped: &Code, is_fresh: bool, may_be_wiped: bool)
         false => Some(function.range.start),
     });
     addresses.chain(shipped.starts.iter().copied().filter(|_| has_started)).collect()
+}
+
+/// The functions into which the shipped image may have inlined these. Their own bits were set in an
+/// earlier test, when they were entered.
+fn inlining(mut pending: Vec<String>, recorded: &Calls, shipped: &Calls) -> HashSet<String> {
+    let mut holders = HashSet::default();
+    while let Some(callee) = pending.pop() {
+        for (caller, own) in recorded {
+            let has_inlined = shipped.get(caller).and_then(|it| it.get(&callee)) < own.get(&callee);
+            if has_inlined && holders.insert(caller.clone()) {
+                pending.push(caller.clone());
+            }
+        }
+    }
+    holders
 }
 
 fn is_main(name: &str) -> bool {

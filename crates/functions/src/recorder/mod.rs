@@ -25,10 +25,13 @@ const QUICK_CHECK_BYTES: usize = 256;
 pub fn dump(server: &str, recording: &Path, shipped: &Path, folder: &Path) -> Result<()> {
     let load = |path: &Path| {
         let bytes = fs::read(path).map_err(|cause| Error::at(path, cause))?;
-        Code::parse(&bytes).filter(Code::is_arm).ok_or_else(|| Error::at(path, "no ELF file for Arm"))
+        Code::parse(&bytes)
+            .filter(Code::is_arm)
+            .ok_or_else(|| Error::at(path, "no ELF file for Arm"))
     };
     let (code, shipped) = (load(recording)?, load(shipped)?);
-    let lacking = "it has no record; compile with -pg, and link `testsieve coverage recorder`'s file";
+    let lacking =
+        "it has no record; compile with -pg, and link `testsieve coverage recorder`'s file";
     let record = code.variable(RECORD).ok_or_else(|| Error::at(recording, lacking))?;
     let length = (record.range.end - record.range.start) as usize;
     let mut mark = blake3::Hasher::new();

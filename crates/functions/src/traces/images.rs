@@ -64,7 +64,8 @@ fn lie_in(parts: &ImageParts, code: &Code) -> bool {
         let mut inside = code.functions[first..].iter().take_while(|it| it.range.start < place.end);
         // The linker may have dropped the names of local functions, or folded one into another.
         inside.any(|it| part.functions.contains(&it.name))
-            || (starts.contains(&place.start) && !code.functions.iter().any(|it| part.functions.contains(&it.name)))
+            || (starts.contains(&place.start)
+                && !code.functions.iter().any(|it| part.functions.contains(&it.name)))
     })
 }
 

@@ -44,7 +44,8 @@ pub fn trace_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 pub fn is_trace(path: &Path) -> bool {
-    Stream::open(path).is_ok_and(|it| renode::is_its_start(it.unread()) || text::is_its_start(it.unread()))
+    Stream::open(path)
+        .is_ok_and(|it| renode::is_its_start(it.unread()) || text::is_its_start(it.unread()))
 }
 
 /// The error is a cause that does not name the file.
@@ -103,7 +104,9 @@ impl Stream {
             match self.fill() {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
-                Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Err(CUT.into()),
+                Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                    return Err(CUT.into());
+                }
                 Err(cause) => return Err(cause.to_string()),
             }
         }

@@ -56,7 +56,9 @@ fn header(head: &[u8]) -> Result<(Layout, usize), String> {
     let byte = |at: usize| head.get(at).copied().map(usize::from).ok_or(CUT);
     let (version, address_bytes, has_opcodes) = (byte(7)?, byte(8)?, byte(9)? == 1);
     if !(4..=5).contains(&version) {
-        return Err(format!("its format is Renode's version {version}, not 4 or 5; write it as text"));
+        return Err(format!(
+            "its format is Renode's version {version}, not 4 or 5; write it as text"
+        ));
     }
     if !(1..=8).contains(&address_bytes) {
         return Err("it has no addresses; trace with the format `PC` or `PCAndOpcode`".into());

@@ -18,7 +18,7 @@ use crate::{MeasuredSuite, Result};
 
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 const UNFINISHED: &str = "it was still being written at the end; stop the emulator in a teardown";
-const OVERWRITTEN: &str = "it was overwritten; give each trace a name of its own";
+const OVERWRITTEN: &str = "it was overwritten or removed; give each trace a name of its own";
 
 /// A device and an inode: a file that stayed open has a link in each of its stretches.
 type FileId = (u64, u64);

@@ -55,8 +55,8 @@ pub fn read(stream: &mut Stream, marks: &mut Marks) -> Result<bool, String> {
     let entering = memmem::Finder::new("Entering function ");
     let mut reader = Reader { marks, format, entering, is_open: false, has_title: false, width: 0 };
     stream.feed(|bytes| reader.lines(bytes))?;
-    let last = stream.unread();
-    if !last.trim_ascii().is_empty() {
+    let last = stream.unread().trim_ascii();
+    if !last.is_empty() {
         // A number that was cut is shorter than the one before it.
         if format != Format::Addresses || last.len() < reader.width {
             return Err(format!("its last line has no end, so {CUT}"));
@@ -93,7 +93,8 @@ impl Reader<'_, '_> {
         let mut rest = bytes;
         loop {
             let (address, digits) = number(rest);
-            let is_known = digits > 0 && self.format != Format::Functions && self.marks.knows(address);
+            let is_known =
+                digits > 0 && self.format != Format::Functions && self.marks.knows(address);
             let end = match rest.get(digits) {
                 Some(b'\n') => digits,
                 _ => match memchr(b'\n', &rest[digits..]) {

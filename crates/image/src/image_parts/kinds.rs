@@ -44,7 +44,9 @@ pub fn has_only_functions(object: &ObjectFile, index: usize) -> bool {
             function_end = function_end.max(Some(symbol.offset.saturating_add(symbol.size)));
         }
         symbol.kind == elf::STT_FUNC
-            || (symbol.kind == elf::STT_NOTYPE && Some(symbol.offset) < function_end)
+            || (symbol.kind == elf::STT_NOTYPE
+                && symbol.is_local()
+                && Some(symbol.offset) < function_end)
     };
     object.sections[index].is_code()
         && object.symbols_in(index).all(is_in_function)

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use object::elf;
 use testsieve_core::build::Stamp;
 
-use super::object_file::is_assemblers_own;
 use super::Obstacle;
+use super::object_file::is_assemblers_own;
 use crate::digest::Digest;
 use crate::elf::{Elf, Section, Symbol};
 use crate::mask::Mask;

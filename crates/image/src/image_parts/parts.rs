@@ -72,6 +72,8 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
     let indices: HashMap<SectionId, usize> =
         drafts.iter().enumerate().map(|(index, draft)| (draft.id, index)).collect();
     let find = |id: SectionId| indices.get(&id).map(|&index| &drafts[index]);
+    let read_as_data =
+        HashSet::from_iter(drafts.iter().flat_map(|it| tables_read_by(image, it, &find)));
     let parts = drafts.iter().map(|draft| {
         let refers: BTreeSet<u32> =
             draft.targets().filter_map(|id| Some(*indices.get(&id)? as u32)).collect();
@@ -83,10 +85,34 @@ pub fn all(image: &Linked, layout: &Layout, reached_unseen: Option<&[u64]>) -> (
             functions: draft.functions.clone(),
             refers: refers.into_iter().collect(),
             place: (draft.span.map(|span| span.range.clone()))
-                .filter(|_| draft.kind != Kind::Fixed && draft.has_only_functions()),
+                .filter(|_| draft.kind != Kind::Fixed && !read_as_data.contains(&draft.id))
+                .filter(|_| draft.has_only_functions()),
         }
     });
     (parts.collect(), order(&drafts))
+}
+
+/// The parts in which code points at anything but the start of a function, other than by a branch.
+/// Assembly may keep a table there, and no trace shows that it is read.
+fn tables_read_by<'a>(
+    image: &Linked,
+    draft: &'a Draft,
+    find: &impl Fn(SectionId) -> Option<&'a Draft<'a>>,
+) -> Vec<SectionId> {
+    let read = |reference: &Reference| {
+        let Target::Section { id, offset, .. } = reference.target else { return None };
+        let (target, pointed) = (find(id)?, offset.wrapping_add_signed(reference.addend));
+        let pointed = pointed.wrapping_add(lag(image, reference)) & !1;
+        let own =
+            draft.section.relocations_in(&(reference.offset..reference.offset + 1)).first()?;
+        let is_plt_call = image.file.machine == object::elf::EM_X86_64
+            && reference.kind == object::elf::R_X86_64_PLT32.0;
+        let mut symbols = target.object.symbols_in(id.1);
+        let is_start =
+            symbols.any(|it| it.kind == object::elf::STT_FUNC && it.offset & !1 == pointed);
+        (id != draft.id && !own.field.form.is_branch() && !is_plt_call && !is_start).then_some(id)
+    };
+    draft.references.iter().filter(|_| draft.section.is_code()).filter_map(read).collect()
 }
 
 /// Addresses, and their alignment.
@@ -188,7 +214,8 @@ fn in_tables(image: &Linked, layout: &Layout, drafts: &[Draft]) -> Vec<SectionId
 }
 
 fn assign_kinds(drafts: &mut [Draft], entry: &HashSet<SectionId>, exposed: &HashSet<SectionId>) {
-    let tables = drafts.iter().filter(|it| kinds::lists_start_up_code(it.section.kind, &it.section.name));
+    let tables =
+        drafts.iter().filter(|it| kinds::lists_start_up_code(it.section.kind, &it.section.name));
     let start_up: HashSet<SectionId> = tables.flat_map(Draft::targets).collect();
     let code: HashSet<SectionId> =
         drafts.iter().filter(|draft| draft.section.is_code()).map(|draft| draft.id).collect();

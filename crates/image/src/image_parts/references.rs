@@ -165,22 +165,22 @@ impl<'a> Resolver<'a> {
     }
 }
 
-    /// Whether an absolute symbol is the load address of data, or the end or size of a section.
-    pub fn follows_layout(image: &Linked, name: &[u8], value: u64) -> bool {
-        // A small number of the user's often equals the size of some section.
-        let name = lossy(name).to_lowercase();
-        let is_size_of = |section: &crate::elf::Section| {
-            value == section.size && name.contains(lossy(section.name).trim_start_matches('.'))
-        };
-        let is_load_address = image.file.segments.iter().any(|segment| {
-            let (start, end) = (
-                segment.physical_address,
-                segment.physical_address.wrapping_add(segment.range.len() as u64),
-            );
-            segment.kind == elf::PT_LOAD
-                && (value == end || (value == start && start != segment.virtual_address))
-        });
-        value != 0
-            && (is_load_address
-                || image.sections().any(|it| is_size_of(it) || value == it.address + it.size))
-    }
+/// Whether an absolute symbol is the load address of data, or the end or size of a section.
+pub fn follows_layout(image: &Linked, name: &[u8], value: u64) -> bool {
+    // A small number of the user's often equals the size of some section.
+    let name = lossy(name).to_lowercase();
+    let is_size_of = |section: &crate::elf::Section| {
+        value == section.size && name.contains(lossy(section.name).trim_start_matches('.'))
+    };
+    let is_load_address = image.file.segments.iter().any(|segment| {
+        let (start, end) = (
+            segment.physical_address,
+            segment.physical_address.wrapping_add(segment.range.len() as u64),
+        );
+        segment.kind == elf::PT_LOAD
+            && (value == end || (value == start && start != segment.virtual_address))
+    });
+    value != 0
+        && (is_load_address
+            || image.sections().any(|it| is_size_of(it) || value == it.address + it.size))
+}

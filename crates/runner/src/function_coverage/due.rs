@@ -44,7 +44,8 @@ impl Measurable<'_> {
     /// Results on an instrumented build never count as passes. So the ledger is asked for a real
     /// selection only when the shipped image itself is measured.
     pub(crate) fn select_due(&self, all: bool) -> Result<Option<Selected>> {
-        let (product, terms, plan) = (&self.target.product, &self.target.terms, &self.evidence.plan);
+        let (product, terms, plan) =
+            (&self.target.product, &self.target.terms, &self.evidence.plan);
         let due = self.backend()?.function_coverage(&self.question())?.due;
         let units = plan.units();
         let decided = run_with_predecessors(plan, &units, Why::Unmeasured.reason(), |index| {

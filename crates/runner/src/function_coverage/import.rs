@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use testsieve_client::Destination;
-use testsieve_core::function_coverage::{ByTest, Subject, tests_named};
 use testsieve_core::execution::Execution;
+use testsieve_core::function_coverage::{ByTest, Subject, tests_named};
 use testsieve_core::path;
 use testsieve_functions::{Tools, traces};
 use testsieve_workspace::Workspace;

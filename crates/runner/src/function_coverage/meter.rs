@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -12,7 +12,7 @@ use testsieve_core::suite::{CHANGED_AFTER_SELECTION, RobotOutput};
 use testsieve_functions::traces::{Images, TracedRuns};
 use testsieve_functions::{MeasuredSuite, Orders, RobotRun, Tools};
 
-use super::{Shown, Measurable, Measured};
+use super::{Measurable, Measured, Shown};
 use crate::Measuring;
 use crate::schedule::Worker;
 
@@ -40,7 +40,8 @@ impl<'a> Meter<'a> {
         measurable: &'a Measurable<'a>,
         images: Option<&'a Images>,
         workers: &'a [Worker],
-        (folder, keeps_files): (PathBuf, bool),
+        folder: PathBuf,
+        keeps_files: bool,
     ) -> Result<Self> {
         let traced = images.map(|images| TracedRuns::new(images, keeps_files));
         let taken = Mutex::new(Taken { runs: Vec::new(), traced });
@@ -60,6 +61,47 @@ impl<'a> Meter<'a> {
         self.folder.join(worker.or(only).map_or(SHARED.into(), |it| format!("rig-{it}")))
     }
 
+    pub fn record(self, selection: &str) -> Result<Measured> {
+        let steps = |rig| [Some(rig), None].map(|worker| (self.folder_of(worker), rig));
+        let has_own_counters = self.measurable.settings.dump.is_none();
+        let rigs = (0..self.workers.len()).filter(|_| has_own_counters);
+        let mut of_steps = Vec::from_iter(rigs.flat_map(steps));
+        of_steps.dedup();
+        let taken = self.taken.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (runs, outputs): (Vec<_>, Vec<_>) = taken.runs.into_iter().unzip();
+        let (suites, evidence) = match taken.traced {
+            Some(traced) => (traced.finish(), Shown::Traces),
+            None => {
+                let read = |tools: &Tools| testsieve_functions::read_runs(&runs, &of_steps, tools);
+                let read = self.measurable.read_with(read)?;
+                (read.runs, Shown::Counters(read.functions))
+            }
+        };
+        let checked = suites.into_iter().zip(&outputs).map(|(suites, output)| {
+            let (output, suites) = (output.as_ref()?, suites.map_err(|cause| cause.to_string()));
+            Some((output, check(output, selection).and(suites)))
+        });
+        let checked = Vec::from_iter(checked);
+
+        let mut by_rig: BTreeMap<&str, ByTest> = BTreeMap::new();
+        for (run, (output, suites)) in
+            runs.iter().zip(&checked).filter_map(|(a, b)| Some((a, b.as_ref()?)))
+        {
+            let execution = |suite: usize, test: usize| {
+                let suites: &[MeasuredSuite] = suites.as_ref().map_err(String::as_str)?;
+                let own = suites.get(suite).filter(|_| suites.len() == output.suites.len());
+                let own = own.and_then(|suite| suite.tests.get(test));
+                let own = own.filter(|own| own.name == output.suites[suite].tests[test].name);
+                own.ok_or("the listener did not see it")?.execution.as_ref().map_err(String::as_str)
+            };
+            let by_test = by_rig.entry(&self.workers[run.rig].rig).or_default();
+            for (test, own) in executions_of(&self.measurable.evidence.plan, output, execution) {
+                by_test.entry(test).or_default().extend(own);
+            }
+        }
+        let entered = self.measurable.enter(&evidence, &by_rig, self.began.elapsed());
+        entered.context("the function coverage is not recorded")
+    }
 }
 
 impl Measuring for Meter<'_> {
@@ -106,49 +148,6 @@ impl Measuring for Meter<'_> {
     fn stop(&self) {
         self.taken().traced.iter_mut().for_each(TracedRuns::read_the_rest);
     }
-
-}
-
-impl Meter<'_> {
-    pub fn record(self, selection: &str) -> Result<Measured> {
-        let steps = |rig| [Some(rig), None].map(|worker| (self.folder_of(worker), rig));
-        let has_own_counters = self.measurable.settings.dump.is_none();
-        let rigs = (0..self.workers.len()).filter(|_| has_own_counters);
-        let mut of_steps = Vec::from_iter(rigs.flat_map(steps));
-        of_steps.dedup();
-        let taken = self.taken.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let (runs, outputs): (Vec<_>, Vec<_>) = taken.runs.into_iter().unzip();
-        let (suites, evidence) = match taken.traced {
-            Some(traced) => (traced.finish(), Shown::Traces),
-            None => {
-                let read = |tools: &Tools| testsieve_functions::read_runs(&runs, &of_steps, tools);
-                let read = self.measurable.read_with(read)?;
-                (read.runs, Shown::Counters(read.functions))
-            }
-        };
-        let checked = suites.into_iter().zip(&outputs).map(|(suites, output)| {
-            let (output, suites) = (output.as_ref()?, suites.map_err(|cause| cause.to_string()));
-            Some((output, check(output, selection).and(suites)))
-        });
-        let checked = Vec::from_iter(checked);
-
-        let mut by_rig: BTreeMap<&str, ByTest> = BTreeMap::new();
-        for (run, (output, suites)) in runs.iter().zip(&checked).filter_map(|(a, b)| Some((a, b.as_ref()?))) {
-            let execution = |suite: usize, test: usize| {
-                let suites: &[MeasuredSuite] = suites.as_ref().map_err(String::as_str)?;
-                let own = suites.get(suite).filter(|_| suites.len() == output.suites.len());
-                let own = own.and_then(|suite| suite.tests.get(test));
-                let own = own.filter(|own| own.name == output.suites[suite].tests[test].name);
-                own.ok_or("the listener did not see it")?.execution.as_ref().map_err(String::as_str)
-            };
-            let by_test = by_rig.entry(&self.workers[run.rig].rig).or_default();
-            for (test, own) in executions_of(&self.measurable.evidence.plan, output, execution) {
-                by_test.entry(test).or_default().extend(own);
-            }
-        }
-        let entered = self.measurable.enter(&evidence, &by_rig, self.began.elapsed());
-        entered.context("the function coverage is not recorded")
-    }
 }
 
 /// Gives tests the folder that they count on, when their traces cannot be used.
@@ -173,13 +172,10 @@ impl Measuring for Unread {
 fn check(output: &RobotOutput, selection: &str) -> Result<(), String> {
     match output.selections.iter().find_map(|id| id.strip_prefix(CHANGED_AFTER_SELECTION)) {
         Some(file) => Err(format!("{file} changed before the run began")),
-        None if output.selections != [selection] => Err("Robot ran other tests than it was given".into()),
+        None if output.selections != [selection] => {
+            Err("Robot ran other tests than it was given".into())
+        }
         None if output.dry_run => Err("a dry run executes nothing".into()),
         None => Ok(()),
     }
-}
-
-/// Below the results if the user keeps those of `coverage run`, and else in the scratch folder.
-pub fn folder(kept_in: Option<&Path>, scratch: &Path) -> (PathBuf, bool) {
-    (kept_in.unwrap_or(scratch).join("coverage"), kept_in.is_some())
 }

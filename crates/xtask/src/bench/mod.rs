@@ -21,6 +21,7 @@ mod run;
 mod select;
 mod snapshots;
 mod table;
+mod traces;
 mod usage;
 
 use anyhow::{Context, Result, ensure};
@@ -46,10 +47,12 @@ const JOBS: &[(&str, Job)] = &[
     ("observing", observing::run),
     ("run", run::run),
     ("build", build::run),
+    ("traces", traces::run),
     ("snapshots", snapshots::run),
     ("commands", commands::run),
 ];
-const GROWING_JOBS: &[&str] = &["affected", "collect", "select", "record", "robot", "build"];
+const GROWING_JOBS: &[&str] =
+    &["affected", "collect", "select", "record", "robot", "build", "traces"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Size {

@@ -31,14 +31,18 @@ pub fn has_relocations(bytes: &[u8]) -> bool {
 }
 
 /// Without relocations a part counts with its address, so all that a change moves has changed.
+///
+/// `are_strings_whole` says that no string literal goes on after a NUL. Otherwise one function may
+/// read on into what looks like another's string, so strings count for every test.
 pub fn parts_by_symbols(
     bytes: &[u8],
     stamp_symbols: &[String],
     stamps: &[Stamp],
+    are_strings_whole: bool,
 ) -> Result<ImageParts, Obstacle> {
     let image = &Linked::parse(bytes, stamp_symbols, stamps)?;
     let references = relocations::read(image);
-    let pieces = Pieces::of(image, references.as_deref());
+    let pieces = Pieces::of(image, references.as_deref().unwrap_or_default(), are_strings_whole);
     let taken = TakenApart { image, pieces: &pieces, references: references.as_deref() };
 
     let mut sorted = Vec::from_iter(pieces.all.iter().enumerate());
@@ -50,11 +54,13 @@ pub fn parts_by_symbols(
         kinds::lists_start_up_code(piece.section.kind, &crate::lossy(piece.section.name))
     });
     let start_up: HashSet<&usize> = of_tables.flat_map(|(_, (_, targets))| targets).collect();
+    let read_as_data = taken.read_as_data();
 
     let part = |((index, piece), (digest, targets)): (&(usize, &Piece), &(Digest, BTreeSet<_>))| {
         let is_function = |target: &&usize| pieces.all[**target].holds == Holds::Functions;
         let callees = targets.iter().filter(is_function).filter(|it| *it != index).count();
         let kind = match piece.holds {
+            Holds::Functions if read_as_data.contains(index) => Kind::Fixed,
             Holds::Functions if piece.range.contains(&(image.file.entry & !1)) => Kind::Entry,
             Holds::Functions if start_up.contains(index) => Kind::StartUp,
             Holds::Functions if parts::may_be_stub(piece.size(), callees) => Kind::Stub,
@@ -75,6 +81,10 @@ pub fn parts_by_symbols(
     let mut order = Digest::new("order");
     for piece in pieces.all.iter().filter(|it| matches!(it.holds, Holds::Variable | Holds::Bytes)) {
         order.tag(&piece.name);
+    }
+    // A heap or a stack that assembly reserves has no symbol with a size.
+    for section in image.sections().filter(|it| it.flags & elf::SHF_WRITE.0 != 0) {
+        order.numbers(&[section.size]);
     }
     let order = File::new("the order of the variables", short(&order), ());
     Ok(ImageParts {
@@ -121,17 +131,56 @@ impl TakenApart<'_> {
                     digest.numbers(&[beside]);
                     targets.extend(self.name_place(address, section, &mut digest));
                 }
+                Target::Label { name, address, section, beside } => {
+                    digest.bytes(name).numbers(&[beside]);
+                    targets.extend(self.name_label(address, section, &mut digest));
+                }
             }
         }
         digest.bytes(&bytes);
-        let hidden = unrelocated::branches(image, piece).into_iter();
-        for (place, target) in hidden.filter(|(place, _)| !own.iter().any(|it| it.covers(*place))) {
-            if let Some((index, callee)) = self.pieces.function_starting_at(target) {
-                digest.numbers(&[place - start]).tag(&callee.name);
-                targets.insert(index);
-            }
-        }
         (digest, targets)
+    }
+
+    /// A label counts by its place in data, or inside a function. As a bound of code it moves freely.
+    fn name_label(&self, address: u64, index: usize, digest: &mut Digest) -> Option<usize> {
+        let section = &self.image.file.sections[index];
+        if section.flags & elf::SHF_WRITE.0 != 0 {
+            digest.numbers(&[address.wrapping_sub(section.address)]);
+        }
+        let before = self.pieces.nearest(address.saturating_sub(1), section);
+        if let Some((_, table)) = before.filter(|(_, piece)| piece.holds == Holds::Bytes) {
+            digest.tag(&table.name).numbers(&[address.wrapping_sub(table.range.start)]);
+        }
+        let (_, piece) = self.pieces.nearest(address, section)?;
+        let is_bound = piece.holds == Holds::Functions && address == piece.range.start;
+        (piece.range.contains(&address) && !is_bound)
+            .then(|| self.name_place(address, index, digest))?
+    }
+
+    /// The functions that other code reads from, as from a table. No trace shows that.
+    fn read_as_data(&self) -> HashSet<usize> {
+        let function_at = |address| {
+            let found = self.pieces.nearest(address, self.image.section_at(address)?);
+            found.filter(|(_, it)| it.holds == Holds::Functions && it.range.contains(&address))
+        };
+        let is_start = |address: u64| {
+            let mut symbols = self.image.symbols_in(&(address & !1..address.saturating_add(1)));
+            symbols.any(|symbol| symbol.kind == elf::STT_FUNC)
+        };
+        let read = |reference: &Reference| {
+            let (address, beside) = match reference.target {
+                Target::Address { address, beside, .. } | Target::Label { address, beside, .. } => {
+                    (address, beside)
+                }
+                Target::Outer { .. } => return None,
+            };
+            let address = address.wrapping_add(beside);
+            let (index, _) = function_at(address).filter(|_| !is_start(address))?;
+            // Data points into a function for its `switch`, and then not by a label.
+            let is_label = matches!(reference.target, Target::Label { .. });
+            function_at(reference.place).map_or(is_label, |(own, _)| own != index).then_some(index)
+        };
+        self.references.into_iter().flatten().filter(|it| !it.is_branch).filter_map(read).collect()
     }
 
     /// Tells an address in a way that holds when code moves, and returns the piece that it lies in.

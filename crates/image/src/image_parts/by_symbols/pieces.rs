@@ -7,7 +7,8 @@ use object::elf;
 
 use super::super::linked::{self, Linked};
 use super::super::{names, remainder};
-use super::relocations::{Reference, Target};
+use super::relocations::Reference;
+use crate::code::mode_marks;
 use crate::elf::Section;
 use crate::lossy;
 
@@ -28,7 +29,7 @@ pub struct Piece<'a> {
     /// Unique, except that strings have none.
     pub name: String,
     pub functions: Vec<String>,
-    /// For nameless bytes, what they may belong to.
+    /// For nameless bytes among code, the function that they may belong to.
     pub neighbours: Vec<u8>,
 }
 
@@ -44,14 +45,19 @@ pub struct Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    pub fn of(image: &'a Linked<'a>, references: Option<&[Reference]>) -> Self {
-        let targets = references.into_iter().flatten().filter_map(|it| match it.target {
-            Target::Address { address, .. } => Some(address),
-            Target::Outer { .. } => None,
+    pub fn of(image: &'a Linked<'a>, references: &[Reference], has_strings: bool) -> Self {
+        let data_marks = image.loaded.iter().flat_map(|&index| {
+            let marks = mode_marks(&image.file, index).into_iter().filter(|it| it.1 == b'd');
+            marks.map(move |(at, _)| image.file.sections[index].address + at as u64)
         });
-        let places = references.into_iter().flatten().map(|reference| reference.place);
-        let mut cutter =
-            Cutter { image, targets: targets.collect(), places: places.collect(), all: Vec::new() };
+        let mut cutter = Cutter {
+            image,
+            has_strings,
+            targets: references.iter().filter_map(|it| it.target.address()).collect(),
+            places: references.iter().map(|reference| reference.place).collect(),
+            data_marks: data_marks.collect(),
+            all: Vec::new(),
+        };
         for section in image.sections().filter(|it| !linked::is_generated(&image.file, it)) {
             let mut end = section.address;
             for piece in named(image, section) {
@@ -80,11 +86,6 @@ impl<'a> Pieces<'a> {
         let last = own.clone().next_back()?;
         let index = before(address.saturating_add(1)).saturating_sub(1).clamp(own.start, last);
         Some((index, &self.all[index]))
-    }
-
-    pub fn function_starting_at(&self, address: u64) -> Option<(usize, &Piece<'a>)> {
-        let index = self.all.binary_search_by_key(&address, |piece| piece.range.start).ok()?;
-        Some((index, &self.all[index])).filter(|(_, piece)| piece.holds == Holds::Functions)
     }
 }
 
@@ -115,16 +116,19 @@ fn named<'a>(image: &Linked, section: &'a Section<'a>) -> Vec<Piece<'a>> {
 
 struct Cutter<'a> {
     image: &'a Linked<'a>,
+    has_strings: bool,
     /// The addresses that are referred to, and those that hold a reference.
     targets: HashSet<u64>,
     places: HashSet<u64>,
+    data_marks: HashSet<u64>,
     all: Vec<Piece<'a>>,
 }
 
 impl<'a> Cutter<'a> {
     fn cut_nameless(&mut self, section: &'a Section<'a>, range: Range<u64>, is_in_code: bool) {
         let bytes = self.image.bytes_in(&range);
-        let may_hold_strings = section.flags & elf::SHF_WRITE.0 == 0 && !is_in_code;
+        let may_hold_strings =
+            self.has_strings && section.flags & elf::SHF_WRITE.0 == 0 && !is_in_code;
         let (mut from, mut at) = (range.start, range.start);
         for run in bytes.split_inclusive(|byte| *byte == 0).filter(|_| may_hold_strings) {
             let string = at..at + run.len() as u64;
@@ -134,6 +138,7 @@ impl<'a> Cutter<'a> {
                 && text.iter().all(is_text)
                 && self.targets.contains(&string.start)
                 && !string.clone().any(|address| self.places.contains(&address))
+                && self.ends_before(string.end..range.end)
             {
                 self.add_bytes(section, from..string.start, false);
                 from = string.end;
@@ -145,19 +150,26 @@ impl<'a> Cutter<'a> {
         self.add_bytes(section, from..range.end, is_in_code);
     }
 
-    /// They may be the rest of a table that began like a string, or a function's constants.
+    /// Whether what follows some text is referred to by itself. If not, the text may only be the
+    /// start of a table or of a wide string.
+    fn ends_before(&self, rest: Range<u64>) -> bool {
+        let bytes = self.image.bytes_in(&rest).iter();
+        let mut following = bytes.zip(rest).map(|(byte, at)| (*byte, self.targets.contains(&at)));
+        following.find(|(byte, is_target)| *byte != 0 || *is_target).is_none_or(|it| it.1)
+    }
+
     fn add_bytes(&mut self, section: &'a Section<'a>, range: Range<u64>, is_in_code: bool) {
         let bytes = self.image.bytes_in(&range);
-        let matters = |address: u64| self.targets.contains(&address) || self.places.contains(&address);
-        let is_filler = is_in_code && is_between_functions(self.image, bytes);
+        let matters =
+            |address: u64| self.targets.contains(&address) || self.places.contains(&address);
+        let is_filler = is_in_code
+            && is_between_functions(self.image, bytes)
+            && !range.clone().any(|at| matters(at) || self.data_marks.contains(&at));
         let addresses = (0..bytes.len()).map(|at| (range.start + at as u64, bytes[at]));
         let mut content = addresses.filter(|(at, byte)| (*byte != 0 && !is_filler) || matters(*at));
         let Some((last, _)) = content.next_back() else { return };
-        let neighbours = match self.all.last() {
-            Some(it) if it.holds == Holds::String => self.image.masked_bytes(&it.range),
-            Some(it) if is_in_code => it.name.clone().into(),
-            _ => Vec::new(),
-        };
+        let before = self.all.last().filter(|_| is_in_code);
+        let neighbours = before.map(|function| function.name.clone().into()).unwrap_or_default();
         // A reference at the very end reaches past its place.
         let is_reference = (last.saturating_sub(7)..=last).any(|at| self.places.contains(&at));
         let end = if is_reference { range.end.min(last + 8) } else { last + 1 };
@@ -169,8 +181,15 @@ impl<'a> Cutter<'a> {
 
 /// Whether the bytes only fill the room up to an aligned function.
 fn is_between_functions(image: &Linked, bytes: &[u8]) -> bool {
-    const NO_OPERATIONS: [&[u8]; 7] =
-        [&[0, 0], &[0xff, 0xff], &[0xd4, 0xd4], &[0, 0xbf], &[0xc0, 0x46], &[0xaf, 0xf3], &[0, 0x80]];
+    const NO_OPERATIONS: [&[u8]; 7] = [
+        &[0, 0],
+        &[0xff, 0xff],
+        &[0xd4, 0xd4],
+        &[0, 0xbf],
+        &[0xc0, 0x46],
+        &[0xaf, 0xf3],
+        &[0, 0x80],
+    ];
     remainder::is_no_operation(image, bytes)
         || (image.file.machine == elf::EM_ARM
             && bytes.len() < 16

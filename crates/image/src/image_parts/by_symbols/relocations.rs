@@ -5,6 +5,7 @@ use object::elf::{self, RelocationType};
 use super::super::fields::{self, Form};
 use super::super::linked::{self, Linked};
 use super::super::references::follows_layout;
+use super::unrelocated;
 use crate::elf::{Elf, Relocation, Section};
 
 pub struct Reference<'a> {
@@ -12,6 +13,7 @@ pub struct Reference<'a> {
     pub kind: u32,
     /// The bits from `place` on that spell the target. All others count as they are.
     pub bits: u64,
+    pub is_branch: bool,
     pub target: Target<'a>,
 }
 
@@ -19,18 +21,24 @@ pub struct Reference<'a> {
 pub enum Target<'a> {
     /// With the index of its section, and whatever else the field adds to it.
     Address { address: u64, section: usize, beside: u64 },
-    /// An import or a symbol of the linker's, and as much of its value as code cannot move.
+    /// A name without a type or a size: a bound that the linker sets, or a label in assembly.
+    Label { name: &'a [u8], address: u64, section: usize, beside: u64 },
+    /// An import or an absolute symbol, and as much of its value as code cannot move.
     Outer { name: &'a [u8], value: u64 },
 }
 
-impl Reference<'_> {
-    pub fn covers(&self, address: u64) -> bool {
-        address.abs_diff(self.place) < 4
+impl Target<'_> {
+    pub fn address(self) -> Option<u64> {
+        match self {
+            Self::Address { address, .. } | Self::Label { address, .. } => Some(address),
+            Self::Outer { .. } => None,
+        }
     }
 }
 
 pub fn tables<'a, 'b>(file: &'b Elf<'a>) -> impl Iterator<Item = &'b Section<'a>> {
-    let is_known = fields::architecture(file.machine).is_some() && file.endian == object::Endianness::Little;
+    let is_known =
+        fields::architecture(file.machine).is_some() && file.endian == object::Endianness::Little;
     file.sections.iter().filter(move |table| {
         let applies = |it: &Section| it.is_allocated() && !linked::is_generated(file, it);
         is_known
@@ -40,7 +48,7 @@ pub fn tables<'a, 'b>(file: &'b Elf<'a>) -> impl Iterator<Item = &'b Section<'a>
     })
 }
 
-/// By rising place. `None` if there are none, or if the target of one cannot be told.
+/// With those that need no relocation, by rising place. `None` if there are none, or if the target of one cannot be told.
 pub fn read<'a>(image: &Linked<'a>) -> Option<Vec<Reference<'a>>> {
     let mut references = Vec::new();
     for table in tables(&image.file) {
@@ -50,7 +58,10 @@ pub fn read<'a>(image: &Linked<'a>) -> Option<Vec<Reference<'a>>> {
         }
     }
     references.sort_by_key(|reference| reference.place);
-    Some(references).filter(|all| !all.is_empty())
+    references.first()?;
+    references.extend(unrelocated::references(image, &references));
+    references.sort_by_key(|reference| reference.place);
+    Some(references)
 }
 
 fn resolve<'a>(image: &Linked<'a>, entry: &Relocation) -> Option<Reference<'a>> {
@@ -101,7 +112,9 @@ fn resolve<'a>(image: &Linked<'a>, entry: &Relocation) -> Option<Reference<'a>> 
         Some(section) if symbol.kind != elf::STT_NOTYPE || symbol.size > 0 || is_label => {
             Target::Address { address: value, section, beside: addend as u64 }
         }
-        Some(_) => Target::Outer { name: symbol.name, value: addend as u64 },
+        Some(section) => {
+            Target::Label { name: symbol.name, address: value, section, beside: addend as u64 }
+        }
         None if symbol.raw_section == elf::SHN_UNDEF.0 => {
             let addend = entry.addend.or((!field.form.is_branch()).then_some(addend));
             Target::Outer { name: symbol.name, value: addend.unwrap_or(0) as u64 }
@@ -111,7 +124,7 @@ fn resolve<'a>(image: &Linked<'a>, entry: &Relocation) -> Option<Reference<'a>> 
         }
         None => Target::Outer { name: symbol.name, value: address },
     };
-    Some(Reference { place, kind: entry.kind, bits, target })
+    Some(Reference { place, kind: entry.kind, bits, is_branch: field.form.is_branch(), target })
 }
 
 /// None for a field whose layout is not known here: it then counts as it is.

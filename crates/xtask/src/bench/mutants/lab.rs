@@ -7,12 +7,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::package;
 use super::robot::{Patience, Robot, TestResult};
 use super::sites::{Kind, Mutant};
+use super::{Example, package};
 use crate::answers::list;
 use crate::process::Run;
-use crate::project;
 use crate::sandbox::{Sandbox, SearchPath};
 
 pub const GRANULARITIES: [&str; 2] = ["suite", "test"];
@@ -37,10 +36,11 @@ pub struct Trial {
 #[derive(Deserialize)]
 struct Config {
     products: BTreeMap<String, Product>,
+    #[serde(default)]
     run: Steps,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Steps {
     rig_set_up: Vec<Step>,
@@ -54,6 +54,7 @@ struct Step {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Product {
+    #[serde(default)]
     test_sets: Vec<String>,
     variables: toml::Table,
 }
@@ -85,11 +86,22 @@ pub struct Lab {
 }
 
 impl Lab {
-    pub fn with_baseline(search_path: &SearchPath, only_product: Option<&str>) -> Result<Self> {
+    pub fn with_baseline(
+        search_path: &SearchPath,
+        example: Example,
+        only_product: Option<&str>,
+    ) -> Result<Self> {
         let sandbox = Sandbox::new(search_path)?;
-        sandbox.copy_tracked_files(&project::example())?;
-        package::install(&sandbox)?;
-        let config = UNCLAIMED.to_owned() + &sandbox.read(CONFIG)?;
+        sandbox.copy_tracked_files(&example.folder())?;
+        let mut config = UNCLAIMED.to_owned() + &sandbox.read(CONFIG)?;
+        config = config.replace("granularity = \"test\"\n", "");
+        match example {
+            Example::Meadow => package::install(&sandbox)?,
+            Example::Pump { is_optimised_at_link: true } => {
+                config = config.replace("build = \"make\"", "build = \"make LTO=1\"")
+            }
+            Example::Pump { .. } => {}
+        }
         sandbox.write(CONFIG, &config)?;
         sandbox.run("git add --all")?;
         sandbox.run("git commit --message Baseline")?;

@@ -5,9 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::draw::QUOTAS;
 use super::lab::{GRANULARITIES, Test, Trial};
 
-/// For each of [`GRANULARITIES`].
-const TARGET_PERCENT: [f64; 2] = [25.0, 20.0];
-
 /// Each failing test that a granularity left out.
 pub fn misses(trial: &Trial) -> Vec<String> {
     let mut misses = Vec::new();
@@ -38,7 +35,8 @@ fn mean_shares(trials: &[&Trial], seconds: &BTreeMap<Test, f64>) -> [f64; 3] {
     [0, 1, 2].map(|way| shares.iter().map(|share| share[way]).sum::<f64>() / shares.len() as f64)
 }
 
-pub fn print(trials: &[Trial], seconds: &BTreeMap<Test, f64>) {
+/// `targets` are for each of [`GRANULARITIES`].
+pub fn print(trials: &[Trial], seconds: &BTreeMap<Test, f64>, targets: [Option<f64>; 2]) {
     let row = |name: &str, trials: &[&Trial]| {
         let failing = trials.iter().filter(|trial| !trial.failed.is_empty()).count();
         let missed = trials.iter().filter(|trial| !misses(trial).is_empty()).count();
@@ -62,8 +60,9 @@ pub fn print(trials: &[Trial], seconds: &BTreeMap<Test, f64>) {
          full run.\nBy product, every test runs on each product whose image or test code changed.",
         seconds.len()
     );
-    let targets = GRANULARITIES.iter().zip(TARGET_PERCENT);
+    let targets = GRANULARITIES.iter().zip(targets);
     for ((granularity, target), share) in targets.zip(mean_shares(&all, seconds)) {
+        let Some(target) = target else { continue };
         let verdict = if share <= target { "met" } else { "missed" };
         println!("By {granularity}, the target of at most {target}% is {verdict}.");
     }

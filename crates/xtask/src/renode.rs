@@ -1,0 +1,43 @@
+//! A private Renode from conda-forge, kept under `target/`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{Run, find_program};
+use crate::project;
+use crate::python::Environment;
+
+const PACKAGE: &str = "renode-cli=1.16.1";
+/// What its launcher imports.
+const REQUIREMENTS: &[&str] =
+    &["robotframework==6.1", "robotframework-retryfailed==0.2.0", "psutil", "pyyaml"];
+/// The package has its launcher only among its own test files.
+const LAUNCHER: &str = "etc/conda/test-files/renode-cli/0/test-bundle/share/renode-cli/tests";
+
+/// The path of a `renode-test`. `None` without micromamba, which installs it.
+pub fn launcher() -> Result<Option<PathBuf>> {
+    let folder = project::tools_folder().join("renode");
+    let script = folder.join("bin/renode-test");
+    let python = Environment::with("robot-of-renode", REQUIREMENTS)?.python();
+    let (renode, python) = (folder.display(), python.display());
+    let text = format!(
+        "#!/bin/sh\n# {PACKAGE}\nexport DOTNET_ROOT='{renode}/lib/dotnet'\nPATH=$DOTNET_ROOT:$PATH\n\
+         exec '{python}' '{renode}/{LAUNCHER}/run_tests.py' \
+         --robot-framework-remote-server-full-directory '{renode}/libexec/renode-cli' \"$@\"\n"
+    );
+    if fs::read_to_string(&script).is_ok_and(|installed| installed == text) {
+        return Ok(Some(script));
+    }
+    let Some(micromamba) = find_program("micromamba") else { return Ok(None) };
+    eprintln!("Installing {PACKAGE} into {renode}");
+    let _ = fs::remove_dir_all(&folder);
+    let options =
+        ["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
+    Command::new(micromamba).args(options).arg(&folder).arg(PACKAGE).read()?;
+    fs::write(&script, text)?;
+    Command::new("chmod").arg("+x").arg(&script).read()?;
+    Ok(Some(script))
+}
