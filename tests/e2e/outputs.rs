@@ -171,7 +171,7 @@ fn an_output_that_never_repeats_is_named_and_keeps_counting_by_its_content() {
 fn by_products_count_for_nothing_whatever_they_are_called() {
     let steps = "arm-none-eabi-objdump -dS fw.elf > listing.txt; arm-none-eabi-nm -l fw.elf > names; \
                  cp fw.map layout; arm-none-eabi-ar rc libfw.a main.o; $(CC) -E ../../main.c > main.i; \
-                 date +%N > build.log; echo \"CC main.c $$(date +%N)\" > progress; touch done; \
+                 date +%N > build.log; echo \"CC main.c $$(date +%N)\" > progress; touch done; date +%N > main.c.strings; \
                  echo \"#define N $$(date +%N)\" > unused.h; mkdir -p cache; \
                  touch cache/CACHEDIR.TAG; date +%N > cache/entry";
     let project = firmware(steps, &[]);

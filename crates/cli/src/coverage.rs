@@ -80,9 +80,12 @@ impl Run {
 
 /// Warns of each cause for which tests have no function coverage, and returns the line for the rest.
 pub fn describe(product: &str, measured: &Measured, is_known: impl Fn(&str) -> bool) -> String {
-    for (cause, tests) in measured.unmeasured.iter().filter(|(cause, _)| !is_known(cause)) {
-        let number = count(tests.len(), "test");
-        warn(format!("no coverage for {number}, such as {}: {cause}", tests[0]));
+    let causes = Vec::from_iter(measured.unmeasured.iter().filter(|(cause, _)| !is_known(cause)));
+    // Causes that differ only in an address are told once.
+    let start = |cause: &str| cause.split(" 0x").next().map(str::to_owned);
+    for same in causes.chunk_by(|a, b| start(a.0) == start(b.0)) {
+        let (number, (cause, tests)) = (same.iter().map(|it| it.1.len()).sum(), same[0]);
+        warn(format!("no coverage for {}, such as {}: {cause}", count(number, "test"), tests[0]));
     }
     format!("{product}: recorded the function coverage of {}", count(measured.tests, "test"))
 }

@@ -74,7 +74,10 @@ impl Code {
             variables: named(elf::STT_OBJECT),
             starts: Vec::new(),
         };
-        let starts = reset_vector(&file).into_iter().chain([file.entry]);
+        // Without `ENTRY()`, a linker names whatever comes first, and leaves out Thumb's mode bit.
+        let reset = reset_vector(&file);
+        let starts =
+            reset.into_iter().chain((reset.is_none() || file.entry % 2 == 1).then_some(file.entry));
         let starts = starts.map(|address| code.without_mode_bit(address));
         code.starts = starts.filter(|it| code.find(*it, &[]) == Found::Instruction).collect();
         Some(code)

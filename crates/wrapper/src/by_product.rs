@@ -77,6 +77,14 @@ pub fn is_surely_named_like_one(file: &str) -> bool {
         || classify::is_build_file(file)
         || classify::is_for_linker(file)
         || is_log(file)
+        || is_note_on_a_source(file)
+}
+
+/// A generator's file about one source, such as `uart.c.strings`.
+fn is_note_on_a_source(file: &str) -> bool {
+    let source = path::file_name(file).rsplit_once('.').map_or("", |(source, _)| source);
+    let is_of_c = path::has_extension(source, &["c", "cc", "cpp", "h", "i", "ii"]);
+    is_of_c && !path::has_extension(file, SETTINGS)
 }
 
 pub fn is_log(file: &str) -> bool {

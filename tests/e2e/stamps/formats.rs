@@ -110,6 +110,16 @@ fn a_seconds_fraction_and_a_tag_without_its_prefix_are_recognised() {
 }
 
 #[test]
+fn a_description_with_dots_for_dashes_is_recognised() {
+    let stamp = "git describe --tags --long | tr - .";
+    let project = elf(&format!("{ARM} -Os"), stamp);
+    project.sh("git tag v1.2");
+    let first = record(&project);
+    project.commit("Next");
+    assert_restamped(&first, &record(&project), stamp);
+}
+
+#[test]
 fn a_closing_crc_follows_its_stamp_unless_it_is_wrong() {
     let wrap = "import sys, zlib\nimage = open('out/fw.bin', 'rb').read()\n\
         open('out/fw.dfu', 'wb').write(image + (zlib.crc32(image) ^ int(sys.argv[1], 16)).to_bytes(4, 'little'))";

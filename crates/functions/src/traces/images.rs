@@ -127,7 +127,8 @@ impl<'a> Marks<'a> {
         match contradicted {
             _ if is_explained => Ok(()),
             Some(name) => Err(format!(
-                "it is of another image: {name} has no such instruction at {address:#x}"
+                "it is of another image, or of code that was written at run time: {name} has no \
+                 such instruction at {address:#x}"
             )),
             // It may be a copy of one of the image's functions.
             None => Err(format!(

@@ -1,13 +1,12 @@
 //! `coverage import`: records function coverage from reports and traces that other tools wrote.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use testsieve_client::Destination;
 use testsieve_core::execution::Execution;
 use testsieve_core::function_coverage::{ByTest, Subject, tests_named};
-use testsieve_core::path;
 use testsieve_functions::{Tools, traces};
 use testsieve_workspace::Workspace;
 
@@ -66,7 +65,7 @@ impl Import {
     }
 }
 
-/// A trace is named after its test, up to its extensions.
+/// A trace is named after its test, up to its extension.
 fn read_traces(
     measurable: &Measurable,
     files: &[PathBuf],
@@ -76,7 +75,8 @@ fn read_traces(
         let trace = traces::read_trace(file, &images)
             .with_context(|| format!("{} proves nothing", file.display()))?;
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        Ok((Some(path::stem(name.trim_end_matches(".gz")).into()), trace.execution))
+        let name = Path::new(name.trim_end_matches(".gz")).file_stem().unwrap_or_default();
+        Ok((Some(name.to_string_lossy().into()), trace.execution))
     };
     files.iter().map(read).collect()
 }

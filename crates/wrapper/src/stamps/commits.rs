@@ -20,10 +20,13 @@ pub fn find(text: &str, commit: ObjectId, repo: Option<&Repo>) -> Vec<Hit> {
                 let form = if length == id.len() { "<commit>" } else { "<short commit>" };
                 hits.push(Hit::new(start, &id[..length], form.into()));
             }
-            let described = text[..start].strip_suffix("-g").and_then(|before| {
+            let described = text[..start].strip_suffix('g').and_then(|before| {
+                // A build may replace the dashes, to make a valid version of it.
+                let dash = before.chars().next_back().filter(|it| "-._+".contains(*it))?;
+                let before = before.strip_suffix(dash)?;
                 let name = before.trim_end_matches(|it: char| it.is_ascii_digit());
                 let count: usize = before[name.len()..].parse().ok()?;
-                let name = name.strip_suffix('-')?;
+                let name = name.strip_suffix(dash)?;
                 let word = name.rsplit(|it: char| it <= ' ').next()?;
                 let tag = *tags
                     .entry((word, count))
@@ -32,7 +35,7 @@ pub fn find(text: &str, commit: ObjectId, repo: Option<&Repo>) -> Vec<Hit> {
                 Some(Hit::new(
                     first,
                     &text[first..start + length],
-                    format!("{}-<count>-g<commit>", tag?),
+                    format!("{}{dash}<count>{dash}g<commit>", tag?),
                 ))
             });
             hits.extend(described);
