@@ -109,3 +109,13 @@ fn a_trace_that_is_cut_or_of_another_image_is_refused() {
     import("../calendar.bin.gz").ok().says("coverage of 4 tests");
     assert_eq!(after_edit(&project, IN_INTERRUPT), [""; 0]);
 }
+
+#[test]
+fn a_trace_is_named_up_to_its_last_dot() {
+    let (project, log, _) = traced();
+    project.write("../Calendar.Knows_The_Weekday.log", log);
+    let import = ["coverage", "import", "-p", "pump", "../Calendar.Knows_The_Weekday.log"];
+    project.testsieve(&import).ok().says("coverage of 1 test");
+    let still_owed = after_edit(&project, IN_INTERRUPT);
+    assert_eq!(still_owed, ["Knows Leap Years", super::SERVICE[0], super::SERVICE[1]]);
+}
