@@ -92,8 +92,8 @@ fn a_prebuilt_library_counts_by_its_members() {
 #[test]
 fn a_build_that_cannot_be_taken_apart_says_why() {
     for (script, cause) in [
-        (script("gcc -O2 -flto", ""), "build without -flto"),
-        (script("gcc -O2 -flto -ffat-lto-objects", ""), "build without -flto"),
+        (script("gcc -O2 -flto", ""), "link with -Wl,--emit-relocs"),
+        (script("gcc -O2 -flto -ffat-lto-objects", ""), "link with -Wl,--emit-relocs"),
         (script("gcc", "-s"), "it is stripped"),
         ("gcc src/*.c -o out/fw".into(), "keep the objects"),
         (script("gcc", "") + "; cp out/fw out/fw2", "name one in `coverage.image`"),

@@ -26,7 +26,7 @@ fn parts_have_the_kind_by_which_they_are_reached() {
     );
     assert_eq!(
         image_parts.parts.iter().find(|it| it.source == "src/b.S").unwrap().kind,
-        Kind::Fixed
+        Kind::Uncounted
     );
 }
 
@@ -113,7 +113,7 @@ fn code_that_runs_in_place_of_identical_code_leads_to_its_callees() {
 }
 
 #[test]
-fn a_source_that_is_also_included_is_fixed() {
+fn a_source_that_is_also_included_is_uncounted() {
     let files = [
         ("src/a.c", "static int own(void) { return 1; }\nint (*NAME)(void) = own;"),
         ("src/b.c", "#define NAME other\n#include \"a.c\"\nint main(void) { return 0; }"),
@@ -123,7 +123,7 @@ fn a_source_that_is_also_included_is_fixed() {
         let image_parts = build(&project(&script, &files));
         let own = image_parts.parts.iter().filter(|part| part.name == "own");
         let own: Vec<_> = own.map(|part| (part.source.as_str(), part.kind)).collect();
-        assert_eq!(own, [("src/a.c", Kind::Fixed), ("src/b.c", Kind::Code)]);
+        assert_eq!(own, [("src/a.c", Kind::Uncounted), ("src/b.c", Kind::Code)]);
     }
 }
 
