@@ -35,8 +35,14 @@ pub fn missing(packages: &[Package]) -> Vec<&'static str> {
 }
 
 pub fn require(packages: &[Package]) -> Result<()> {
-    let names = missing(packages);
-    if names.is_empty() { Ok(()) } else { install(&names) }
+    // To install one package, apt may remove another: QEMU's must all be of one version.
+    for _ in 0..2 {
+        let names = missing(packages);
+        if !names.is_empty() {
+            install(&names)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn install(names: &[&str]) -> Result<()> {
