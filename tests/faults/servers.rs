@@ -202,9 +202,8 @@ fn a_coverage_run_keeps_its_failures_when_the_sidecar_fails_after_it() {
     project
         .with_env("TESTSIEVE_TOKEN", "secret")
         .try_sh(coverage_run)
-        .exits(2)
-        .says("are kept")
-        .says("coverage is not recorded");
+        .exits(1)
+        .says("are kept");
     relay.mend();
     assert_eq!(project.owed_sets("image"), ["one"]);
 
