@@ -199,11 +199,7 @@ fn a_coverage_run_keeps_its_failures_when_the_sidecar_fails_after_it() {
     project.write("../fail-one", "");
     relay.hang_on("/v1/results");
     let coverage_run = "testsieve coverage run -p image --timeout 3s";
-    project
-        .with_env("TESTSIEVE_TOKEN", "secret")
-        .try_sh(coverage_run)
-        .exits(1)
-        .says("are kept");
+    project.with_env("TESTSIEVE_TOKEN", "secret").try_sh(coverage_run).exits(1).says("are kept");
     relay.mend();
     assert_eq!(project.owed_sets("image"), ["one"]);
 
