@@ -1,12 +1,13 @@
 // Builds on one agent, and deals the test sets that are owed to two rigs.
 @Library('testsieve') _
 
+def commit
 def plan
 
 withCredentials([string(credentialsId: 'testsieve-token', variable: 'TESTSIEVE_TOKEN')]) {
     node('build') {
         stage('Build') {
-            checkout scm
+            commit = checkout(scm).GIT_COMMIT
             testsieveBuild product: 'gateway', command: 'make PRODUCT=gateway', output: 'out/gateway/dep.xml'
             stash name: 'gateway', includes: 'out/gateway/fw.elf, out/gateway/dep.xml'
         }
@@ -22,11 +23,14 @@ withCredentials([string(credentialsId: 'testsieve-token', variable: 'TESTSIEVE_T
     }
     stage('Test') {
         testsieveStages(plan) { runTests ->
-            node('rig') {
-                checkout scm
-                dir('out') { deleteDir() }
-                unstash 'gateway'
-                runTests()
+            retry(count: 2, conditions: [agent(), nonresumable()]) {
+                node('rig') {
+                    // The branch may have moved on since the image was built.
+                    checkout scmGit(userRemoteConfigs: scm.userRemoteConfigs, extensions: scm.extensions, branches: [[name: commit]])
+                    dir('out') { deleteDir() }
+                    unstash 'gateway'
+                    runTests()
+                }
             }
         }
     }

@@ -1,12 +1,12 @@
 // Runs a build and records what it used. Fails only if the build fails.
 def call(Map options) {
     testsieveSupport.require(options, ['product', 'command'])
-    withEnv([
-        testsieveSupport.variable('PRODUCT', options.product),
-        testsieveSupport.variable('COMPONENT', options.component),
-        testsieveSupport.variable('OUTPUT', options.output),
-        testsieveSupport.variable('COMMAND', options.command),
-    ]) {
-        sh label: 'testsieve build', script: libraryResource('testsieve/build.sh')
+    if (options.output) {
+        testsieveShell.remove(options.output)
+    }
+    List words = ['build'] + testsieveSupport.flags(options, ['product', 'component', 'output'])
+    def status = testsieveShell.wrapBuild(words, options.command.toString())
+    if (status != 0) {
+        error "The build of ${options.product} ended with exit code ${status}"
     }
 }

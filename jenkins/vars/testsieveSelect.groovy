@@ -5,16 +5,14 @@ def call(Map job) {
     // Asked for on every run, so that an outage is not the first to find it missing.
     testsieveSupport.require(job, ['product', 'fallback'])
     String folder = testsieveSupport.freshFolder(job, 'selection')
-    List arguments = testsieveSupport.selectArguments(job) + (job.rigs ? ["--split=${job.rigs}"] : [])
-    String json = ''
-    withEnv([testsieveSupport.listVariable('SELECT', arguments), testsieveSupport.variable('FOLDER', folder)]) {
-        json = sh label: 'testsieve select', script: libraryResource('testsieve/select.sh'),
-            returnStdout: true, encoding: 'UTF-8'
-    }
-    Map plan = readPlan(json, job.product.toString())
+    String answer = "${folder}/selection.json"
+    // Asked of `run`, so that the plan is made on the terms on which the rigs will run.
+    List options = ['--plan', '--format=json'] + (job.rigs ? ["--split=${job.rigs}"] : [])
+    def status = testsieveShell.start('testsieve select', 'testsieve', testsieveSupport.runArguments(job, folder, options), answer)
+    Map plan = status == 0 ? readPlan(readFile(file: answer, encoding: 'UTF-8'), job.product.toString()) : null
     if (!plan) {
         echo "testsieve gave no usable selection, so all tests of ${job.product} run"
-        return [job: job, everything: true, sets: [], lanes: [], reasons: [:], skipped: []]
+        return [job: job, everything: true, sets: [], lanes: [], reasons: [:], skipped: [], deferred: [:]]
     }
     testsieveSupport.publish(job, folder)
     return plan + [job: job, everything: false]
@@ -38,6 +36,7 @@ def readPlan(String json, String product) {
             sets: sets,
             lanes: lanes,
             skipped: skipped.collect { set -> set.name.toString() },
+            deferred: skipped.findAll { set -> set.deferred > 0 }.collectEntries { set -> [set.name.toString(), set.deferred] },
             reasons: answer.sets.collectEntries { set -> [set.name.toString(), set.summary.toString()] },
         ]
     } catch (Exception ignored) {

@@ -1,4 +1,4 @@
-// What the steps share. Names reach the shell in environment variables, never in a script's text.
+// What the steps share.
 
 def require(Map options, List keys) {
     List missing = keys.findAll { key -> !options[key] }
@@ -7,25 +7,23 @@ def require(Map options, List keys) {
     }
 }
 
-// An empty value unsets its variable, so nothing is inherited from an outer step.
-def variable(String name, value) {
-    return "SIEVE_${name}=${value ?: ''}".toString()
+// --name=value for each of these options that is given.
+def flags(Map options, List names) {
+    return names.findAll { name -> options[name] }.collect { name -> "--${name}=${options[name]}" }
 }
 
-def listVariable(String name, List words) {
-    if (words.any { word -> !word.toString() || word.toString().contains('\n') }) {
-        error 'testsieve: an argument is empty or holds a line break'
-    }
-    return variable(name, words.join('\n'))
+def variableFlags(Map variables) {
+    return variables.collect { name, value -> "--variable=${name}:${value}" }
 }
 
-def selectArguments(Map job) {
-    return ["--product=${job.product}"] +
+def runArguments(Map job, String folder, List further) {
+    return ['run', "--output-dir=${folder}"] + further +
+        flags(job + [agent: env.NODE_NAME], ['product', 'profile', 'environment', 'agent']) +
         (job.builds ?: []).collect { file -> "--build=${file}" } +
-        (job.variables ?: [:]).collect { name, value -> "--variable=${name}:${value}" } +
-        (job.environment ? ["--environment=${job.environment}"] : []) +
+        variableFlags(job.variables ?: [:]) +
         (job.all ? ['--all'] : []) +
-        (job.selectOptions ?: [])
+        (job.selectOptions ?: []) +
+        ['--'] + (job.robotOptions ?: []) + ['--output=output.xml']
 }
 
 // Emptied first, because workspaces are reused.
@@ -51,4 +49,34 @@ def publish(Map job, String folder) {
     if (job.junit) {
         junit testResults: "${folder}/junit.xml", allowEmptyResults: true
     }
+}
+
+def showDeferred(Map job, count) {
+    if (!count) {
+        return
+    }
+    String message = "${count} ${count == 1 ? 'test' : 'tests'} of ${job.product} deferred, and still owed"
+    if (job.allowDeferred) {
+        catchError(buildResult: 'SUCCESS', stageResult: 'UNSTABLE', message: message, catchInterruptions: false) {
+            error 'allowDeferred keeps the result of the build'
+        }
+    } else {
+        unstable message
+    }
+}
+
+// Like `finally`, but what went wrong first is what is thrown. On a lost agent the clean-up fails
+// too, and `retry` must not take a failed test or an abort for that loss.
+def withCleanUp(Closure work, Closure cleanUp) {
+    try {
+        work()
+    } catch (Throwable first) {
+        try {
+            cleanUp()
+        } catch (Exception second) {
+            echo "The results were not saved: ${second}"
+        }
+        throw first
+    }
+    cleanUp()
 }

@@ -5,8 +5,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Stdio};
 
+use regex::Regex;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use testsieve_test_support::{Project, source_root};
 
 pub const TOKEN: &str = "s3cret-$(touch${IFS}pwned)-'\"";
@@ -20,6 +21,8 @@ pub struct Controller {
     answers: BufReader<ChildStdout>,
     /// Environment variables of single agents, by label.
     pub agents: BTreeMap<&'static str, BTreeMap<&'static str, String>>,
+    /// Those of the Lockable Resources plugin, each with a `name`, a `label` and a `port`.
+    pub resources: Vec<Value>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -29,7 +32,9 @@ pub struct Build {
     stages: BTreeMap<String, String>,
     /// Of every `parallel`.
     pub branches: Vec<String>,
-    /// The text of every `sh`.
+    /// What each `lock` took.
+    pub locks: Vec<String>,
+    /// The text of every `sh` and `bat`.
     pub scripts: Vec<String>,
     /// What `junit` was given.
     pub reports: Vec<String>,
@@ -58,7 +63,7 @@ impl Controller {
             .spawn()
             .expect("groovy is missing: run `cargo xtask test`");
         let answers = BufReader::new(groovy.stdout.take().unwrap());
-        Self { groovy, answers, agents: BTreeMap::new() }
+        Self { groovy, answers, agents: BTreeMap::new(), resources: Vec::new() }
     }
 
     /// Builds the repository's HEAD, with its environment on every agent.
@@ -75,6 +80,7 @@ impl Controller {
             "jenkinsfile": jenkinsfile,
             "env": env,
             "agents": self.agents,
+            "resources": self.resources,
             "credentials": { "testsieve-token": TOKEN },
         });
         writeln!(self.groovy.stdin.as_ref().unwrap(), "{request}").unwrap();
@@ -121,7 +127,7 @@ impl Build {
         self
     }
 
-    /// Checks which stages of test sets ended as `passed`, `failed` or `skipped`.
+    /// Checks which stages of test sets ended as `passed`, `failed`, `skipped`, `unstable` or `cut`.
     #[track_caller]
     pub fn has(self, status: &str, expected: &[&str]) -> Self {
         let of_sets =
@@ -139,11 +145,13 @@ impl Build {
     }
 }
 
-/// Robot prints its totals for each suite, and those of the whole run last.
+/// `run` prints a line for each test. Robot prints totals for each suite, and those of all last.
 pub fn tests_run(console: &str) -> usize {
     let total = |run: &str| {
         let line = run.lines().rfind(|line| line.contains(" passed, "))?;
         line.split(' ').next()?.parse::<usize>().ok()
     };
-    console.split("\nOutput: ").filter_map(total).sum()
+    let progress = Regex::new(r"(?m)^\[\d+/\d+\] .*: (PASS|FAIL|SKIP) ").unwrap();
+    console.split("\nOutput: ").filter_map(total).sum::<usize>()
+        + progress.find_iter(console).count()
 }

@@ -1,15 +1,13 @@
 //! Whatever goes wrong with testsieve, the build runs and so do all tests.
 
 use crate::controller::{Controller, example};
-use crate::firmware::{self, SETS, path_with, served, with_token, without_testsieve};
+use crate::firmware::{self, SETS, on_rig, path_with, served, with_token, without_testsieve};
 
 const EVERYTHING: [&str; 1] = ["gateway: all tests"];
 
 /// Passes the real answer through `sed`.
 fn edited_selection(edit: &str) -> String {
-    format!(
-        r#"case "$*" in select*json) "$real" "$@" | sed '{edit}' ;; *) exec "$real" "$@" ;; esac"#
-    )
+    format!(r#"case "$*" in *--plan*) "$real" "$@" | sed '{edit}' ;; *) exec "$real" "$@" ;; esac"#)
 }
 
 #[test]
@@ -50,8 +48,8 @@ fn trouble_on_one_agent_or_with_the_sidecar_skips_nothing() {
     let mut jenkins = Controller::start(&project);
     let one_rig = example("scripted.Jenkinsfile").replace("rigs: 2", "rigs: 1");
 
-    let rejected = r#"echo '--metadata a:b'; echo --no-such-option"#;
-    for impostor in [None, Some(rejected)] {
+    for impostor in [None, Some("echo nonsense"), Some("exit 1"), Some(r#""$real" --newer-option"#)]
+    {
         jenkins.agents.insert("rig", [("PATH", path_with(&project, impostor))].into());
         jenkins.run("job", &project, &one_rig).ok().says("all tests have just run").ran_tests(3);
     }
@@ -77,12 +75,6 @@ fn no_mishap_passes_for_a_pass() {
     let (_sidecar, project) = served(&firmware::repository());
     let project = with_token(&project);
     let mut jenkins = Controller::start(&project);
-    let on_rig = |steps: &str| {
-        format!(
-            "def job = [product: 'gateway', fallback: ['tests']]
-            node('rig') {{ checkout scm; testsieveBuild product: 'gateway', command: 'make'; {steps} }}"
-        )
-    };
 
     let no_fallback = on_rig("testsieveSelect product: 'gateway'");
     jenkins.run("job", &project, &no_fallback).ends("FAILURE").says("give fallback");
@@ -101,7 +93,7 @@ fn no_mishap_passes_for_a_pass() {
     // An abort stops the rig's other sets, and what has run is still recorded.
     let stages = on_rig("testsieveStages(testsieveSelect(job + [rigs: 1]))");
     jenkins
-        .run("job", &project.with_env("ABORT_AFTER", "robot"), &stages)
+        .run("job", &project.with_env("ABORT_AFTER", "testsieve run"), &stages)
         .ends("ABORTED")
         .ran_tests(1);
     jenkins.run("job", &project, &on_rig("testsieveRun(job)")).ok().ran_tests(2);
@@ -111,7 +103,8 @@ fn no_mishap_passes_for_a_pass() {
     let muted = on_rig(
         "testsieveRun(job + [robotOptions: ['--nostatusrc', '-T', '-d', 'out', '-o', 'NONE']])",
     );
-    jenkins.run("job", &project, &muted).ends("FAILURE").says("1 failed, 2 with a clean pass");
+    jenkins.run("job", &project, &muted).ends("FAILURE").says("FAIL Tests.Boot").ran_tests(3);
+    jenkins.run("job", &without_testsieve(&project), &muted).ends("FAILURE").ran_tests(3);
 
     let counted =
         "node('rig') { testsieveBuild product: 'gateway', command: 'echo compiling; exit 3' }";

@@ -61,14 +61,35 @@ pub fn path_with(project: &Project, impostor: Option<&str>) -> String {
     let mut folders: Vec<PathBuf> =
         std::env::split_paths(&path).filter(|folder| !folder.join("testsieve").exists()).collect();
     if let Some(script) = impostor {
-        let folder = tempfile::tempdir_in(project.outside("")).unwrap().keep();
-        let file = folder.join("testsieve");
-        std::fs::write(&file, format!("#!/bin/sh\nreal='{}'\n{script}\n", binary().display()))
-            .unwrap();
-        std::fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
-        folders.insert(0, folder);
+        let script = format!("real='{}'\n{script}", binary().display());
+        folders.insert(0, folder_with_program(project, "testsieve", &script));
     }
     std::env::join_paths(folders).unwrap().into_string().unwrap()
+}
+
+pub fn folder_with_program(project: &Project, name: &str, script: &str) -> PathBuf {
+    let folder = tempfile::tempdir_in(project.outside("")).unwrap().keep();
+    std::fs::write(folder.join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(folder.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    folder
+}
+
+/// A pipeline that builds on a rig, and then takes these steps with the options in `job`.
+pub fn on_rig(steps: &str) -> String {
+    format!(
+        "def job = [product: 'gateway', fallback: ['--variable=FIRMWARE:out/gateway/fw.elf', 'tests']]
+        node('rig') {{ checkout scm; testsieveBuild product: 'gateway', command: 'make'; {steps} }}"
+    )
+}
+
+/// Makes an example commit `script`'s changes to its own repository, before its stage `Test`.
+pub fn with_commit_before_tests(jenkinsfile: &str, script: &str) -> String {
+    assert!(jenkinsfile.contains("stage('Test') {"));
+    let commit = format!(
+        "node('developer') {{ withEnv([\"URL=${{scm.userRemoteConfigs[0].url}}\"]) {{
+            sh 'cd \"$URL\"; {script}; git commit -qam Meanwhile' }} }}\n"
+    );
+    jenkinsfile.replace("stage('Test') {", &(commit + "stage('Test') {"))
 }
 
 pub fn without_testsieve(project: &Project) -> Project {

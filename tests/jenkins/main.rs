@@ -2,10 +2,14 @@
 
 mod build_command;
 mod controller;
+mod deferred;
 mod fallbacks;
 mod firmware;
 mod freestyle;
 mod junit;
 mod lint;
+mod lost_agents;
 mod pipelines;
+mod rigs;
 mod three_repositories;
+mod windows;

@@ -1,9 +1,10 @@
 //! The example Jenkinsfiles over a few commits, while testsieve works.
 
-use testsieve_test_support::names;
+use testsieve_test_support::{Project, names};
 
 use crate::controller::{Controller, example};
-use crate::firmware::{self, SETS, served, with_token};
+use crate::firmware::{self, SETS, served, with_commit_before_tests, with_token};
+use crate::windows::on_windows;
 
 #[test]
 fn the_scripted_pipeline_runs_what_each_commit_owes() {
@@ -43,6 +44,17 @@ fn the_scripted_pipeline_runs_what_each_commit_owes() {
 
     project.append("main.c", "not C\n");
     commit("Break the build").ends("FAILURE").ran_tests(0);
+}
+
+#[test]
+fn rigs_test_the_commit_that_was_built() {
+    let (_sidecar, project) = served(&firmware::repository());
+    let mut jenkins = Controller::start(&project);
+    let expect_more = "sed -i s/boot/newer/ tests/boot/checks.robot";
+    let pinned = with_commit_before_tests(&example("scripted.Jenkinsfile"), expect_more);
+    jenkins.run("job", &project, &pinned).ok().has("passed", &SETS).ran_tests(3);
+    let next = jenkins.run("job", &project, &example("scripted.Jenkinsfile"));
+    next.ends("FAILURE").has("failed", &SETS[..1]);
 }
 
 #[test]
@@ -107,7 +119,17 @@ fn a_product_without_artifacts_keeps_its_fingerprint_from_build_to_build() {
 
 #[test]
 fn hostile_names_stay_text() {
-    const NAME: &str = "-x ../é*'\"$(touch pwned)`touch pwned`; touch pwned ${HOME} \\";
+    keeps_hostile_names_as_text(Project::clone);
+}
+
+#[test]
+fn hostile_names_stay_text_on_windows() {
+    keeps_hostile_names_as_text(on_windows);
+}
+
+fn keeps_hostile_names_as_text(on_agent: fn(&Project) -> Project) {
+    const NAME: &str = "-x ../é*'\"$(touch pwned)`touch pwned`; touch pwned ${HOME} \
+        \\\" & echo >pwned ^| %PATH% !PATH! \"\" \\";
     let project = firmware::repository();
     let config = format!(
         "[products.{NAME:?}]\nartifacts = ['out/gateway/fw.elf']\ntest-sets = [{NAME:?}, 'failFast']
@@ -121,7 +143,7 @@ fn hostile_names_stay_text() {
     }
     project.commit("Rename");
     let (_sidecar, project) = served(&project);
-    let project = project.with_env("NAME", NAME).with_env("BRANCH_NAME", NAME);
+    let project = on_agent(&project).with_env("NAME", NAME).with_env("BRANCH_NAME", NAME);
     let jenkinsfile =
         "withCredentials([string(credentialsId: 'testsieve-token', variable: 'TESTSIEVE_TOKEN')]) {
         node('rig') {
@@ -141,28 +163,4 @@ fn hostile_names_stay_text() {
     ];
     assert!(builds.iter().all(|build| !build.scripts.concat().contains("pwned")));
     assert_eq!(project.sh("find .. -name pwned").stdout, "");
-}
-
-#[test]
-fn a_budget_defers_whole_sets_and_each_gets_its_turn() {
-    let project = firmware::repository();
-    let strategy = "[strategies.tight]\norder = 'file-order'\nmax-deferrals = 1\n";
-    project.append("testsieve.toml", strategy);
-    project.commit("Add a strategy");
-    let (_sidecar, project) = served(&project);
-    let project = with_token(&project);
-    let mut jenkins = Controller::start(&project);
-    let jenkinsfile = "node('rig') {
-        checkout scm
-        testsieveBuild product: 'gateway', command: 'make'
-        testsieveStages(testsieveSelect(product: 'gateway', fallback: ['tests'],
-            selectOptions: ['--strategy=tight', '--budget=40%']))
-    }";
-    let first = jenkins.run("job", &project, jenkinsfile).ok().ran_tests(1);
-    first.has("passed", &SETS[..1]).has("skipped", &SETS[1..]).says("deferred, and still owed");
-
-    project.replace("main.c", "1 boot", "2 boot");
-    project.commit("Change the image");
-    let second = jenkins.run("job", &project, jenkinsfile).ok();
-    second.says("Tests.Power.Checks");
 }

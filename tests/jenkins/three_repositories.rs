@@ -3,7 +3,7 @@
 use testsieve_test_support::{Project, Sidecar};
 
 use crate::controller::{Build, Controller, example};
-use crate::firmware::{served, with_token, without_testsieve};
+use crate::firmware::{served, with_commit_before_tests, with_token, without_testsieve};
 use crate::freestyle::run_script;
 
 const GATEWAY: [&str; 2] = ["gateway: boot", "gateway: radio"];
@@ -78,6 +78,23 @@ fn a_product_is_owed_when_any_of_its_components_changed() {
     test(jenkins, &without_testsieve(&tests))
         .has("passed", &["gateway: all tests", "sensor: all tests"])
         .ran_tests(8);
+}
+
+#[test]
+fn the_test_job_may_copy_the_builds_and_keeps_to_its_commit() {
+    let (_sidecar, [application, modem, tests]) = repositories();
+    let jenkins = &mut Controller::start(&tests);
+    let test_job = example("three-repositories/test.Jenkinsfile");
+    let private = example("three-repositories/build.Jenkinsfile").replace("properties(", "// (");
+    jenkins.run("application", &application, &private).ok();
+    jenkins.run("system-tests", &tests, &test_job).ends("FAILURE").says("Unable to find project");
+
+    build(jenkins, "application", &application);
+    build(jenkins, "modem", &modem);
+    let overtaken =
+        with_commit_before_tests(&test_job, r#"echo "    Fail" >>tests/radio/limits.robot"#);
+    jenkins.run("system-tests", &tests, &overtaken).ok().has("passed", &BOTH).ran_tests(8);
+    jenkins.run("system-tests", &tests, &test_job).ends("FAILURE");
 }
 
 #[test]

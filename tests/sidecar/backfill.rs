@@ -87,6 +87,69 @@ fn all_builds_of_a_folder_are_read_once() {
     assert!(jenkins.asked().iter().all(|asked| asked.authorization.is_some()));
 }
 
+/// The job `rig`, whose builds gave their output to the Robot plugin, and archived only `artifacts`.
+/// `serve` gets a build's number, and a path from its address.
+fn jenkins_with_robot_plugin(
+    builds: u64,
+    artifacts: Value,
+    serve: impl Fn(u64, &str) -> Option<String> + Send + Sync + 'static,
+) -> Mock {
+    Mock::start(move |asked: &Asked| {
+        let (first, rest) = asked.target.strip_prefix("/ci/job/rig/")?.split_once('/')?;
+        if let Ok(number) = first.parse() {
+            return serve(number, rest);
+        }
+        let actions = json!([{}, null, { "_class": "hudson.plugins.robot.RobotBuildAction" }]);
+        let actions = if rest.contains("actions") { actions } else { json!([]) };
+        let build = |number| json!({ "number": number, "timestamp": number, "artifacts": artifacts, "actions": actions });
+        file(&json!({ "allBuilds": (1..=builds).rev().map(build).collect::<Value>() }).to_string())
+    })
+}
+
+fn listing(names: &str) -> Option<String> {
+    reply("200 OK\r\nContent-Type: text/plain;charset=UTF-8", names)
+}
+
+#[test]
+fn outputs_that_the_robot_plugin_keeps_are_read() {
+    let (firmware, sidecar) = Firmware::with_sidecar();
+    let (passed, failed) = (output(&firmware.select(&sidecar), PASS), output("", RADIO_FAILS));
+    let jenkins =
+        jenkins_with_robot_plugin(3, json!([]), move |number, path| match (number, path) {
+            (1, "robot/report/*plain*") => listing("log.html\noutput.xml\n"),
+            (1, "robot/report/output.xml") => file(&passed),
+            (2, "robot/report/*plain*") => listing("rig #2/\n"),
+            (2, "robot/report/rig%20%232/*plain*") => listing("output-2.xml\n"),
+            (2, "robot/report/rig%20%232/output-2.xml") => file(&failed),
+            (3, _) => reply("302 Found\r\nLocation: notfound", ""),
+            _ => reply("404 Not Found", ""),
+        });
+    backfill(&firmware, &sidecar, &jenkins, &["rig"])
+        .ok()
+        .says("2 new Robot outputs")
+        .says("/rig/3/ ran Robot, but has kept no output");
+    assert_eq!(firmware.owed(&sidecar), ["radio"]);
+}
+
+#[test]
+fn an_output_in_both_places_is_read_once_and_a_failed_listing_is_a_gap() {
+    let (firmware, sidecar) = Firmware::with_sidecar();
+    let passed = file(&output(&firmware.select(&sidecar), PASS));
+    let with_listing = |listing: Option<String>| {
+        let passed = passed.clone();
+        let serve =
+            move |_, path: &str| if path.ends_with('*') { &listing } else { &passed }.clone();
+        jenkins_with_robot_plugin(1, json!([{ "relativePath": "output.xml" }]), serve)
+    };
+    for gap in [reply("500 Oops", ""), file("<html>Sign in</html>"), listing("again/\n")] {
+        backfill(&firmware, &sidecar, &with_listing(gap), &["rig"]).exits(2).says("stopped at");
+        assert_eq!(firmware.owed(&sidecar), BOTH);
+    }
+    backfill(&firmware, &sidecar, &with_listing(listing("output.xml\n")), &["rig"])
+        .ok()
+        .says("1 new Robot output, 0 recorded before");
+}
+
 #[test]
 fn the_login_goes_to_jenkins_alone() {
     let (firmware, sidecar) = Firmware::with_sidecar();

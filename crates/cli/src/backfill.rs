@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use testsieve_api::{Backend, Provenance, RecordRequest};
+use testsieve_api::{Backend, Output, Provenance, RecordRequest};
 use testsieve_client::jenkins::{Jenkins, Run};
 use testsieve_config::check_name;
 use testsieve_core::text::count;
@@ -86,17 +86,20 @@ impl Backfill {
         tally: &mut Tally,
     ) -> Result<()> {
         let job_url = jenkins.address_of(run);
-        let mut outputs = Vec::new();
-        for path in run.artifacts().filter(|path| Archived::could_be(path.as_ref())) {
-            let name = format!("{job_url}artifact/{path}");
+        let mut outputs: Vec<Output> = Vec::new();
+        for path in jenkins.files_of(run)?.iter().filter(|path| Archived::could_be(path.as_ref())) {
+            let name = format!("{job_url}{path}");
             match Archived::read(&name, &mut jenkins.download(run, path)?)? {
                 Archived::Build(request) => {
                     backend.add_build(&request)?;
                     tally.records += 1;
                 }
                 Archived::Output(output) | Archived::Unfinished(Some(output)) => {
-                    output.damage.iter().for_each(warn);
-                    outputs.push(output);
+                    // A job may both archive an output and give it to the Robot plugin.
+                    if outputs.iter().all(|known| known.digest != output.digest) {
+                        output.damage.iter().for_each(warn);
+                        outputs.push(output);
+                    }
                 }
                 Archived::Unfinished(None) => warn(format!("{name} is cut off, and is left out")),
                 Archived::Damaged(cause) => warn(format!("{cause}; it is left out")),
@@ -104,6 +107,9 @@ impl Backfill {
             }
         }
         if outputs.is_empty() {
+            if run.used_robot_plugin() {
+                warn(format!("{job_url} ran Robot, but has kept no output"));
+            }
             return Ok(());
         }
         let provenance = Provenance {

@@ -58,8 +58,8 @@ impl Run {
             given: Profile { rigs: Some(self.rigs), workers: self.workers, ..Profile::default() },
             terms: self.target.terms.terms(),
             output_dir: self.output_dir,
-            job_url: None,
             arguments: self.arguments,
+            ..Request::default()
         };
         let product = &request.product;
         let outcome = request.measure(&global.destination, global.workspace()?, self.all)?;

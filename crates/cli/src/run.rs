@@ -19,7 +19,7 @@ use testsieve_system::stderr;
 
 use crate::coverage;
 use crate::global::Global;
-use crate::select::summary;
+use crate::select::{self, summary};
 use crate::terminal::{self, Format};
 use crate::terms::{Ordering, TermsOptions};
 
@@ -42,11 +42,24 @@ pub struct Run {
     #[command(flatten)]
     ordering: Ordering,
     /// Run everything, and remember what would have been skipped
-    #[arg(long)]
+    #[arg(long, alias = "shadow")]
     all: bool,
+    /// Also skip when a descendant of each of the baseline's revisions has passed
+    #[arg(long)]
+    skip_superseded: bool,
+    /// Only print what this run would select, for a pipeline that hands the sets to other machines
+    #[arg(long)]
+    plan: bool,
+    /// Add `rigs` to the plan's JSON: the sets, dealt to this many rigs by their recorded durations
+    #[arg(long, value_name = "N", requires = "plan")]
+    split: Option<NonZeroUsize>,
     /// Use this rig, in place of the profile's pool; may be repeated
     #[arg(long = "rig", value_name = "RIG", env = "TESTSIEVE_RIG", hide_env_values = true)]
     rigs: Vec<String>,
+    /// This CI agent's name. Without --rig, it is the rig if it is under [rigs] or there is no pool.
+    /// With it, a rig need not be configured
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// Run so many suites at a time on this machine
     #[arg(long, value_name = "N")]
     workers: Option<NonZeroUsize>,
@@ -86,10 +99,19 @@ impl Run {
             profile: self.profile,
             given,
             terms: self.terms.terms(),
+            skip_superseded: self.skip_superseded,
+            agent: self.agent,
             output_dir: self.output_dir,
             job_url: self.job_url,
             arguments: self.arguments,
         };
+        if self.plan {
+            let selection = request.plan(&global.destination, global.workspace()?)?;
+            return match self.format {
+                Format::Text => terminal::print_lines(summary(&selection)),
+                Format::Json => select::print_json(&selection, self.split),
+            };
+        }
         let announce = |selection: &Selection| summary(selection).iter().for_each(stderr::say);
         let Outcome { selection, summary, report, signal, measured } =
             request.run(&global.destination, global.workspace()?, announce)?;

@@ -1,5 +1,6 @@
 //! `select`.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -49,7 +50,7 @@ pub struct Select {
     skip_superseded: bool,
     /// Add `rigs` to the JSON: the sets, dealt to this many rigs by their recorded durations
     #[arg(long, value_name = "N")]
-    split: Option<std::num::NonZeroUsize>,
+    split: Option<NonZeroUsize>,
     #[arg(long, default_value = "text")]
     format: Format,
 }
@@ -75,18 +76,14 @@ impl Select {
         };
         let selected = terms.select_tests(&global.destination, &workspace, request)?;
         let selection = &selected.selection;
-        match (self.format, self.split) {
-            (Format::Text, _) => terminal::print_lines(summary(selection)),
-            (Format::Json, None) => terminal::print_json(selection),
-            (Format::Json, Some(rigs)) => terminal::print_json(&WithRigs {
-                selection,
-                rigs: split_over_rigs(selection, rigs.get()),
-            }),
-            (Format::Sets, _) => {
+        match self.format {
+            Format::Text => terminal::print_lines(summary(selection)),
+            Format::Json => print_json(selection, self.split),
+            Format::Sets => {
                 warn(format!("record the results with --selection {}", selection.id));
                 terminal::print_lines(&selection.test_sets)
             }
-            (Format::Robot, _) => terminal::print(
+            Format::Robot => terminal::print(
                 suite_formats::lines(&workspace)
                     + &Launch::new(
                         &global.destination,
@@ -97,6 +94,13 @@ impl Select {
                     .for_selection(),
             ),
         }
+    }
+}
+
+pub fn print_json(selection: &Selection, split: Option<NonZeroUsize>) -> Result<ExitCode> {
+    match split.map(|rigs| split_over_rigs(selection, rigs.get())) {
+        Some(rigs) => terminal::print_json(&WithRigs { selection, rigs }),
+        None => terminal::print_json(selection),
     }
 }
 

@@ -1,9 +1,10 @@
-//! The part of Jenkins' remote API that lists builds and hands out their artifacts.
+//! The part of Jenkins' remote API that lists builds and hands out the files that they keep.
 //!
 //! Addresses are made from job names. The addresses that Jenkins reports follow its configured
 //! root, which may be another origin than the one that the token is for.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::time::Duration;
@@ -23,6 +24,11 @@ const MOST_REDIRECTS: usize = 5;
 const MOST_FOLDER_DEPTH: usize = 32;
 const MOST_LISTING_BYTES: u64 = 256 << 20;
 const MOST_ARTIFACT_BYTES: u64 = 4 << 30;
+const ROBOT_ACTION: &str = "hudson.plugins.robot.RobotBuildAction";
+/// Where the Robot plugin serves a build's `robot-plugin` folder, whose files are no artifacts.
+const ROBOT_FOLDER: &str = "robot/report/";
+/// The plugin redirects to this name if it has kept no folder, and from there to the same again.
+const NO_ROBOT_FOLDER: &str = "notfound";
 
 pub struct Jenkins {
     root: Url,
@@ -46,6 +52,14 @@ pub struct Run {
     duration: i64,
     #[serde(default)]
     artifacts: Vec<Artifact>,
+    #[serde(default)]
+    actions: Vec<Option<Action>>,
+}
+
+#[derive(Deserialize)]
+struct Action {
+    #[serde(rename = "_class")]
+    class: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -67,14 +81,23 @@ struct Child {
     name: String,
 }
 
+#[derive(Debug)]
+struct NoRobotFolder;
+
+impl fmt::Display for NoRobotFolder {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the Robot plugin has kept no files of this build")
+    }
+}
+
 impl Run {
     pub fn ended_at(&self) -> Micros {
         let ended = self.timestamp.saturating_add(self.duration).saturating_mul(1000);
         if self.building { Micros::MAX } else { ended }
     }
 
-    pub fn artifacts(&self) -> impl Iterator<Item = &str> {
-        self.artifacts.iter().map(|artifact| artifact.relative_path.as_str())
+    pub fn used_robot_plugin(&self) -> bool {
+        self.actions.iter().flatten().any(|action| action.class.as_deref() == Some(ROBOT_ACTION))
     }
 }
 
@@ -107,7 +130,7 @@ impl Jenkins {
         let mut runs = BTreeMap::new();
         for start in (0..).step_by(PAGE - OVERLAP) {
             // `builds` would stop at 100.
-            let fields = "number,timestamp,duration,building,builtOn,artifacts[relativePath]";
+            let fields = "number,timestamp,duration,building,builtOn,artifacts[relativePath],actions[_class]";
             let tree = format!("jobs[name],allBuilds[{fields}]{{{start},{}}}", start + PAGE);
             let mut url = self.url(job, ["api", "json"]);
             url.query_pairs_mut().append_pair("tree", &tree);
@@ -127,18 +150,57 @@ impl Jenkins {
     }
 
     pub fn address_of(&self, run: &Run) -> String {
-        self.url(&run.job, [&*run.number.to_string(), ""]).into()
+        self.url_in(run, "").into()
+    }
+
+    /// Its artifacts and what the Robot plugin keeps, by their paths from the build's address.
+    pub fn files_of(&self, run: &Run) -> Result<Vec<String>> {
+        let artifacts = run.artifacts.iter().map(|it| format!("artifact/{}", it.relative_path));
+        let mut files: Vec<String> = artifacts.collect();
+        let mut folders = Vec::from_iter(run.used_robot_plugin().then(|| ROBOT_FOLDER.to_owned()));
+        while let Some(folder) = folders.pop() {
+            ensure!(
+                folder.split('/').count() <= MOST_FOLDER_DEPTH,
+                "{folder} is nested too deeply"
+            );
+            for name in self.names_in(run, &folder)?.lines() {
+                if name.ends_with('/') { &mut folders } else { &mut files }
+                    .push(format!("{folder}{name}"));
+            }
+        }
+        Ok(files)
+    }
+
+    /// One name a line, with a slash after that of a folder.
+    fn names_in(&self, run: &Run, folder: &str) -> Result<String> {
+        let listing = match self.get(self.url_in(run, &format!("{folder}*plain*"))) {
+            Err(error) if folder == ROBOT_FOLDER && error.is::<NoRobotFolder>() => {
+                return Ok(String::new());
+            }
+            listing => listing?,
+        };
+        // A sign-in page would read as a list of files without any output.
+        let kind = listing.headers().get(header::CONTENT_TYPE).map(|kind| kind.as_bytes());
+        ensure!(
+            kind.is_some_and(|kind| kind.starts_with(b"text/plain")),
+            "Jenkins did not list {folder}"
+        );
+        io::read_to_string(listing.take(MOST_LISTING_BYTES))
+            .with_context(|| format!("the listing of {folder} broke off"))
     }
 
     /// Into a file that has no name and goes away by itself.
-    pub fn download(&self, run: &Run, artifact: &str) -> Result<File> {
-        let number = run.number.to_string();
-        let url = self.url(&run.job, [&number, "artifact"].into_iter().chain(artifact.split('/')));
+    pub fn download(&self, run: &Run, path: &str) -> Result<File> {
         let mut file = tempfile::tempfile()?;
-        let length = io::copy(&mut self.get(url)?.take(MOST_ARTIFACT_BYTES), &mut file)
-            .with_context(|| format!("the download of {artifact} broke off"))?;
-        ensure!(length < MOST_ARTIFACT_BYTES, "{artifact} is too large");
+        let length =
+            io::copy(&mut self.get(self.url_in(run, path))?.take(MOST_ARTIFACT_BYTES), &mut file)
+                .with_context(|| format!("the download of {path} broke off"))?;
+        ensure!(length < MOST_ARTIFACT_BYTES, "{path} is too large");
         Ok(file)
+    }
+
+    fn url_in(&self, run: &Run, path: &str) -> Url {
+        self.url(&run.job, [&*run.number.to_string()].into_iter().chain(path.split('/')))
     }
 
     /// Each segment is encoded, so the job `feature%2Fx` becomes `feature%252Fx`.
@@ -172,6 +234,9 @@ impl Jenkins {
             let location = response.headers().get(header::LOCATION).and_then(|to| to.to_str().ok());
             match (response.status(), location) {
                 (status, _) if status.is_success() => return Ok(response),
+                (_, Some(location)) if location.rsplit('/').next() == Some(NO_ROBOT_FOLDER) => {
+                    bail!(NoRobotFolder)
+                }
                 (status, Some(location)) if status.is_redirection() => url = url.join(location)?,
                 (status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN), _) => {
                     bail!("{place} answered {status}; check JENKINS_USER_ID and JENKINS_API_TOKEN")

@@ -10,7 +10,10 @@ use testsieve_workspace::{Workspace, shared_state_folder};
 use crate::ATTEMPTS;
 
 pub const REPORT: &str = "testsieve.html";
+/// Written last, so it shows that the run came to its end.
 pub const JUNIT: &str = "junit.xml";
+/// Written before the first step, so without it no rig has been touched.
+pub const SELECTION: &str = "testsieve.json";
 /// Shows that a folder of attempts is testsieve's to delete, and is locked during a run.
 const MARKER: &str = ".testsieve";
 
@@ -49,8 +52,8 @@ impl Folder {
             "another run is using it"
         );
         let earlier = fs::read_dir(&attempts)?.flatten().map(|entry| entry.path());
-        let merged =
-            ["output.xml", "log.html", "report.html", REPORT, JUNIT].map(|name| output.join(name));
+        let merged = ["output.xml", "log.html", "report.html", REPORT, JUNIT, SELECTION]
+            .map(|name| output.join(name));
         for path in earlier
             .filter(|path| !path.ends_with(MARKER))
             .chain(merged)

@@ -21,12 +21,18 @@ use crate::function_coverage::{Measurable, Measured, Meter};
 use crate::schedule::{self, RobotOptions, State, TestOutcome};
 use crate::{Measuring, Signals, Summary, folder, host, junit, report, starts};
 
+const DEFAULT_FOLDER: &str = "results";
+
+#[derive(Default)]
 pub struct Request {
     pub product: String,
     pub profile: Option<String>,
     /// What the command line sets over that profile.
     pub given: Profile,
     pub terms: Terms,
+    pub skip_superseded: bool,
+    /// The name of the CI agent that this run is on.
+    pub agent: Option<String>,
     pub output_dir: Option<PathBuf>,
     pub job_url: Option<String>,
     /// Further options for Robot.
@@ -54,6 +60,30 @@ enum Coverage<'a> {
 }
 
 impl Request {
+    /// What a run would select, for a machine that hands the sets to others.
+    pub fn plan(&self, destination: &Destination, mut workspace: Workspace) -> Result<Selection> {
+        let profile = self.profile(&workspace)?;
+        let options = self.robot_options(&mut workspace, &profile)?;
+        let folder = self.folder(&workspace, &options, DEFAULT_FOLDER.as_ref())?;
+        let terms = Terms { is_about_to_run: false, ..self.terms(&workspace, &profile, &options) };
+        let selected = terms.select_tests(destination, &workspace, self.question(&profile))?;
+        folder.write(folder::JUNIT, &junit::of_idle_sets(&selected.selection)?)?;
+        Ok(selected.selection)
+    }
+
+    fn question(&self, profile: &Profile) -> SelectRequest {
+        // Suites that share a process may count on their order.
+        let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
+        SelectRequest {
+            product: self.product.clone(),
+            all: profile.all == Some(true),
+            skip_superseded: self.skip_superseded,
+            strategy: profile.strategy.clone().or(in_file_order).filter(|name| !name.is_empty()),
+            budget: profile.budget,
+            ..SelectRequest::default()
+        }
+    }
+
     /// `announce` hears of the selection before the first test starts.
     pub fn run(
         &self,
@@ -61,18 +91,10 @@ impl Request {
         mut workspace: Workspace,
         announce: impl FnOnce(&Selection),
     ) -> Result<Outcome> {
-        let prepared = self.prepare(&mut workspace, Vec::new(), "results".as_ref())?;
+        let prepared = self.prepare(&mut workspace, Vec::new(), DEFAULT_FOLDER.as_ref())?;
         let Prepared { profile, target, .. } = &prepared;
-        // Suites that share a process may count on their order.
-        let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
-        let request = SelectRequest {
-            product: self.product.clone(),
-            all: profile.all == Some(true),
-            strategy: profile.strategy.clone().or(in_file_order).filter(|name| !name.is_empty()),
-            budget: profile.budget,
-            ..SelectRequest::default()
-        };
-        let selected = target.terms.select_tests(destination, &workspace, request)?;
+        let selected =
+            target.terms.select_tests(destination, &workspace, self.question(profile))?;
         announce(&selected.selection);
 
         let coverage = workspace.product(&self.product)?.coverage.as_ref();
@@ -140,6 +162,12 @@ impl Request {
         if profile.one_process == Some(true) {
             tasks.iter_mut().for_each(|task| task.shared_setup = Some(String::new()));
         }
+        let is_configured =
+            |worker: &schedule::Worker| workspace.config.rigs.contains_key(&worker.rig);
+        if self.agent.is_some() && !workers.iter().any(is_configured) {
+            // Nothing says what this rig has, and the pipeline has chosen it for these tests.
+            tasks.iter_mut().for_each(|task| task.needs.clear());
+        }
         let starts = starts::Starts::for_tasks(workspace, &tasks);
         let variables = starts.variables(&tasks).chain(prepared.variables.clone()).collect();
 
@@ -180,6 +208,7 @@ impl Request {
                     host,
                     meter: measuring.or(unread.as_ref().map(|it| it as &dyn Measuring)),
                 };
+                folder.write(folder::SELECTION, &serde_json::to_vec(selection)?)?;
                 run.execute()
             },
         )?;

@@ -1,6 +1,9 @@
 // The job of one firmware repository. Its testsieve.toml names the component.
 @Library('testsieve') _
 
+// Without this, Jenkins tells the test job that this job does not exist.
+properties([copyArtifactPermission('system-tests')])
+
 withCredentials([string(credentialsId: 'testsieve-token', variable: 'TESTSIEVE_TOKEN')]) {
     node('build') {
         checkout scm

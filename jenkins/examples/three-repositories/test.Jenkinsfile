@@ -3,12 +3,13 @@
 
 def components = ['application', 'modem']
 def excludedTag = [gateway: 'battery', sensor: 'mains']
+def commit
 def plans = []
 
 withCredentials([string(credentialsId: 'testsieve-token', variable: 'TESTSIEVE_TOKEN')]) {
     node('build') {
         stage('Select') {
-            checkout scm
+            commit = checkout(scm).GIT_COMMIT
             dir('out') { deleteDir() }
             components.each { component ->
                 // Images go where their build had them, so that testsieve finds and checks them.
@@ -34,11 +35,14 @@ withCredentials([string(credentialsId: 'testsieve-token', variable: 'TESTSIEVE_T
         plans.each { plan ->
             products[plan.job.product] = {
                 testsieveStages(plan) { runTests ->
-                    node("${plan.job.product}-rig") {
-                        checkout scm
-                        dir('out') { deleteDir() }
-                        unstash 'builds'
-                        runTests()
+                    retry(count: 2, conditions: [agent(), nonresumable()]) {
+                        node("${plan.job.product}-rig") {
+                            // The branch may have moved on since the plan was made.
+                            checkout scmGit(userRemoteConfigs: scm.userRemoteConfigs, extensions: scm.extensions, branches: [[name: commit]])
+                            dir('out') { deleteDir() }
+                            unstash 'builds'
+                            runTests()
+                        }
                     }
                 }
             }

@@ -26,7 +26,7 @@ pub const RULES: [(&str, Rule); 10] = [
     ("revision", |source| starts(source.find(r"\benv\.GIT_(COMMIT|PREVIOUS_\w+)"))),
 ];
 
-const STEPS: &str = r"sh|bat|echo|error|node|stage|parallel|dir|withEnv|writeFile|readFile|fileExists|libraryResource|testsieve\w+";
+const STEPS: &str = r"sh|bat|echo|error|node|stage|parallel|dir|withEnv|writeFile|readFile|fileExists|isUnix|unstable|libraryResource|testsieve\w+";
 
 /// The line and the name of each broken rule.
 pub fn check(text: &str) -> Vec<(usize, &'static str)> {
@@ -38,9 +38,11 @@ pub fn check(text: &str) -> Vec<(usize, &'static str)> {
     RULES.iter().flat_map(broken).collect()
 }
 
-/// A script is one constant. Anything else could carry a name into the shell.
+/// A script is a constant or a file of the library. Anything else could carry a name into the shell.
 fn shell_text(source: &Source) -> Vec<usize> {
-    let is_constant = |text: &str| ["'S'", "libraryResource('S')"].contains(&text.trim());
+    let is_constant = |text: &str| {
+        ["'S'", "libraryResource('S')", r#"libraryResource("G")"#].contains(&text.trim())
+    };
     let has_constant = |arguments: &[&str], key: &str| {
         let named = arguments.iter().find_map(|argument| argument.strip_prefix(key));
         is_constant(named.unwrap_or(arguments[0]))
@@ -53,7 +55,7 @@ fn shell_text(source: &Source) -> Vec<usize> {
 }
 
 fn both_returns(source: &Source) -> Vec<usize> {
-    calls(source, "sh", |arguments| {
+    calls(source, "sh|bat", |arguments| {
         arguments.iter().filter(|argument| argument.starts_with("return")).count() > 1
     })
 }

@@ -6,6 +6,8 @@ class Controller {
     File home
     int builds = 0
     GroovyClassLoader loader
+    // By job, the jobs that may copy its artifacts.
+    Map<String, List<String>> copiers = [:]
 
     Map run(Map job) {
         if (!loader) {
@@ -21,22 +23,22 @@ class Controller {
         }
         def steps = new Steps(controller: this, job: job, number: ++builds)
         loader.loadClass('org.jenkinsci.plugins.pipeline.modeldefinition.Utils').mark = steps.&markSkipped
-        def binding = new Binding(scm: [url: job.repository, revision: 'HEAD'], env: job.env)
+        def binding = new Binding(scm: steps.scm(), env: new Environment(steps))
         def load = { Class script -> script.newInstance(binding: binding, steps: steps) }
         try {
             new File(library, 'vars').eachFile { file ->
                 binding.setVariable(file.name - '.groovy', load(loader.parseClass(file)))
             }
             load(loader.parseClass(job.jenkinsfile as String, "Jenkinsfile${builds}.groovy")).run()
-        } catch (Failure failure) {
+        } catch (Failure | AgentOffline failure) {
             steps.fail(failure.message)
-        } catch (InterruptedException ignored) {
-            steps.result = 'ABORTED'
+        } catch (Interruption ignored) {
+            steps.worsen('ABORTED')
         } catch (Throwable mistake) {
             steps.result = 'BROKEN'
             steps.log << "$mistake\n${mistake.stackTrace.findAll { it.fileName?.endsWith('.groovy') }.join('\n')}"
         }
         [result: steps.result, log: steps.log.toString(), stages: steps.stages, branches: steps.branches,
-         scripts: steps.scripts, reports: steps.reports, archive: steps.archiveOf(job.name).path]
+         scripts: steps.scripts, locks: steps.locks, reports: steps.reports, archive: steps.archiveOf(job.name).path]
     }
 }

@@ -11,7 +11,7 @@ class Declarative {
             it.call()
         }
         steps.node(sections(pipeline.agent).label) {
-            steps.checkout(url: steps.job.repository, revision: 'HEAD')
+            steps.checkout(steps.scm())
             steps.withEnv(variables.collect { name, value -> "$name=$value" }) {
                 try {
                     sections(pipeline.stages).each { name, stage -> steps.stage(name, sections(stage).steps) }

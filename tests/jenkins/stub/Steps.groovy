@@ -13,15 +13,23 @@ class Steps {
     List<String> branches = []
     List<String> scripts = []
     List<String> reports = []
+    List<String> locks = []
 
     private File folder
     private Map<String, String> variables = [:]
     private String currentStage
+    private Map<String, Integer> calls = [:]
+    private boolean isOffline
+    private List<String> replacedAgents = []
+
+    void worsen(String to) { result = [result, to].max { ['SUCCESS', 'UNSTABLE', 'FAILURE', 'ABORTED'].indexOf(it) } }
 
     void fail(String message) {
-        result = 'FAILURE'
+        worsen('FAILURE')
         echo "ERROR: $message"
     }
+
+    Map<String, String> environment() { (job.env + variables).findAll { it.value } }
 
     void markSkipped(String name) {
         assert name == currentStage
@@ -34,20 +42,43 @@ class Steps {
 
     void error(message) { throw new Failure(message.toString()) }
 
+    void unstable(message) {
+        worsen('UNSTABLE')
+        stages[currentStage] = 'unstable'
+        echo "WARNING: $message"
+    }
+
+    // It catches a lost agent too, whatever `catchInterruptions` says.
     void catchError(Map options, Closure body) {
         try {
             body()
-        } catch (InterruptedException abort) {
-            if (options.catchInterruptions == false) throw abort
-            fail('interrupted')
-        } catch (Failure failure) {
-            fail(failure.message)
+        } catch (Interruption interruption) {
+            if (options.catchInterruptions == false && interruption.isActual) throw interruption
+            worsen('ABORTED')
             stages[currentStage] = 'failed'
+        } catch (Failure | AgentOffline failure) {
+            [options.message, failure.message].findAll().each { echo "ERROR: $it" }
+            worsen(options.buildResult)
+            stages[currentStage] = [FAILURE: 'failed', UNSTABLE: 'unstable'][options.stageResult]
+        }
+    }
+
+    Closure agent() { return { it instanceof AgentOffline || it instanceof Interruption && !it.isActual } }
+
+    Closure nonresumable() { return { false } }
+
+    void retry(Map options, Closure body) {
+        try {
+            body()
+        } catch (Exception thrown) {
+            if (options.count == 1 || !options.conditions.any { it(thrown) }) throw thrown
+            echo 'Retrying'
+            retry(options + [count: options.count - 1], body)
         }
     }
 
     void stage(name, Closure body) {
-        assert !stages.containsKey(name.toString()) : "two stages are named $name"
+        assert stages[name.toString()] in [null, 'cut'] : "two stages are named $name"
         String outer = currentStage
         stages[currentStage = name.toString()] = 'passed'
         try {
@@ -55,6 +86,9 @@ class Steps {
         } catch (Failure failure) {
             stages[currentStage] = 'failed'
             throw failure
+        } catch (AgentOffline | Interruption cut) {
+            if (stages[currentStage] != 'failed') stages[currentStage] = 'cut'
+            throw cut
         } finally {
             currentStage = outer
         }
@@ -62,20 +96,43 @@ class Steps {
 
     void parallel(Map bodies) {
         assert bodies && !bodies.containsKey('failFast')
-        List<Failure> failures = []
+        List<Exception> failures = []
         bodies.each { String name, Closure body ->
             branches << name
-            try { body() } catch (Failure failure) { failures << failure }
+            try { body() } catch (Failure | AgentOffline | Interruption failure) { failures << failure }
         }
-        if (failures) throw failures[0]
+        if (failures) throw failures.min { [AgentOffline, Failure, Interruption].indexOf(it.getClass()) }
+    }
+
+    // The boards take turns, as if other jobs held the rest.
+    void lock(Map options, Closure body) {
+        List<Map> labelled = job.resources.findAll { it.label == options.label }
+        List<Map> taken = options.quantity == 1 ? [labelled[locks.size() % labelled.size()]] : labelled
+        locks << taken*.name.join(',')
+        List given = ["$options.variable=${locks.last()}"]
+        taken.eachWithIndex { resource, index ->
+            given += ["$options.variable$index=$resource.name", "$options.variable${index}_PORT=$resource.port"]
+        }
+        withEnv(given, body)
     }
 
     // Each job has its own workspace on each agent, and finds it as it left it.
     void node(label, Closure body) {
-        def workspace = new File(controller.home, "agents/$label/work space/$job.name")
+        String name = label + '-spare' * replacedAgents.count(label.toString())
+        def workspace = new File(controller.home, "agents/$name/work space/$job.name")
         workspace.mkdirs()
-        def own = [NODE_NAME: label, BUILD_URL: "https://jenkins.invalid/job/$job.name/$number/"] + (job.agents[label.toString()] ?: [:])
-        within(workspace) { withEnv(own.collect { name, value -> "$name=$value" }, body) }
+        def own = [NODE_NAME: name, BUILD_URL: "https://jenkins.invalid/job/$job.name/$number/"] + (job.agents[label.toString()] ?: [:])
+        try {
+            within(workspace) { withEnv(own.collect { key, value -> "$key=$value" }, body) }
+        } finally {
+            if (isOffline) replacedAgents << label.toString()
+            isOffline = false
+        }
+    }
+
+    boolean isUnix() {
+        needAgent('isUnix')
+        environment().OS != 'Windows_NT'
     }
 
     void dir(path, Closure body) { within(file(path), body) }
@@ -101,42 +158,48 @@ class Steps {
     def sh(String script) { sh(script: script) }
 
     def sh(Map options) {
-        assert folder : 'sh needs a node'
-        assert !(options.returnStdout && options.returnStatus)
-        String text = options.script
-        scripts << text
-        def (script, out, err) = ['script.sh', 'out', 'err'].collect { new File(controller.home, it) }
-        script.setText(text, 'UTF-8')
-        def interpreter = text.startsWith('#!') ? [text.readLines()[0].drop(2)] : ['sh', '-xe']
-        folder.mkdirs()
-        def builder = new ProcessBuilder(interpreter + script.path).directory(folder)
-        builder.environment().clear()
-        builder.environment().putAll((job.env + variables).findAll { it.value })
-        def process = builder.redirectOutput(out).redirectError(err).start()
-        process.outputStream.close()
-        int status = process.waitFor()
-        log << (options.returnStdout ? '' : out.getText('UTF-8')) << err.getText('UTF-8')
-        // Lets a test press the abort button.
-        if (options.label && options.label == job.env.ABORT_AFTER) throw new InterruptedException()
-        if (options.returnStatus) return status
-        if (status != 0) error "script returned exit code $status"
-        options.returnStdout ? out.getText('UTF-8') : null
-    }
-
-    Map scmGit(Map options) {
-        [url: options.userRemoteConfigs[0].url, refspec: options.userRemoteConfigs[0].refspec, revision: options.branches[0].name]
-    }
-
-    // Shallow and detached, and untracked files stay.
-    void checkout(Map scm) {
-        withEnv(["URL=$scm.url", "REF=${scm.refspec ?: 'HEAD'}", "REVISION=${scm.refspec ? scm.revision : 'FETCH_HEAD'}"]) {
-            sh '#!/bin/sh\ngit init -q -b main && git fetch -q --depth 1 "file://$URL" "$REF" && git checkout -qf --detach "$REVISION"'
+        assert isUnix() : 'Windows has no sh'
+        runScript(options) { String text ->
+            def script = new File(controller.home, 'script.sh')
+            script.setText(text, 'UTF-8')
+            def interpreter = text.startsWith('#!') ? [text.readLines()[0].drop(2)] : ['/bin/sh', '-xe']
+            launch(interpreter + script.path, environment(), null)
         }
     }
 
-    void deleteDir() { folder.deleteDir() }
+    def bat(Map options) {
+        assert !isUnix() : 'Batch scripts can only be run on Windows nodes'
+        runScript(options) { String text ->
+            def onPath = { words, given, output -> launch(['/usr/bin/env'] + words, given, output) }
+            new Batch(variables: environment(), folder: folder, launch: onPath, echo: this.&echo).run(text)
+        }
+    }
+
+    Map scm() { [userRemoteConfigs: [[url: job.repository]], extensions: []] }
+
+    Map scmGit(Map options) { options }
+
+    // Detached, and untracked files stay. Unless a commit is named, it is a shallow copy of the newest.
+    Map checkout(Map scm) {
+        needAgent('checkout')
+        Map remote = scm.userRemoteConfigs[0]
+        def head = new File(controller.home, 'head')
+        String script = '''git init -q -b main && git fetch -q --depth "$1" "file://$2" "$3" &&
+            git checkout -qf --detach "$4" && git rev-parse HEAD'''
+        List words = [scm.branches ? '1000' : '1', remote.url, remote.refspec ?: 'HEAD', scm.branches ? scm.branches[0].name : 'FETCH_HEAD']
+        if (launch(['/bin/sh', '-c', script, 'sh'] + words, environment(), head) != 0) error 'The checkout failed'
+        [GIT_COMMIT: head.text.trim()]
+    }
+
+    List<String> copyArtifactPermission(String jobs) { jobs.split(',')*.trim() }
+
+    void properties(List given) { controller.copiers[job.name] = given.flatten() }
+
+    void deleteDir() { file('').deleteDir() }
 
     boolean fileExists(path) { file(path).exists() }
+
+    String readFile(Map options) { file(options.file).getText(options.encoding) }
 
     void writeFile(Map options) {
         file(options.file).parentFile.mkdirs()
@@ -145,9 +208,10 @@ class Steps {
 
     void stash(Map options) { copy(folder, options.includes, stashOf(options.name), false) }
 
-    void unstash(name) { copy(stashOf(name), '**', folder, false) }
+    void unstash(name) { copy(stashOf(name), '**', file(''), false) }
 
     void archiveArtifacts(Map options) {
+        needAgent('archiveArtifacts')
         def stamp = new File(archiveOf(job.name), ".build-$number")
         if (!stamp.exists()) {
             stamp.parentFile.deleteDir()
@@ -157,17 +221,52 @@ class Steps {
     }
 
     void copyArtifacts(Map options) {
+        if (!controller.copiers[options.projectName]?.contains(job.name)) {
+            error "Unable to find project for artifact copy: $options.projectName"
+        }
         copy(archiveOf(options.projectName), options.filter, file(options.target ?: '.'), options.optional)
     }
 
     void junit(Map options) {
-        def found = matching(folder, options.testResults)
+        def found = matching(file(''), options.testResults)
         if (!found && !options.allowEmptyResults) error 'No test report files were found'
         reports.addAll(found.collect { file(it).getText('UTF-8') })
     }
 
+    // LOSE_AGENT and REMOVE_AGENT name a call, such as `archiveArtifacts 2`, at which the agent goes.
+    private void needAgent(String step) {
+        assert folder : "$step needs a node"
+        String call = "$step ${calls[step] = (calls[step] ?: 0) + 1}"
+        isOffline |= call in [job.env.LOSE_AGENT, job.env.REMOVE_AGENT]
+        if (call == job.env.REMOVE_AGENT) throw new Interruption(isActual: false)
+        if (isOffline) throw new AgentOffline()
+    }
+
+    private def runScript(Map options, Closure<Integer> interpret) {
+        needAgent(options.label ?: 'script')
+        scripts << options.script
+        int status = interpret(options.script)
+        // Lets a test press the abort button.
+        if (options.label && options.label == job.env.ABORT_AFTER) throw new Interruption(isActual: true)
+        if (options.returnStatus) return status
+        if (status != 0) error "script returned exit code $status"
+    }
+
+    private int launch(List words, Map<String, String> given, File output) {
+        folder.mkdirs()
+        def console = new File(controller.home, 'console')
+        def builder = new ProcessBuilder(words*.toString()).directory(folder)
+        builder.environment().clear()
+        builder.environment().putAll(given.findAll { it.value })
+        def process = builder.redirectOutput(output ?: console).redirectErrorStream(!output).redirectError(console).start()
+        process.outputStream.close()
+        int status = process.waitFor()
+        log << console.getText('UTF-8')
+        status
+    }
+
     private File file(path) {
-        assert folder : 'this step needs a node'
+        needAgent('a file step')
         new File(folder, path.toString())
     }
 

@@ -1,12 +1,13 @@
 //! Works out a request's profile, options, variables and rigs.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use testsieve_client::Terms;
-use testsieve_config::Profile;
+use testsieve_config::{Profile, check_name};
 use testsieve_core::{Digest, variable};
+use testsieve_system::stderr::warn;
 use testsieve_workspace::Workspace;
 
 use super::Request;
@@ -38,17 +39,7 @@ impl Request {
         default_folder: &Path,
     ) -> Result<Prepared> {
         let profile = self.profile(workspace)?;
-        let given: Vec<_> =
-            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
-        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
-        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
-        let mut options =
-            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
-        suite_formats::heed_options(workspace, &profile.robot(), &given)?;
-        options.robot.extend(suite_formats::options(workspace).into_iter().flatten());
-        // A launcher has filters of its own.
-        options.filters |= !workspace.config.tests.given.included.is_empty()
-            || suite_launcher::words(&profile.robot(), &workspace.root).is_some();
+        let options = self.robot_options(workspace, &profile)?;
         let terms = self.terms(workspace, &profile, &options);
         let given = [terms.variables.clone(), overriding].concat();
         let configured = workspace.product(&self.product)?.robot_variables(&self.product);
@@ -58,8 +49,7 @@ impl Request {
         let fixed = variables.keys().map(String::as_str);
         let workers = schedule::workers(&workspace.config, &profile, &self.product, fixed)
             .map_err(|cause| anyhow!(cause))?;
-        let folder = self.output_dir.clone().or(options.output_dir.clone().map(PathBuf::from));
-        let folder = Folder::prepare(folder.as_deref().unwrap_or(default_folder), workspace)?;
+        let folder = self.folder(workspace, &options, default_folder)?;
         let target = Target { product: self.product.clone(), terms };
         Ok(Prepared {
             profile,
@@ -73,21 +63,65 @@ impl Request {
         })
     }
 
-    fn profile(&self, workspace: &Workspace) -> Result<Profile> {
+    pub(super) fn profile(&self, workspace: &Workspace) -> Result<Profile> {
         let name = self.profile.as_deref().filter(|name| !name.is_empty());
         let configured = workspace.config.profile(name).map_err(|cause| anyhow!(cause))?;
         let mut rigs: Vec<String> = Vec::new();
         for rig in self.given.rigs.iter().flatten().filter(|rig| !rig.is_empty()) {
-            workspace.config.check_rig(rig).map_err(|cause| anyhow!(cause))?;
+            if let Err(cause) = workspace.config.check_rig(rig) {
+                ensure!(self.agent.is_some() && check_name(rig).is_ok(), cause);
+                warn(format!("{cause}; it gets no variables"));
+            }
             rigs.extend((!rigs.contains(rig)).then(|| rig.clone()));
         }
-        let given =
-            Profile { rigs: Some(rigs).filter(|rigs| !rigs.is_empty()), ..self.given.clone() };
-        Ok(given.over(configured))
+        let is_rig_given = !rigs.is_empty();
+        let given = Profile { rigs: is_rig_given.then_some(rigs), ..self.given.clone() };
+        let mut profile = given.over(configured);
+        if let Some(agent) = self.agent.as_ref().filter(|_| !is_rig_given)
+            && (profile.rigs.is_none() || workspace.config.rigs.contains_key(agent))
+        {
+            check_name(agent).map_err(|cause| anyhow!(cause))?;
+            profile.rigs = Some(vec![agent.clone()]);
+        }
+        Ok(profile)
+    }
+
+    pub(super) fn robot_options(
+        &self,
+        workspace: &mut Workspace,
+        profile: &Profile,
+    ) -> Result<RobotOptions> {
+        let given: Vec<_> =
+            profile.arguments.iter().flatten().chain(&self.arguments).cloned().collect();
+        let inherited = std::env::var("ROBOT_OPTIONS").unwrap_or_default();
+        let read = |file: &str| std::fs::read_to_string(workspace.root.join(file)).ok();
+        let mut options =
+            RobotOptions::sort(&inherited, given.clone(), read).map_err(|cause| anyhow!(cause))?;
+        suite_formats::heed_options(workspace, &profile.robot(), &given)?;
+        options.robot.extend(suite_formats::options(workspace).into_iter().flatten());
+        // A launcher has filters of its own.
+        options.filters |= !workspace.config.tests.given.included.is_empty()
+            || suite_launcher::words(&profile.robot(), &workspace.root).is_some();
+        Ok(options)
+    }
+
+    pub(super) fn folder(
+        &self,
+        workspace: &Workspace,
+        options: &RobotOptions,
+        default: &Path,
+    ) -> Result<Folder> {
+        let given = self.output_dir.as_deref().or(options.output_dir.as_deref().map(Path::new));
+        Folder::prepare(given.unwrap_or(default), workspace)
     }
 
     /// Whatever sets a variable is part of what a pass stands for.
-    fn terms(&self, workspace: &Workspace, profile: &Profile, options: &RobotOptions) -> Terms {
+    pub(super) fn terms(
+        &self,
+        workspace: &Workspace,
+        profile: &Profile,
+        options: &RobotOptions,
+    ) -> Terms {
         let profile_name = Some(self.profile.clone().unwrap_or_default());
         let mut terms =
             Terms { is_about_to_run: true, profile: profile_name, ..self.terms.clone() };
