@@ -127,7 +127,7 @@ fn a_linked_worktree_shares_hooks_coverage_and_passes() {
 }
 
 #[test]
-fn unusual_repositories_work_or_flag_everything() {
+fn unusual_repositories_work() {
     let cases = [
         ("git init -q --object-format=sha256", "true", "1 of 2"),
         ("git init -q", "git update-index --index-version 4 --split-index", "1 of 2"),
@@ -143,15 +143,6 @@ fn unusual_repositories_work_or_flag_everything() {
         build_both(&project);
         project.sh("echo 'int more;' >> src/a/a.c; git commit -qam More").says(expected);
     }
-    // Older versions of git cannot make a reftable, and its declaration is what gix goes by.
-    let project = built(true);
-    project.sh("git config core.repositoryFormatVersion 1; printf '[extensions]\\nrefStorage = reftable\\n' >> .git/config");
-    project
-        .testsieve(&["hook", "run", "pre-commit"])
-        .ok()
-        .says("all products are affected")
-        .says("reftable");
-    assert_eq!(project.affected(&["--staged"]), ["a", "b"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod blame;
 mod build_evidence;
 mod build_systems;
 mod changed_files;
+mod clones;
 mod depfiles;
 mod fixture;
 mod functions;

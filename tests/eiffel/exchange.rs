@@ -10,7 +10,7 @@ use testsieve_test_support::postgres::{new_database, tamper};
 use testsieve_test_support::{Project, Sidecar, binary, eventually, names};
 
 use crate::fixture::*;
-use crate::rabbitmq::{self, PASSWORD, RabbitMq};
+use crate::rabbitmq::{self, MOST_MESSAGE_BYTES, PASSWORD, RabbitMq};
 
 /// With an exchange of this name, and the queue `NAME-peer` that gets what testsieve publishes.
 fn connected(broker: &RabbitMq, name: &str) -> Project {
@@ -172,4 +172,35 @@ fn a_broker_restart_in_mid_stream_loses_and_doubles_nothing() {
     }
     assert_eq!(by_id.len(), sent);
     assert!(heard.len() <= sent + 100, "{}", heard.len());
+}
+
+#[test]
+fn an_event_that_is_too_large_for_the_broker_is_set_aside() {
+    let broker = rabbitmq::running();
+    let project = connected(&broker, "large").with_env("TESTSIEVE_EIFFEL_PUBLISH", "1");
+    let long = "x".repeat(MOST_MESSAGE_BYTES);
+    let tests = ["First", &long, "Last"].map(|name| format!("{name}\n  No Operation\n"));
+    project.write("tests/a.robot", format!("*** Test Cases ***\n{}", tests.concat()));
+    project.sh("robot --log NONE --report NONE --quiet --output ../output.xml tests/a.robot");
+    // One is a whole notice, and one lies in the middle of the next.
+    project.select("p", &[]);
+    project.sh("testsieve record -p p ../output.xml");
+
+    let sent = project.testsieve(&["eiffel", "send"]).ok().says("9 events sent");
+    assert_eq!(sent.stderr.matches("refused it for its size").count(), 2, "{}", sent.stderr);
+    let run = ["TestCaseTriggered", "TestCaseStarted", "TestCaseFinished"];
+    assert_eq!(
+        kinds(&parse_lines(&peer(&project, &["drain"]).stdout)),
+        [&["CompositionDefined"][..], &run, &run[1..], &run].concat()
+    );
+    project.testsieve(&["eiffel", "status"]).ok().says("larger than configured max size");
+
+    let sidecar = Sidecar::start_with(&project, &["--listen", "127.0.0.1:0"]);
+    let project = sidecar.serving(&project);
+    project.select("p", &[]);
+    project.select("p", &["--set", "b"]);
+    wait_for(&project, "outbox", 0);
+    assert_eq!(ask(&project, &["status"])["set_aside"], 3);
+    let heard = parse_lines(&peer(&project, &["drain"]).stdout);
+    assert_eq!(kinds(&heard), ["TestExecutionRecipeCollectionCreated"]);
 }

@@ -105,11 +105,11 @@ fn one_sender_at_a_time_goes_on_where_the_last_stopped(database: &str) {
     let overtaken = service.send_next("b", |_, _| {
         assert_eq!(service.send_next("a", &mut publish).unwrap(), None);
         now.fetch_add(31_000_000, Ordering::Relaxed);
-        assert_eq!(service.send_next("a", &mut publish).unwrap(), Some(1));
+        assert_eq!(service.send_next("a", &mut publish).unwrap().unwrap().events, 1);
         Ok(())
     });
     assert!(overtaken.is_err());
-    assert_eq!(service.send_next("b", &mut publish).unwrap(), Some(1));
+    assert_eq!(service.send_next("b", &mut publish).unwrap().unwrap().events, 1);
     assert_eq!(service.send_next("b", &mut publish).unwrap(), None);
 
     assert!(sent.len() == 2 && sent[0].id != sent[1].id);

@@ -11,6 +11,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use testsieve_test_support::eventually;
 
 pub const PASSWORD: &str = "not-for-logs";
+pub const MOST_MESSAGE_BYTES: usize = 100_000;
 const SERVER: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 /// Kills its own process group when its input closes.
 const KEEPER: &str = r#"
@@ -53,7 +54,8 @@ impl RabbitMq {
         let mut free = (first..).filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok());
         let [port, names, distribution] = [(); 3].map(|()| free.next().unwrap());
         let config = format!(
-            "listeners.tcp.1 = 127.0.0.1:{port}\ndefault_user = test\ndefault_pass = {PASSWORD}\n"
+            "listeners.tcp.1 = 127.0.0.1:{port}\ndefault_user = test\ndefault_pass = {PASSWORD}\n\
+             max_message_size = {MOST_MESSAGE_BYTES}\n"
         );
         fs::write(folder.join("rabbitmq.conf"), config).unwrap();
         fs::write(folder.join("plugins"), "[].").unwrap();

@@ -37,13 +37,15 @@ impl Server {
 
     /// By the server's own log.
     #[track_caller]
-    fn encrypts(&self, variables: &str, place: &str) -> bool {
+    fn login(&self, variables: &str, place: &str) -> String {
         self.open(variables, place).ok();
         let log = std::fs::read_to_string(self.cluster.folder.join("log")).unwrap();
-        log.lines()
-            .rfind(|line| line.contains("connection authorized"))
-            .unwrap()
-            .contains("SSL enabled")
+        log.lines().rfind(|line| line.contains("connection authorized")).unwrap().into()
+    }
+
+    #[track_caller]
+    fn encrypts(&self, variables: &str, place: &str) -> bool {
+        self.login(variables, place).contains("SSL enabled")
     }
 
     #[track_caller]
@@ -69,7 +71,10 @@ fn each_mode_means_what_it_does_in_libpq() {
             "{mode}"
         );
     }
-    assert!(server.encrypts("", "127.0.0.1"));
+    assert!(server.login("", "127.0.0.1").contains("testsieve SSL enabled (protocol=TLSv1.3"));
+    let older =
+        server.login("PGSSLMAXPROTOCOLVERSION=TLSv1.2 PGAPPNAME=lab PGSSLSNI=0", "localhost");
+    assert!(older.contains("lab SSL enabled (protocol=TLSv1.2"), "{older}");
     assert!(server.encrypts("PGSSLROOTCERT=$D/ca.crt", "127.0.0.1?sslmode=verify-ca"));
     assert!(
         server.encrypts(
@@ -122,11 +127,12 @@ fn a_server_without_tls_is_refused_when_tls_is_required() {
 
     for (variables, place, cause) in [
         ("PGSSLMODE=required", "127.0.0.1", "`required` is no sslmode"),
-        ("PGSSLCERT=client.crt", "127.0.0.1", "PGSSLCERT is not supported"),
-        ("PGSSLCRL=list.crl", "127.0.0.1", "PGSSLCRL is not supported"),
+        ("PGSSLCERT=client.crt", "127.0.0.1", "client.crt"),
+        ("PGREQUIREAUTH=md5", "127.0.0.1", "PGREQUIREAUTH is not supported"),
+        ("PGSSLNEGOTIATION=direct", "127.0.0.1", "needs sslmode=require"),
+        ("PGSSLMAXPROTOCOLVERSION=TLSv1.1", "127.0.0.1", "neither TLSv1.2 nor TLSv1.3"),
         ("PGGSSENCMODE=require", "127.0.0.1", "PGGSSENCMODE is not supported"),
         ("PGCHANNELBINDING=require", "127.0.0.1", "channel binding"),
-        ("", "127.0.0.1?sslkey=client.key", "sslkey is not supported"),
         ("", "127.0.0.1?sslmode=require&sslrootcert=missing.crt", "missing.crt"),
         ("", "127.0.0.1?sslmode=require&sslrootcert=$D/ca.key", "holds no certificate"),
         ("", "127.0.0.1?sslmode=require&sslrootcert=system", "needs sslmode=verify-full"),
@@ -163,4 +169,64 @@ fn the_certificates_of_postgresqls_own_manual_will_do() {
     let server = Server::new(&format!("{SIGNED}; {}", only("hostnossl")));
     assert!(!server.encrypts("", "127.0.0.1"));
     server.refuses("PGSSLMODE=require", "127.0.0.1", "pg_hba.conf");
+}
+
+#[test]
+fn a_client_certificate_logs_in() {
+    let server = Server::new(&format!(
+        r#"{SIGNED}
+        new client -subj /CN=test -out client.csr
+        openssl x509 -req -in client.csr -CA ca.crt -CAkey ca.key -out client.crt
+        openssl pkcs8 -topk8 -in client.key -passout pass:opener -out locked.key
+        openssl ec -in client.key -aes128 -passout pass:opener -out old.key
+        openssl pkey -in client.key -outform DER -out der.key
+        cp client.key open.key; chmod 644 open.key
+        echo "ssl_ca_file = '../ca.crt'" >> data/postgresql.conf
+        printf 'local all all trust\nhostssl all all 127.0.0.1/32 cert\n' > data/pg_hba.conf"#
+    ));
+    let (certificate, unknown) = ("PGSSLCERT=$D/client.crt", "requires a valid client certificate");
+    let with_key = |name: &str| format!("{certificate} PGSSLKEY=$D/{name}.key");
+    server.refuses("", "127.0.0.1", unknown);
+    assert!(server.encrypts(&with_key("client"), "127.0.0.1?sslcertmode=require"));
+    assert!(server.encrypts(&with_key("der"), "127.0.0.1?ssl_max_protocol_version=TLSv1.2"));
+    assert!(server.encrypts(&with_key("locked"), "127.0.0.1?sslpassword=opener"));
+    assert!(server.encrypts("", "127.0.0.1?sslcert=$D/client.crt&sslkey=$D/client.key"));
+    server.refuses(certificate, "127.0.0.1", "has no key");
+    for (key, query, cause) in [
+        ("client", "sslcertmode=disable", unknown),
+        ("client", "sslcertmode=require&sslmode=disable", "did not ask for a certificate"),
+        ("other", "", "does not belong"),
+        ("open", "", "chmod 600"),
+        ("locked", "", "give its password"),
+        ("locked", "sslpassword=wrong", "sslpassword is wrong"),
+        ("old", "sslpassword=opener", "openssl pkcs8"),
+    ] {
+        server.refuses(&with_key(key), &format!("127.0.0.1?{query}"), cause);
+    }
+    let in_home = "mkdir ~/.postgresql; for end in crt key; do cp $D/client.$end ~/.postgresql/postgresql.$end; done;";
+    assert!(server.encrypts(in_home, "127.0.0.1"));
+}
+
+#[test]
+fn a_revoked_server_is_refused() {
+    let server = Server::new(&format!(
+        r#"{SIGNED}
+        printf '[ca]\ndefault_ca=own\n[own]\ndatabase=index\ncrlnumber=number\ndefault_md=sha256\n' > ca.cnf
+        touch index; echo 01 > number; mkdir lists
+        ca() {{ openssl ca -config ca.cnf -cert ca.crt -keyfile ca.key "$@"; }}
+        ca -gencrl -crldays 2 -out before.crl
+        ca -gencrl -crl_lastupdate 20200101000000Z -crl_nextupdate 20200102000000Z -out stale.crl
+        ca -revoke data/server.crt
+        ca -gencrl -crldays 2 -out lists/after.crl; openssl rehash lists"#
+    ));
+    // Under verify-ca the name does not fit, which must not hide the revocation.
+    let place = "127.0.0.1?sslmode=verify-ca&sslrootcert=$D/ca.crt";
+    assert!(server.encrypts("PGSSLCRL=$D/before.crl", place));
+    server.refuses("PGSSLCRL=$D/lists/after.crl", place, "Revoked");
+    server.refuses("PGSSLCRLDIR=$D/lists", place, "Revoked");
+    server.refuses("PGSSLCRL=$D/stale.crl", place, "expired");
+    server.refuses("PGSSLCRLDIR=$D", place, "openssl rehash");
+
+    let unasked = "PGSSLCERT=$D/ca.crt PGSSLKEY=$D/ca.key PGSSLCERTMODE=require";
+    server.refuses(unasked, place, "did not ask for a certificate");
 }

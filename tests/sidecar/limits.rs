@@ -104,9 +104,38 @@ fn many_large_bodies_at_once_take_little_memory() {
             scope.spawn(|| request.send().refused(400, "JSON"));
         }
     });
+    assert!(peak_mib(&sidecar) < 250);
+}
+
+#[cfg(target_os = "linux")]
+fn peak_mib(sidecar: &Sidecar) -> u32 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", sidecar.process.id())).unwrap();
     let peak = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
-    assert!(peak.parse::<u32>().unwrap() < 250 << 10, "{peak} KiB");
+    peak.parse::<u32>().unwrap() >> 10
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_failure_with_a_huge_message_stands_and_takes_little_memory() {
+    let (firmware, sidecar) = Firmware::with_sidecar();
+    let project = &firmware.project;
+    let mebibyte = gzipped(project, "head -c 1M /dev/zero | tr '\\0' x");
+    for (mib, status) in [(200, 200), (300, 413)] {
+        firmware.test(&sidecar, PASS);
+        assert_eq!(firmware.owed(&sidecar), NONE);
+        let results = output(&firmware.select(&sidecar), RADIO_FAILS);
+        let (start, end) = results.split_once(r#""FAIL" elapsed="1800"/>"#).unwrap();
+        project.write("../start", format!(r#"{start}"FAIL">"#));
+        project.write("../end", format!("</status>{end}"));
+        let [start, end] = ["cat ../start", "cat ../end"].map(|script| gzipped(project, script));
+        let request =
+            Request::post(&sidecar, "/v1/results", [start, mebibyte.repeat(mib), end].concat());
+        assert_eq!(request.header("Content-Encoding", "gzip").send().status, status);
+        assert_eq!(firmware.owed(&sidecar), ["radio"]);
+    }
+    assert!(peak_mib(&sidecar) < 150);
+    let page = Request::get(&sidecar, "/v1/report/test?name=Tests.Radio.Works").send().ok().body;
+    assert!(page.contains(&format!("\"{}\"", "x".repeat(2000))), "{page}");
 }
 
 #[test]

@@ -127,3 +127,28 @@ fn a_missing_folder_is_a_mistake() {
         .exits(2)
         .says("no such folder");
 }
+
+#[test]
+fn its_passes_fall_with_any_revoked_rig_until_they_are_known_to_be_another_s() {
+    let (firmware, sidecar) = start();
+    let project = sidecar.serving(&firmware.project);
+    let revoke = |since| {
+        project.testsieve(&["revoke", "--rig", "a", "--since", since, "--reason", "cable"]).ok()
+    };
+    let pass = |name: &str| {
+        project.write(&format!("../jobs/{name}.xml"), output(&firmware.select(&sidecar), PASS));
+        eventually(|| firmware.owed(&sidecar).is_empty());
+    };
+    pass("first");
+    revoke("2999-01-01");
+    assert_eq!(firmware.owed(&sidecar), NONE);
+    revoke("1h").says("0 runs of a, and 1 run with no rig,").says("check its name");
+    assert_eq!(firmware.owed(&sidecar), BOTH);
+    assert!(Request::get(&sidecar, "/").send().ok().body.contains("revoked"));
+
+    pass("repaired");
+    revoke("1h").says("2 runs with no rig");
+    assert_eq!(firmware.owed(&sidecar), BOTH);
+    project.testsieve(&["record", "-p", "gateway", "--rig", "b", "../jobs/repaired.xml"]).ok();
+    assert_eq!(firmware.owed(&sidecar), NONE);
+}

@@ -206,6 +206,9 @@ pub struct RevokeReply {
     pub since: String,
     /// How many Robot outputs were withdrawn.
     pub outputs: usize,
+    /// How many of them name no rig, and so may have come from this one.
+    #[serde(default)]
+    pub without_rig: usize,
     /// The selections that skipped tests because of those outputs.
     pub selections: Vec<PastSelection>,
 }

@@ -151,7 +151,7 @@ impl Revoke {
             since: self.since,
             reason: self.reason,
         })?;
-        if reply.outputs == 0 {
+        if reply.outputs == reply.without_rig {
             stderr::warn(format!(
                 "no results of a rig named `{}` were recorded in that time; check its name",
                 self.rig
@@ -160,9 +160,13 @@ impl Revoke {
         if self.format == Format::Json {
             return terminal::print_json(&reply);
         }
+        let unnamed = match reply.without_rig {
+            0 => String::new(),
+            runs => format!(", and {} with no rig,", count(runs, "run")),
+        };
         let heading = format!(
-            "Withdrew {} of {} since {}; {} relied on them.",
-            count(reply.outputs, "run"),
+            "Withdrew {} of {}{unnamed} since {}; {} relied on them.",
+            count(reply.outputs - reply.without_rig, "run"),
             self.rig,
             reply.since,
             count(reply.selections.len(), "selection")

@@ -2,10 +2,13 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::json;
+use testsieve_core::Change;
+use testsieve_git::{ObjectId, Repo};
 use testsieve_hook::Span;
+use testsieve_system::stderr;
 use testsieve_wrapper::xml;
 
 use crate::terminal;
@@ -31,18 +34,27 @@ pub struct Delta {
     format: Format,
 }
 
+const USAGE: &str = "give two revisions, or a range such as `main...HEAD`";
+
 impl Delta {
     pub fn run(self) -> Result<ExitCode> {
         let repo = testsieve_workspace::locate()?.2.map_err(|cause| anyhow!(cause))?;
-        let (from, to) = match &self.to {
-            Some(to) => (repo.commit(&self.from)?, repo.commit(to)?),
-            None => {
-                let Span { from, to } = Span::parse(&repo, &self.from)?;
-                (from, to.context("give two revisions, or a range such as `main...HEAD`")?)
+        ensure!(self.to.is_some() || self.from.contains(".."), USAGE);
+        let ([from, to], compared) = match self.commits(&repo) {
+            Ok(ends @ [from, to]) => {
+                (ends.map(|it| it.to_string()), repo.delta(Some(from), Some(to)))
+            }
+            Err(cause) if repo.may_hide_commits() => (Default::default(), Err(cause)),
+            Err(mistake) => return Err(mistake),
+        };
+        let (changes, fallback) = match compared {
+            Ok(changes) => (changes, None),
+            Err(cause) => {
+                let cause = format!("{cause:#}");
+                stderr::warn(format!("every tracked file counts as changed: {cause}"));
+                (all_modified(&repo)?, Some(cause))
             }
         };
-        let changes = repo.delta(Some(from), Some(to))?;
-        let (from, to) = (from.to_string(), to.to_string());
         match self.format {
             Format::Text => terminal::print_lines(changes.iter().map(|change| {
                 if change.path.contains(char::is_control) {
@@ -51,14 +63,29 @@ impl Delta {
                     change.path.clone()
                 }
             })),
-            Format::Xml => terminal::print(xml::delta(&from, &to, &changes)),
+            Format::Xml => terminal::print(xml::delta(&from, &to, fallback.as_deref(), &changes)),
             Format::Json => {
                 let files: Vec<_> = changes
                     .iter()
                     .map(|change| json!({ "path": change.path, "status": change.status() }))
                     .collect();
-                terminal::print_json(&json!({ "from": from, "to": to, "files": files }))
+                terminal::print_json(
+                    &json!({ "from": from, "to": to, "fallback": fallback, "files": files }),
+                )
             }
         }
     }
+
+    fn commits(&self, repo: &Repo) -> Result<[ObjectId; 2]> {
+        if let Some(to) = &self.to {
+            return Ok([repo.commit(&self.from)?, repo.commit(to)?]);
+        }
+        let Span { from, to } = Span::parse(repo, &self.from)?;
+        Ok([from, to.context(USAGE)?])
+    }
+}
+
+fn all_modified(repo: &Repo) -> Result<Vec<Change>> {
+    let added = repo.delta_to_index(None, &repo.index()?)?.into_iter();
+    Ok(added.map(|change| Change { old: Some(String::new()), ..change }).collect())
 }

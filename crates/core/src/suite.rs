@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::Digest;
 use crate::observation::Observed;
 
+/// How much of a test's message is kept.
+pub const MOST_MESSAGE_BYTES: usize = 2000;
+
 /// Every suite under the test root, in the order in which Robot runs them.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Inventory {

@@ -12,7 +12,7 @@ use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer
 use tokio::runtime::Runtime;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::Message;
+use crate::{Message, TooLarge};
 
 /// For any answer of the broker.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -45,7 +45,9 @@ pub struct Subscription {
 }
 
 pub struct Publisher {
-    exchange: ShortString,
+    broker: Broker,
+    /// The size of the largest message that the broker has taken.
+    accepted_bytes: usize,
     line: Line,
 }
 
@@ -127,11 +129,15 @@ impl Broker {
     }
 
     pub fn publisher(&self) -> Result<Publisher> {
+        Ok(Publisher { broker: self.clone(), accepted_bytes: 0, line: self.confirming_line()? })
+    }
+
+    fn confirming_line(&self) -> Result<Line> {
         let line = self.connect()?;
         within_patience(&line.runtime, async {
             Ok(line.channel.confirm_select(Default::default()).await?)
         })?;
-        Ok(Publisher { exchange: self.exchange.clone(), line })
+        Ok(line)
     }
 }
 
@@ -162,8 +168,28 @@ impl Subscription {
 
 impl Publisher {
     /// Adds each message that the broker has confirmed to `confirmed`, in order, even if a later
-    /// one fails.
-    pub fn publish(&self, messages: &[Message], confirmed: &mut usize) -> Result<()> {
+    /// one fails. [`TooLarge`] is about the first unconfirmed one, and leaves the publisher usable.
+    pub fn publish(&mut self, mut messages: &[Message], confirmed: &mut usize) -> Result<()> {
+        while let Some(first) = messages.first() {
+            // A refusal names no message, and cancels the confirmations of the earlier ones. So a
+            // message of an untried size goes alone.
+            let tried =
+                messages.iter().take_while(|it| it.body.len() <= self.accepted_bytes).count();
+            let (batch, rest) = messages.split_at(tried.max(1));
+            match self.publish_together(batch, confirmed) {
+                Ok(()) => self.accepted_bytes = self.accepted_bytes.max(first.body.len()),
+                Err(error) if tried == 0 && is_about_size(&error) => {
+                    self.line = self.broker.confirming_line()?;
+                    return Err(TooLarge(error.to_string()).into());
+                }
+                Err(error) => return Err(error),
+            }
+            messages = rest;
+        }
+        Ok(())
+    }
+
+    fn publish_together(&self, messages: &[Message], confirmed: &mut usize) -> Result<()> {
         within_patience(&self.line.runtime, async {
             let (mut pending, mut outcome) = (Vec::new(), Ok(()));
             for message in messages {
@@ -171,7 +197,7 @@ impl Publisher {
                     .with_content_type("application/json".into())
                     .with_delivery_mode(PERSISTENT)
                     .with_message_id(short(&message.id)?);
-                let (exchange, key) = (self.exchange.clone(), short(&message.routing_key)?);
+                let (exchange, key) = (self.broker.exchange.clone(), short(&message.routing_key)?);
                 let sent = self.line.channel.basic_publish(
                     exchange,
                     key,
@@ -208,6 +234,11 @@ fn within_patience<T>(runtime: &Runtime, work: impl Future<Output = Result<T>>) 
     let outcome = runtime.block_on(async { timeout(PATIENCE, work).await });
     // Each of the client's errors repeats its cause.
     outcome.context("the broker did not answer in time")?.map_err(|error| anyhow!("{error}"))
+}
+
+/// RabbitMQ has no code of its own for this.
+fn is_about_size(error: &anyhow::Error) -> bool {
+    error.to_string().contains("PRECONDITION_FAILED - message size")
 }
 
 fn short(name: &str) -> Result<ShortString> {

@@ -26,6 +26,11 @@ pub struct Message {
     pub body: String,
 }
 
+/// The broker will never take this message. With its own words.
+#[derive(Debug, thiserror::Error)]
+#[error("the broker refused it for its size: {0}")]
+pub struct TooLarge(pub String);
+
 struct Writer<'a> {
     notice: &'a Notice,
     messages: Vec<Message>,

@@ -14,7 +14,7 @@ mod parse;
 mod results;
 mod trace;
 
-pub use emit::{Message, is_uuid};
+pub use emit::{Message, TooLarge, is_uuid};
 pub use event::{Event, Kind, Link, Notes, SetAside};
 pub use file::{read_file, read_message};
 pub use graph::{Archive, Execution, Graph};

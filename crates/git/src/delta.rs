@@ -123,8 +123,9 @@ impl Repo {
                 let listed = folder.children(&repo, prefix.len(), |name, child| {
                     children.entry(name.into()).or_default()[side] = Some(child)
                 });
+                let listed = listed.map_err(|error| self.why_no_tree(error));
                 listed
-                    .with_context(|| format!("cannot read the tree of `{}`", prefix.as_bstr()))?;
+                    .with_context(|| format!("cannot read the tree of `./{}`", prefix.as_bstr()))?;
             }
             for (name, sides) in children {
                 let path = || [&prefix[..], &name].concat();

@@ -10,20 +10,14 @@ const MOST_COUNTED: usize = 1000;
 impl Repo {
     /// `None` before the first commit.
     pub fn head(&self) -> Result<Option<ObjectId>> {
+        self.ensure_readable_references()?;
         let repo = self.gix();
-        let reftable = repo
-            .config_snapshot()
-            .string("extensions.refStorage")
-            .is_some_and(|format| format != "files");
-        anyhow::ensure!(
-            !reftable,
-            "the repository keeps its references in a reftable, which gix cannot read"
-        );
         let head = repo.head().context("cannot read HEAD")?;
         Ok(head.id().map(gix::Id::detach))
     }
 
     pub fn branch(&self) -> Option<String> {
+        self.ensure_readable_references().ok()?;
         Some(self.gix().head_name().ok()??.shorten().to_string())
     }
 
@@ -32,7 +26,7 @@ impl Repo {
         let resolve = || -> Result<ObjectId> {
             Ok(repo.rev_parse_single(revision)?.object()?.peel_to_commit()?.id)
         };
-        resolve().ok().with_context(|| format!("`{revision}` is no commit in this repository"))
+        resolve().map_err(|_| self.why_no_commit(revision))
     }
 
     /// The newest commit that both descend from. `None` also where a shallow clone lacks it.

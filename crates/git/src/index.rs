@@ -34,7 +34,12 @@ impl Repo {
     }
 
     pub fn index_of(&self, commit: ObjectId) -> Result<Index> {
-        Ok(Index(self.gix().index_from_tree(&self.tree_of(commit)?)?))
+        self.index_of_tree(self.tree_of(commit)?).map(Index)
+    }
+
+    fn index_of_tree(&self, tree: ObjectId) -> Result<gix::index::File> {
+        let index = self.gix().index_from_tree(&tree).map_err(|error| self.why_no_tree(error));
+        index.with_context(|| format!("cannot read the tree {tree}"))
     }
 
     fn expand_sparse(&self, index: &mut gix::index::File) -> Result<()> {
@@ -43,7 +48,7 @@ impl Repo {
             sparse.map(|entry| (entry.path(index).into(), entry.id)).collect();
         index.remove_entries(|_, _, entry| entry.mode == Mode::DIR);
         for (folder, tree) in folders {
-            let inner = self.gix().index_from_tree(&tree)?;
+            let inner = self.index_of_tree(tree)?;
             for entry in inner.entries() {
                 let path = [folder.as_slice(), entry.path(&inner)].concat();
                 index.dangerously_push_entry(

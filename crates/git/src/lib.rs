@@ -3,6 +3,7 @@
 
 mod delta;
 mod describe;
+mod gaps;
 mod history;
 mod ids;
 mod index;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -38,6 +39,16 @@ struct Sides<'a> {
     paths: &'a [&'a str],
     /// Edited files have their old content too.
     before_edits: bool,
+    /// Why a file that the answer rests on could not be read.
+    gap: &'a OnceLock<anyhow::Error>,
+}
+
+impl Sides<'_> {
+    fn note_if_unfetched(&self, path: &str, id: Option<&str>) {
+        if let Some(Err(cause)) = id.map(|id| self.repo.ensure_fetched(id)) {
+            self.gap.get_or_init(|| cause.context(format!("cannot read {path}")));
+        }
+    }
 }
 
 impl Files for Sides<'_> {
@@ -47,10 +58,12 @@ impl Files for Sides<'_> {
 
     fn read_new(&self, path: &str) -> Option<Vec<u8>> {
         let staged = self.index.id(path).filter(|id| !self.on_disk && !id.ends_with(LINK_MARK));
-        staged.map_or_else(
-            || std::fs::read(self.repo.root().join(path)).ok(),
-            |_| self.repo.read_staged(self.index, path),
-        )
+        let Some(id) = staged else { return std::fs::read(self.repo.root().join(path)).ok() };
+        let content = self.repo.read_staged(self.index, path);
+        if content.is_none() {
+            self.note_if_unfetched(path, Some(&id));
+        }
+        content
     }
 
     fn read_old(&self, change: &Change) -> Option<Vec<u8>> {
@@ -69,9 +82,11 @@ impl Source for Sides<'_> {
             .binary_search_by(|change| change.path.as_str().cmp(path))
             .ok()
             .map(|at| &self.changes[at]);
-        let content = change
-            .filter(|change| change.new.is_none() || self.before_edits && change.is_edit())
-            .map_or_else(|| self.read_new(path), |change| self.read_old(change));
+        let old = change.filter(|it| it.new.is_none() || self.before_edits && it.is_edit());
+        let content = old.map_or_else(|| self.read_new(path), |change| self.read_old(change));
+        if content.is_none() {
+            self.note_if_unfetched(path, old.and_then(|change| change.old.as_deref()));
+        }
         content.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
@@ -155,6 +170,7 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
     }
     paths.dedup();
     let on_disk = matches!(comparison, Comparison::WorkTree(_) | Comparison::Files(_));
+    let mut gap = OnceLock::new();
     let sides = Sides {
         repo,
         index: &index,
@@ -162,6 +178,7 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
         changes: &changes,
         paths: &paths,
         before_edits: false,
+        gap: &gap,
     };
     let inventory: Inventory =
         if changes.is_empty() { Default::default() } else { workspace.inventory(&sides) };
@@ -222,6 +239,9 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
         files: &sides,
     };
     let answer = question.answer();
+    if let Some(cause) = gap.take() {
+        return Err(cause);
+    }
     let damaged =
         builds.iter().find(|(_, own)| own.iter().any(|build| build.coverage.met_damage()));
     damaged.map_or(Ok(answer), |(product, _)| Err(workspace.discard_damaged(product)))

@@ -45,6 +45,7 @@ impl Service {
             Ok(RevokeReply {
                 since: time::iso(since),
                 outputs: outputs.len(),
+                without_rig: outputs.iter().filter(|output| output.origin.rig.is_empty()).count(),
                 selections: selections.into_values().collect(),
             })
         })?)

@@ -32,6 +32,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use documents::Cache;
+pub use outbox::Sent;
 use testsieve_api::*;
 use testsieve_core::selection::Selection;
 use testsieve_core::time::{self, Micros};

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use testsieve_core::time::Micros;
-use testsieve_eiffel::Message;
+use testsieve_eiffel::{Message, SetAside, TooLarge};
 use testsieve_store::{Durability, Ledger, OutboxRow};
 
 use crate::Service;
@@ -13,14 +13,22 @@ const EVENTS_AT_ONCE: usize = 100;
 /// Longer than it may take to publish [`EVENTS_AT_ONCE`] events.
 const LEASE: Micros = 30_000_000;
 
+/// What became of one notice.
+#[derive(Debug, Default, PartialEq)]
+pub struct Sent {
+    pub events: usize,
+    /// Those that the broker will never take.
+    pub set_aside: Vec<SetAside>,
+}
+
 impl Service {
-    /// Sends the oldest notice, and returns its number of events; `None` if there is none, or if
-    /// another sender has it. `publish` counts up for each event that the broker confirms.
+    /// Sends the oldest notice, unless there is none, or another sender has it. `publish` counts up
+    /// for each event that the broker confirms.
     pub fn send_next(
         &self,
         sender: &str,
         mut publish: impl FnMut(&[Message], &mut usize) -> Result<()>,
-    ) -> Result<Option<usize>> {
+    ) -> Result<Option<Sent>> {
         let free = |ledger: &mut Ledger| {
             let oldest = ledger.next_in_outbox(0)?;
             Ok(oldest.filter(|row| row.sender == sender || row.leased_until <= self.now()))
@@ -40,10 +48,18 @@ impl Service {
         }
         let Some(mut row) = self.store.write(Durability::Process, lease)? else { return Ok(None) };
         let messages = self.store.read(|ledger| EventArchive(ledger).notice(row.id))?.messages();
-        let first = row.confirmed;
+        let (first, mut set_aside) = (row.confirmed, Vec::new());
         loop {
             let rest = messages.get(row.confirmed..).unwrap_or_default();
             let outcome = publish(&rest[..rest.len().min(EVENTS_AT_ONCE)], &mut row.confirmed);
+            let refused = match (&outcome, messages.get(row.confirmed)) {
+                (Err(error), Some(Message { id, body, .. })) if error.is::<TooLarge>() => Some(
+                    SetAside::new(format!("own event {id}"), error.to_string(), body.as_bytes()),
+                ),
+                _ => None,
+            };
+            let outcome = if refused.is_some() { Ok(()) } else { outcome };
+            row.confirmed += usize::from(refused.is_some());
             row.leased_until = if outcome.is_ok() { self.now() + LEASE } else { 0 };
             let is_done = row.confirmed >= messages.len();
             self.store.write(Durability::Process, |ledger| {
@@ -51,11 +67,18 @@ impl Service {
                     .next_in_outbox(0)?
                     .is_some_and(|oldest| oldest.id == row.id && oldest.sender == sender);
                 ensure!(is_ours, "another sender has taken over the outbox");
+                if let Some(SetAside { place, reason, message }) = &refused {
+                    ledger.set_aside(place, reason, message, self.now())?;
+                }
                 if is_done { ledger.remove_notice(row.id) } else { ledger.update_outbox(&row) }
             })?;
             outcome?;
+            set_aside.extend(refused);
             if is_done {
-                return Ok(Some(row.confirmed - first));
+                return Ok(Some(Sent {
+                    events: row.confirmed - first - set_aside.len(),
+                    set_aside,
+                }));
             }
         }
     }

@@ -13,7 +13,7 @@ use testsieve_config::check_name;
 use testsieve_core::history::Slowdown;
 use testsieve_core::rule::evidence::Origin;
 use testsieve_core::rule::{self, Arrival};
-use testsieve_core::suite::{CHANGED_AFTER_SELECTION, Outcome, RobotOutput};
+use testsieve_core::suite::{CHANGED_AFTER_SELECTION, MOST_MESSAGE_BYTES, Outcome, RobotOutput};
 use testsieve_core::time::Micros;
 use testsieve_store::{Durability, Ledger, OutputRow, ResultRow, SelectionRow};
 
@@ -269,7 +269,7 @@ impl Service {
 }
 
 /// Fills in where a recorded output came from. A watched folder or a back-fill may record a file
-/// first and knows no rig, without which its passes could not be revoked.
+/// first and knows no rig, without which its passes fall with those of every revoked rig.
 fn attribute(
     ledger: &mut Ledger,
     recorded: &OutputRow,
@@ -295,7 +295,7 @@ fn results_of(content: &RobotOutput) -> Vec<ResultRow<'_>> {
         test: format!("{}.{}", suite.name, test.name),
         outcome: test.outcome,
         seconds: test.seconds,
-        message: &test.message,
+        message: &test.message[..test.message.floor_char_boundary(MOST_MESSAGE_BYTES)],
     });
     rows.collect()
 }

@@ -12,27 +12,33 @@ use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use tempfile::SpooledTempFile;
 use testsieve_api::Output;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 
 use crate::Sidecar;
 use crate::problem::Refusal;
+use crate::seats::{Client, Seat};
 
 /// For Robot's output, which is read as a stream.
 pub const MOST_STREAMED_BYTES: u64 = 256 << 20;
 /// For JSON and coverage XML, which are read whole.
 pub const MOST_WHOLE_BYTES: u64 = testsieve_api::MOST_JSON_BYTES;
+/// How far an output that unpacks to too much is still searched for failures.
+const MOST_SEARCHED_BYTES: u64 = 1 << 30;
 const MOST_BYTES_IN_MEMORY: usize = 64 << 10;
+const LARGE_UPLOAD_BYTES: usize = 8 << 20;
 const LEAST_BYTES_PER_SECOND: f64 = 32_768.0;
 
 pub struct Received {
     bytes: SpooledTempFile,
     is_gzip: bool,
-    upload: Option<OwnedSemaphorePermit>,
+    unpacks_to_too_much: bool,
+    /// One for each size that it has grown beyond.
+    seats: Vec<Seat>,
 }
 
 pub async fn receive(
     sidecar: &Sidecar,
+    client: &Client,
     request: Request,
     most_bytes: u64,
 ) -> Result<Received, Refusal> {
@@ -51,33 +57,50 @@ pub async fn receive(
     if body.size_hint().lower() > most_bytes {
         return Err(too_large(most_bytes));
     }
-    let mut received =
-        Received { bytes: SpooledTempFile::new(MOST_BYTES_IN_MEMORY), is_gzip, upload: None };
-    let (mut length, mut deadline) = (0, Instant::now() + sidecar.patience);
-    let too_slow =
-        |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request body came too slowly");
-    while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(too_slow)? {
+    let bytes = SpooledTempFile::new(MOST_BYTES_IN_MEMORY);
+    let mut received = Received { bytes, is_gzip, unpacks_to_too_much: false, seats: Vec::new() };
+    let workers = &sidecar.workers;
+    let sizes =
+        [(MOST_BYTES_IN_MEMORY, &workers.uploads), (LARGE_UPLOAD_BYTES, &workers.large_uploads)];
+    // Each byte pays for some time, but none can be paid for in advance.
+    let (mut length, mut paid_until) = (0, Instant::now());
+    loop {
+        client.mark_awaited_since(paid_until);
+        let frame = tokio::select! {
+            biased;
+            () = client.dismissal() => return Err(too_slow()),
+            frame = body.frame() => frame,
+            () = sleep_until(paid_until + sidecar.patience) => return Err(too_slow()),
+        };
+        client.mark_served();
+        let Some(frame) = frame else { return Ok(received) };
         let frame = frame.map_err(|_| Refusal::malformed("the request body broke off"))?;
         let Some(chunk) = frame.data_ref() else { continue };
         length += chunk.len();
         if length as u64 > most_bytes {
             return Err(too_large(most_bytes));
         }
-        if length > MOST_BYTES_IN_MEMORY && received.upload.is_none() {
-            received.upload = Some(sidecar.workers.uploads.take(1).await);
-            deadline = Instant::now() + sidecar.patience;
+        if let Some((_, seats)) = sizes.get(received.seats.len()).filter(|it| length > it.0) {
+            received.seats.push(seats.take(1, client).await);
+            paid_until = Instant::now();
         }
-        // Each byte extends the deadline, but never to more than `patience` from now.
         let earned = Duration::from_secs_f64(chunk.len() as f64 / LEAST_BYTES_PER_SECOND);
-        deadline = (deadline + earned).min(Instant::now() + sidecar.patience);
+        paid_until = (paid_until + earned).min(Instant::now());
         received.bytes.write_all(chunk).map_err(cannot_keep)?;
     }
-    Ok(received)
 }
 
 impl Received {
     pub fn is_bulky(&self) -> bool {
-        self.is_gzip || self.upload.is_some()
+        self.is_gzip || !self.seats.is_empty()
+    }
+
+    /// For an output of which only the failures were taken.
+    pub fn refusal_for(&self, damage: &str) -> Refusal {
+        match self.unpacks_to_too_much {
+            true => Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, damage),
+            false => Refusal::malformed(damage),
+        }
     }
 
     pub fn unpack(&mut self) -> Body<'_> {
@@ -119,19 +142,21 @@ impl Body<'_> {
         })
     }
 
-    /// From a damaged output, only the failures are read.
+    /// From an output that is damaged or too large, only the failures are read.
     pub fn robot_output(mut self) -> Result<Output, Refusal> {
         const NAME: &str = "the request body";
         let mut limited = self.reader()?.take(MOST_STREAMED_BYTES + 1);
         let output = Output::read(NAME, 0, &mut limited);
-        if limited.limit() == 0 {
-            return Err(too_large(MOST_STREAMED_BYTES));
-        }
+        let is_too_large = limited.limit() == 0;
         drop(limited);
-        output.or_else(|damage| {
-            let again = self.reader()?.take(MOST_STREAMED_BYTES);
-            Output::salvage(NAME, 0, again, &damage).ok_or_else(|| Refusal::malformed(damage))
-        })
+        self.0.unpacks_to_too_much = is_too_large;
+        let damage = match output {
+            _ if is_too_large => over(MOST_STREAMED_BYTES),
+            Ok(output) => return Ok(output),
+            Err(damage) => damage.to_string(),
+        };
+        let failures = Output::salvage(NAME, 0, self.reader()?.take(MOST_SEARCHED_BYTES), &damage);
+        failures.ok_or_else(|| self.0.refusal_for(&damage))
     }
 }
 
@@ -139,9 +164,16 @@ fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+fn over(most_bytes: u64) -> String {
+    format!("the request body is over {} MiB, as sent or unpacked", most_bytes >> 20)
+}
+
 fn too_large(most_bytes: u64) -> Refusal {
-    let message = format!("the request body is over {} MiB, as sent or unpacked", most_bytes >> 20);
-    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, over(most_bytes))
+}
+
+fn too_slow() -> Refusal {
+    Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request body came too slowly")
 }
 
 fn unreadable(error: io::Error) -> Refusal {

@@ -17,6 +17,7 @@ use testsieve_service::{Caller, Session};
 use crate::Sidecar;
 use crate::body::{self, Body, MOST_WHOLE_BYTES};
 use crate::problem::Refusal;
+use crate::seats::Client;
 
 pub const HTML: &str = "text/html; charset=utf-8";
 pub const JSON: &str = "application/json";
@@ -70,9 +71,10 @@ impl Endpoint {
     ) -> Self {
         let handler = async move |State(sidecar): State<Arc<Sidecar>>,
                                   Extension(caller): Extension<Caller>,
+                                  Extension(client): Extension<Client>,
                                   request: Request| {
             let query = query(request.uri(), Asked::HAS_QUERY)?;
-            let mut received = body::receive(&sidecar, request, Asked::MOST_BYTES).await?;
+            let mut received = body::receive(&sidecar, &client, request, Asked::MOST_BYTES).await?;
             if Asked::NEEDS_ALL_RESULTS {
                 sidecar.wait_for_watched_folders().await?;
             }
@@ -81,9 +83,9 @@ impl Endpoint {
             let work = move || {
                 let asked = Asked::read(received.unpack(), query)?;
                 let reply = answer(&session, &asked)?;
-                asked.damage().map_or_else(|| to_json(&reply), |it| Err(Refusal::malformed(it)))
+                asked.damage().map_or_else(|| to_json(&reply), |it| Err(received.refusal_for(it)))
             };
-            Ok::<_, Refusal>(respond(JSON, workers.reply(lane, work).await?))
+            Ok::<_, Refusal>(respond(JSON, workers.reply(lane, &client, work).await?))
         };
         Self {
             path,
@@ -104,10 +106,14 @@ impl Endpoint {
         content_type: &'static str,
         answer: fn(&Sidecar) -> Result<Vec<u8>, Refusal>,
     ) -> Self {
-        let handler = async move |State(sidecar): State<Arc<Sidecar>>| {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
+                                  Extension(client): Extension<Client>| {
             let (shared, workers) = (sidecar.clone(), &sidecar.workers);
             let work = move || answer(&shared);
-            Ok::<_, Refusal>(respond(content_type, workers.reply(&workers.usual, work).await?))
+            Ok::<_, Refusal>(respond(
+                content_type,
+                workers.reply(&workers.usual, &client, work).await?,
+            ))
         };
         Self {
             needs_token: true,
@@ -124,10 +130,11 @@ impl Endpoint {
     ) -> Self {
         let handler = async move |State(sidecar): State<Arc<Sidecar>>,
                                   Extension(caller): Extension<Caller>,
+                                  Extension(client): Extension<Client>,
                                   uri: http::Uri| {
             let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
             let work = move || to_json(&answer(&session, read_query(&uri)?)?);
-            Ok::<_, Refusal>(respond(JSON, workers.reply(&workers.usual, work).await?))
+            Ok::<_, Refusal>(respond(JSON, workers.reply(&workers.usual, &client, work).await?))
         };
         Self {
             needs_token: true,
@@ -145,12 +152,13 @@ impl Endpoint {
     ) -> Self {
         let handler = async move |State(sidecar): State<Arc<Sidecar>>,
                                   Extension(caller): Extension<Caller>,
+                                  Extension(client): Extension<Client>,
                                   uri: http::Uri,
                                   headers: http::HeaderMap| {
             let site = Site::Sidecar { signed_in: sidecar.sessions.token(&headers).is_some() };
             let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
             let work = move || Ok(answer(&session, read_query(&uri)?)?.to_html(site).into());
-            match workers.reply(&workers.usual, work).await {
+            match workers.reply(&workers.usual, &client, work).await {
                 Ok(page) => respond(HTML, page),
                 Err(refusal) => {
                     refusal.shown(|cause| respond(HTML, views::problem(cause).to_html(site).into()))

@@ -14,6 +14,7 @@ mod openapi;
 mod problem;
 mod refit;
 mod routes;
+mod seats;
 mod sign_in;
 mod watch;
 mod workers;
@@ -71,6 +72,7 @@ pub fn serve(service: Service, options: Options) -> Result<()> {
     );
     let listener = TcpListener::bind(&addresses[..])
         .with_context(|| format!("cannot listen on {}", options.listen))?;
+    socket2::SockRef::from(&listener).listen(connections::MOST_WAITING)?;
     listener.set_nonblocking(true)?;
     // Outlives the runtime, inside which a PostgreSQL connection cannot be closed.
     let sidecar = Arc::new(Sidecar {

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -14,6 +15,7 @@ use serde::Deserialize;
 
 use crate::endpoint::{HTML, respond};
 use crate::problem::Refusal;
+use crate::seats::Client;
 use crate::{Sidecar, body};
 
 const COOKIE: &str = "testsieve-session";
@@ -64,12 +66,13 @@ struct Form {
 
 pub async fn sign_in(
     State(sidecar): State<Arc<Sidecar>>,
+    Extension(client): Extension<Client>,
     request: Request,
 ) -> Result<Response, Refusal> {
     let is_secure =
         request.headers().get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
     let (mut received, shared) =
-        (body::receive(&sidecar, request, MOST_FORM_BYTES).await?, sidecar.clone());
+        (body::receive(&sidecar, &client, request, MOST_FORM_BYTES).await?, sidecar.clone());
     let check = move || {
         let form: Form = serde_urlencoded::from_bytes(&received.unpack().whole()?)
             .map_err(Refusal::malformed)?;

@@ -6,6 +6,7 @@ mod documents;
 mod events;
 mod failures;
 mod history;
+mod libpq;
 mod maintenance;
 mod measurements;
 mod migrate;
@@ -19,7 +20,6 @@ mod selections;
 mod sql;
 mod standing;
 mod sums;
-mod tls;
 mod tokens;
 mod tracks;
 mod watched;
@@ -153,14 +153,7 @@ impl Store {
     ) -> Result<T> {
         let _turn = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
         self.read(|ledger| {
-            ledger.0.script(match (ledger.0.is_sqlite(), durability) {
-                (true, Durability::Process) => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-                (true, Durability::Machine) => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-                (false, Durability::Process) => {
-                    "BEGIN; SET LOCAL synchronous_commit = off; SELECT pg_advisory_xact_lock(7878)"
-                }
-                (false, Durability::Machine) => "BEGIN; SELECT pg_advisory_xact_lock(7878)",
-            })?;
+            ledger.0.begin_writing(durability)?;
             let value = work(ledger)?;
             ledger.0.script("COMMIT")?;
             Ok(value)

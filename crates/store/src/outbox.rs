@@ -8,7 +8,7 @@ use crate::sql::values;
 
 pub struct OutboxRow {
     pub id: i64,
-    /// How many of its events the broker has confirmed.
+    /// How many of its events the broker has confirmed, or refused for good.
     pub confirmed: usize,
     pub sender: String,
     pub leased_until: Micros,

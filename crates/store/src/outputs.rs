@@ -111,12 +111,10 @@ impl Ledger<'_> {
         self.0.all("SELECT * FROM outputs WHERE digest = $1", &values![digest], output)
     }
 
+    /// Also those that are proof and name no rig.
     pub fn outputs_of_rig(&mut self, rig: &str, since: Micros) -> Result<Vec<OutputRow>> {
-        self.0.all(
-            "SELECT * FROM outputs WHERE rig = $1 AND received_at >= $2",
-            &values![rig, since],
-            output,
-        )
+        let sql = "SELECT * FROM outputs WHERE rig IN ($1, '') AND received_at >= $2 AND (rig <> '' OR selected_at > 0)";
+        self.0.all(sql, &values![rig, since], output)
     }
 
     pub fn latest_robot_version(
@@ -167,7 +165,8 @@ impl Ledger<'_> {
             return Ok(Vec::new());
         }
         let sql = "WITH revoked AS (SELECT o.id, o.selection FROM outputs o WHERE EXISTS (SELECT 1 FROM revocations v
-                       WHERE v.rig = o.rig AND o.received_at >= v.since AND o.selected_at <= v.revoked_at))
+                       WHERE (v.rig = o.rig OR (o.rig = '' AND o.selected_at > 0))
+                       AND o.received_at >= v.since AND o.selected_at <= v.revoked_at))
                    SELECT selection FROM revoked UNION SELECT selection FROM reliances WHERE output IN (SELECT id FROM revoked)";
         self.0.all(sql, &[], |row| row.get(0))
     }

@@ -1,23 +1,26 @@
 //! One connection to SQLite or PostgreSQL, behind the few calls that the ledger needs. Statements
 //! are written once, with `$1` parameters.
+//!
+//! A pooler may give each transaction another PostgreSQL session. So no setting, lock or prepared
+//! statement outlasts a transaction.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use postgres::fallible_iterator::FallibleIterator;
+use postgres::types::Type;
 use testsieve_core::Digest;
 
-use crate::tls::Encryption;
+use crate::{Durability, libpq};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// Rows in one INSERT, which is one round trip.
 const BATCH_ROWS: usize = 200;
 /// Keys in one `IN` list.
 const KEYS_AT_ONCE: usize = 256;
-/// How long a PostgreSQL server may be silent, or keep the write lock for a silent sidecar.
+/// How long a PostgreSQL server may keep the write lock for a silent sidecar.
 const SILENCE: Duration = Duration::from_secs(60);
 /// PostgreSQL refuses a longer key, and with it the failure that the key is part of.
 pub const MOST_KEY_BYTES: usize = 2000;
@@ -85,11 +88,11 @@ impl Value<'_> {
         size_of::<Self>() + if let Self::Text(text) = self { text.len() } else { 0 }
     }
 
-    fn for_postgres(&self) -> &dyn postgres::types::ToSql {
+    fn for_postgres(&self) -> (&dyn postgres::types::ToSql, Type) {
         match self {
-            Self::Text(text) => text,
-            Self::Integer(number) => number,
-            Self::Real(number) => number,
+            Self::Text(text) => (text, Type::TEXT),
+            Self::Integer(number) => (number, Type::INT8),
+            Self::Real(number) => (number, Type::FLOAT8),
         }
     }
 }
@@ -133,7 +136,7 @@ impl Row<'_> {
 
 pub enum Connection {
     Sqlite(rusqlite::Connection),
-    Postgres(Box<postgres::Client>, HashMap<String, postgres::Statement>),
+    Postgres(Box<postgres::Client>),
 }
 
 impl Connection {
@@ -145,20 +148,31 @@ impl Connection {
     }
 
     pub fn postgres(url: &str) -> Result<Self> {
-        let (mut config, encryption) = Encryption::read(url)?;
-        if let Some(password) =
-            std::env::var("PGPASSWORD").ok().filter(|_| config.get_password().is_none())
-        {
-            config.password(password);
-        }
-        config.tcp_user_timeout(SILENCE).keepalives_idle(SILENCE / 4);
-        let mut client = encryption.connect(config.connect_timeout(Duration::from_secs(5)))?;
-        client.batch_execute(&format!(
-            "SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}",
-            LOCK_TIMEOUT.as_millis(),
-            SILENCE.as_millis()
-        ))?;
-        Ok(Self::Postgres(Box::new(client), HashMap::new()))
+        Ok(Self::Postgres(libpq::connect(url)?.into()))
+    }
+
+    /// Waits until no other process writes.
+    pub fn begin_writing(&mut self, durability: Durability) -> Result<()> {
+        let commit = match (self.is_sqlite(), durability) {
+            (true, Durability::Process) => "PRAGMA synchronous = NORMAL",
+            (true, Durability::Machine) => "PRAGMA synchronous = FULL",
+            (false, Durability::Process) => "SET LOCAL synchronous_commit = off",
+            (false, Durability::Machine) => {
+                "SELECT set_config('synchronous_commit', 'on', true)
+                 WHERE current_setting('synchronous_commit') = 'off'"
+            }
+        };
+        self.script(&match self {
+            Self::Sqlite(_) => format!("{commit}; BEGIN IMMEDIATE"),
+            // At a stricter level, it would not see what was written while it waited.
+            Self::Postgres(_) => format!(
+                "BEGIN ISOLATION LEVEL READ COMMITTED; {commit}; SET LOCAL lock_timeout = {};
+                 SET LOCAL idle_in_transaction_session_timeout = {};
+                 SELECT pg_advisory_xact_lock(7878)",
+                LOCK_TIMEOUT.as_millis(),
+                SILENCE.as_millis()
+            ),
+        })
     }
 
     pub fn is_sqlite(&self) -> bool {
@@ -169,7 +183,7 @@ impl Connection {
     pub fn script(&mut self, sql: &str) -> Result<()> {
         match self {
             Self::Sqlite(connection) => connection.execute_batch(sql)?,
-            Self::Postgres(client, _) => client.batch_execute(sql)?,
+            Self::Postgres(client) => client.batch_execute(sql)?,
         }
         Ok(())
     }
@@ -189,12 +203,9 @@ impl Connection {
                     visit(&Row::Sqlite(row))?;
                 }
             }
-            Self::Postgres(client, prepared) => {
-                if !prepared.contains_key(sql) {
-                    prepared.insert(sql.into(), client.prepare(sql)?);
-                }
+            Self::Postgres(client) => {
                 let mut rows =
-                    client.query_raw(&prepared[sql], values.iter().map(Value::for_postgres))?;
+                    client.query_typed_raw(sql, values.iter().map(Value::for_postgres))?;
                 while let Some(row) = rows.next()? {
                     visit(&Row::Postgres(&row))?;
                 }
@@ -213,9 +224,9 @@ impl Connection {
             Self::Sqlite(connection) => connection
                 .execute(&sql.replace('$', "?"), rusqlite::params_from_iter(values))?
                 as i64,
-            Self::Postgres(client, _) => {
+            Self::Postgres(client) => {
                 let values = values.iter().map(Value::for_postgres);
-                let mut rows = client.query_raw(sql, values)?;
+                let mut rows = client.query_typed_raw(sql, values)?;
                 while rows.next()?.is_some() {}
                 rows.rows_affected().unwrap_or(0) as i64
             }

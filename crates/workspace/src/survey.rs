@@ -79,7 +79,8 @@ impl Workspace {
 
     pub(crate) fn survey_of(&self, tree: &WorkTree) -> Result<Survey<'_>> {
         let repo = self.repo()?;
-        let head = repo.head().ok().flatten();
+        // Its message may ask for a full run, so nothing can be skipped without it.
+        let head = repo.head()?;
         let look_at_git = || {
             (
                 head.and_then(|head| repo.delta_to_index(Some(head), &tree.index).ok()),

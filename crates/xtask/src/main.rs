@@ -2,9 +2,11 @@
 
 mod answers;
 mod bench;
+mod conda;
 mod demo;
 mod docs;
 mod fuzz;
+mod git;
 mod lint;
 mod packages;
 mod process;

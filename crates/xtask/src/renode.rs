@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::process::{Run, find_program};
-use crate::project;
+use crate::process::Run;
 use crate::python::Environment;
+use crate::{conda, project};
 
 const PACKAGE: &str = "renode-cli=1.16.1";
 /// What its launcher imports.
@@ -31,12 +31,9 @@ pub fn launcher() -> Result<Option<PathBuf>> {
     if fs::read_to_string(&script).is_ok_and(|installed| installed == text) {
         return Ok(Some(script));
     }
-    let Some(micromamba) = find_program("micromamba") else { return Ok(None) };
-    eprintln!("Installing {PACKAGE} into {renode}");
-    let _ = fs::remove_dir_all(&folder);
-    let options =
-        ["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
-    Command::new(micromamba).args(options).arg(&folder).arg(PACKAGE).read()?;
+    if !conda::install(PACKAGE, &folder)? {
+        return Ok(None);
+    }
     fs::write(&script, text)?;
     Command::new("chmod").arg("+x").arg(&script).read()?;
     Ok(Some(script))

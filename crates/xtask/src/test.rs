@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::packages::{self, Package};
 use crate::process::{Run, find_program};
 use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
-use crate::{project, renode};
+use crate::{git, project, renode};
 
 pub const PACKAGES: &[Package] = &[
     ("avr-libc", "avr-man"),
@@ -36,6 +36,7 @@ pub const PACKAGES: &[Package] = &[
     ("make", "make"),
     ("ninja-build", "ninja"),
     ("openssl", "openssl"),
+    ("pgbouncer", "/usr/sbin/pgbouncer"),
     ("postgresql", "pg_lsclusters"),
     ("qemu-system-arm", "qemu-system-arm"),
     ("qemu-user", "qemu-aarch64"),
@@ -79,16 +80,18 @@ pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     let mut cargo = project::cargo();
     cargo.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(cargo_arguments);
     cargo.env("TESTSIEVE_TEST_PYTHONS", std::env::join_paths(interpreters()?)?);
-    match renode::launcher()? {
-        Some(launcher) => _ = cargo.env("TESTSIEVE_TEST_RENODE", launcher),
-        None => {
-            eprintln!(
-                "warning: the tests with Renode are left out; install micromamba to run them"
-            );
-            cargo
-                .args((!cargo_arguments.contains(&"--")).then_some("--"))
-                .args(["--skip", "renode"]);
+    let mut has_separator = cargo_arguments.contains(&"--");
+    for (name, variable, program) in [
+        ("renode", "TESTSIEVE_TEST_RENODE", renode::launcher()?),
+        ("reftable", "TESTSIEVE_TEST_GIT", git::with_reftable()?),
+    ] {
+        if let Some(program) = program {
+            cargo.env(variable, program);
+            continue;
         }
+        eprintln!("warning: the {name} tests are left out; install micromamba to run them");
+        cargo.args((!has_separator).then_some("--")).args(["--skip", name]);
+        has_separator = true;
     }
     // Debian's groovy looks only for Debian's default Java.
     if !Command::new("groovy").arg("--version").succeeds() {

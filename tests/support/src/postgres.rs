@@ -1,10 +1,10 @@
 //! Private PostgreSQL clusters, each reached through a socket in its own folder. The shared one
 //! starts with the first test that needs it. All go away with this process, however that ends.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -19,13 +19,15 @@ kill -INT $!
 wait
 rm -rf "$2"
 "#;
+const POOLER_KEEPER: &str =
+    "PATH=$PATH:/usr/sbin; pgbouncer pooler.ini >pooler.log 2>&1 & cat; kill $!";
 
 pub struct Cluster {
-    programs: PathBuf,
+    pub programs: PathBuf,
     pub folder: PathBuf,
     pub port: u16,
-    /// Stops the server when its input closes.
-    _keeper: Child,
+    /// Each stops a server when its input closes.
+    keepers: Vec<Child>,
 }
 
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| start("", 5432, ""));
@@ -33,8 +35,24 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| start("", 5432, ""));
 /// One that also listens on the loopback address. `preparation` is a shell script, run in its
 /// folder before the server in `data` starts.
 pub fn on_loopback(preparation: &str) -> Cluster {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    start("127.0.0.1", port, preparation)
+    start("127.0.0.1", free_port(), preparation)
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn as_owner_of(folder: &Path, program: PathBuf) -> Command {
+    let (mut command, owner) = (Command::new(program), folder.metadata().unwrap());
+    command.current_dir(folder).env_clear().env("PATH", "/usr/bin:/bin");
+    command.uid(owner.uid()).gid(owner.gid());
+    command
+}
+
+fn keeper(folder: &Path, script: &str, arguments: &[&Path]) -> Child {
+    let mut keeper = as_owner_of(folder, "sh".into());
+    keeper.args(["-c", script, "keeper"]).args(arguments).process_group(0);
+    keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 fn start(address: &str, port: u16, preparation: &str) -> Cluster {
@@ -42,27 +60,17 @@ fn start(address: &str, port: u16, preparation: &str) -> Cluster {
     // Not below TMPDIR, which `nobody` may be unable to enter.
     let folder = tempfile::Builder::new().prefix("testsieve-").tempdir_in("/tmp").unwrap().keep();
     // PostgreSQL refuses to run as root.
-    let is_root = folder.metadata().unwrap().uid() == 0;
-    if is_root {
+    if folder.metadata().unwrap().uid() == 0 {
         chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
     }
-    let as_owner = |program: PathBuf| {
-        let mut command = Command::new(program);
-        command.current_dir(&folder).env_clear().env("PATH", "/usr/bin:/bin");
-        if is_root {
-            command.uid(NOBODY).gid(NOBODY);
-        }
-        command
-    };
+    let as_owner = |program| as_owner_of(&folder, program);
     let options = "-D data --username test --auth trust --encoding UTF8 --no-sync";
     Ran::of(as_owner(programs.join("initdb")).args(options.split(' '))).ok();
     let settings = format!("listen_addresses = '{address}'\nport = {port}");
     let script = format!("echo \"$0\" >> data/postgresql.conf\n{preparation}");
     Ran::of(as_owner("sh".into()).args(["-ec", &script, &settings])).ok();
-    let mut keeper = as_owner("sh".into());
-    keeper.args(["-c", KEEPER, "keeper"]).args([&programs, &folder]).process_group(0);
-    let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    let cluster = Cluster { programs, folder, port, _keeper: keeper.unwrap() };
+    let keepers = vec![keeper(&folder, KEEPER, &[&programs, &folder])];
+    let cluster = Cluster { programs, folder, port, keepers };
     crate::eventually(|| cluster.psql(&cluster.url("postgres"), "SELECT 1").code == Some(0));
     cluster
 }
@@ -83,7 +91,27 @@ impl Cluster {
         format!("postgres://test@{folder}:{}/{database}", self.port)
     }
 
-    fn psql(&self, url: &str, sql: &str) -> Ran {
+    /// Returns the port of a PgBouncer in front of it. `settings` may name files in its folder.
+    pub fn start_pooler(&mut self, settings: &str) -> u16 {
+        let (port, folder) = (free_port(), self.folder.display());
+        let config = format!(
+            "[databases]\n* = host={folder} port={}\n[pgbouncer]\nunix_socket_dir =\n\
+             listen_addr = 127.0.0.1\nlisten_port = {port}\n{settings}\n",
+            self.port
+        );
+        std::fs::write(self.folder.join("pooler.ini"), config).unwrap();
+        self.keepers.push(keeper(&self.folder, POOLER_KEEPER, &[]));
+        crate::eventually(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
+        port
+    }
+
+    /// As the superuser.
+    #[track_caller]
+    pub fn ask(&self, database: &str, sql: &str) -> String {
+        self.psql(&self.url(database), sql).ok().stdout
+    }
+
+    pub fn psql(&self, url: &str, sql: &str) -> Ran {
         Ran::of(Command::new(self.programs.join("psql")).env_clear().args(["-XAt", url, "-c", sql]))
     }
 }
@@ -92,7 +120,7 @@ impl Cluster {
 pub fn new_database() -> String {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let name = format!("ledger_{}", COUNT.fetch_add(1, Ordering::Relaxed));
-    CLUSTER.psql(&CLUSTER.url("postgres"), &format!("CREATE DATABASE {name}")).ok();
+    CLUSTER.ask("postgres", &format!("CREATE DATABASE {name}"));
     CLUSTER.url(&name)
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use testsieve_core::text::count;
 use testsieve_eiffel::broker::{Broker, Subscription};
-use testsieve_eiffel::{EventsReply, EventsRequest};
+use testsieve_eiffel::{EventsReply, EventsRequest, SetAside};
 use testsieve_service::{Caller, Service};
 use testsieve_sidecar::{Companion, Host};
 use testsieve_system::{random_id, stderr};
@@ -95,12 +95,13 @@ pub fn send(service: &Service, options: &BrokerOptions) -> Result<ExitCode> {
     let (broker, sender, mut sent) = (broker(options)?, random_id()?, 0);
     let failed =
         || format!("cannot publish to {}; what is unsent stays in the outbox", broker.name());
-    let publisher = broker.publisher().with_context(failed)?;
-    while let Some(events) = service
+    let mut publisher = broker.publisher().with_context(failed)?;
+    while let Some(notice) = service
         .send_next(&sender, |messages, confirmed| publisher.publish(messages, confirmed))
         .with_context(failed)?
     {
-        sent += events;
+        sent += notice.events;
+        complain_of(&Terminal, &notice.set_aside);
     }
     if service.store().read(|ledger| ledger.count_outbox())? > 0 {
         stderr::warn("another process is sending the rest; if it has died, try again in 30 s");
@@ -161,15 +162,19 @@ fn receive(
         }
         let reply = store(request).context("cannot store events, so they stay in the queue")?;
         subscription.acknowledge().context("the connection to the broker broke")?;
-        for malformed in &reply.set_aside {
-            owner.complain(&format!("set aside {}", describe(malformed)));
-        }
+        complain_of(owner, &reply.set_aside);
     }
     Ok(())
 }
 
+fn complain_of(owner: &dyn Owner, set_aside: &[SetAside]) {
+    for event in set_aside {
+        owner.complain(&format!("set aside {}", describe(event)));
+    }
+}
+
 fn keep_sending(host: &Host, broker: &Broker, sender: &str) -> Result<()> {
-    let publisher = broker.publisher()?;
+    let mut publisher = broker.publisher()?;
     host.tell(&format!("publishing to {}", broker.name()));
     while !host.is_stopping() {
         ensure!(publisher.is_connected(), "the connection broke");
@@ -177,8 +182,9 @@ fn keep_sending(host: &Host, broker: &Broker, sender: &str) -> Result<()> {
             ensure!(!host.is_stopping(), "the sidecar is stopping");
             publisher.publish(messages, confirmed)
         })?;
-        if sent.is_none() {
-            std::thread::sleep(TICK);
+        match sent {
+            Some(notice) => complain_of(host, &notice.set_aside),
+            None => std::thread::sleep(TICK),
         }
     }
     Ok(())

@@ -44,8 +44,9 @@ impl Revocation {
         self.withdraws_run(&origin.rig, origin.selected_at, origin.received_at)
     }
 
+    /// A run that names no rig, as in a watched folder, may have been on this one.
     pub fn withdraws_run(&self, rig: &str, began_at: Micros, ended_at: Micros) -> bool {
-        rig == self.rig && ended_at >= self.since && began_at <= self.revoked_at
+        (rig == self.rig || rig.is_empty()) && ended_at >= self.since && began_at <= self.revoked_at
     }
 }
 

@@ -47,6 +47,8 @@ pub enum OutputError {
 const MAX_SUITE_DEPTH: usize = 128;
 /// Each suite holds a copy of the names above it.
 const MAX_NAME_BYTES: usize = 16 << 10;
+/// How the names start of the metadata that testsieve's helpers write.
+const OWN_METADATA: &str = "testsieve";
 
 /// Reads the XML output of Robot Framework 3.2 to 7, rebot or pabot.
 pub fn read_output(input: impl Read) -> Result<RobotOutput, OutputError> {
@@ -151,7 +153,11 @@ impl<R: Read> OutputReader<R> {
         start: &BytesStart,
         suite: &mut SuiteResult,
     ) -> Result<(), OutputError> {
-        let (name, value) = (self.xml.attribute(start, "name")?, self.xml.text()?);
+        let name = self.xml.attribute(start, "name")?;
+        if !name.to_ascii_lowercase().starts_with(OWN_METADATA) {
+            return self.xml.skip();
+        }
+        let value = self.xml.whole_text()?;
         if name.eq_ignore_ascii_case(ALL_TESTS_METADATA) {
             suite.all_tests = value.parse().ok();
         } else if name.starts_with(USES_METADATA) {

@@ -1,12 +1,20 @@
 //! What a status and its message prove about a test.
 
-use testsieve_core::suite::{Outcome, TestResult};
+use testsieve_core::suite::{MOST_MESSAGE_BYTES, Outcome, TestResult};
 
-const MAX_MESSAGE_BYTES: usize = 2000;
 /// Robot's whole message for a keyword that a signal ended.
 const CUT_BY_SIGNAL: &str = "Execution terminated by signal";
 const SETUP_FAILED: &str = "Parent suite setup failed";
 const TEARDOWN_FAILED: &str = "Parent suite teardown failed";
+const MERGED_FAILURE: &str = r#"<span class="fail">FAIL</span>"#;
+const RETRIED: &str = "[RETRY] PASS";
+const ADDED_BY_MERGE: &str = " added from merged output.";
+const NEW_STATUS: &str = "New status:";
+const MERGED: &str = "re-executed and results merged";
+/// All that counts wherever in a message it stands.
+const SIGNS: [&str; 5] = [MERGED_FAILURE, RETRIED, ADDED_BY_MERGE, NEW_STATUS, MERGED];
+/// No sign is longer.
+const SIGN_BYTES: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -34,6 +42,45 @@ pub struct StatusElement {
     pub message: String,
 }
 
+/// A message of any length in little memory: its start, and then the signs that stand in it. Without
+/// those, a long pass on retry would read as a clean one.
+#[derive(Default)]
+pub struct Message {
+    start: String,
+    /// The end of the pieces so far, once they are more than the start.
+    end: Option<String>,
+    signs: [bool; SIGNS.len()],
+}
+
+impl Message {
+    /// More than is ever shown, so that the signs are not.
+    const START_BYTES: usize = 2 * MOST_MESSAGE_BYTES;
+
+    pub fn push(&mut self, piece: &str) {
+        let room = Self::START_BYTES - self.start.len();
+        let mut end = match self.end.take() {
+            Some(end) => end + piece,
+            None if piece.len() <= room => return self.start.push_str(piece),
+            None => {
+                let so_far = self.start.clone() + piece;
+                self.start.push_str(&piece[..piece.floor_char_boundary(room)]);
+                so_far
+            }
+        };
+        for (is_there, sign) in self.signs.iter_mut().zip(SIGNS) {
+            *is_there |= memchr::memmem::find(end.as_bytes(), sign.as_bytes()).is_some();
+        }
+        end.drain(..end.floor_char_boundary(end.len().saturating_sub(SIGN_BYTES)));
+        self.end = Some(end);
+    }
+
+    pub fn finish(mut self) -> String {
+        let found = SIGNS.into_iter().zip(self.signs).filter(|(_, is_there)| *is_there);
+        self.start.extend(found.flat_map(|(sign, _)| ["\n", sign]));
+        self.start
+    }
+}
+
 pub fn of_test(verdict: &StatusElement, stopped_before_start: bool) -> Outcome {
     let message = &verdict.message;
     match verdict.status {
@@ -59,10 +106,10 @@ fn was_cut(heading: &str, message: &str) -> bool {
 
 /// Earlier attempts survive only in the words that rebot and the RetryFailed listener leave.
 fn kind_of_pass(message: &str) -> Outcome {
-    let failed_before = is_merged(message) && message.contains(r#"<span class="fail">FAIL</span>"#);
-    if failed_before || message.contains("[RETRY] PASS") {
+    let failed_before = is_merged(message) && message.contains(MERGED_FAILURE);
+    if failed_before || message.contains(RETRIED) {
         Outcome::PassOnRetry
-    } else if is_merged(message) || message.contains(" added from merged output.") {
+    } else if is_merged(message) || message.contains(ADDED_BY_MERGE) {
         Outcome::PassMerged
     } else {
         Outcome::Pass
@@ -70,7 +117,7 @@ fn kind_of_pass(message: &str) -> Outcome {
 }
 
 fn is_merged(message: &str) -> bool {
-    message.contains("New status:") && message.contains("re-executed and results merged")
+    message.contains(NEW_STATUS) && message.contains(MERGED)
 }
 
 /// Robot writes each test's status before the suite teardown runs, and never corrects it.
@@ -95,5 +142,5 @@ pub fn apply_suite_teardown(test: &mut TestResult, teardown: &StatusElement) {
 }
 
 pub fn capped(message: &str) -> String {
-    message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned()
+    message[..message.floor_char_boundary(MOST_MESSAGE_BYTES)].to_owned()
 }

@@ -11,7 +11,7 @@ use quick_xml::events::BytesStart;
 use testsieve_core::suite::{RobotOutput, SuiteResult, TestResult};
 
 use super::noted::start_digits;
-use super::outcome::{self, Status, StatusElement};
+use super::outcome::{self, Message, Status, StatusElement};
 use super::{MAX_NAME_BYTES, MAX_SUITE_DEPTH, Metadata};
 
 /// Of one tag, or of the text after it.
@@ -23,11 +23,15 @@ pub fn salvage_failures(input: impl Read) -> RobotOutput {
     let (mut scanner, mut piece) = (Scanner::default(), Vec::new());
     // Each piece is a tag without its `<`, and the text that follows it.
     while input.by_ref().take(MOST_BYTES).read_until(b'<', &mut piece).is_ok_and(|read| read > 0) {
+        let is_cut = piece.len() as u64 == MOST_BYTES && piece.last() != Some(&b'<');
         if piece.pop_if(|last| *last == b'<').is_none() {
             let _ = input.skip_until(b'<');
         }
-        if let Some((tag, text)) = String::from_utf8_lossy(&piece).split_once('>') {
-            scanner.take(tag, text);
+        let read = String::from_utf8_lossy(&piece);
+        // A test with an endless name has failed all the same.
+        if let Some((tag, text)) = read.split_once('>').or(is_cut.then_some((&read, ""))) {
+            // An entity that is cut in two would leave all the others unread.
+            scanner.take(tag, &text[..text.rfind('&').filter(|_| is_cut).unwrap_or(text.len())]);
         }
         piece.clear();
     }
@@ -86,7 +90,9 @@ impl Scanner {
             }
             "status" => {
                 let started = start_digits(&(attribute("start") + &attribute("starttime")));
-                let verdict = |status| StatusElement { status, message: outcome::capped(&text()) };
+                let mut message = Message::default();
+                message.push(&text());
+                let verdict = |status| StatusElement { status, message: message.finish() };
                 self.status = Status::parse(&attribute("status")).map(|it| (verdict(it), started));
             }
             "meta" | "item" => self.metadata.take(&attribute("name"), text()),
@@ -148,7 +154,7 @@ impl Scanner {
         };
         if let Some((verdict, started)) = status.or(test.failure.map(|it| (it, String::new()))) {
             let outcome = outcome::of_test(&verdict, test.was_stopped && !test.has_steps);
-            let (name, message) = (test.name, verdict.message);
+            let (name, message) = (test.name, outcome::capped(&verdict.message));
             suite.tests.push(TestResult { name, outcome, seconds: 0.0, message, started });
         }
     }

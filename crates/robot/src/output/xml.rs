@@ -1,6 +1,6 @@
 //! A pull parser over quick-xml that steps over text without buffering it, and places its errors.
 
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Take};
 
 use quick_xml::errors::{Error, SyntaxError};
 use quick_xml::escape::unescape;
@@ -8,12 +8,17 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::OutputError;
+use super::outcome::Message;
 
 /// Python's recursion limit keeps real outputs far below this.
 const MAX_DEPTH: usize = 5000;
+/// Of one tag, or of a text that is needed whole.
+const MAX_WHOLE_BYTES: usize = 32 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Xml<R> {
-    reader: Reader<BufReader<R>>,
+    /// It has a limit only while quick-xml reads a tag.
+    reader: Reader<BufReader<Take<R>>>,
     markup: Vec<u8>,
     text: Vec<u8>,
     depth: usize,
@@ -23,7 +28,8 @@ pub struct Xml<R> {
 
 impl<R: Read> Xml<R> {
     pub fn new(input: R) -> Self {
-        let reader = Reader::from_reader(BufReader::with_capacity(1 << 16, input));
+        let reader =
+            Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, input.take(u64::MAX)));
         Self { reader, markup: Vec::new(), text: Vec::new(), depth: 0, in_empty_element: false }
     }
 
@@ -70,7 +76,13 @@ impl<R: Read> Xml<R> {
         loop {
             self.read_text(0)?;
             self.markup.clear();
-            match self.reader.read_event_into(&mut self.markup) {
+            self.reader.get_mut().get_mut().set_limit(MAX_WHOLE_BYTES as u64);
+            let event = self.reader.read_event_into(&mut self.markup);
+            let input = self.reader.get_mut().get_mut();
+            let is_too_long = input.limit() == 0;
+            input.set_limit(u64::MAX);
+            match event {
+                _ if is_too_long => return Err(self.too_long("a tag")),
                 Ok(Event::Start(start)) if self.depth < MAX_DEPTH => {
                     self.depth += 1;
                     return Ok(Some(inspect(&start)));
@@ -125,16 +137,46 @@ impl<R: Read> Xml<R> {
         Ok(())
     }
 
-    /// Leaves the current element and gives its text.
+    /// Leaves the current element and gives its text, shortened as a [`Message`] is.
     pub fn text(&mut self) -> Result<String, OutputError> {
-        if self.in_empty_element {
-            return self.skip().map(|()| String::new());
+        let mut message = Message::default();
+        self.text_in_pieces(|piece| message.push(piece))?;
+        Ok(message.finish())
+    }
+
+    /// Leaves the current element and gives all of its text.
+    pub fn whole_text(&mut self) -> Result<String, OutputError> {
+        let mut text = String::new();
+        self.text_in_pieces(|piece| {
+            if text.len() <= MAX_WHOLE_BYTES {
+                text.push_str(piece);
+            }
+        })?;
+        if text.len() > MAX_WHOLE_BYTES {
+            Err(self.too_long("a suite's metadata"))
+        } else {
+            Ok(text)
         }
-        self.read_text(usize::MAX)?;
-        let escaped = String::from_utf8_lossy(&self.text).into_owned();
+    }
+
+    fn text_in_pieces(&mut self, mut take: impl FnMut(&str)) -> Result<(), OutputError> {
+        let (mut pending, mut fault) = (Vec::new(), None);
+        let mut decode = |escaped: &[u8]| match unescape(&String::from_utf8_lossy(escaped)) {
+            Ok(text) if text.contains('\r') => take(&text.replace("\r\n", "\n")),
+            Ok(text) => take(&text),
+            Err(error) => _ = fault.get_or_insert(error),
+        };
+        self.scan_text(|chunk| {
+            pending.extend_from_slice(chunk);
+            if pending.len() >= BUFFER_BYTES {
+                let length = decodable_length(&pending);
+                decode(&pending[..length]);
+                pending.drain(..length);
+            }
+        })?;
+        decode(&pending);
         self.skip()?;
-        let text = unescape(&escaped).map_err(|error| self.malformed(error))?;
-        Ok(text.replace("\r\n", "\n"))
+        fault.map_or(Ok(()), |fault| Err(self.malformed(fault)))
     }
 
     /// Leaves the current element and gives the first bytes of its text, still escaped.
@@ -156,12 +198,21 @@ impl<R: Read> Xml<R> {
     }
 
     /// Moves to the next markup, if there is any, and keeps up to `limit` bytes in `self.text`.
-    ///
-    /// One logged message can be larger than memory allows, and quick-xml would buffer all of it.
     fn read_text(&mut self, limit: usize) -> Result<bool, OutputError> {
-        if limit > 0 {
-            self.text.clear();
+        if limit == 0 {
+            return self.scan_text(|_| {});
         }
+        let mut text = std::mem::take(&mut self.text);
+        text.clear();
+        let has_markup = self.scan_text(|chunk| {
+            text.extend_from_slice(&chunk[..chunk.len().min(limit - text.len())])
+        });
+        self.text = text;
+        has_markup
+    }
+
+    /// One logged message can be larger than memory allows, and quick-xml would buffer all of it.
+    fn scan_text(&mut self, mut take: impl FnMut(&[u8])) -> Result<bool, OutputError> {
         if self.in_empty_element {
             return Ok(true);
         }
@@ -179,9 +230,7 @@ impl<R: Read> Xml<R> {
                 _ => memchr::memchr(b'<', chunk),
             };
             let length = markup.unwrap_or(chunk.len());
-            if limit > self.text.len() {
-                self.text.extend_from_slice(&chunk[..length.min(limit - self.text.len())]);
-            }
+            take(&chunk[..length]);
             stream.consume(length);
             if markup.is_some() {
                 return Ok(true);
@@ -198,6 +247,10 @@ impl<R: Read> Xml<R> {
         OutputError::Malformed { cause, position: self.position() }
     }
 
+    fn too_long(&self, what: &str) -> OutputError {
+        self.malformed(format!("{what} is longer than {} MiB", MAX_WHOLE_BYTES >> 20))
+    }
+
     pub fn not_robot(&self, found: impl Into<String>) -> OutputError {
         OutputError::NotRobot { found: found.into(), position: self.position() }
     }
@@ -212,4 +265,14 @@ impl<R: Read> Xml<R> {
             _ => self.malformed(error),
         }
     }
+}
+
+/// Of a long text that goes on: all but its last few bytes, so that no entity, character or line end
+/// is cut in two.
+fn decodable_length(escaped: &[u8]) -> usize {
+    let end = escaped.len();
+    let entity = (end - 16..end).find(|at| escaped[*at] == b'&');
+    let character = || (end - 4..end).rfind(|at| escaped[*at] & 0xc0 != 0x80);
+    let length = entity.or_else(character).unwrap_or(end);
+    length - usize::from(escaped[length - 1] == b'\r')
 }

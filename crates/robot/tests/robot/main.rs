@@ -2,6 +2,7 @@
 
 mod damaged_input;
 mod dry_runs;
+mod long_texts;
 mod results;
 mod selection;
 mod suites;

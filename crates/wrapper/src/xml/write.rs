@@ -268,9 +268,11 @@ fn write_plan(xml: &mut Xml, plan: &Plan) {
     });
 }
 
-pub fn delta(from: &str, to: &str, changes: &[Change]) -> String {
+pub fn delta(from: &str, to: &str, fallback: Option<&str>, changes: &[Change]) -> String {
     let mut xml = Xml::new();
-    xml.within("delta", &[("format", Some("1")), ("from", Some(from)), ("to", Some(to))], |xml| {
+    let attributes =
+        [("format", Some("1")), ("from", Some(from)), ("to", Some(to)), ("fallback", fallback)];
+    xml.within("delta", &attributes, |xml| {
         changes.iter().for_each(|change| {
             xml.empty("file", &[("path", Some(&change.path)), ("status", Some(change.status()))])
         });

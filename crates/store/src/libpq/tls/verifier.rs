@@ -1,9 +1,14 @@
 //! Checks a PostgreSQL server's certificate as far as the `sslmode` asks.
 
+use std::sync::Arc;
+
+use anyhow::Context;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{
+    CertificateDer, CertificateRevocationListDer, ServerName, SubjectPublicKeyInfoDer, UnixTime,
+};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use x509_cert::der::oid::db::{rfc4519::COMMON_NAME, rfc5280::ID_CE_SUBJECT_ALT_NAME};
@@ -19,16 +24,29 @@ pub struct Verifier {
 
 #[derive(Debug)]
 pub struct Trust {
-    roots: Vec<CertificateDer<'static>>,
-    anchors: RootCertStore,
+    /// A self-signed certificate may be its own root, which rustls does not allow for.
+    own_roots: Vec<CertificateDer<'static>>,
+    chains: Arc<WebPkiServerVerifier>,
     checks_name: bool,
 }
 
 impl Trust {
-    pub fn new(roots: Vec<CertificateDer<'static>>, checks_name: bool) -> Self {
+    pub fn new(
+        roots: Vec<CertificateDer<'static>>,
+        revoked: Vec<CertificateRevocationListDer<'static>>,
+        checks_name: bool,
+        provider: &Arc<CryptoProvider>,
+    ) -> anyhow::Result<Self> {
         let mut anchors = RootCertStore::empty();
         anchors.add_parsable_certificates(roots.iter().cloned());
-        Self { roots, anchors, checks_name }
+        anyhow::ensure!(!anchors.is_empty(), "none of the root certificates can be used");
+        let own_roots = if revoked.is_empty() { roots } else { Vec::new() };
+        let chains = WebPkiServerVerifier::builder_with_provider(anchors.into(), provider.clone())
+            .with_crls(revoked)
+            .enforce_revocation_expiration()
+            .build()
+            .context("a revocation list cannot be used; it must be of version 2")?;
+        Ok(Self { own_roots, chains, checks_name })
     }
 }
 
@@ -43,21 +61,21 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
         let (parsed, fields) = (ParsedCertificate::try_from(own)?, fields(own)?);
-        // A self-signed certificate may be its own root, which rustls does not allow for.
-        if trust.roots.contains(own) {
+        if trust.own_roots.contains(own) {
             let [from, to] = [fields.validity.not_before, fields.validity.not_after]
                 .map(|time| time.to_unix_duration().as_secs());
             (from <= now.as_secs()).then_some(()).ok_or(CertificateError::NotValidYet)?;
             (now.as_secs() <= to).then_some(()).ok_or(CertificateError::Expired)?;
         } else {
-            let (anchors, algorithms) = (&trust.anchors, self.algorithms.all);
-            verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                anchors,
-                intermediates,
-                now,
-                algorithms,
-            )?;
+            match trust.chains.verify_server_cert(own, intermediates, host, &[], now) {
+                // rustls looks at the name last, so the chain is sound.
+                Ok(_)
+                | Err(Error::InvalidCertificate(
+                    CertificateError::NotValidForName
+                    | CertificateError::NotValidForNameContext { .. },
+                )) => {}
+                Err(error) => return Err(error),
+            }
         }
         if trust.checks_name && !has_only_common_name(&fields, host) {
             verify_server_name(&parsed, host)?;
@@ -81,14 +99,18 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        let key = fields(certificate)?.subject_public_key_info.to_der();
-        let key = key.map_err(|_| CertificateError::BadEncoding)?.into();
+        let key = public_key(certificate)?;
         crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+pub fn public_key(certificate: &CertificateDer) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    let key = fields(certificate)?.subject_public_key_info.to_der();
+    Ok(key.map_err(|_| CertificateError::BadEncoding)?.into())
 }
 
 fn fields(certificate: &CertificateDer) -> Result<TbsCertificate, CertificateError> {
