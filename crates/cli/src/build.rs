@@ -93,7 +93,7 @@ impl Build {
                 })?)
             }
         };
-        let mut command = child::command(&words);
+        let mut command = child::command(&words, &std::env::current_dir().unwrap_or_default());
         if let (true, Ok(workspace)) = (self.command.is_empty(), &workspace) {
             command.current_dir(&workspace.root);
         }

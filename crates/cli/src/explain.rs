@@ -10,7 +10,7 @@ use testsieve_core::selection::Selection;
 use testsieve_core::text::count;
 use testsieve_core::{Reason, path};
 use testsieve_hook::Comparison;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 use testsieve_workspace::Workspace;
 
 use crate::audit::describe_proof;
@@ -88,7 +88,7 @@ impl Explain {
         let full = workspace.cwd.join(typed);
         let real = full
             .parent()
-            .and_then(|folder| folder.canonicalize().ok())
+            .and_then(|folder| folder.real().ok())
             .zip(full.file_name())
             .map_or(full.clone(), |(folder, name)| folder.join(name));
         let file = path::tidy(&disk::name_of(&workspace.root, &real));

@@ -9,6 +9,7 @@ use clap::Args;
 use testsieve_config::check_name;
 use testsieve_core::time::Period;
 use testsieve_sidecar::{Options, WatchedFolder};
+use testsieve_system::disk::RealPath;
 
 use crate::eiffel::ServeOptions;
 use crate::ledger::Database;
@@ -39,7 +40,7 @@ fn watched_folder(text: &str) -> Result<WatchedFolder, String> {
         .split_once('=')
         .filter(|(product, _)| check_name(product).is_ok() && !Path::new(text).is_dir())
         .unwrap_or(("", text));
-    let path = Path::new(folder).canonicalize().ok().filter(|path| path.is_dir());
+    let path = Path::new(folder).real().ok().filter(|path| path.is_dir());
     Ok(WatchedFolder { path: path.ok_or("there is no such folder")?, product: product.into() })
 }
 

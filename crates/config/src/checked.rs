@@ -26,7 +26,10 @@ impl TryFrom<String> for RepoPath {
 
     fn try_from(typed: String) -> Result<Self, String> {
         let tidy = path::tidy(&typed);
-        if tidy.starts_with('/') || tidy.split('/').any(|part| part == "..") {
+        if tidy.starts_with('/')
+            || tidy.get(1..3) == Some(":/")
+            || tidy.split('/').any(|part| part == "..")
+        {
             return Err(format!("`{typed}` must be a path inside the repository, from its root"));
         }
         Ok(Self(tidy))

@@ -4,6 +4,12 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// Of a program as a user typed it, on any system: `robot` for `venv\Scripts\robot.exe`.
+pub fn program_name(typed: &str) -> &str {
+    let name = typed.rsplit(['/', '\\']).next().unwrap_or(typed);
+    name.strip_suffix(".exe").unwrap_or(name)
+}
+
 pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use testsieve_core::path;
+use testsieve_system::disk::RealPath;
 
 use crate::formats::{Report, SourceFile};
 use crate::{Error, Result, Tools};
@@ -43,7 +44,7 @@ struct Namesake {
 
 impl Paths {
     pub fn new(tools: &Tools) -> Result<Self> {
-        let root = dunce::canonicalize(tools.root).map_err(|cause| Error::at(tools.root, cause))?;
+        let root = tools.root.real().map_err(|cause| Error::at(tools.root, cause))?;
         let entry = |(from, to): (&String, &String)| {
             (format!("{}/", from.replace('\\', "/").trim_end_matches('/')), to.clone())
         };
@@ -112,7 +113,7 @@ impl Paths {
 
     /// The repository's folders above a report.
     fn folders_above(&self, report: &Path) -> Vec<String> {
-        let report = dunce::canonicalize(report).unwrap_or_default();
+        let report = report.real().unwrap_or_default();
         let folders =
             report.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
         folders.map(|folder| folder.to_string_lossy().into()).collect()
@@ -147,9 +148,9 @@ impl Paths {
     fn name_of(&self, local: &Path) -> (String, bool) {
         let text = |path: &Path| path.to_string_lossy().replace('\\', "/");
         // `link/..` is not where it seems, so the file system has the first word.
-        let real = dunce::canonicalize(local).unwrap_or_else(|_| {
+        let real = local.real().unwrap_or_else(|_| {
             let plain = PathBuf::from(without_dots(&text(local)));
-            let real = plain.is_absolute().then(|| dunce::canonicalize(&plain).ok());
+            let real = plain.is_absolute().then(|| plain.real().ok());
             real.flatten().unwrap_or(plain)
         });
         real.strip_prefix(&self.root).map_or((text(&real), false), |inside| (text(inside), true))

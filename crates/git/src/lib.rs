@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub use gix::ObjectId;
 pub use index::Index;
+use testsieve_system::disk::RealPath;
 pub use work_tree::{Freshness, Stat, TrackedFile, TreeListing, WorkTree};
 
 pub struct Repo {
@@ -37,9 +38,9 @@ impl Repo {
 
     fn from_gix(repo: gix::Repository) -> Result<Self> {
         Ok(Self {
-            root: repo.workdir().context("the repository has no work tree")?.canonicalize()?,
-            git_dir: repo.git_dir().canonicalize()?,
-            common_dir: repo.common_dir().canonicalize()?,
+            root: repo.workdir().context("the repository has no work tree")?.real()?,
+            git_dir: repo.git_dir().real()?,
+            common_dir: repo.common_dir().real()?,
             hash: repo.object_hash(),
             shared: repo.into_sync(),
         })

@@ -147,8 +147,10 @@ impl WorkTree {
 
     pub fn tree_listing(&self, repo: &Repo) -> Result<TreeListing> {
         let state = &self.index.0;
-        let trust_mode = repo.gix().config_snapshot().boolean("core.fileMode").unwrap_or(true);
-        let look = |entry| look_at(repo, entry, state, trust_mode);
+        let is_on = |key| repo.gix().config_snapshot().boolean(key).unwrap_or(true);
+        let (trust_mode, has_links) =
+            (cfg!(unix) && is_on("core.fileMode"), is_on("core.symlinks"));
+        let look = |entry| look_at(repo, entry, state, trust_mode, has_links);
         let mut looked: Vec<Option<TrackedFile>> =
             state.entries().par_iter().with_min_len(256).map(look).collect::<Result<_>>()?;
         self.apply_filters(repo, &mut looked)?;
@@ -241,6 +243,7 @@ fn look_at(
     entry: &gix::index::Entry,
     state: &gix::index::State,
     trust_mode: bool,
+    has_links: bool,
 ) -> Result<Option<TrackedFile>> {
     let path = entry.path(state).to_str_lossy().into_owned();
     let file = on_disk(repo, entry, state);
@@ -259,6 +262,8 @@ fn look_at(
         let metadata = file.symlink_metadata()?;
         let kind = match (ids::kind_on_disk(&metadata), staged_kind) {
             (EntryKind::Link, _) => EntryKind::Link,
+            // Git then checks a link out as a file that holds its target.
+            (_, EntryKind::Link) if !has_links => EntryKind::Link,
             (_, EntryKind::Blob | EntryKind::BlobExecutable) if !trust_mode => staged_kind,
             (kind, _) => kind,
         };

@@ -12,7 +12,7 @@ use testsieve_core::file_list::{self, LINK_MARK};
 use testsieve_core::suite::Inventory;
 use testsieve_git::{Index, ObjectId, Repo, WorkTree};
 use testsieve_robot::Source;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 use testsieve_workspace::{HookCoverage, Since, Workspace, contained};
 
 use crate::affected::{Affected, Files, KnownBuild, Question};
@@ -194,10 +194,7 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
     let links = inventory.files.iter().zip(0..).filter(|(file, _)| is_linked(file));
     let link_targets: Vec<(String, u32)> = links
         .filter_map(|(file, at)| {
-            Some((
-                disk::name_of(&workspace.root, &workspace.root.join(file).canonicalize().ok()?),
-                at,
-            ))
+            Some((disk::name_of(&workspace.root, &workspace.root.join(file).real().ok()?), at))
         })
         .collect();
 

@@ -31,7 +31,7 @@ pub fn install(folder: &Path, program: &Path) -> Result<Vec<String>> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     // A second installation at the same time would take the first one's script for an earlier hook.
     let _turn = fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-    let quoted = format!("'{}'", program.to_string_lossy().replace('\'', r"'\''"));
+    let quoted = format!("'{}'", testsieve_system::disk::text_of(program).replace('\'', r"'\''"));
     let script = SCRIPT.replacen("testsieve=testsieve", &format!("testsieve={quoted}"), 1);
     let install_one = |name: &str| {
         let hook = folder.join(name);

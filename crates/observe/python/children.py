@@ -59,19 +59,15 @@ class Children:
 
     def load_native_code(self, owners: Iterable[Scope]) -> None:
         """From now on this process itself may open files without an audit event."""
-        # Elsewhere, the blunt rule would then apply to nearly everyone.
-        if sys.platform == "linux":
-            self._begin_watching()
-            self.drain()
-            self._native.update(owners)
+        self._begin_watching()
+        self.drain()
+        self._native.update(owners)
 
     def adopt_launchers_programs(self) -> None:
         """A launcher may have started an emulator before Robot, which reads for every test."""
         launch, process = os.environ.get("TESTSIEVE_LAUNCH"), self._tracker.process
         if not launch:
             return
-        if sys.platform != "linux":
-            self._tracker.unwatched = "only Linux shows the programs that a launcher has started"
         self.load_native_code([process])
         names = Names(self._files, self._environment, [process], self._folder, os.environ)
         for arguments in started_beside(f"TESTSIEVE_LAUNCH={launch}"):

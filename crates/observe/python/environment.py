@@ -20,6 +20,7 @@ from .scopes import INSTALLED, ROBOT_LIBRARY, USER, Scope, Tracker, file_of, is_
 _UNCOUNTED = """
     CALLER_ID PATH PYTHONPATH HOME USER LOGNAME PWD OLDPWD SHLVL SHELL TERM COLUMNS LINES TMPDIR
     TEMP TMP HOSTNAME RANDOM VIRTUAL_ENV MAKEFLAGS _
+    USERNAME USERPROFILE HOMEDRIVE HOMEPATH COMPUTERNAME SESSIONNAME LOGONSERVER
     BUILD_NUMBER BUILD_ID BUILD_URL BUILD_TAG BUILD_DISPLAY_NAME BUILD_TIMESTAMP JOB_NAME
     JOB_BASE_NAME JOB_URL JOB_DISPLAY_URL NODE_NAME NODE_LABELS EXECUTOR_NUMBER WORKSPACE
     WORKSPACE_TMP STAGE_NAME BRANCH_NAME JENKINS_URL JENKINS_HOME JENKINS_NODE_COOKIE
@@ -53,6 +54,10 @@ _MOST_UNSET_NAMES = 64
 
 def is_counted(name: str) -> bool:
     return name not in _NAMES and not name.startswith(_PREFIXES)
+
+
+def _as_stored(name: str) -> str:
+    return name.upper() if os.name == "nt" else name
 
 
 def inherited_variables() -> dict[str, str]:
@@ -101,6 +106,7 @@ class Environment:
         tracker.before(mapping, "__delitem__", self._set)
 
     def use(self, name: str, readers: Iterable[Scope]) -> None:
+        name = _as_stored(name)
         for reader in readers:
             if name in self.setters:
                 reader.links.add(self.setters[name])
@@ -164,7 +170,7 @@ class Environment:
         author = self._caller()[0]
         if author in (USER, ROBOT_LIBRARY) or (author == INSTALLED and self._asked_for([name])):
             self._end_scan()
-            self.use(name.upper() if os.name == "nt" else name, self._tracker.readers())
+            self.use(name, self._tracker.readers())
 
     def _start_scan(self, _mapping: Any) -> None:
         self._end_scan()
@@ -201,4 +207,4 @@ class Environment:
     def _set(self, _mapping: Any, key: Any, *_value: Any) -> None:
         if isinstance(key, (str, bytes)):
             self._end_scan()
-            self.setters[os.fsdecode(key)] = self._tracker.running
+            self.setters[_as_stored(os.fsdecode(key))] = self._tracker.running

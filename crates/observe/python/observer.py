@@ -27,6 +27,8 @@ from .scripts import Names
 from .steps import Steps
 from .system_calls import SystemCalls
 
+_NATIVE = (".so", ".pyd")
+
 
 def _robots_run() -> tuple[Any, Any]:
     """The top suite and the settings, which Robot gives no listener."""
@@ -115,7 +117,7 @@ class Observer:
                 if tracker.places.area(file) == REPOSITORY:
                     names.in_script(file)
                 # Robot itself imports PyYAML, whose native code opens nothing.
-                if file.endswith(".so") and not os.path.basename(file).startswith("_yaml."):
+                if file.endswith(_NATIVE) and not os.path.basename(file).startswith("_yaml."):
                     self._children.load_native_code([module])
 
     def _use_options(self) -> None:

@@ -11,7 +11,9 @@ SITE_FOLDERS = ("site-packages", "dist-packages")
 
 _UNCOUNTED = {".git", ".testsieve", "__pycache__", "pabot_results", ".pabotsuitenames"}
 _SCRATCH = ("TESTSIEVE_OUTPUT_DIR", "WORKSPACE_TMP", "RUNNER_TEMP", "TESTSIEVE_COVERAGE_DIR")
-_OWN_ARCHIVE = f"python{sys.version_info[0]}{sys.version_info[1]}.zip"
+_OWN_ENTRIES = (f"python{sys.version_info[0]}{sys.version_info[1]}.zip", "lib-dynload", "\\DLLs")
+# Windows's serial ports, pipes and `NUL`.
+_DEVICES = "\\\\.\\"
 _OUTPUT_FILES = ("output.xml", "log.html", "report.html")
 
 
@@ -58,7 +60,7 @@ class Places:
 
         # Python puts its own folders after PYTHONPATH's and Robot's, and before those of `site`.
         entries = [os.path.abspath(entry) for entry in sys.path]
-        own = [entry for entry in entries if entry.endswith((_OWN_ARCHIVE, "lib-dynload"))]
+        own = [entry for entry in entries if entry.endswith(_OWN_ENTRIES)]
         first = min(map(entries.index, {*own, self.library} & {*entries}), default=0)
         later = [entry for entry in entries[first:] if entry not in (*own, self.library)]
         self.site = [entry for entry in later if self._holds_packages(entry)]
@@ -136,7 +138,8 @@ class Places:
 
     def real(self, path: str) -> str:
         real = self.entry(path)
-        return os.path.realpath(real) if os.path.islink(real) else real
+        # Elsewhere, the name may also differ in case from the file's.
+        return os.path.realpath(real) if sys.platform != "linux" or os.path.islink(real) else real
 
     def area(self, path: str) -> str:
         return (self._located.get(path) or self._locate(path))[0]
@@ -148,7 +151,9 @@ class Places:
             folder, name = os.path.split(path)
             if path in self._areas:
                 found = self._areas[path], path
-            elif name in _UNCOUNTED or (name.startswith("testsieve_") and name.endswith(".py")):
+            elif name in _UNCOUNTED or path.startswith(_DEVICES):
+                found = NEVER, path
+            elif name.startswith("testsieve_") and name.endswith(".py"):
                 found = NEVER, path
             else:
                 found = self._locate(folder) if name else (OUTSIDE, "")

@@ -220,7 +220,7 @@ class Names:
             return known
 
         def may_lead(name: str) -> bool:
-            is_outside = name.startswith(("/", "~", ".."))
+            is_outside = name.startswith(("/", "~", "..")) or os.path.isabs(name)
             return is_outside or any(_exists(os.path.join(own, name)) for own in folders)
 
         def may_start(name: str) -> bool:

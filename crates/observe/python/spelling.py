@@ -10,7 +10,7 @@ from .digests import is_named_as_secret
 
 # Compiled at their first use, since most runs need few of them.
 _COMMENT = r"(?m)^[ \t]*#+(?:[ \t].*)?$"
-_WORD = r"[\w./~+-]+"
+_WORD = r"(?:\b[A-Za-z]:(?=/))?[\w./~+-]+" if os.name == "nt" else r"[\w./~+-]+"
 _WORD_WITH_VARIABLES = r"[\w./~+${}*-]+"
 _LEADING_VARIABLE = r"""["']?\$[{(]?\w+[})]?["']?[ \t]"""
 _BRACED_VARIABLE = r"(?<!\\)\$\{([A-Za-z_]\w*)"
@@ -42,13 +42,22 @@ _ASSIGNMENT = r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:?]?=[ \t]*("(?:\\.|[^"\n])*"|
 _AFTER_SECRET_OPTION = r"(?i)(?:-p|--\w*(?:pass|secret|token)\w*)[ =]\S+|://[^\s/@]*@"
 
 _BUILT_IN = {"cd", "echo", "printf", "test", "true", "false", "kill", "pwd", "read", "wait"}
-SCRIPTS = (".sh", ".bash", ".py", ".pl", ".rb", ".tcl", ".exp", ".cfg", ".gdb", ".resc", ".jlink")
+SCRIPTS: tuple[str, ...] = (".sh", ".bash", ".py", ".pl", ".rb", ".tcl", ".exp", ".cfg", ".gdb", ".resc", ".jlink")
+SCRIPTS += (".bat", ".cmd", ".ps1") if os.name == "nt" else ()
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".h", ".hh", ".hpp", ".hxx")
 _MAKEFILES = ("Makefile", "makefile", ".mk")
 
 
+def _as_on_unix(text: str) -> str:
+    """With Windows's `%NAME%`, `$env:NAME` and backslashes spelled as a POSIX shell has them."""
+    if os.name != "nt":
+        return text
+    text = re.sub(r"%([A-Za-z_]\w*)%|\$env:(\w+)", lambda it: f"${{{it[1] or it[2]}}}", text)
+    return text.replace("%~dp0", "/").replace("\\", "/")
+
+
 def words(text: str) -> set[str]:
-    found = set(re.findall(_WORD, text))
+    found = set(re.findall(_WORD, _as_on_unix(text)))
     # An option may be joined to its value.
     return found | {word[2:] for word in found if word.startswith("-")}
 
@@ -103,7 +112,7 @@ class Spelling:
         is_makefile, is_build = script.endswith(_MAKEFILES), is_build_file(script)
         is_code = not script or has_interpreter or is_build or script.endswith(SCRIPTS)
         is_private = not is_code or is_named_as_secret(os.path.basename(script))
-        text = re.sub(_COMMENT, "", text)
+        text = re.sub(_COMMENT, "", _as_on_unix(text))
         public = _without_secrets(text, is_code, is_private)
 
         self.words = paths(text)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from types import FrameType
+from types import BuiltinFunctionType, FrameType
 from typing import Any
 
 from .children import Children
@@ -18,6 +19,21 @@ from .scopes import ROBOT, TESTSIEVE, Scope, Tracker, file_of, is_listeners
 _IMPORTERS = ("robot.utils.robotpath", "robot.utils.importer", "robot.running.importer")
 # Of Python's own extension modules.
 _OPEN_FILES_NATIVELY = ("_ssl", "_dbm", "_gdbm", "_tkinter")
+_SHELL = "cmd" if os.name == "nt" else "sh"
+# On Windows these need not go through `os.stat`.
+_PATH_TESTS = ("exists", "lexists", "isfile", "isdir", "islink")
+# pySerial and the like load these, to reach devices and the console.
+_WINDOWS_LIBRARIES = ("kernel32", "user32", "advapi32", "setupapi", "cfgmgr32", "shell32", "ntdll")
+
+
+def _split(command: str) -> list[str]:
+    """Windows starts a program by one line of text, in which any word may be a secret."""
+    if os.name != "nt":
+        return [command]
+    by_shell = re.fullmatch(r'(?is).*?cmd(?:\.exe)?"? +/c +"?(.*?)"?', command)
+    if by_shell:
+        return [_SHELL, "-c", by_shell[1]]
+    return [word.replace('"', "") for word in re.findall(r'(?:"[^"]*"|[^\s"])+', command)] or [""]
 
 
 class _Wrapper:
@@ -83,7 +99,8 @@ class SystemCalls:
             "os.link": self._link,
             "os.symlink": lambda _target, path, folder: self._replace(self._path(path, folder)),
             "subprocess.Popen": self._start,
-            "os.system": lambda command: self._start(None, ["sh", "-c", command]),
+            "os.system": lambda command: self._start(None, [_SHELL, "-c", command]),
+            "_winapi.CreateProcess": self._fork,
             "os.exec": lambda path, words, variables: self._start(path, words, None, variables),
             "os.posix_spawn": lambda path, words, own: self._start(path, words, None, own),
             "os.spawn": lambda _mode, path, words, own: self._start(path, words, None, own),
@@ -97,9 +114,17 @@ class SystemCalls:
             if event in handlers:
                 tracker.safely(handlers[event], *arguments)
 
+        def look(path: Any, folder: Any) -> None:
+            tracker.safely(self._look, path, folder)
+
         sys.addaudithook(hear)
         for name in "stat", "lstat", "access", "readlink":
-            self._wrap(name, lambda path, folder: tracker.safely(self._look, path, folder))
+            self._wrap(name, look)
+        for name in _PATH_TESTS:
+            if isinstance(getattr(os.path, name), BuiltinFunctionType):
+                tracker.patch(os.path, name, lambda original: _Wrapper(original, look))
+        if hasattr(sys.modules.get("_winapi"), "CopyFile2"):
+            tracker.before(sys.modules["_winapi"], "CopyFile2", self._copy)
         self._wrap("open", lambda *opening: setattr(self, "_opening", opening))
         # Before Python 3.11, pathlib holds on to the originals.
         accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
@@ -202,7 +227,8 @@ class SystemCalls:
     def _load_library(self, name: Any) -> None:
         if name and os.sep in str(name):
             self._read(self._path(name))
-        if name and self._tracker.caller()[0] != TESTSIEVE:
+        is_of_windows = os.path.splitext(str(name).lower())[0] in _WINDOWS_LIBRARIES
+        if name and not is_of_windows and self._tracker.caller()[0] != TESTSIEVE:
             self._children.load_native_code(self._tracker.readers())
 
     def _import(self, name: str, file: str | None, *_search_paths: Any) -> None:
@@ -227,6 +253,9 @@ class SystemCalls:
     def _remove(self, literal: Any, folder: Any) -> None:
         self._replace(self._path(literal, folder))
 
+    def _copy(self, source: Any, target: Any, *_options: Any) -> None:
+        self._link(source, target, None, None)
+
     def _link(self, source: Any, target: Any, source_folder: Any, target_folder: Any) -> None:
         old, new = self._path(source, source_folder), self._path(target, target_folder)
         self._read(old)
@@ -247,7 +276,7 @@ class SystemCalls:
 
     def _start(self, program: Any, words: Any, folder: Any = None, variables: Any = None) -> None:
         try:
-            listed = words if isinstance(words, (list, tuple)) else [words]
+            listed = words if isinstance(words, (list, tuple)) else _split(os.fsdecode(words))
             arguments = [os.fsdecode(word) for word in listed]
             if program:
                 arguments[:1] = [os.fsdecode(program)]

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use testsieve_system::disk::RealPath;
 
 /// Every program on the machine reads there.
 const SYSTEM: [&str; 11] =
@@ -31,9 +32,7 @@ pub fn outskirts(
             tokens.windows(2).filter(|pair| ENTERING.iter().any(|it| pair[0].ends_with(it)));
         for word in targets.flat_map(|pair| words(pair[1], variables)) {
             let named = [root.join(&word), folder.join(word.trim_start_matches('/'))];
-            entered.extend(
-                named.iter().filter_map(|it| it.canonicalize().ok().filter(|it| it.is_dir())),
-            );
+            entered.extend(named.iter().filter_map(|it| it.real().ok().filter(|it| it.is_dir())));
         }
         for word in words(&text, variables) {
             let program = which::which(&word).ok().filter(|_| !word.contains('/'));
@@ -41,7 +40,7 @@ pub fn outskirts(
             named.push(folder.join(word.trim_start_matches('/')));
             for path in named.iter().filter(|path| word.contains('/') || path.is_symlink()) {
                 // The word may be the start of a path whose end is computed.
-                let path = path.canonicalize().unwrap_or(path.clone());
+                let path = path.real().unwrap_or(path.clone());
                 let own = if path.is_dir() { Some(&*path) } else { path.parent() };
                 folders.extend(own.into_iter().flat_map(|own| around(own, root)));
             }
@@ -49,7 +48,7 @@ pub fn outskirts(
                 named.extend(entered.iter().flat_map(|own| MAKEFILES.map(|name| own.join(name))));
             }
             for file in named.into_iter().chain(program) {
-                if !file.is_file() || !seen.insert(file.canonicalize().unwrap_or(file.clone())) {
+                if !file.is_file() || !seen.insert(file.real().unwrap_or(file.clone())) {
                     continue;
                 }
                 if word.rsplit('/').next().is_some_and(is_python) {
@@ -86,7 +85,7 @@ pub fn site_folders(program: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let prefix = program.ancestors().nth(2).unwrap_or(program);
     let libraries = ["lib", "local/lib"].map(|library| fs::read_dir(prefix.join(library)));
     let pythons = libraries.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
-    let pythons = pythons.chain([prefix.join("Lib")]);
+    let pythons = pythons.chain([prefix.join("Lib"), program.with_file_name("Lib")]);
     pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)))
 }
 
@@ -118,7 +117,7 @@ fn script_text(file: &Path) -> Option<String> {
 
 /// The folder itself, and the repository's sibling that holds it.
 pub fn around(folder: &Path, root: &Path) -> Vec<PathBuf> {
-    let (Ok(folder), Ok(root)) = (folder.canonicalize(), root.canonicalize()) else {
+    let (Ok(folder), Ok(root)) = (folder.real(), root.real()) else {
         return Vec::new();
     };
     let wide = [root.clone(), std::env::home_dir().unwrap_or_default(), std::env::temp_dir()];

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use notify::event::{AccessKind, AccessMode, EventKindMask};
 use notify::{Event, EventKind, PathOp, RecommendedWatcher, Watcher};
 use serde::Serialize;
+use testsieve_system::disk::RealPath;
 
 use crate::outskirts::around;
 
@@ -75,7 +76,7 @@ impl Watch {
     pub fn start(root: &Path, left_out: &[&Path], sentinel: &Path) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), "only Linux reports what a step reads");
         fs::write(sentinel, "")?;
-        let sentinel = sentinel.canonicalize()?;
+        let sentinel = sentinel.real()?;
         let (sender, batches) = mpsc::channel();
         let (mut events, last) = (Events::default(), sentinel.clone());
         let handler = move |event: notify::Result<Event>| match event {
@@ -98,9 +99,9 @@ impl Watch {
             | EventKindMask::ACCESS_CLOSE_NOWRITE;
         let config = notify::Config::default().with_event_kinds(kinds);
         let watcher = RecommendedWatcher::new(handler, config)?;
-        let left_out = left_out.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        let left_out = left_out.iter().filter_map(|folder| folder.real().ok()).collect();
         let mut watch = Self { watcher, batches, sentinel, left_out, watched: BTreeSet::new() };
-        let inside = watch.add(root.canonicalize()?, usize::MAX)?;
+        let inside = watch.add(root.real()?, usize::MAX)?;
         let links = inside.iter().filter(|path| path.is_symlink() && path.is_dir());
         for folder in links.flat_map(|link| around(link, root)) {
             watch.add_outside(&folder)?;
@@ -110,7 +111,7 @@ impl Watch {
     }
 
     pub fn add_outside(&mut self, top: &Path) -> Result<()> {
-        top.canonicalize().map_or(Ok(()), |top| self.add(top, MOST_FOLDERS_OUTSIDE).map(drop))
+        top.real().map_or(Ok(()), |top| self.add(top, MOST_FOLDERS_OUTSIDE).map(drop))
     }
 
     /// Watches a tree, shallow folders first, and returns all that lies below. Watching starts

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use testsieve_core::path;
+use testsieve_system::child;
 
 use crate::process::{Process, SHIELD};
 use crate::{Run, suite_launcher};
@@ -29,7 +30,7 @@ pub struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub fn new(run: &'a Run<'a>, name: &str, command: Vec<String>, options: &[String]) -> Self {
         let is_wrapper = !match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            [program] => matches!(path::file_name(program), "robot" | "rebot"),
+            [program] => matches!(path::program_name(program), "robot" | "rebot"),
             [_, "-m", module] => matches!(module, "robot" | "robot.rebot"),
             _ => false,
         };
@@ -51,8 +52,8 @@ impl<'a> Launcher<'a> {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).arg("--argumentfile");
+        let mut command = child::command(&self.words, self.run.root);
+        command.arg("--argumentfile");
         self.in_environment(command)
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use testsieve_config::ParseOptions;
@@ -23,8 +23,8 @@ pub fn ask_robot_what_it_parses(
     fs::write(&modifier, MODIFIER)?;
     fs::create_dir(&no_suites)?;
     let console = fs::File::create(&log)?;
-    let mut command = Command::new(&robot[0]);
-    command.args(&robot[1..]).arg("--prerunmodifier").arg(&modifier).args(options);
+    let mut command = testsieve_system::child::command(robot, root);
+    command.arg("--prerunmodifier").arg(&modifier).args(options);
     command.args(["--runemptysuite", "--output", "NONE", "--log", "NONE", "--report", "NONE"]);
     command.arg(testsieve_robot::literal_glob(&no_suites)).current_dir(root);
     command.env_remove("ROBOT_OPTIONS").env_remove("TESTSIEVE_TOKEN");

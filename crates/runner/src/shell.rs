@@ -45,7 +45,7 @@ impl Shell<'_> {
         if self.is_shielded {
             words.splice(..0, process::SHIELD.iter().map(Into::into));
         }
-        let mut command = child::command(&words);
+        let mut command = child::command(&words, self.root);
         command.current_dir(self.root).envs(environment);
         let (started, limit) = (Instant::now(), Duration::from_micros(step.timeout.0 as u64));
         let status =

@@ -21,7 +21,7 @@ const RESULTS: &str = "{results}";
 /// The words of `robot` with their placeholders, if it is such a launcher.
 pub fn words(robot: &[String], root: &Path) -> Option<Vec<String>> {
     let is_renodes = |word: &String| {
-        path::stem(word) == "renode-test"
+        path::stem(path::program_name(word)) == "renode-test"
             || (path::file_name(word) == "run_tests.py"
                 && root.join(word).with_file_name("renode-keywords.robot").is_file())
     };
@@ -59,7 +59,7 @@ pub fn command(run: &Run, words: &[String], start: &Start) -> Result<Command> {
         testsieve_observe::with_plan(MODULE, &orders.to_string()),
     )?;
 
-    let mut command = Command::new(&words[0]);
+    let mut command = testsieve_system::child::command(&words[..1], run.root);
     for word in &words[1..] {
         match word.as_str() {
             SUITES => command.args(start.tasks.iter().map(|task| run.root.join(&task.path))),

@@ -111,6 +111,9 @@ pub fn last_record(record: &BuildRecord) -> Finding {
             "its last build reused work that was not watched, so every build file counts for it",
             &rebuild,
         ),
+        (_, WatchLevel::Depfiles) if !cfg!(target_os = "linux") => {
+            Finding::ok("record", "its last build has dependency files and a fingerprint")
+        }
         (_, WatchLevel::Depfiles | WatchLevel::Nothing) => warning(
             "its last build was not watched, so scripts and data that it reads stay unclaimed",
             &format!("{rebuild}, on Linux and without --no-watch"),

@@ -44,6 +44,7 @@ impl Checkup<'_> {
     pub fn examine(&self, destination: &Destination, workspace: &Workspace, report: &mut Report) {
         report.findings.push(Finding::ok("configuration", "the configuration loads"));
         report.findings.push(surroundings::robot());
+        report.findings.extend(surroundings::watching());
         let examined = workspace.repo().and_then(|repo| repo.head()).and_then(|_| {
             let survey = workspace.survey()?;
             report.findings.push(Finding::ok("git", "the repository is readable"));

@@ -1,25 +1,54 @@
 //! Runs a command as if no wrapper stood in between: its own output, signals and exit status.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+/// Windows's `CREATE_NEW_PROCESS_GROUP`, which no Ctrl-C reaches.
+#[cfg(windows)]
+pub const OWN_GROUP: u32 = 0x200;
+
 pub fn shell(script: &str) -> Vec<OsString> {
-    let shell = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
-    shell.into_iter().chain([script]).map(Into::into).collect()
+    /// `cmd` would run the first line, and report success without the rest.
+    const ONE_LINE_ONLY: &str = "echo testsieve: on Windows, a command must be one line; \
+        put several in a batch file 1>&2& exit 2";
+
+    let words = match script.trim() {
+        _ if cfg!(unix) => ["sh", "-c", script],
+        lines if lines.contains('\n') => ["cmd", "/C", ONE_LINE_ONLY],
+        line => ["cmd", "/C", line],
+    };
+    words.map(Into::into).into()
 }
 
-/// `words` are a program and its arguments.
-pub fn command(words: &[OsString]) -> Command {
-    let mut command = Command::new(&words[0]);
-    // cmd does not understand the quoting that other programs get.
+/// `words` are a program and its arguments, for a command that will work in `folder`.
+pub fn command(words: &[impl AsRef<OsStr>], folder: &Path) -> Command {
+    let (program, arguments) = (words[0].as_ref(), &words[1..]);
+    // Windows itself would look only for an `.exe`, and from this process's folder.
+    let found = cfg!(windows).then(|| which::which_in(program, std::env::var_os("PATH"), folder));
+    let mut command = Command::new(found.and_then(Result::ok).unwrap_or_else(|| program.into()));
     #[cfg(windows)]
-    if words.len() == 3 && words[..2] == shell("")[..2] {
-        std::os::windows::process::CommandExt::raw_arg(command.arg(&words[1]), &words[2]);
+    if let [option, script] = arguments
+        && (program, option.as_ref()) == ("cmd".as_ref(), "/C".as_ref())
+    {
+        use std::os::windows::process::CommandExt;
+        // With `/S`, cmd takes off the outer quotes and leaves the rest as it was written.
+        let line: OsString =
+            ["/D /S /C \"".as_ref(), script.as_ref(), "\"".as_ref()].into_iter().collect();
+        command.raw_arg(line);
         return command;
     }
-    command.args(&words[1..]);
+    command.args(arguments);
     command
+}
+
+/// This process's environment. Windows ignores the case of names, so there they come in capitals.
+pub fn variables() -> impl Iterator<Item = (String, OsString)> {
+    std::env::vars_os().map(|(name, value)| {
+        let name = name.to_string_lossy();
+        (if cfg!(windows) { name.to_uppercase() } else { name.into() }, value)
+    })
 }
 
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
@@ -96,5 +125,7 @@ pub fn exit_like(status: ExitStatus) -> ! {
 pub fn detach(command: &mut Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, OWN_GROUP);
     let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }

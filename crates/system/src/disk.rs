@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
@@ -10,6 +10,28 @@ use testsieve_core::path;
 use testsieve_core::patterns::{Pattern, Patterns};
 
 const HEAD_SIZE: u64 = 4096;
+
+pub trait RealPath {
+    /// Absolute, without links, and in the letter case that it has on disk. On Windows it lacks the
+    /// `\\?\` that `canonicalize` gives, which Robot, git and `cmd` do not take.
+    fn real(&self) -> io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real(&self) -> io::Result<PathBuf> {
+        let real = self.canonicalize()?;
+        Ok(real.to_str().and_then(without_verbatim_prefix).map_or(real, PathBuf::from))
+    }
+}
+
+/// A mapped network drive comes as `\\?\UNC\server\share`.
+pub fn without_verbatim_prefix(path: &str) -> Option<String> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    match rest.strip_prefix(r"UNC\") {
+        Some(share) => Some(format!(r"\\{share}")),
+        None => (rest.get(1..3) == Some(r":\")).then(|| rest.into()),
+    }
+}
 
 pub fn text_of(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
@@ -32,8 +54,9 @@ pub fn changed_at(metadata: &Metadata) -> SystemTime {
         SystemTime::UNIX_EPOCH
             + std::time::Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
     }
+    // A copy keeps the modification time of its original.
     #[cfg(not(unix))]
-    metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH)
+    metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
 /// Readers see the old file or the new one, never a part.

@@ -9,6 +9,7 @@ use std::time::UNIX_EPOCH;
 
 use sha2::{Digest as _, Sha256};
 use testsieve_core::{Digest, secret};
+use testsieve_system::disk::RealPath;
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
@@ -29,7 +30,7 @@ pub fn of_workspace(root: &Path) -> Option<PathBuf> {
 
 /// The size and time with which a run left a file, if one has written it.
 pub fn stamp_of_written(root: &Path, file: &Path) -> Option<String> {
-    let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
+    let file = file.parent()?.real().ok()?.join(file.file_name()?);
     let note = fs::read(of_workspace(root)?.join("written").join(short_name(&file))).ok()?;
     let [_run, stamp, _sources]: [String; 3] = serde_json::from_slice(&note).ok()?;
     Some(stamp)

@@ -40,7 +40,7 @@ pub use state::{files_in, hide_from_git, shared_state_folder, spare_state_folder
 pub use survey::{Survey, read_folder};
 use testsieve_config::{Config, Product};
 use testsieve_git::Repo;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 pub use wrapper::{Built, Target};
 
 /// Far above any real configuration.
@@ -69,7 +69,7 @@ pub fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// The repository around the current folder, or the best guess at its root.
 pub fn locate() -> Result<(PathBuf, PathBuf, Result<Repo, String>)> {
     let cwd = std::env::current_dir()
-        .and_then(|cwd| cwd.canonicalize())
+        .and_then(|cwd| cwd.real())
         .context("cannot find the current folder")?;
     let repo =
         Repo::discover(&cwd).map_err(|error| format!("cannot read the git repository: {error:#}"));
@@ -87,9 +87,7 @@ impl Workspace {
         let (cwd, mut root, mut repo) = locate()?;
         let default = root.join(testsieve_config::FILE_NAME);
         let file = match config_file {
-            Some(file) => {
-                file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?
-            }
+            Some(file) => file.real().with_context(|| format!("cannot read {}", file.display()))?,
             None if default.exists() => default,
             None => return Err(NoConfiguration(root).into()),
         };

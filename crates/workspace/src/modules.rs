@@ -10,7 +10,7 @@ use std::{env, fs, io};
 use anyhow::Result;
 use testsieve_core::path;
 use testsieve_git::{Index, Repo};
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::Workspace;
 use crate::mirror::{self, Mirror};
@@ -46,7 +46,7 @@ impl Modules {
         let root = repo.root();
         let is_top = |folder: &&Path| MARKERS.iter().any(|it| folder.join(it).is_dir());
         let Some(top) = root.ancestors().find(is_top) else { return Ok(Self::default()) };
-        let nearest_real = |file: PathBuf| file.ancestors().find_map(|it| it.canonicalize().ok());
+        let nearest_real = |file: PathBuf| file.ancestors().find_map(|it| it.real().ok());
         let search = Search {
             top,
             root,

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use testsieve_core::path;
 use testsieve_observe::site_folders;
+use testsieve_system::disk::RealPath;
 
 pub fn find() -> Option<String> {
-    beside(&which::which("robot").ok()?.canonicalize().ok()?)
+    beside(&which::which("robot").ok()?.real().ok()?)
 }
 
 /// Of the Robot that is installed with this program.
@@ -18,7 +20,7 @@ fn beside(launcher: &Path) -> Option<String> {
 
 pub fn is_wrapper(command: &[String]) -> bool {
     match command {
-        [program] => testsieve_core::path::stem(program) != "robot",
+        [program] => path::stem(path::program_name(program)) != "robot",
         [_, flag, module] => flag != "-m" || module != "robot",
         _ => true,
     }
@@ -29,7 +31,7 @@ pub fn launcher(command: &[String], root: &Path) -> Option<PathBuf> {
     let locate = |program| which::which_in(program, std::env::var_os("PATH"), root).ok();
     match command {
         _ if is_wrapper(command) => None,
-        [program] => locate(program).and_then(|file| file.canonicalize().ok()),
+        [program] => locate(program).and_then(|file| file.real().ok()),
         // A virtual environment's Python is a link that leads out of it.
         _ => locate(&command[0]),
     }

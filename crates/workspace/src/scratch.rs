@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use testsieve_git::{ObjectId, Repo};
+use testsieve_system::disk::RealPath;
 use testsieve_system::{child, disk};
 
 use crate::{Built, Modules, Target, Workspace};
@@ -80,7 +81,7 @@ impl Scratch {
             config_text: original.config_text.clone(),
             repo: Ok(repo),
         };
-        let (original, top) = (original.root.clone(), top.canonicalize()?);
+        let (original, top) = (original.root.clone(), top.real()?);
         let scratch = Self { workspace, original, modules, top, checked_out_at: Cell::default() };
         scratch.renew_modules()?;
         Ok(scratch)
@@ -169,7 +170,7 @@ impl Scratch {
             std::thread::sleep(Duration::from_secs(1).saturating_sub(time.elapsed()));
         }
         let (words, log) = (child::shell(script), File::create(self.log_file())?);
-        let mut command = child::command(&words);
+        let mut command = child::command(&words, &self.workspace.root);
         command.envs(self.modules.variables_for(&self.top));
         let mut command = isolated(command, &self.workspace.root);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);

@@ -96,7 +96,7 @@ fn ask_python(launcher: &Path) -> Option<Vec<PathBuf>> {
     let named = first_line.ok().and_then(|line| Some(line.strip_prefix("#!")?.to_owned()));
     let python: Vec<PathBuf> = match named.filter(|line| line.contains("python")) {
         Some(line) => line.split_whitespace().map(Into::into).collect(),
-        None if launcher.file_stem()? == "robot" => vec![launcher.with_file_name("python3")],
+        None if launcher.file_stem()? == "robot" => vec![python_beside(launcher)?],
         None => vec![launcher.into()],
     };
     let mut command = Command::new(&python[0]);
@@ -110,4 +110,10 @@ fn ask_python(launcher: &Path) -> Option<Vec<PathBuf>> {
     let folders = String::from_utf8(answer.stdout).ok()?;
     let is_standard = |folder: &PathBuf| folder.join("os.py").exists();
     Some(folders.lines().map(PathBuf::from).filter(|folder| !is_standard(folder)).collect())
+}
+
+/// On Windows, only a virtual environment keeps its Python among its scripts.
+fn python_beside(launcher: &Path) -> Option<PathBuf> {
+    let places = ["python3", "python.exe", "../python.exe"].map(|it| launcher.with_file_name(it));
+    places.into_iter().find(|python| python.exists())
 }

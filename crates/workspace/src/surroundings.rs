@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 use testsieve_core::observation::{ABSENT, Fact, Kind};
 use testsieve_core::rule::facts::Surroundings;
 use testsieve_core::{path, secret};
-use testsieve_system::disk;
+use testsieve_system::child;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::Workspace;
 use crate::host_state::{self, to_hex};
@@ -116,7 +117,7 @@ impl Host<'_> {
             ("PATH" | "PYTHONPATH", _) => return self.own_entries(&value.unwrap_or_default()),
             ("ROBOT_OPTIONS", _) => text().and_then(|it| unless_empty(without_output_options(&it))),
             (_, Some(prefix)) => {
-                let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+                let names = child::variables().map(|(name, _)| name);
                 let names = BTreeSet::from_iter(names.filter(|name| name.starts_with(prefix)));
                 unless_empty(Vec::from_iter(names).join(" "))
             }
@@ -128,9 +129,9 @@ impl Host<'_> {
     /// Digests a search path's entries inside the repository. What the other entries lead to counts
     /// as a tool or a package.
     fn own_entries(&self, search_path: &OsStr) -> String {
-        let root = self.root.canonicalize().unwrap_or_default();
+        let root = self.root.real().unwrap_or_default();
         let entries = std::env::split_paths(search_path).filter(|it| !it.as_os_str().is_empty());
-        let real = entries.map(|it| root.join(it)).map(|it| it.canonicalize().unwrap_or(it));
+        let real = entries.map(|it| root.join(it)).map(|it| it.real().unwrap_or(it));
         let inside = real.filter_map(|it| Some(disk::text_of(it.strip_prefix(&root).ok()?)));
         let inside: Vec<String> = inside.collect();
         (!inside.is_empty()).then(|| of_names(inside).ok()).flatten().unwrap_or(ABSENT.into())
@@ -209,7 +210,7 @@ fn of_program(file: &Path, root: &Path) -> io::Result<String> {
     // The same script starts another version of its program from another folder.
     let text = String::from_utf8_lossy(if first.starts_with(b"#!") { &first } else { &[] });
     if OWN_PLACE.iter().any(|sign| text.contains(sign)) {
-        let (file, root) = (file.canonicalize()?, root.canonicalize()?);
+        let (file, root) = (file.real()?, root.real()?);
         let beside = root.parent().and_then(|parent| file.strip_prefix(parent).ok());
         let place = beside.unwrap_or(&file).with_file_name("");
         head.extend(place.into_os_string().into_encoded_bytes());

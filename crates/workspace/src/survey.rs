@@ -14,7 +14,7 @@ use testsieve_core::text::suggest;
 use testsieve_core::{Change, file_list, path};
 use testsieve_git::{ObjectId, TreeListing, WorkTree};
 use testsieve_robot::{Options, Source};
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 use testsieve_wrapper::Ids;
 
 use crate::Workspace;
@@ -172,13 +172,10 @@ impl Workspace {
                 // A link to a folder above itself would lead round in a circle.
                 let circles = |real: &Path| {
                     path::ancestors(&file).any(|above| {
-                        self.root
-                            .join(above)
-                            .canonicalize()
-                            .is_ok_and(|above| above.starts_with(real))
+                        self.root.join(above).real().is_ok_and(|above| above.starts_with(real))
                     })
                 };
-                match real.and_then(|path| path.canonicalize().ok()) {
+                match real.and_then(|path| path.real().ok()) {
                     Some(real) => pending.extend((!circles(&real)).then(|| (file.clone(), true))),
                     None if ROBOT_OUTPUTS.contains(&path::file_name(&file)) => {}
                     None if is_linked

@@ -11,7 +11,7 @@ use testsieve_core::build::{BuildFacts, BuildRecord, Fingerprint, Seen, WatchLev
 use testsieve_core::patterns::Patterns;
 use testsieve_core::{Digest, classify, path, time};
 use testsieve_git::WorkTree;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 use testsieve_wrapper::{
     Job, Observation, Started, Subject, observe, refresh_index_if_useful, xml,
 };
@@ -117,7 +117,7 @@ impl Workspace {
             );
             let roundabout = disk::is_outside(fixed) || fixed.contains("..");
             let folder = self.cwd.join(fixed);
-            let folder = if roundabout { folder.canonicalize().unwrap_or(folder) } else { folder };
+            let folder = if roundabout { folder.real().unwrap_or(folder) } else { folder };
             format!("./{}/{rest}", disk::name_of(&self.root, &folder)).replacen(
                 ".//",
                 if folder.starts_with(&self.root) { "./" } else { "/" },

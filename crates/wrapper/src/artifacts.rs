@@ -10,7 +10,7 @@ use testsieve_core::build::{Artifact, BuildFacts, Fingerprint, SYMBOL, Stamp};
 use testsieve_core::{Digest, Fields, File, path};
 use testsieve_git::Repo;
 use testsieve_image::Image;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::image_parts::{self, Build};
 use crate::stamps;
@@ -162,7 +162,7 @@ fn own_libraries(
         .iter()
         .map(|folder| folder.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin));
     let mut on_path = searched
-        .filter_map(|folder| root.join(folder).canonicalize().ok())
+        .filter_map(|folder| root.join(folder).real().ok())
         .map(|folder| folder.join(needed));
     if let Some(found) = on_path.find(|library| library.is_file()) {
         return vec![disk::name_of(root, &found)];

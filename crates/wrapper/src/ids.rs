@@ -1,5 +1,6 @@
 //! Ids for the content of any file, tracked or not, that do not depend on where the checkout lies.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -26,7 +27,10 @@ impl<'a> Ids<'a> {
             repo,
             config,
             tree_listing,
-            locations: vec![disk::text_of(repo.root())],
+            locations: Vec::from_iter(BTreeSet::from([
+                disk::text_of(repo.root()),
+                repo.root().to_string_lossy().into(),
+            ])),
             by_path: OnceLock::new(),
             by_name: OnceLock::new(),
         }

@@ -23,7 +23,7 @@ use testsieve_core::image_parts::ImageParts;
 use testsieve_core::patterns::Patterns;
 use testsieve_core::{Digest, Fields, File, FileList, classify, path};
 use testsieve_git::{Freshness, TreeListing};
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::depfiles::note;
 use crate::ids::Ids;
@@ -301,8 +301,7 @@ fn add_links(ids: &Ids, files: &mut HashMap<String, Seen>) {
         files.iter().filter(|(_, seen)| **seen != Seen::Compiler).map(|(file, _)| file.as_str());
     let reached: HashSet<&str> =
         opened.flat_map(|file| path::ancestors(file).chain([file])).collect();
-    let target =
-        |link: &str| Some(disk::name_of(ids.root(), &ids.root().join(link).canonicalize().ok()?));
+    let target = |link: &str| Some(disk::name_of(ids.root(), &ids.root().join(link).real().ok()?));
     let mut used = Vec::new();
     for link in links {
         let Some(target) = target(&link.path) else { continue };

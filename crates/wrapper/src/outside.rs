@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use testsieve_core::file_list::LINK_MARK;
 use testsieve_core::{classify, path};
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::image_parts::Build;
 use crate::{build_files, by_product, script};
@@ -116,6 +116,10 @@ impl Search<'_, '_> {
         // What follows a variable is no absolute path, but `$(CURDIR)/../sdk` leads outside.
         let text = text.replace(")/", ") ./").replace("}/", "} ./").replace("$PWD/", "./");
         let text = format!("{text} {}", values.join(" "));
+        let text = if cfg!(windows) { text.replace('\\', "/") } else { text };
+        for written in script::paths_on_drives(&text).filter(|_| cfg!(windows)) {
+            self.take(written.as_ref());
+        }
         let folder = root.join(path::parent(file));
         for written in script::paths(&text).collect::<HashSet<_>>() {
             let is_option = written.starts_with('-');
@@ -132,7 +136,7 @@ impl Search<'_, '_> {
         if !self.known.places.insert(place.into()) {
             return;
         }
-        let Ok(place) = place.canonicalize() else { return };
+        let Ok(place) = place.real() else { return };
         let name = disk::text_of(&place);
         self.known.names_the_parent |= root.parent() == Some(&place);
         let is_watched = self.build.tops.iter().any(|top| place.starts_with(root.join(top)));

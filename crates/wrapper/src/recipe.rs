@@ -44,6 +44,11 @@ const CIRCUMSTANCES: &[&str] = &[
     "HOSTNAME",
     "TERM",
     "TMPDIR",
+    "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+    "COMPUTERNAME",
     "LANG",
     "LC_ALL",
     "CI",
@@ -92,8 +97,14 @@ pub fn command(job: &Job, ids: &Ids, command: &[OsString]) -> File {
 /// The usual build variables, and any other that one of `build_files` names or that a shell in
 /// `command` expands.
 pub fn variables(ids: &Ids, build_files: &[&str], command: &[OsString]) -> Vec<File> {
-    let texts: Vec<Vec<u8>> =
+    let mut texts: Vec<Vec<u8>> =
         build_files.iter().filter_map(|file| std::fs::read(ids.root().join(file)).ok()).collect();
+    if cfg!(windows) {
+        // A variable may be spelled in any case there, and `cmd` expands `%NAME%`.
+        let words = command.iter().map(|word| word.as_encoded_bytes().to_vec());
+        texts.extend(words.filter(|word| word.contains(&b'%')));
+        texts.iter_mut().for_each(|text| text.make_ascii_uppercase());
+    }
     let ends_a_word = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
     let expanded = command
         .iter()
@@ -107,9 +118,7 @@ pub fn variables(ids: &Ids, build_files: &[&str], command: &[OsString]) -> Vec<F
             || name.ends_with("FLAGS");
         (usual || words.contains(name.as_bytes())) && !is_circumstance(name)
     };
-    let set = env::vars_os().map(|(name, value)| {
-        (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
-    });
+    let set = child::variables().map(|(name, value)| (name, value.to_string_lossy().into_owned()));
     let parts = set.filter(|(name, _)| counts(name)).filter_map(|(name, mut value)| {
         if name.ends_with("MAKEFLAGS") {
             // Only the assignments; the rest is about jobs and their pipes.

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use foldhash::HashMap;
 use testsieve_core::classify;
 use testsieve_core::file_list::LINK_MARK;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::ide::Spellings;
 use crate::ids::Ids;
@@ -116,6 +116,8 @@ impl<'a, 'ids> Resolver<'a, 'ids> {
             None => {
                 links.clear();
                 let (real, metadata) = self.follow(path, &mut links, 0)?;
+                // Elsewhere, `#include "Board.h"` also finds the tracked `board.h`.
+                let real = if cfg!(target_os = "linux") { real } else { real.real().ok()? };
                 name = disk::name_of(self.ids.root(), &real);
                 (metadata.modified().ok()?, metadata.is_dir())
             }

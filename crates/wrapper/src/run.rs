@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use foldhash::HashMap;
 use tempfile::NamedTempFile;
 use testsieve_git::{Freshness, Stat, WorkTree};
+use testsieve_system::disk::RealPath;
 use testsieve_system::{child, disk};
 
 use crate::Job;
@@ -149,10 +150,8 @@ pub(crate) fn tops(job: &Job, command: &[OsString]) -> Vec<String> {
         .iter()
         .chain(job.product.depfiles.iter())
         .map(|pattern| root.join(pattern.fixed_part().0));
-    let existing = named
-        .chain(of_patterns)
-        .chain([job.cwd.into()])
-        .filter_map(|path| path.canonicalize().ok());
+    let existing =
+        named.chain(of_patterns).chain([job.cwd.into()]).filter_map(|path| path.real().ok());
     let folders = existing.filter_map(|path| {
         if path.is_dir() { Some(path) } else { path.parent().map(Path::to_owned) }
     });

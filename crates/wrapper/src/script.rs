@@ -25,6 +25,16 @@ pub fn paths(text: &str) -> impl Iterator<Item = &str> {
         .filter(|it| !it.is_empty())
 }
 
+/// Those that start with a drive, as `D:/sdk` does: up to a quote, and also up to a space.
+pub fn paths_on_drives(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text.match_indices(":/").filter_map(|(at, _)| text.get(at.checked_sub(1)?..));
+    starts
+        .flat_map(|rest| {
+            ["\"\r\n", "\"\r\n ;"].map(|ends| rest.split(|it| ends.contains(it)).next())
+        })
+        .flatten()
+}
+
 /// Drops blank lines and comment lines, in the languages whose comments start with `#`.
 pub fn without_comments(file: &str, text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');

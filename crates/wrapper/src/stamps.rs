@@ -17,7 +17,7 @@ use testsieve_config::Config;
 use testsieve_core::build::{BuildFacts, Stamp};
 use testsieve_core::path;
 use testsieve_git::{ObjectId, Repo};
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 use times::Period;
 
 use crate::image_parts::Build;
@@ -136,9 +136,9 @@ impl<'a> Recogniser<'a> {
 /// The checkout's path, also as the shell reached it through a link.
 fn places(text: &str, root: &Path, cwd: &Path) -> Vec<Stamp> {
     let logical = std::env::var_os("PWD").map(PathBuf::from);
-    let logical = logical.filter(|it| it.canonicalize().ok() == cwd.canonicalize().ok());
+    let logical = logical.filter(|it| it.real().ok() == cwd.real().ok());
     let linked = logical.iter().flat_map(|it| it.ancestors());
-    let linked = linked.filter(|it| it.canonicalize().is_ok_and(|real| real == root));
+    let linked = linked.filter(|it| it.real().is_ok_and(|real| real == root));
     let paths =
         linked.chain([root]).flat_map(|it| [disk::text_of(it), it.to_string_lossy().into()]);
     let is_there = |path: &String| {

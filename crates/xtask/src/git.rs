@@ -5,19 +5,14 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use crate::conda;
 use crate::process::{Run, find_program};
-use crate::{conda, project};
 
-const PACKAGE: &str = "git>=2.45";
-
-/// The machine's own, or else one from conda-forge. `None` without micromamba, which installs it.
-pub fn with_reftable() -> Result<Option<PathBuf>> {
-    let folder = project::tools_folder().join("git");
-    let private = folder.join("bin/git");
-    let mut candidates = find_program("git").into_iter().chain([private.clone()]);
-    match candidates.find(|git| makes_reftables(git)) {
-        Some(git) => Ok(Some(git)),
-        None => Ok(conda::install(PACKAGE, &folder)?.then_some(private)),
+/// The machine's own, or else one from conda-forge.
+pub fn with_reftable() -> Result<PathBuf> {
+    match find_program("git").filter(|git| makes_reftables(git)) {
+        Some(git) => Ok(git),
+        None => Ok(conda::folder_with("git", &["git>=2.45"])?.join("bin/git")),
     }
 }
 

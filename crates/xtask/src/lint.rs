@@ -7,9 +7,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use crate::platform::Platform;
 use crate::process::Run;
 use crate::python::Environment;
-use crate::{fuzz, packages, project};
+use crate::{conda, fuzz, packages, project};
 
 const PYTHON_LINTERS: &[&str] = &["ruff==0.17.8", "mypy==2.5.0"];
 
@@ -47,6 +48,24 @@ pub fn run() -> Result<()> {
     check("shellcheck", project::command("shellcheck").args(shell));
     let clippy = ["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny", "warnings"];
     check("clippy", project::cargo().args(clippy));
+    if conda::is_available() {
+        let mut for_windows = project::cargo();
+        Platform::Windows.aim(for_windows.args([
+            "clippy",
+            "--package",
+            "testsieve",
+            "--locked",
+        ]))?;
+        check("clippy for Windows", for_windows.args(["--", "--deny", "warnings"]));
+        let actionlint =
+            conda::folder_with("actionlint", &["actionlint=1.7"])?.join("bin/actionlint");
+        let workflows = files.iter().filter(|file| file.starts_with(".github/workflows/"));
+        check("actionlint", project::command(actionlint).args(workflows));
+    } else {
+        eprintln!(
+            "warning: Windows's code and the workflows go unchecked, since micromamba is missing"
+        );
+    }
 
     let fuzz_crate = fuzz::prepare_crate()?;
     let in_fuzz_crate = |arguments: &[&str]| {

@@ -4,11 +4,13 @@ mod answers;
 mod bench;
 mod conda;
 mod demo;
+mod dist;
 mod docs;
 mod fuzz;
 mod git;
 mod lint;
 mod packages;
+mod platform;
 mod process;
 mod project;
 mod python;
@@ -16,6 +18,7 @@ mod renode;
 mod sandbox;
 mod sidecar;
 mod test;
+mod wine;
 
 use std::process::ExitCode;
 
@@ -29,6 +32,9 @@ Tasks:
   test [ARGS...]  Install what the tests need and run them; ARGS go to `cargo test`
   test --quick    Run the tests that need only Rust, git, a C compiler and Python 3
   lint            Check the Rust, Python and shell code
+  dist [PLATFORM...]
+                  Make wheels and archives in target/dist, and run the main job with each. The
+                  default is linux-x86_64 linux-aarch64 windows-x86_64; on a Mac, give macos-aarch64
   fuzz [--seconds 120] [TARGET...]
                   Fuzz the parsers, each for that long
   docs [--check]  Generate the references in docs/, or check that they are current
@@ -42,13 +48,15 @@ Tasks:
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["help" | "--help" | "-h"] | ["demo" | "lint" | "fuzz" | "bench", "--help" | "-h"] => {
+        ["help" | "--help" | "-h"]
+        | ["demo" | "dist" | "lint" | "fuzz" | "bench", "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
         }
         ["demo"] => demo::run(),
         ["test", "--quick"] => test::quick(),
         ["test", cargo_arguments @ ..] => test::run(cargo_arguments),
+        ["dist", platforms @ ..] => dist::run(platforms),
         ["lint"] => lint::run(),
         ["fuzz", options @ ..] => fuzz::run(options),
         ["docs"] => docs::write(),

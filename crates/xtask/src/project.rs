@@ -20,10 +20,13 @@ pub fn cortex_m_example() -> PathBuf {
     root().join("docs/example-cortex-m")
 }
 
+pub fn target_folder() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
 /// Where downloaded tools are kept between runs.
 pub fn tools_folder() -> PathBuf {
-    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    root().join(target).join("xtask")
+    target_folder().join("xtask")
 }
 
 pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -33,7 +36,12 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 pub fn cargo() -> Command {
-    let mut cargo = command(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    like_cargo(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// For cargo itself, or a program that starts it.
+pub fn like_cargo(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut cargo = command(program);
     // `cargo run` sets these for xtask. Some build scripts watch them, and would run again.
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"]
@@ -48,11 +56,18 @@ pub fn cargo() -> Command {
 
 /// Returns the path of the binary.
 pub fn build_testsieve(profile: &str) -> Result<PathBuf> {
-    let messages = cargo()
-        .args(["build", "--locked", "--package", "testsieve", "--profile", profile])
-        .arg("--message-format=json-render-diagnostics")
-        .stderr(Stdio::inherit())
-        .read()?;
+    built_by(&mut build_command(profile))
+}
+
+pub fn build_command(profile: &str) -> Command {
+    let mut cargo = cargo();
+    cargo.args(["build", "--locked", "--package", "testsieve", "--profile", profile]);
+    cargo
+}
+
+pub fn built_by(cargo: &mut Command) -> Result<PathBuf> {
+    let messages =
+        cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).read()?;
     messages
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use crate::conda;
 use crate::process::Run;
 use crate::python::Environment;
-use crate::{conda, project};
 
 const PACKAGE: &str = "renode-cli=1.16.1";
 /// What its launcher imports.
@@ -17,24 +17,18 @@ const REQUIREMENTS: &[&str] =
 /// The package has its launcher only among its own test files.
 const LAUNCHER: &str = "etc/conda/test-files/renode-cli/0/test-bundle/share/renode-cli/tests";
 
-/// The path of a `renode-test`. `None` without micromamba, which installs it.
-pub fn launcher() -> Result<Option<PathBuf>> {
-    let folder = project::tools_folder().join("renode");
+/// The path of a `renode-test`.
+pub fn launcher() -> Result<PathBuf> {
+    let folder = conda::folder_with("renode", &[PACKAGE])?;
     let script = folder.join("bin/renode-test");
     let python = Environment::with("robot-of-renode", REQUIREMENTS)?.python();
     let (renode, python) = (folder.display(), python.display());
     let text = format!(
-        "#!/bin/sh\n# {PACKAGE}\nexport DOTNET_ROOT='{renode}/lib/dotnet'\nPATH=$DOTNET_ROOT:$PATH\n\
+        "#!/bin/sh\nexport DOTNET_ROOT='{renode}/lib/dotnet'\nPATH=$DOTNET_ROOT:$PATH\n\
          exec '{python}' '{renode}/{LAUNCHER}/run_tests.py' \
          --robot-framework-remote-server-full-directory '{renode}/libexec/renode-cli' \"$@\"\n"
     );
-    if fs::read_to_string(&script).is_ok_and(|installed| installed == text) {
-        return Ok(Some(script));
-    }
-    if !conda::install(PACKAGE, &folder)? {
-        return Ok(None);
-    }
     fs::write(&script, text)?;
     Command::new("chmod").arg("+x").arg(&script).read()?;
-    Ok(Some(script))
+    Ok(script)
 }

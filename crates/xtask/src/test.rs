@@ -6,9 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::packages::{self, Package};
+use crate::platform::Platform;
 use crate::process::{Run, find_program};
 use crate::python::{Environment, ROBOT_VERSIONS, robot_requirement};
-use crate::{git, project, renode};
+use crate::wine::Wine;
+use crate::{conda, git, project, renode};
 
 pub const PACKAGES: &[Package] = &[
     ("avr-libc", "avr-man"),
@@ -80,18 +82,25 @@ pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     let mut cargo = project::cargo();
     cargo.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(cargo_arguments);
     cargo.env("TESTSIEVE_TEST_PYTHONS", std::env::join_paths(interpreters()?)?);
-    let mut has_separator = cargo_arguments.contains(&"--");
-    for (name, variable, program) in [
-        ("renode", "TESTSIEVE_TEST_RENODE", renode::launcher()?),
-        ("reftable", "TESTSIEVE_TEST_GIT", git::with_reftable()?),
-    ] {
-        if let Some(program) = program {
-            cargo.env(variable, program);
-            continue;
-        }
-        eprintln!("warning: the {name} tests are left out; install micromamba to run them");
-        cargo.args((!has_separator).then_some("--")).args(["--skip", name]);
-        has_separator = true;
+    // With `--test`, only one target's tests run.
+    let target = cargo_arguments.iter().skip_while(|word| **word != "--test").nth(1);
+    let needs_wine = conda::is_available() && target.is_none_or(|name| *name == "platforms");
+    let wine = needs_wine.then(Wine::start).transpose()?;
+    if let Some(wine) = &wine {
+        let mut build = project::build_command("dev");
+        Platform::Windows.aim(&mut build)?;
+        let program = project::built_by(&mut build)?;
+        wine.offer(&mut cargo, program.parent().context("the program lies in no folder")?);
+    }
+    if conda::is_available() {
+        cargo.env("TESTSIEVE_TEST_RENODE", renode::launcher()?);
+        cargo.env("TESTSIEVE_TEST_GIT", git::with_reftable()?);
+    } else {
+        eprintln!(
+            "warning: the tests with Renode, Wine and a reftable are left out, since micromamba is missing"
+        );
+        cargo.args((!cargo_arguments.contains(&"--")).then_some("--"));
+        cargo.args(["--skip", "renode", "--skip", "under_wine::", "--skip", "reftable"]);
     }
     // Debian's groovy looks only for Debian's default Java.
     if !Command::new("groovy").arg("--version").succeeds() {

@@ -43,7 +43,7 @@ impl Classifier {
             .iter()
             .map(|run| combination(&modules, |module| table.has_changed(run.build, module)))
             .collect();
-        let failed: Vec<u8> = runs.iter().map(|run| run.failed.into()).collect();
+        let failed: Vec<u8> = runs.iter().map(|run| u8::from(run.failed)).collect();
         let chances = if modules.is_empty() {
             vec![runs.iter().filter(|run| run.failed).count() as f32 / runs.len().max(1) as f32]
         } else {

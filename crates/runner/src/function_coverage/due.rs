@@ -16,7 +16,7 @@ impl Target {
     /// It comes before [`Self::open`], which then notices if it has overwritten the artifacts.
     pub(crate) fn build_instrumented(&self, workspace: &Workspace) -> Result<()> {
         let Some(script) = &self.settings(workspace)?.build else { return Ok(()) };
-        let mut command = child::command(&child::shell(script));
+        let mut command = child::command(&child::shell(script), &workspace.root);
         command.current_dir(&workspace.root).stdout(std::io::stderr());
         let status = child::run(&mut command).context("cannot make the instrumented build")?;
         ensure!(status.success(), "the instrumented build ended with {status}");

@@ -1,17 +1,19 @@
 //! Checks of what lies around the checkout: Robot, the hooks and the ledger.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use testsieve_api::{Error, FileCoverageRequest};
 use testsieve_client::{Destination, spool};
 use testsieve_core::text::count;
+use testsieve_system::child;
 use testsieve_workspace::Workspace;
 
 use crate::Finding;
 
 pub fn robot() -> Finding {
     // Robot exits with 251 after printing its version.
-    let output = Command::new("robot").arg("--version").stdin(Stdio::null()).output();
+    let output =
+        child::command(&["robot", "--version"], ".".as_ref()).stdin(Stdio::null()).output();
     let printed = output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
     match printed {
         Ok(version) if version.starts_with("Robot Framework") => Finding::ok("robot", version),
@@ -21,6 +23,14 @@ pub fn robot() -> Finding {
             "run `pip install robotframework`, or activate its environment",
         ),
     }
+}
+
+pub fn watching() -> Option<Finding> {
+    let message = "only Linux shows which files a program reads, so the cautious rules apply here: \
+        to each build, and to tests that have steps, child processes or native code";
+    let fix =
+        "list each product's `artifacts`; for the sharpest selections, run the tests on Linux";
+    (!cfg!(target_os = "linux")).then(|| Finding::warning("watching", message, fix))
 }
 
 pub fn hooks(workspace: &Workspace) -> Finding {

@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use testsieve_core::path;
 use testsieve_image::image_parts::{Dissection, ObjectFile, Origin};
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use super::{Build, is_archive, is_linkable};
 use crate::recipe;
@@ -102,10 +102,8 @@ fn compilers(build: &Build, outside: &[&str], architecture: &str) -> Vec<PathBuf
     let native = ["gcc", "clang"].map(String::from).into_iter().filter_map(find);
     let mut seen = BTreeSet::new();
     let all = named.filter_map(find).chain(cross).chain(native);
-    all.filter(|program| {
-        program.canonicalize().is_ok_and(|real| seen.insert(real) || program.is_symlink())
-    })
-    .collect()
+    all.filter(|program| program.real().is_ok_and(|real| seen.insert(real) || program.is_symlink()))
+        .collect()
 }
 
 fn library_folders(compiler: &Path) -> Vec<PathBuf> {
@@ -121,5 +119,5 @@ fn library_folders(compiler: &Path) -> Vec<PathBuf> {
     let variants = variants.lines().filter_map(|line| line.split(';').next());
     let variants = ["."].into_iter().chain(variants).chain(["lib/linux", "lib/baremetal"]);
     let all = variants.flat_map(|variant| folders.iter().map(move |folder| folder.join(variant)));
-    all.filter_map(|folder| folder.canonicalize().ok()).collect()
+    all.filter_map(|folder| folder.real().ok()).collect()
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use testsieve_config::Product;
 use testsieve_core::path;
-use testsieve_system::disk;
+use testsieve_system::disk::{self, RealPath};
 
 use crate::ids::Ids;
 use crate::{Job, build_files, by_product, script};
@@ -137,7 +137,7 @@ impl<'a> Place<'a> {
             (folder, _) => path::joined(folder, "*"),
         });
         let real = |file: String| {
-            let folder = ids.root().join(path::parent(&file)).canonicalize().ok();
+            let folder = ids.root().join(path::parent(&file)).real().ok();
             let folder = folder.map(|folder| disk::name_of(ids.root(), &folder));
             folder.map_or(file.clone(), |folder| path::joined(&folder, path::file_name(&file)))
         };
