@@ -64,6 +64,11 @@ impl Repo {
         &self.common_dir
     }
 
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        let configured = self.gix().config_snapshot().trusted_path("core.hooksPath")?;
+        Ok(configured.map_or_else(|| self.common_dir.join("hooks"), |path| self.root.join(path)))
+    }
+
     pub fn index_path(&self) -> PathBuf {
         self.gix().index_path()
     }

@@ -12,11 +12,6 @@ const MARK: &str = "# Installed by `testsieve hook install`";
 /// Holds a link under its own name for each earlier hook that is itself a link.
 const LINKS: &str = "testsieve-links";
 
-/// Only git knows where `core.hooksPath` and linked worktrees put the hooks.
-pub fn hooks_folder(root: &Path) -> Result<PathBuf> {
-    Ok(root.join(testsieve_workspace::git(root, &["rev-parse", "--git-path", "hooks"])?))
-}
-
 pub fn is_installed(hook: &Path) -> bool {
     fs::read(hook).is_ok_and(|script| String::from_utf8_lossy(&script).contains(MARK))
 }

@@ -13,7 +13,7 @@ pub mod watch;
 pub use affected::Affected;
 pub use compare::{Comparison, affected, all_affected};
 pub use fetch::{fetch, refresh_in_background};
-pub use install::{HOOKS, hooks_folder, install, is_installed, uninstall};
+pub use install::{HOOKS, install, is_installed, uninstall};
 pub use push::pushed;
 pub use revisions::Span;
 pub use summary::summary;

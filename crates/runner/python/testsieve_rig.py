@@ -23,7 +23,8 @@ ROBOT_LISTENER_PRIORITY = -999
 
 _FOLDER = Path(__file__).parent
 _JOB: dict[str, Any] = json.loads((_FOLDER / "job.json").read_text(encoding="utf-8"))
-_PARENT = os.getppid()
+# Windows goes on naming a dead parent, but ends this process with it.
+_PARENT = None if os.name == "nt" else os.getppid()
 _SECONDS_FROM_CHILD_TO_PARENT = 0.5
 _STOP_FILE = Path(_JOB["stop_file"])
 _ROBOTS_HANDLER: Any = importlib.import_module("robot.running.signalhandler").STOP_SIGNAL_MONITOR
@@ -186,7 +187,7 @@ def _must_stop() -> bool:
         _signals
         or (left is not None and len(_counted_failures) >= left)
         or _STOP_FILE.exists()
-        or os.getppid() != _PARENT
+        or (_PARENT is not None and os.getppid() != _PARENT)
     )
 
 

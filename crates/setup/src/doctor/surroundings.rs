@@ -34,7 +34,7 @@ pub fn watching() -> Option<Finding> {
 }
 
 pub fn hooks(workspace: &Workspace) -> Finding {
-    let folder = testsieve_hook::hooks_folder(&workspace.root).ok();
+    let folder = workspace.repo().and_then(|repo| repo.hooks_folder()).ok();
     let is_installed = |name: &&str| {
         // The pre-commit framework moves a hook aside, and goes on running it.
         let places =
