@@ -13,7 +13,10 @@ def attempt(Map job, Closure onFailure) {
     testsieveSupport.withCleanUp({
         outcome = job.everything ? null : runSelected(job, folder, onFailure)
         outcome = outcome ?: runFallback(job, folder, onFailure)
-    }, { testsieveSupport.publish(job, folder) })
+    }, {
+        testsieveSupport.publish(job, folder)
+        testsieveSupport.describe(job, folder, job.set != null && outcome != null && outcome.passed)
+    })
     return outcome
 }
 

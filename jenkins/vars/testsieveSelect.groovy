@@ -15,6 +15,7 @@ def call(Map job) {
         return [job: job, everything: true, sets: [], lanes: [], reasons: [:], skipped: [], deferred: [:]]
     }
     testsieveSupport.publish(job, folder)
+    testsieveSupport.describe(job, folder, false)
     return plan + [job: job, everything: false]
 }
 

@@ -51,6 +51,20 @@ def publish(Map job, String folder) {
     }
 }
 
+// Puts the summary for a review on the build's page. Of a set that went well, its first line is enough.
+def describe(Map job, String folder, boolean isBrief) {
+    String file = "${folder}/summary.md"
+    if (!fileExists(file)) {
+        return
+    }
+    String summary = readFile(file: file, encoding: 'UTF-8').trim()
+    String text = isBrief ? "${summary.readLines()[0]} in ${job.set}".toString() : summary
+    // A description is plain text or HTML, as the administrator has chosen, and these read the same in both.
+    text = text.replace('**', '').replace('<', '\u2039').replace('>', '\u203a')
+    text = text.replaceAll('(?m)^\\[Details\\]\\((.*)\\)\\z', 'Details: $1').replace('\n\n', '\n')
+    currentBuild.description = currentBuild.description ? "${currentBuild.description}\n${text}".toString() : text
+}
+
 def showDeferred(Map job, count) {
     if (!count) {
         return

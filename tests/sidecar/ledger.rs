@@ -82,7 +82,7 @@ impl Ledger {
 
     fn enter_as(&self, provenance: Provenance, xml: &str) -> Recorded {
         let outputs = vec![Output::read("output.xml", 0, xml.as_bytes()).unwrap()];
-        let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: true };
+        let request = RecordRequest { provenance, outputs, unattended: true, ..Default::default() };
         self.session.record(&request).unwrap().outputs.remove(0)
     }
 

@@ -152,6 +152,7 @@ impl Backend for Client {
     fn add_build(&self, request: &BuildRequest) -> Result<BuildReply> {
         self.post_lean("v1/builds", &request.documents, |documents| BuildRequest {
             build: request.build.clone(),
+            commit: request.commit.clone(),
             documents,
         })
     }
@@ -215,6 +216,10 @@ impl Backend for Client {
 
     fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport> {
         self.get("v1/report/selection", query)
+    }
+
+    fn revision_report(&self, query: &RevisionQuery) -> Result<RevisionReport> {
+        self.get("v1/report/revision", query)
     }
 
     fn test_report(&self, query: &TestQuery) -> Result<TestReport> {

@@ -50,6 +50,7 @@ pub trait Backend {
     fn tests(&self, query: &TestsQuery) -> Result<Tests>;
     fn report(&self, query: &ReportQuery) -> Result<Report>;
     fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport>;
+    fn revision_report(&self, query: &RevisionQuery) -> Result<RevisionReport>;
     fn test_report(&self, query: &TestQuery) -> Result<TestReport>;
     fn comparison(&self, query: &ComparisonQuery) -> Result<Comparison>;
 }

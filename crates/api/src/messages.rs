@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testsieve_core::baseline::Baseline;
 use testsieve_core::build::{Build, FileCoverage};
+use testsieve_core::commit::Commit;
 use testsieve_core::failures::LooseFailure;
 use testsieve_core::function_coverage::Reach;
 use testsieve_core::history::{Batch, Slowdown, Status};
@@ -17,6 +18,7 @@ use testsieve_core::strategy::Budget;
 use testsieve_core::suite::RobotOutput;
 use testsieve_core::time::{Micros, Period};
 use testsieve_core::{Digest, Documents, FileList};
+use testsieve_history::overview::Leniency;
 
 /// Starts the id of a selection that was made without the ledger. Its results are history.
 pub const OFFLINE_SELECTION: &str = "offline-";
@@ -41,6 +43,8 @@ pub const MOST_JSON_BYTES: u64 = 32 << 20;
 pub struct BuildRequest {
     #[schemars(with = "Value")]
     pub build: Build,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
     /// The lists that the service said it lacks.
     #[serde(default, skip_serializing_if = "Documents::is_empty")]
     #[schemars(with = "Value")]
@@ -101,9 +105,28 @@ pub struct SelectRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub surroundings: Option<Surroundings>,
+    /// The subject and author of the revision, for the dashboard.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
+    /// From `run`: which failures it forgives.
+    #[serde(skip_serializing_if = "Leniency::is_usual")]
+    #[schemars(with = "Value")]
+    pub leniency: Leniency,
+    /// From the command line: it has made this selection by itself, and only tells of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub offline: Option<Offline>,
     #[serde(skip_serializing_if = "Documents::is_empty")]
     #[schemars(with = "Value")]
     pub documents: Documents,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Offline {
+    pub id: String,
+    pub cause: String,
+    /// How long ago it was made, since clocks need not agree.
+    pub age: Micros,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -128,7 +151,7 @@ pub struct Provenance {
 }
 
 /// How the command line sends results. Other clients post the output.xml.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RecordRequest {
     pub provenance: Provenance,
@@ -139,6 +162,15 @@ pub struct RecordRequest {
     /// Nobody is there to correct a wrong selection id, so such results are kept as history.
     #[serde(default)]
     pub unattended: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<StepTime>,
+}
+
+/// How long the steps of a run occupied its rigs. It counts once for a selection.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct StepTime {
+    pub selection: String,
+    pub seconds: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -416,6 +448,6 @@ impl<R: std::io::Read> std::io::Read for Hashing<R> {
 impl BuildRequest {
     pub fn new(record: &testsieve_core::build::BuildRecord) -> Self {
         let mut documents = Documents::default();
-        Self { build: record.to_build(&mut documents), documents }
+        Self { build: record.to_build(&mut documents), commit: None, documents }
     }
 }

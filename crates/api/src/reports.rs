@@ -1,24 +1,28 @@
 //! The figures behind the dashboard and `report`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use testsieve_core::Reason;
+use testsieve_core::commit::Commit;
 use testsieve_core::history::{Slowdown, Status};
 use testsieve_core::selection::Proof;
 use testsieve_core::suite::Outcome;
 use testsieve_history::costs::Cost;
-use testsieve_history::overview::{SetCounts, SetState};
+use testsieve_history::overview::{SetCounts, SetState, Trouble};
 
-/// How many tests a search lists.
+/// How many tests or revisions a search lists.
 pub const MOST_CANDIDATES: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReportQuery {
-    /// Whose revisions to list. Default: that of the latest selection.
+    /// Whose revisions to list. Default: `main`, `master` or `trunk`, or else the one with the most.
     pub branch: Option<String>,
+    /// `older` of the previous page.
+    pub before: Option<i64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,10 +33,13 @@ pub struct Report {
     /// Oldest first, in UTC. Days without a selection are left out.
     pub days: Vec<Day>,
     pub branch: String,
-    /// The most recently tested first.
+    /// The default one, and those with the latest revisions.
     pub branches: Vec<String>,
     /// Of that branch, newest first.
     pub revisions: Vec<Revision>,
+    /// Give this as `before` to get the revisions that follow. Null if there are none.
+    #[serde(default)]
+    pub older: Option<i64>,
     /// What made tests run in the last 30 days, the dearest first.
     pub costs: Vec<Cost>,
     pub flaky: Vec<Flaky>,
@@ -49,7 +56,7 @@ pub struct Savings {
     /// Those of `tests_run` that had proof, as in shadow mode or under `--all`: the checked skips.
     pub tests_skippable: i64,
     pub seconds_saved: f64,
-    /// The time that the recorded tests took.
+    /// The time of the recorded tests, their setups and the steps.
     pub seconds_spent: f64,
 }
 
@@ -71,12 +78,63 @@ pub struct Escape {
     pub found_at: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Revision {
     /// Null for uncommitted changes.
     pub revision: Option<String>,
+    pub subject: String,
+    pub author: String,
+    pub branches: Vec<String>,
+    /// The first time, or for uncommitted changes the last.
     pub selected_at: String,
     pub sets: Vec<TestedSet>,
+    /// The worst first.
+    pub failures: Vec<FailedTest>,
+    pub has_more_failures: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FailedTest {
+    pub test: String,
+    pub product: String,
+    pub environment: String,
+    pub selection: String,
+    pub trouble: Trouble,
+    pub message: String,
+    /// Not given in a list of revisions.
+    pub breakage: Option<Arc<Breakage>>,
+}
+
+/// Since when a test has failed, among the last 50 first parents of its revision.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Breakage {
+    /// Where it last passed or had proof. Null if it did on none of them.
+    pub last_good: Option<Sighting>,
+    pub first_bad: Sighting,
+    /// What differs between the two for this test. Null if they cannot be compared.
+    pub changes: Option<Vec<Reason>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sighting {
+    pub selection: String,
+    pub commit: Commit,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RevisionQuery {
+    /// The start of a commit's id, or any part of its subject or author.
+    pub id: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RevisionReport {
+    /// Null unless exactly one fits.
+    pub revision: Option<Revision>,
+    /// Otherwise those that fit, without their sets and failures.
+    pub candidates: Vec<Revision>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -114,6 +172,8 @@ pub struct SelectionQuery {
     pub set: Option<String>,
     /// The number of the HTML page, from 1.
     pub page: Option<usize>,
+    /// In place of `page`: the HTML page that has this test.
+    pub test: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -123,6 +183,9 @@ pub struct SelectionReport {
     pub environment: String,
     pub branch: String,
     pub revision: Option<String>,
+    /// That of the revision's commit.
+    #[serde(default)]
+    pub subject: String,
     pub selected_at: String,
     pub sets: Vec<SetCounts>,
     /// Failures first, then the others that were to run, the deferred and the skipped.
@@ -134,6 +197,9 @@ pub struct DecidedTest {
     pub test: String,
     pub set: Arc<str>,
     pub state: SetState,
+    /// Tells more than `state`, in which every failed attempt counts as failed.
+    pub trouble: Option<Trouble>,
+    pub breakage: Option<Arc<Breakage>>,
     pub reasons: Arc<[Reason]>,
     /// For a test that ran: the pass that would have let it be skipped.
     pub proof: Option<Arc<Proof>>,
@@ -160,7 +226,7 @@ impl DecidedTest {
 pub struct TestQuery {
     /// A full name, or any part of one.
     pub name: String,
-    /// Default: the one that ran it last.
+    /// Default: the one on which its status is worst, and among those the one that ran it last.
     pub product: Option<String>,
 }
 
@@ -173,6 +239,9 @@ pub struct TestReport {
     /// All products that have run the test.
     pub products: Vec<String>,
     pub status: Status,
+    /// On each of `products`.
+    #[serde(default)]
+    pub statuses: BTreeMap<String, Status>,
     pub slower: Option<Slowdown>,
     pub rigs: Vec<OnRig>,
     /// About the last 50, newest first.
@@ -199,6 +268,10 @@ pub struct PastResult {
     pub environment: String,
     /// Empty if its rig broke.
     pub build: String,
+    /// That of its selection, unless that was for uncommitted changes.
+    pub revision: Option<String>,
+    #[serde(default)]
+    pub is_quarantined: bool,
     pub selection: Option<String>,
     pub job_url: String,
     pub message: String,

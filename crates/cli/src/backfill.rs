@@ -119,7 +119,7 @@ impl Backfill {
             job_url,
         };
         // Together, so that a retry is never recorded without its first attempt.
-        let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: true };
+        let request = RecordRequest { provenance, outputs, unattended: true, ..Default::default() };
         for recorded in backend.record(&request)?.outputs {
             *if recorded.duplicate { &mut tally.known_outputs } else { &mut tally.outputs } += 1;
         }

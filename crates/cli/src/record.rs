@@ -88,7 +88,7 @@ impl Record {
             rig: self.rig,
             job_url: self.job_url,
         };
-        let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
+        let request = RecordRequest { provenance, outputs, ..Default::default() };
         let reply = match global.destination.record(workspace.as_ref(), request)? {
             Ok(reply) => reply,
             // An outage passes by itself. A wrong token does not.

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use testsieve_api::{ComparisonQuery, ReportQuery, SelectionQuery, TestQuery};
+use testsieve_api::{ComparisonQuery, ReportQuery, RevisionQuery, SelectionQuery, TestQuery};
 use testsieve_core::time::Days;
 use testsieve_report::{Page, Site, views};
 
@@ -21,6 +21,8 @@ enum Format {
     Csv,
     /// One file that needs no sidecar
     Html,
+    /// With --selection: a few lines for a review's comment
+    Markdown,
 }
 
 #[derive(Args)]
@@ -33,17 +35,20 @@ pub struct Report {
     /// Why each test of this selection ran or was skipped
     #[arg(long, value_name = "ID", group = "subject")]
     selection: Option<String>,
+    /// What failed on the commit with this id, or part of a subject or author
+    #[arg(long, value_name = "ID", group = "subject")]
+    revision: Option<String>,
     /// The history of the test with this name, or part of a name
     #[arg(long, value_name = "NAME", group = "subject")]
     test: Option<String>,
     /// Compare the time to the last result in two periods, or two CSV files of durations
     #[arg(long, num_args = 2, value_names = ["BEFORE", "AFTER"], group = "subject", action = clap::ArgAction::Set)]
     compare: Vec<String>,
-    /// The branch whose revisions are listed or compared [default: the latest; all, for --compare]
-    #[arg(long, conflicts_with_all = ["selection", "test"])]
+    /// The branch whose revisions are listed or compared [default: the main one; all, for --compare]
+    #[arg(long, conflicts_with_all = ["selection", "revision", "test"])]
     branch: Option<String>,
     /// The product for --test and --compare
-    #[arg(long, short, requires = "subject", conflicts_with = "selection")]
+    #[arg(long, short, requires = "subject", conflicts_with_all = ["selection", "revision"])]
     product: Option<String>,
     #[arg(long, default_value = "text")]
     format: Format,
@@ -63,8 +68,17 @@ impl Report {
         };
         if let Some(id) = &self.selection {
             let query = SelectionQuery { id: id.clone(), ..SelectionQuery::default() };
-            return self
-                .print(&backend()?.selection_report(&query)?, |own| views::selection(own, &query));
+            let report = backend()?.selection_report(&query)?;
+            if self.format == Format::Markdown {
+                let site = global.destination.site();
+                return terminal::print(testsieve_report::summary(&report, site.as_deref()));
+            }
+            return self.print(&report, |own| views::selection(own, &query));
+        }
+        if let Some(id) = &self.revision {
+            let query = RevisionQuery { id: id.clone() };
+            let report = backend()?.revision_report(&query)?;
+            return self.print(&report, |own| views::revision(own, &query));
         }
         if let Some(name) = &self.test {
             let query = TestQuery { name: name.clone(), product: self.product.clone() };
@@ -99,7 +113,7 @@ impl Report {
                 })
             }
             _ => {
-                let report = backend()?.report(&ReportQuery { branch: self.branch.clone() })?;
+                let report = backend()?.report(&ReportQuery { branch: self.branch.clone(), before: None })?;
                 self.print(&report, |own| views::overview(own).followed_by(views::fixes(own)))
             }
         }
@@ -108,6 +122,7 @@ impl Report {
     fn print<T: Serialize>(&self, figures: &T, view: impl Fn(&T) -> Page) -> Result<ExitCode> {
         match self.format {
             Format::Json => terminal::print_json(figures),
+            Format::Markdown => bail!("--format markdown goes with --selection"),
             Format::Text => terminal::print(view(figures).to_text()),
             Format::Html => terminal::print(view(figures).to_html(Site::File)),
             Format::Csv => terminal::print(

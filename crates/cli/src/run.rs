@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::Args;
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
 use serde_json::json;
 use testsieve_config::Profile;
 use testsieve_core::function_coverage::DID_NOT_PASS;
 use testsieve_core::selection::Selection;
-use testsieve_core::text::count;
+use testsieve_core::text::{count, gist};
 use testsieve_core::time::spoken;
 use testsieve_runner::request::{FILTERED, Outcome, Request};
 use testsieve_runner::schedule::{State, TestOutcome};
@@ -20,11 +20,19 @@ use testsieve_system::stderr;
 use crate::coverage;
 use crate::global::Global;
 use crate::select::{self, summary};
-use crate::terminal::{self, Format};
+use crate::terminal;
 use crate::terms::{Ordering, TermsOptions};
 
 /// Some selected test had no rig, or a step of the whole run failed.
 const INCOMPLETE: u8 = 3;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// A few lines for a review's comment
+    Markdown,
+}
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -106,14 +114,15 @@ impl Run {
             arguments: self.arguments,
         };
         if self.plan {
+            ensure!(!matches!(self.format, Format::Markdown), "--plan has no results to sum up");
             let selection = request.plan(&global.destination, global.workspace()?)?;
             return match self.format {
-                Format::Text => terminal::print_lines(summary(&selection)),
                 Format::Json => select::print_json(&selection, self.split),
+                _ => terminal::print_lines(summary(&selection)),
             };
         }
         let announce = |selection: &Selection| summary(selection).iter().for_each(stderr::say);
-        let Outcome { selection, summary, report, signal, measured } =
+        let Outcome { selection, summary, report, review, signal, measured } =
             request.run(&global.destination, global.workspace()?, announce)?;
         match measured {
             Some(Ok(measured)) => {
@@ -128,6 +137,7 @@ impl Run {
         }
         match self.format {
             Format::Text => terminal::print_lines(lines(&selection, &summary, &report)),
+            Format::Markdown => terminal::print(review),
             Format::Json => {
                 terminal::print_json(&json!({ "selection": selection, "run": summary }))
             }
@@ -152,7 +162,7 @@ fn lines(selection: &Selection, summary: &Summary, report: &Path) -> Vec<String>
         summary.tests.iter().filter(|test| test.class.is_some() || test.state == State::Vanished)
     {
         let class = test.class.map_or("vanished, and still owed", |class| class.phrase());
-        let message = test.last_failure().map(|tried| report::gist(&tried.result.message));
+        let message = test.last_failure().map(|tried| gist(&tried.result.message));
         let details = message
             .as_deref()
             .into_iter()

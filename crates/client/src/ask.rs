@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use testsieve_api::{Backend, Error, SelectRequest, UsesQuery, offline_selection};
+use testsieve_api::{Backend, Error, Offline, SelectRequest, UsesQuery, offline_selection};
 use testsieve_config::TestSets;
+use testsieve_core::commit::Commit;
 use testsieve_core::plan::Plan;
 use testsieve_core::selection::Selection;
 use testsieve_core::suite::Inventory;
@@ -46,6 +47,8 @@ pub struct Selected {
     pub subject: Vec<(String, String)>,
     /// No file was read before this.
     pub began: SystemTime,
+    /// `None` for uncommitted changes.
+    pub commit: Option<Commit>,
 }
 
 impl Terms {
@@ -63,14 +66,20 @@ impl Terms {
         workspace: &Workspace,
         request: SelectRequest,
     ) -> Result<Selected> {
-        let selected = self
-            .select(destination, workspace, request, |backend, request| backend.select(request))?;
+        let ask = |backend: &dyn Backend, request: &SelectRequest| backend.select(request);
+        let (selected, unanswered) = self.try_select(destination, workspace, request, ask)?;
         let Selection { product, fallback, .. } = &selected.selection;
         ensure!(
             !selected.plan.suites.is_empty(),
             "{product} has no test to run or skip; check its `test-sets` and tags"
         );
         fallback.iter().for_each(|cause| warn(format!("all tests of {product} run: {cause}")));
+        if let Some(request) = unanswered.filter(|request| !request.preview) {
+            let (id, cause) = (selected.selection.id.clone(), fallback.clone().unwrap_or_default());
+            let offline = Some(Offline { id, cause, age: 0 });
+            let request = SelectRequest { offline, surroundings: None, ..request };
+            destination.spool(Some(workspace)).keep_selection(&request);
+        }
         Ok(selected)
     }
 
@@ -82,10 +91,21 @@ impl Terms {
         request: SelectRequest,
         ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
     ) -> Result<Selected> {
+        Ok(self.try_select(destination, workspace, request, ask)?.0)
+    }
+
+    /// Also returns the request, if the ledger did not answer it.
+    fn try_select(
+        &self,
+        destination: &Destination,
+        workspace: &Workspace,
+        request: SelectRequest,
+        ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
+    ) -> Result<(Selected, Option<SelectRequest>)> {
         let (name, began) = (request.product.clone(), SystemTime::now());
         let product = workspace.product(&name)?;
         workspace.config.check_strategy(request.strategy.as_deref()).map_err(anyhow::Error::msg)?;
-        let everything = |plan: Plan, inventory, key, mut cause: String| {
+        let everything = |plan: Plan, inventory, key, mut cause: String| -> Result<_> {
             cause.truncate(cause.floor_char_boundary(MOST_CAUSE_BYTES));
             let id = offline_selection(key, &testsieve_system::random_id()?);
             Ok(Selected {
@@ -94,6 +114,7 @@ impl Terms {
                 inventory,
                 subject: Vec::new(),
                 began,
+                commit: None,
             })
         };
         let survey = match workspace.survey() {
@@ -102,7 +123,7 @@ impl Terms {
                 let (inventory, plan) = workspace.plan_without_git(product);
                 TestSets::new(&workspace.config, &inventory).check_after()?;
                 workspace.check_sets(&name, &inventory, &self.sets)?;
-                return everything(plan, inventory, None, format!("{error:#}"));
+                return Ok((everything(plan, inventory, None, format!("{error:#}"))?, None));
             }
         };
         warn_of_disagreement(&survey);
@@ -112,42 +133,39 @@ impl Terms {
             self.builds.iter().map(|file| read_record(file)).partition(Result::is_ok);
         let mut evidence =
             survey.baseline(&name, named.into_iter().flatten().collect(), &self.facts())?;
-        if let Some(error) = unreadable.into_iter().find_map(Result::err) {
-            return everything(evidence.plan, survey.inventory, None, format!("{error:#}"));
-        }
-        let key = evidence.baseline.key(&evidence.plan.components).ok();
-        let request = SelectRequest {
+        let commit = workspace.commit(evidence.baseline.revision.as_deref());
+        let mut key = evidence.baseline.key(&evidence.plan.components).ok();
+        let mut request = SelectRequest {
             test_sets: Some(self.sets.clone()).filter(|sets| !sets.is_empty()),
             branch: workspace.branch(),
             max_age: self.max_age,
             trust: self.trust.clone(),
             documents: std::mem::take(&mut evidence.documents),
             baseline: Some(evidence.baseline),
+            commit: commit.clone(),
             ..request
         };
-        let all = request.all;
-        match ask_ledger((destination, self), workspace, request, ask) {
+        let answer = match unreadable.into_iter().find_map(Result::err) {
+            Some(error) => {
+                key = None;
+                Err(error.into())
+            }
+            None => ask_ledger((destination, self), workspace, &mut request, ask),
+        };
+        let cause = match answer {
             Ok(selection)
                 if selection.product == name
-                    && (!all || selection.skip.is_empty())
+                    && (!request.all || selection.skip.is_empty())
                     && selection.accounts_for(&evidence.plan, &self.sets) =>
             {
-                Ok(Selected {
-                    selection,
-                    plan: evidence.plan,
-                    inventory: survey.inventory,
-                    subject: evidence.subject,
-                    began,
-                })
+                let (plan, subject, inventory) = (evidence.plan, evidence.subject, survey.inventory);
+                return Ok((Selected { selection, plan, inventory, subject, began, commit }, None));
             }
-            Ok(_) => everything(
-                evidence.plan,
-                survey.inventory,
-                key,
-                "the sidecar's answer does not list this checkout's tests".into(),
-            ),
-            Err(error) => everything(evidence.plan, survey.inventory, key, error.to_string()),
-        }
+            Ok(_) => "the sidecar's answer does not list this checkout's tests".into(),
+            Err(error) => error.to_string(),
+        };
+        let selected = everything(evidence.plan, survey.inventory, key, cause)?;
+        Ok((Selected { commit, ..selected }, Some(request)))
     }
 }
 
@@ -155,7 +173,7 @@ impl Terms {
 fn ask_ledger(
     (destination, terms): (&Destination, &Terms),
     workspace: &Workspace,
-    mut request: SelectRequest,
+    request: &mut SelectRequest,
     ask: impl Fn(&dyn Backend, &SelectRequest) -> Result<Selection, Error>,
 ) -> Result<Selection, Error> {
     let backend = destination.connect_and_deliver(Some(workspace))?;
@@ -169,10 +187,10 @@ fn ask_ledger(
     let lost = lost.map(|(at, file)| (time::micros(SystemTime::now()).saturating_sub(at), file));
     let max_age = request.max_age.unwrap_or(workspace.config.max_age);
     let Some((age, file)) = lost.filter(|(age, _)| *age < max_age.0) else {
-        return ask(&*backend, &request);
+        return ask(&*backend, request);
     };
     request.max_age = Some(Period(age.max(0)));
-    let mut selection = ask(&*backend, &request)?;
+    let mut selection = ask(&*backend, request)?;
     let cause = format!("results were lost ({}), so no earlier pass counts", file.display());
     if selection.skip.is_empty() {
         selection.fallback.get_or_insert(cause);

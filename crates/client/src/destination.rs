@@ -51,6 +51,13 @@ impl Destination {
         self.server.as_deref().filter(|server| !server.is_empty())
     }
 
+    /// The dashboard's address, without any login.
+    pub fn site(&self) -> Option<String> {
+        let server = self.server()?;
+        let scheme = if server.contains("://") { "" } else { "http://" };
+        Some(testsieve_system::credentials::stripped(&format!("{scheme}{server}")))
+    }
+
     /// Whether there is anything to ask. The first connection makes a local ledger.
     pub fn exists(&self, workspace: &Workspace) -> bool {
         let has_ledger = |state: PathBuf| Path::new(&ledger_in(&state)).exists();

@@ -1,6 +1,7 @@
 //! Keeps builds and results that could not be delivered. Delivering one twice is harmless.
 
 mod failures;
+mod selections;
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -23,8 +24,8 @@ use crate::results;
 const BUILD: &str = "build";
 pub const RESULTS: &str = "results";
 const REJECTED: &str = "rejected";
-/// Builds are large, and a revision that the sidecar does not know just runs everything.
-const MOST_BUILDS: usize = 100;
+/// Of builds, and of selections. They are large, and losing one makes no skip wrong.
+const MOST_OF_A_KIND: usize = 100;
 
 /// Its folders. The first that can be written to is used, and all are read.
 pub struct Spool(Vec<PathBuf>);
@@ -43,12 +44,13 @@ impl Spool {
     }
 
     pub fn keep_build(&self, request: &BuildRequest) -> anyhow::Result<PathBuf> {
-        self.waiting(BUILD)
-            .iter()
-            .rev()
-            .skip(MOST_BUILDS - 1)
-            .for_each(|oldest| drop(fs::remove_file(oldest)));
-        self.keep(BUILD, request)
+        self.keep_latest(BUILD, request)
+    }
+
+    fn keep_latest(&self, kind: &str, request: &impl Serialize) -> anyhow::Result<PathBuf> {
+        let older = self.waiting(kind).into_iter().rev().skip(MOST_OF_A_KIND - 1);
+        older.for_each(|file| drop(fs::remove_file(file)));
+        self.keep(kind, request)
     }
 
     fn keep(&self, kind: &str, request: &impl Serialize) -> anyhow::Result<PathBuf> {
@@ -112,6 +114,7 @@ impl Spool {
 
     /// All but the failures that a listener wrote down, which may be in an output that is to come.
     pub fn deliver_kept(&self, backend: &dyn Backend) -> Result<()> {
+        self.deliver_selections(backend)?;
         self.deliver_each(RESULTS, |request| {
             results::send(backend, &mut RecordRequest { unattended: true, ..request }).map(drop)
         })?;

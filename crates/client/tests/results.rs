@@ -19,7 +19,7 @@ fn failure(unattended: bool) -> RecordRequest {
     let suites = vec![SuiteResult { tests: vec![test], ..SuiteResult::default() }];
     let content = RobotOutput { suites, ..RobotOutput::default() };
     let outputs = vec![Output::new("output.xml", Digest::of(b""), 0, content)];
-    RecordRequest { provenance: Provenance::default(), outputs, sent_at: 0, unattended }
+    RecordRequest { provenance: Provenance::default(), outputs, unattended, ..Default::default() }
 }
 
 fn spool_in(folder: &Path) -> Spool {

@@ -6,6 +6,7 @@ pub mod baseline;
 pub mod build;
 pub mod checkout;
 pub mod classify;
+pub mod commit;
 pub mod compare;
 mod digest;
 mod document;

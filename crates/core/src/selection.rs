@@ -43,6 +43,9 @@ pub struct SetSummary {
     pub deferred: usize,
     /// Of the tests that run, by their recorded durations.
     pub estimated_seconds: f64,
+    /// The rig time that its skips save.
+    #[serde(default)]
+    pub saved_seconds: f64,
     /// One line on why the set runs, or on the pass that its skip rests on.
     pub summary: String,
     /// The sets that must run before it, on the same rig.

@@ -134,9 +134,18 @@ pub struct RobotOutput {
     pub suites: Vec<SuiteResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed: Option<Observed>,
+    /// The time on the rig that belongs to none of `suites`, such as a folder's setup.
+    #[serde(default)]
+    pub further_seconds: f64,
 }
 
 impl RobotOutput {
+    /// Whatever the suites do not account for of these `seconds` becomes further time.
+    pub fn took(&mut self, seconds: f64) {
+        let in_suites: f64 = self.suites.iter().map(SuiteResult::seconds).sum();
+        self.further_seconds = self.further_seconds.max(seconds - in_suites);
+    }
+
     /// What still counts of a run that is not known in full.
     pub fn failures_only(mut self) -> Self {
         self.observed = None;
@@ -163,6 +172,15 @@ pub struct SuiteResult {
     /// listener saw it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub all_tests: Option<usize>,
+    /// The time of its imports, setup and teardown.
+    #[serde(default)]
+    pub fixture_seconds: f64,
+}
+
+impl SuiteResult {
+    pub fn seconds(&self) -> f64 {
+        self.fixture_seconds + self.tests.iter().map(|test| test.seconds).sum::<f64>()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

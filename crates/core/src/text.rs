@@ -15,3 +15,11 @@ pub fn suggest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> String 
         None => "there are none".into(),
     }
 }
+
+/// A message's first line, and the next if that only says where it failed: `Setup failed:`.
+pub fn gist(message: &str) -> String {
+    let mut lines = message.lines().filter(|line| !line.trim().is_empty());
+    let first = lines.next().unwrap_or_default();
+    let cause = lines.next().filter(|_| first.ends_with(':'));
+    cause.map_or(first.into(), |cause| format!("{first} {cause}"))
+}

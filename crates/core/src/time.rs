@@ -42,9 +42,12 @@ impl FromStr for Days {
             Some(jiff::tz::Offset::UTC.to_timestamp(day.into()).ok()?.as_microsecond())
         };
         let (first, last) = text.split_once("..").unwrap_or((text, text));
-        let days = start(first).zip(start(last)).filter(|(first, last)| {
-            first <= last && Timestamp::from_microsecond(last + DAY).is_ok()
-        });
+        let days = start(first).zip(start(last));
+        if days.is_some_and(|(first, last)| first > last) {
+            let (first, last) = (first.trim(), last.trim());
+            return Err(format!("`{text}` ends before it begins; write {last}..{first}"));
+        }
+        let days = days.filter(|(_, last)| Timestamp::from_microsecond(last + DAY).is_ok());
         days.map(|(from, last)| Self { from, to: last + DAY }).ok_or_else(|| {
             format!(
                 "`{text}` is no period; write its first and last day, as in 2027-01-01..2027-01-14"

@@ -1,6 +1,7 @@
 //! Commits, and the ways between them.
 
 use anyhow::{Context, Result};
+use testsieve_core::commit::Commit;
 
 use crate::{ObjectId, Repo};
 
@@ -59,6 +60,13 @@ impl Repo {
                 Some(repo.find_commit(*commit).ok()?.message_raw_sloppy().to_string())
             })
             .collect()
+    }
+
+    pub fn describe(&self, revision: &str) -> Option<Commit> {
+        let repo = self.gix();
+        let commit = repo.find_commit(self.commit(revision).ok()?).ok()?;
+        let (subject, author) = (commit.message().ok()?.summary(), commit.author().ok()?.name);
+        Some(Commit::new(&commit.id.to_string(), &subject.to_string(), &author.to_string()))
     }
 
     /// `commit` and its first parents, newest first, as far as this clone has them.

@@ -28,6 +28,8 @@ pub enum CostKind {
     NeverPassed,
     /// Revoked, untrusted, or under another Robot.
     Withdrawn,
+    /// Steps, suite setups and teardowns, and the start of Robot.
+    SetUp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

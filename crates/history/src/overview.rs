@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use testsieve_core::selection::Selection;
+use testsieve_core::suite::Outcome;
+use testsieve_core::tags;
 use testsieve_core::time::{DAY, Micros};
 
 #[derive(
@@ -41,8 +44,76 @@ impl SetState {
     }
 }
 
+/// How a test ended, if not with a clean pass. The worst comes first.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trouble {
+    Failed,
+    /// It failed, and did not fail the run.
+    Quarantined,
+    PassedOnRetry,
+    SkippedByRobot,
+}
+
+impl Trouble {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Quarantined => "failed in quarantine",
+            Self::PassedOnRetry => "passed on retry",
+            Self::SkippedByRobot => "skipped by Robot",
+        }
+    }
+
+    pub fn is_failure(self) -> bool {
+        self <= Self::Quarantined
+    }
+
+    /// What a further result makes of a test's `earlier` trouble in the same selection.
+    pub fn after(
+        earlier: Option<Self>,
+        outcome: Outcome,
+        is_quarantined: bool,
+        leniency: &Leniency,
+    ) -> Option<Self> {
+        let has_failed = earlier.is_some_and(|it| it <= Self::PassedOnRetry);
+        match outcome {
+            Outcome::Fail if is_quarantined => Some(Self::Quarantined),
+            Outcome::Fail => Some(Self::Failed),
+            Outcome::NotRun => earlier,
+            Outcome::Skip => earlier.or(Some(Self::SkippedByRobot)),
+            _ if has_failed && leniency.repeats => earlier,
+            Outcome::PassOnRetry => Some(Self::PassedOnRetry),
+            Outcome::Pass | Outcome::PassMerged => has_failed.then_some(Self::PassedOnRetry),
+        }
+    }
+}
+
+/// Which failures a run forgives.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Leniency {
+    /// Patterns, as for Robot's `--test`.
+    pub quarantine: Vec<String>,
+    /// Every suite is repeated, so a pass makes up for no failure.
+    pub repeats: bool,
+}
+
+impl Leniency {
+    /// `names` are a test's full name and its own.
+    pub fn quarantines(&self, names: [&str; 2]) -> bool {
+        self.quarantine.iter().any(|pattern| names.iter().any(|name| tags::is_like(pattern, name)))
+    }
+
+    pub fn is_usual(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// Numbers of tests.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SetCounts {
     pub set: String,
     pub run: usize,
@@ -58,21 +129,46 @@ pub struct SetCounts {
     /// It has to run, though nothing is known of its tests.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unknown: bool,
+    /// The worst among its tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<Trouble>,
+    /// Of those that were to run.
+    #[serde(default)]
+    pub skipped_by_robot: usize,
+    /// The rig time that its skips saved.
+    #[serde(default)]
+    pub seconds_saved: f64,
 }
 
 impl SetCounts {
+    /// Before any result.
+    pub fn of(selection: &Selection) -> Vec<Self> {
+        let counts = selection.sets.iter().map(|set| Self {
+            set: set.name.clone(),
+            run: set.run,
+            skipped: set.skip,
+            deferred: set.deferred,
+            owed: set.run,
+            unknown: set.run == 0 && selection.test_sets.contains(&set.name),
+            seconds_saved: set.saved_seconds,
+            ..Self::default()
+        });
+        counts.collect()
+    }
+
     pub fn state(&self) -> SetState {
         match self {
             _ if self.failed > 0 => SetState::Failed,
             _ if self.owed + self.revoked > 0 || self.unknown => SetState::Owed,
             _ if self.deferred > 0 => SetState::Deferred,
-            _ if self.run > 0 => SetState::Passed,
+            _ if self.run > self.skipped_by_robot => SetState::Passed,
+            _ if self.run > 0 => SetState::Owed,
             _ => SetState::Skipped,
         }
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Overview {
     pub selection: String,
     pub product: String,

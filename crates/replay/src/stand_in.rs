@@ -1,7 +1,7 @@
 //! The one test that stands in for a product's tests. It passes whenever it is selected, and uses
 //! the files that they were last seen to use.
 
-use testsieve_api::{Output, Provenance, RecordRequest};
+use testsieve_api::{Output, RecordRequest};
 use testsieve_core::Digest;
 use testsieve_core::observation::{Entry, Observed};
 use testsieve_core::plan::{Plan, PlannedSet, PlannedSuite, PlannedTest};
@@ -66,7 +66,7 @@ pub fn pass(selection: &str, tests: &TestUses) -> RecordRequest {
         name: NAME.into(),
         run_from: NAME.into(),
         tests: vec![test],
-        all_tests: None,
+        ..SuiteResult::default()
     };
     let groups = vec![tests.uses.iter().cloned().collect()];
     let content = RobotOutput {
@@ -76,9 +76,7 @@ pub fn pass(selection: &str, tests: &TestUses) -> RecordRequest {
         ..RobotOutput::default()
     };
     RecordRequest {
-        provenance: Provenance::default(),
         outputs: vec![Output::new(NAME, Digest::of(selection.as_bytes()), 0, content)],
-        sent_at: 0,
-        unattended: false,
+        ..RecordRequest::default()
     }
 }

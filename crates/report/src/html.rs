@@ -5,14 +5,21 @@ use testsieve_history::overview::SetState;
 
 use crate::page::{Block, Cell, Look, Page, Table};
 
-const MENU: [(&str, &str); 4] =
-    [("", "Overview"), ("fix", "What to fix"), ("test", "Tests"), ("compare", "Compare")];
+const MENU: [(&str, &str); 5] = [
+    ("", "Overview"),
+    ("revision", "Revisions"),
+    ("test", "Tests"),
+    ("fix", "What to fix"),
+    ("compare", "Compare"),
+];
 
 /// Where the page will be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Site {
     /// Alone, with no other page to link to.
     File,
+    /// At an address from which the menu would lead nowhere.
+    Lost,
     Sidecar {
         signed_in: bool,
     },
@@ -81,6 +88,10 @@ fn block(block: &Block, site: Site) -> Markup {
         @match block {
             Block::Heading(heading) => h2 { (heading) },
             Block::Text(cells) => p { @for own in cells { (cell(own, site)) } },
+            Block::Section { title, folded, blocks } => details.section open[!folded] {
+                summary { (cell(title, site)) }
+                @for own in blocks { (self::block(own, site)) }
+            },
             Block::Figures(figures) => dl.figures {
                 @for (label, value) in figures { div { dt { (label) } dd { (cell(value, site)) } } }
             },
@@ -106,15 +117,17 @@ fn table(table: &Table, site: Site) -> Markup {
     html! {
         // A keyboard can scroll only what it can focus.
         div.scroll role="region" aria-label=(label) tabindex="0" {
-            table class={ (table.name) @if table.is_matrix { " matrix" } } {
+            // The padding is for Jenkins, which serves a file without its style sheet.
+            table class={ (table.name) @if table.is_matrix { " matrix" } } cellpadding="4" {
                 thead { tr { @for (head, numeric) in table.heads.iter().zip(&numeric) { th.number[*numeric] scope="col" { span { (head) } } } } }
-                tbody { @for row in &table.rows { tr {
-                    @for (index, (own, numeric)) in row.iter().zip(&numeric).enumerate() {
+                tbody { @for (place, row) in table.rows.iter().enumerate() { tr id=[(table.chosen == Some(place)).then_some("chosen")] {
+                    @for (index, ((own, numeric), head)) in row.iter().zip(&numeric).zip(&table.heads).enumerate() {
                         @let class = match own.look {
                             Look::Heat(level) => Some(format!("heat-{level}")),
                             _ => numeric.then(|| "number".into()),
                         };
-                        @if index == 0 { th scope="row" { (cell(own, site)) } } @else { td class=[class] { (cell(own, site)) } }
+                        @if index == 0 { th scope="row" { (cell(own, site)) } }
+                        @else { td class=[class] data-head=(head) { (cell(own, site)) } }
                     }
                 } } }
             }
@@ -138,6 +151,8 @@ fn cell(own: &Cell, site: Site) -> Markup {
         @match own.look {
             Look::Code => code { (own.text) },
             Look::State(state) => span.state.(state.word()) { span aria-hidden="true" { (sign(state)) " " } (own.text) },
+            Look::Excused => span.state.excused { span aria-hidden="true" { "! " } (own.text) },
+            Look::Message => span.message { (own.text) },
             _ if is_job => "CI job",
             _ => (own.text),
         }

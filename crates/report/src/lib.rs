@@ -3,11 +3,13 @@
 
 mod charts;
 mod html;
+mod markdown;
 mod page;
 mod plain;
 pub mod views;
 
 pub use html::head;
 pub use html::{Site, sign_in};
+pub use markdown::summary;
 pub use page::Page;
 pub use plain::{columns, printable};

@@ -1,8 +1,9 @@
 //! What a page holds, whatever it is written as.
 
 use maud::Markup;
+use testsieve_api::DecidedTest;
 use testsieve_core::time::{grouped, spoken};
-use testsieve_history::overview::{SetCounts, SetState};
+use testsieve_history::overview::{SetCounts, SetState, Trouble};
 
 pub struct Page {
     pub(crate) title: String,
@@ -14,6 +15,8 @@ pub struct Page {
 pub(crate) enum Block {
     Heading(String),
     Text(Vec<Cell>),
+    /// Blocks under a title of their own. HTML shows a `folded` one only on request.
+    Section { title: Cell, folded: bool, blocks: Vec<Block> },
     /// Each with its label.
     Figures(Vec<(&'static str, Cell)>),
     Table(Table),
@@ -36,6 +39,8 @@ pub(crate) struct Table {
     pub folded: bool,
     /// Narrow cells under slanted heads.
     pub is_matrix: bool,
+    /// The row that a link has led to.
+    pub chosen: Option<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -54,7 +59,11 @@ pub(crate) enum Look {
     #[default]
     Plain,
     Code,
+    /// A failure's own words.
+    Message,
     State(SetState),
+    /// A trouble that failed no run.
+    Excused,
     /// From 0 to 4.
     Heat(u32),
 }
@@ -141,10 +150,26 @@ impl Cell {
         Self { text: "revoked".into(), ..Self::state(SetState::Owed) }
     }
 
+    pub fn trouble(trouble: Trouble) -> Self {
+        let look = if trouble == Trouble::Failed { Look::State(SetState::Failed) } else { Look::Excused };
+        Self { look, ..trouble.word().into() }
+    }
+
     pub fn state_of_set(counts: &SetCounts) -> Self {
-        match counts.state() {
-            SetState::Owed if counts.revoked > 0 => Self::revoked(),
-            state => Self::state(state),
+        match (counts.state(), counts.trouble) {
+            (SetState::Failed, None | Some(Trouble::Failed)) => Self::state(SetState::Failed),
+            _ if counts.revoked > 0 => Self::revoked(),
+            _ if counts.owed > 0 || counts.unknown => Self::state(SetState::Owed),
+            (SetState::Failed | SetState::Owed, Some(trouble)) => Self::trouble(trouble),
+            (state, _) => Self::state(state),
+        }
+    }
+
+    pub fn state_of_test(test: &DecidedTest) -> Self {
+        match test.trouble {
+            _ if test.has_lost_its_pass() => Self::revoked(),
+            Some(trouble) => Self::trouble(trouble),
+            None => Self::state(test.state),
         }
     }
 
@@ -158,6 +183,12 @@ impl Cell {
             .map_or("uncommitted changes".into(), |revision| Self::code(format!("{revision:.12}")))
     }
 
+    /// A revision that leads to its page.
+    pub fn commit(revision: Option<&str>) -> Self {
+        let link = revision.map(|id| address("revision", &[("id", id)]));
+        Self { link, ..Self::revision(revision) }
+    }
+
     pub fn test(name: &str, product: Option<&str>) -> Self {
         let query = [("name", name)].into_iter().chain(product.map(|product| ("product", product)));
         Self::from(name).linked("test", &query.collect::<Vec<_>>())
@@ -165,12 +196,17 @@ impl Cell {
 
     /// Only a web address becomes a link.
     pub fn job(url: &str) -> Option<Self> {
-        let is_web = ["http://", "https://"].iter().any(|start| url.starts_with(start));
-        (!url.is_empty()).then(|| Self { link: is_web.then(|| url.into()), ..url.into() })
+        (!url.is_empty()).then(|| Self { link: is_web_address(url).then(|| url.into()), ..url.into() })
     }
 
     pub fn linked(self, path: &str, query: &[(&str, &str)]) -> Self {
         Self { link: Some(address(path, query)), ..self }
+    }
+
+    /// Leads to the test's row on the selection's page.
+    pub fn in_selection(self, id: &str, test: &str) -> Self {
+        let link = address("selection", &[("id", id), ("test", test)]) + "#chosen";
+        Self { link: Some(link), ..self }
     }
 
     pub fn with(mut self, details: impl IntoIterator<Item = Self>) -> Self {
@@ -182,4 +218,8 @@ impl Cell {
 /// Relative, so that the sidecar can stand behind any prefix.
 pub(crate) fn address(path: &str, query: &[(&str, &str)]) -> String {
     format!("./{path}?{}", serde_urlencoded::to_string(query).unwrap_or_default())
+}
+
+pub(crate) fn is_web_address(url: &str) -> bool {
+    ["http://", "https://"].iter().any(|start| url.starts_with(start))
 }

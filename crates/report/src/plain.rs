@@ -35,52 +35,60 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-impl Page {
-    pub fn to_text(&self) -> String {
-        let mut lines = vec![printable(&self.title)];
-        for block in &self.blocks {
-            let text = |cell: &Cell| printable(&cell.whole_text());
-            match block {
-                Block::Heading(heading) => lines.extend([String::new(), printable(heading)]),
-                Block::Text(cells) => {
-                    lines.push(format!("  {}", cells.iter().map(text).collect::<String>()))
-                }
-                Block::Figures(figures) => {
-                    let rows =
-                        figures.iter().map(|(label, cell)| vec![label.to_string(), text(cell)]);
-                    lines.extend(columns(&rows.collect::<Vec<_>>()));
-                }
-                Block::Table(table) if table.rows.is_empty() => lines
-                    .extend((!table.if_empty.is_empty()).then(|| format!("  {}", table.if_empty))),
-                Block::Table(table) if table.folded => {}
-                Block::Table(table) => {
-                    let heads = table.heads.clone();
-                    let rows = table.rows.iter().map(|row| row.iter().map(text).collect());
-                    lines.extend(
-                        (!table.caption.is_empty())
-                            .then(|| format!("  {}", printable(&table.caption))),
-                    );
-                    lines.extend(columns(&[heads].into_iter().chain(rows).collect::<Vec<_>>()));
-                }
-                Block::Chart(_) | Block::Controls(_) => {}
+impl Block {
+    fn lines(&self) -> Vec<String> {
+        let text = |cell: &Cell| printable(&cell.whole_text());
+        match self {
+            Self::Heading(heading) => vec![String::new(), printable(heading)],
+            Self::Text(cells) => vec![format!("  {}", cells.iter().map(text).collect::<String>())],
+            Self::Section { title, folded, blocks } => {
+                let inner = blocks.iter().filter(|_| !folded).flat_map(Self::lines);
+                let title = format!("  {}", text(title));
+                [title].into_iter().chain(inner.map(|line| format!("  {line}"))).collect()
             }
+            Self::Figures(figures) => {
+                let rows = figures.iter().map(|(label, cell)| vec![label.to_string(), text(cell)]);
+                columns(&rows.collect::<Vec<_>>())
+            }
+            Self::Table(table) if table.rows.is_empty() => {
+                Vec::from_iter((!table.if_empty.is_empty()).then(|| format!("  {}", table.if_empty)))
+            }
+            Self::Table(table) if !table.folded => {
+                let rows = table.rows.iter().map(|row| row.iter().map(text).collect());
+                let rows = Vec::from_iter([table.heads.clone()].into_iter().chain(rows));
+                let caption = Some(&table.caption).filter(|it| !it.is_empty());
+                let caption = caption.map(|it| format!("  {}", printable(it)));
+                caption.into_iter().chain(columns(&rows)).collect()
+            }
+            Self::Table(_) | Self::Chart(_) | Self::Controls(_) => Vec::new(),
         }
-        lines.join("\n") + "\n"
     }
 
-    fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.blocks
-            .iter()
-            .filter_map(|block| if let Block::Table(table) = block { Some(table) } else { None })
+    /// Each with its caption, or else the title of its section.
+    fn tables(&self) -> Vec<(&Table, String)> {
+        match self {
+            Self::Table(table) => vec![(table, table.caption.clone())],
+            Self::Section { title, blocks, .. } => {
+                let tables = blocks.iter().flat_map(Self::tables);
+                tables.map(|(table, _)| (table, title.whole_text())).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Page {
+    pub fn to_text(&self) -> String {
+        let lines = [printable(&self.title)].into_iter().chain(self.blocks.iter().flat_map(Block::lines));
+        lines.map(|line| line + "\n").collect()
     }
 
     /// Each table under a row with its name, or just the one that is named. Durations are seconds.
     pub fn to_csv(&self, only: Option<&str>) -> Result<Vec<u8>, String> {
-        let tables: Vec<&Table> =
-            self.tables().filter(|table| only.is_none_or(|name| name == table.name)).collect();
+        let all = || self.blocks.iter().flat_map(Block::tables);
+        let tables = Vec::from_iter(all().filter(|(it, _)| only.is_none_or(|name| name == it.name)));
         if let (Some(name), []) = (only, &tables[..]) {
-            let mut known: Vec<&str> = self.tables().map(|table| table.name).collect();
-            known.dedup();
+            let known = std::collections::BTreeSet::from_iter(all().map(|(table, _)| table.name));
             return Err(format!(
                 "there is no table `{name}`; {}",
                 testsieve_core::text::suggest(name, known.into_iter())
@@ -90,8 +98,8 @@ impl Page {
         let value = |cell: &Cell| {
             cell.number.map_or_else(|| safe(&cell.whole_text()), |number| number.to_string())
         };
-        let write = |table: &&Table| {
-            let title = (tables.len() > 1).then(|| [table.name, &table.caption].map(safe).to_vec());
+        let write = |(table, caption): &(&Table, String)| {
+            let title = (tables.len() > 1).then(|| [table.name, caption].map(safe).to_vec());
             let heads = table.heads.iter().map(|head| safe(head)).collect();
             let rows = table.rows.iter().map(|row| row.iter().map(value).collect());
             csv_rows(title.into_iter().chain([heads]).chain(rows))

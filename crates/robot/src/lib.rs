@@ -11,7 +11,7 @@ pub use arguments::{
 };
 pub use inventory::{Options, Source, inventory};
 pub use output::noted::{FailureNote, start_digits, suites_of};
-pub use output::{LoggedStep, OutputError, read_output, read_steps, salvage_failures};
+pub use output::{LoggedStep, LoggedSteps, OutputError, read_output, read_steps, salvage_failures};
 
 /// The name of the suite metadata that carries a selection's id from the plan to the results.
 const SELECTION_METADATA: &str = "testsieve-selection";

@@ -108,6 +108,7 @@ impl Session<'_> {
             to: self.now(),
             failed: attempt.went_wrong(),
         };
+        attempt.output.iter_mut().for_each(|output| output.content.took(span.to - span.from));
         self.shared().summary.timeline.push(span);
         attempt
     }

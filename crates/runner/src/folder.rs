@@ -10,6 +10,7 @@ use testsieve_workspace::{Workspace, shared_state_folder};
 use crate::ATTEMPTS;
 
 pub const REPORT: &str = "testsieve.html";
+pub const REVIEW: &str = "summary.md";
 /// Written last, so it shows that the run came to its end.
 pub const JUNIT: &str = "junit.xml";
 /// Written before the first step, so without it no rig has been touched.
@@ -52,7 +53,7 @@ impl Folder {
             "another run is using it"
         );
         let earlier = fs::read_dir(&attempts)?.flatten().map(|entry| entry.path());
-        let merged = ["output.xml", "log.html", "report.html", REPORT, JUNIT, SELECTION]
+        let merged = ["output.xml", "log.html", "report.html", REPORT, REVIEW, JUNIT, SELECTION]
             .map(|name| output.join(name));
         for path in earlier
             .filter(|path| !path.ends_with(MARKER))

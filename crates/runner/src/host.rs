@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use testsieve_api::{Error, Output, Provenance, RecordRequest};
+use testsieve_api::{Error, Output, Provenance, RecordRequest, StepTime};
 use testsieve_client::results::{self, Delivery, Parcel};
 use testsieve_client::spool::RESULTS;
 use testsieve_client::{Destination, Selected, findings};
 use testsieve_config::Profile;
+use testsieve_core::text::gist;
 use testsieve_core::time::spoken;
 use testsieve_system::stderr;
 use testsieve_workspace::Workspace;
@@ -41,8 +42,9 @@ struct Terminal<'a> {
     parses_by_file: bool,
     total: usize,
     bar: ProgressBar,
-    /// Each output with its rig. `None` says that Robot's listener has written a failure down.
-    results: Sender<Option<(Output, String)>>,
+    selection: &'a str,
+    /// `None` says that Robot's listener has written a failure down.
+    results: Sender<Option<RecordRequest>>,
 }
 
 /// Results are recorded beside the run, so that a slow sidecar keeps no rig waiting.
@@ -58,7 +60,7 @@ pub fn with_host<T>(
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
     let bar = ProgressBar::new(total as u64).with_style(style);
     bar.enable_steady_tick(Duration::from_millis(500));
-    let (results, received) = mpsc::channel::<Option<(Output, String)>>();
+    let (results, received) = mpsc::channel::<Option<RecordRequest>>();
     let launch = Launch::new(recording.destination, recording.workspace, selected, variables)?
         .with_step_log(scratch.join(crate::STEP_LOG));
     let terminal = Terminal {
@@ -73,25 +75,26 @@ pub fn with_host<T>(
                 &recording.workspace.root,
             ),
         total,
+        selection: &selection.id,
         bar: bar.clone(),
         results,
     };
     let spool = &recording.destination.spool(Some(recording.workspace));
     let mut warned = HashSet::new();
-    let keep = |(output, rig): (Output, String)| {
-        let job_url = recording.job_url.unwrap_or_default().into();
-        let provenance =
-            Provenance { product: selection.product.clone(), selection: None, rig, job_url };
-        let request =
-            RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
+    let keep = |mut request: RecordRequest| {
+        request.provenance.product.clone_from(&selection.product);
+        request.provenance.job_url = recording.job_url.unwrap_or_default().into();
+        request.unattended = true;
         // Kept first: Jenkins may kill the run before the sidecar answers.
         Parcel::new(spool, Some(recording.workspace), request).kept()
     };
     let mut next_try = Instant::now();
-    let deliver_failures = |sent_ahead: &mut HashSet<PathBuf>| {
+    let connect = || {
         let backend = recording.destination.connect(Some(recording.workspace))?;
-        spool.deliver_failures(&*backend, sent_ahead)
+        spool.deliver_selections(&*backend).map(|()| backend)
     };
+    let deliver_failures =
+        |sent_ahead: &mut HashSet<PathBuf>| spool.deliver_failures(&*connect()?, sent_ahead);
     let mut sent_ahead = HashSet::new();
     let mut enter = |parcel: Option<Parcel>| {
         let Some(parcel) = parcel else {
@@ -112,9 +115,7 @@ pub fn with_host<T>(
         }
         let delivery = parcel.deliver(|request| match is_remote && signals.demand_stop() {
             true => Err(Error::Unavailable("the run was stopped".into())),
-            false => {
-                results::send(&*recording.destination.connect(Some(recording.workspace))?, request)
-            }
+            false => results::send(&*connect()?, request),
         });
         let warnings = match delivery {
             Delivery::Confirmed(reply) => {
@@ -173,7 +174,16 @@ impl Host for Terminal<'_> {
     }
 
     fn record(&self, output: Output, worker: &Worker) {
-        let _ = self.results.send(Some((output, worker.rig.clone())));
+        let provenance = Provenance { rig: worker.rig.clone(), ..Provenance::default() };
+        let request = RecordRequest { provenance, outputs: vec![output], ..Default::default() };
+        let _ = self.results.send(Some(request));
+    }
+
+    fn record_steps(&self, seconds: f64) {
+        if seconds > 0.0 {
+            let steps = Some(StepTime { selection: self.selection.into(), seconds });
+            let _ = self.results.send(Some(RecordRequest { steps, ..Default::default() }));
+        }
     }
 
     fn test_ended(&self, progress: &Progress) {
@@ -190,7 +200,7 @@ impl Host for Terminal<'_> {
             format!("[{done}/{}] {worker}: {} {test}", self.total, status.to_uppercase());
         line.extend(left.filter(|_| self.bar.is_hidden()).map(|left| format!(" ({left})")));
         line.extend(
-            Some(crate::report::gist(message))
+            Some(gist(message))
                 .filter(|first| *status == "fail" && !first.is_empty())
                 .map(|first| format!("\n    {first}")),
         );

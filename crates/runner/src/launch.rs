@@ -168,7 +168,7 @@ impl<'a> Launch<'a> {
         others: Others,
         then: impl FnOnce(&RunPlan) -> T,
     ) -> T {
-        let (workspace, Selected { selection, plan, inventory, subject, began }) =
+        let (workspace, Selected { selection, plan, inventory, subject, began, .. }) =
             (self.workspace, self.selected);
         // By suite file: the rank of its best test, and its tests in their order.
         let mut running: HashMap<&str, (usize, Vec<usize>)> = HashMap::new();

@@ -57,6 +57,8 @@ pub trait Host: Sync {
     fn arguments(&self, tasks: &[&Task], worker: &Worker, helper: &Path) -> Result<String>;
     /// Must not wait for the ledger.
     fn record(&self, output: Output, worker: &Worker);
+    /// How long the steps took, all together.
+    fn record_steps(&self, seconds: f64);
     fn test_ended(&self, progress: &Progress);
     fn note(&self, message: String);
     /// The folders in which Robot's Python finds its packages.
@@ -246,6 +248,10 @@ impl Run<'_> {
             (suite.name.clone(), suite.generates_tests || suite.doubt.is_some())
         });
         summary.seconds = seconds;
+        if !self.tasks.is_empty() {
+            let steps = summary.timeline.iter().filter(|span| span.kind == SpanKind::Step);
+            self.host.record_steps(steps.map(|span| span.to - span.from).sum());
+        }
         if let Err(error) = merger.merge(&summary) {
             self.host.note(format!("there is no merged log: {error:#}"));
         }

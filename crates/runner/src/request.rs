@@ -8,16 +8,18 @@ use anyhow::{Context, Result, ensure};
 use prepare::Prepared;
 use testsieve_api::SelectRequest;
 use testsieve_client::{Destination, Selected, Terms};
-use testsieve_config::Profile;
+use testsieve_config::{Profile, Retry};
 use testsieve_core::selection::Selection;
 use testsieve_core::strategy::{DEFAULT_STRATEGY, FILE_ORDER};
 use testsieve_core::time;
 use testsieve_functions::traces::Images;
+use testsieve_history::overview::Leniency;
 use testsieve_system::stderr::warn;
 use testsieve_workspace::Workspace;
 
 use crate::function_coverage::meter::Unread;
 use crate::function_coverage::{Measurable, Measured, Meter};
+use crate::report::Review;
 use crate::schedule::{self, RobotOptions, State, TestOutcome};
 use crate::{Measuring, Signals, Summary, folder, host, junit, report, starts};
 
@@ -44,6 +46,8 @@ pub struct Outcome {
     pub summary: Summary,
     /// The page for people.
     pub report: PathBuf,
+    /// A few lines of Markdown.
+    pub review: String,
     /// The first signal that arrived.
     pub signal: Option<u8>,
     /// The function coverage that was measured beside the run.
@@ -66,12 +70,27 @@ impl Request {
         let options = self.robot_options(&mut workspace, &profile)?;
         let folder = self.folder(&workspace, &options, DEFAULT_FOLDER.as_ref())?;
         let terms = Terms { is_about_to_run: false, ..self.terms(&workspace, &profile, &options) };
-        let selected = terms.select_tests(destination, &workspace, self.question(&profile))?;
+        let selected = terms.select_tests(destination, &workspace, self.question(&workspace, &profile))?;
+        if let Some(review) = self.review(destination, &workspace, &selected).of_idle_sets() {
+            folder.write(folder::REVIEW, review.as_bytes())?;
+        }
         folder.write(folder::JUNIT, &junit::of_idle_sets(&selected.selection)?)?;
         Ok(selected.selection)
     }
 
-    fn question(&self, profile: &Profile) -> SelectRequest {
+    fn review<'a>(
+        &'a self,
+        destination: &'a Destination,
+        workspace: &'a Workspace,
+        selected: &'a Selected,
+    ) -> Review<'a> {
+        let job_url = self.job_url.as_deref().unwrap_or_default();
+        Review { destination, workspace, selected, environment: &self.terms.environment, job_url }
+    }
+
+    fn question(&self, workspace: &Workspace, profile: &Profile) -> SelectRequest {
+        let in_force = workspace.config.quarantine.iter().filter(|entry| entry.until.0 >= today());
+        let quarantine = in_force.map(|entry| entry.test.clone()).collect();
         // Suites that share a process may count on their order.
         let in_file_order = (profile.one_process == Some(true)).then(|| FILE_ORDER.into());
         SelectRequest {
@@ -80,6 +99,7 @@ impl Request {
             skip_superseded: self.skip_superseded,
             strategy: profile.strategy.clone().or(in_file_order).filter(|name| !name.is_empty()),
             budget: profile.budget,
+            leniency: Leniency { quarantine, repeats: profile.retrying().0 == Retry::Always },
             ..SelectRequest::default()
         }
     }
@@ -94,7 +114,7 @@ impl Request {
         let prepared = self.prepare(&mut workspace, Vec::new(), DEFAULT_FOLDER.as_ref())?;
         let Prepared { profile, target, .. } = &prepared;
         let selected =
-            target.terms.select_tests(destination, &workspace, self.question(profile))?;
+            target.terms.select_tests(destination, &workspace, self.question(&workspace, profile))?;
         announce(&selected.selection);
 
         let coverage = workspace.product(&self.product)?.coverage.as_ref();
@@ -215,7 +235,10 @@ impl Request {
         excuse_filtered(&mut summary, options);
 
         let has_log = folder.output.join("log.html").is_file();
-        folder.write(folder::REPORT, report::page(selection, &summary, has_log).as_bytes())?;
+        folder.write(folder::REPORT, report::page(&selected, &summary, has_log).as_bytes())?;
+        let may_wait = signals.first().is_none();
+        let review = self.review(destination, workspace, &selected).of_run(&summary.tests, may_wait);
+        folder.write(folder::REVIEW, review.as_bytes())?;
         folder.write(folder::JUNIT, &junit::of_run(selection, &summary.tests)?)?;
         let meter = meter.filter(|_| !signals.demand_stop());
         let measured = meter.map(|meter| meter.record(&selection.id));
@@ -227,14 +250,19 @@ impl Request {
             selection: selected.selection,
             summary,
             report,
+            review,
             signal: signals.first(),
             measured,
         })
     }
 }
 
+fn today() -> jiff::civil::Date {
+    time::day(time::micros(std::time::SystemTime::now()))
+}
+
 fn tasks(workspace: &Workspace, selected: &Selected) -> Vec<schedule::Task> {
-    let today = time::day(time::micros(std::time::SystemTime::now()));
+    let today = today();
     for entry in workspace.config.quarantine.iter().filter(|entry| entry.until.0 < today) {
         warn(format!("the quarantine of {} ended on {}", entry.test, entry.until.0));
     }

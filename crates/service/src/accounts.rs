@@ -1,16 +1,18 @@
 //! Keeps the dashboard's summaries, as selections are made and results arrive.
 
+mod rig_time;
 mod tests_run;
+mod troubles;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use testsieve_api::OFFLINE_SELECTION;
+pub use rig_time::{STEPS, note_steps};
 use testsieve_core::reconcile::Reconciled;
 use testsieve_core::selection::Selection;
-use testsieve_core::suite::RobotOutput;
-use testsieve_history::costs::{self, CostKind};
+use testsieve_core::suite::{Outcome, RobotOutput};
+use testsieve_core::time::Micros;
 use testsieve_history::overview::{Overview, SetCounts};
 use testsieve_store::{Ledger, OutputRow, SelectionRow, Sums, Totals};
 
@@ -23,16 +25,6 @@ pub fn note_selection(
     selection: &Selection,
     pending: &[usize],
 ) -> Result<()> {
-    let sets = selection.sets.iter().map(|set| SetCounts {
-        set: set.name.clone(),
-        run: set.run,
-        skipped: set.skip,
-        deferred: set.deferred,
-        owed: set.run,
-        failed: 0,
-        revoked: 0,
-        unknown: set.run == 0 && selection.test_sets.contains(&set.name),
-    });
     let overview = Overview {
         selection: row.id.clone(),
         product: row.product.clone(),
@@ -41,9 +33,10 @@ pub fn note_selection(
         revision: row.revision.clone(),
         selected_at: row.selected_at,
         active_at: row.selected_at,
-        sets: sets.collect(),
+        sets: SetCounts::of(selection),
     };
     ledger.save_overview(&overview, pending)?;
+    ledger.add_revision(&row.revision, &row.branch, row.selected_at)?;
     // Skips count at once. A selected test counts only when its result arrives.
     let totals = Totals { run: 0, skippable: 0, ..row.totals };
     ledger.add_to_day(
@@ -53,40 +46,21 @@ pub fn note_selection(
     )
 }
 
+/// `ended_at` may be long before the output arrives.
 pub fn note_output(
     ledger: &mut Ledger,
-    row: &OutputRow,
+    (row, ended_at): (&OutputRow, Micros),
     content: &RobotOutput,
     answered: Option<&Answered>,
 ) -> Result<()> {
-    let now = row.origin.received_at;
-    let seconds_spent =
-        content.suites.iter().flat_map(|suite| &suite.tests).map(|test| test.seconds).sum();
+    let seconds_spent = rig_time::note_output(ledger, row, content, answered)?;
     let totals = tests_run::newly_run(ledger, row, content, answered)?;
-    ledger.add_to_day(now, &row.product, Sums { selections: 0, totals, seconds_spent })?;
-    let mut costs: BTreeMap<(CostKind, &str), f64> = BTreeMap::new();
-    match answered {
-        Some(answered) => {
-            for (place, result) in answered.results(content) {
-                let causes = answered.reasons.get(&place).map(|reasons| costs::causes(reasons));
-                let causes = causes.unwrap_or_else(|| vec![(CostKind::FullRun, "")]);
-                causes.iter().for_each(|cause| {
-                    *costs.entry(*cause).or_default() += result.seconds / causes.len() as f64
-                });
-            }
-        }
-        None if content.selections.iter().any(|id| id.starts_with(OFFLINE_SELECTION)) => {
-            costs.insert((CostKind::Fallback, ""), seconds_spent);
-        }
-        None if !row.selection.is_empty() => {
-            _ = costs.insert((CostKind::UnknownBuild, ""), seconds_spent)
-        }
-        None => {}
-    }
-    ledger.add_costs(now, &costs)?;
+    let sums = Sums { selections: 0, totals, seconds_spent };
+    ledger.add_to_day(row.origin.received_at, &row.product, sums)?;
 
     let Some((mut overview, mut pending)) = ledger.overview(&row.selection)? else { return Ok(()) };
-    overview.active_at = now;
+    overview.active_at = overview.active_at.max(ended_at);
+    troubles::note(ledger, &mut overview, content, answered)?;
     match answered {
         Some(answered) => count_results(&mut overview, &mut pending, answered, content),
         // Nothing says which of the sets these results belong to.
@@ -109,7 +83,7 @@ fn count_results(
     answered: &Answered,
     content: &RobotOutput,
 ) {
-    let (loaded, Reconciled { passed, .. }) = (&answered.loaded, &answered.reconciled);
+    let (loaded, Reconciled { passed, incomplete, .. }) = (&answered.loaded, &answered.reconciled);
     let failed = answered.results(content).filter(|(_, result)| result.outcome.shows_failure());
     let failed: Vec<(usize, usize)> = failed.map(|(place, _)| place).collect();
     let places: HashMap<&str, usize> =
@@ -123,9 +97,16 @@ fn count_results(
     }
     let (passed, failed): (BTreeSet<_>, BTreeSet<_>) =
         (passed.iter().collect(), failed.into_iter().collect());
+    // A test that skipped itself leaves its unit without a pass, but the unit has had its turn.
+    let skips = answered.results(content).filter(|(_, result)| result.outcome == Outcome::Skip);
+    let with_skips: BTreeSet<usize> =
+        skips.map(|((suite, _), _)| suite).filter(|suite| !incomplete.contains(suite)).collect();
+    let whole = answered.units_run(content).filter(|unit| with_skips.contains(&unit.suite));
+    let whole: BTreeSet<usize> = whole.filter_map(|unit| loaded.units.element_offset(unit)).collect();
     pending.retain(|index| {
         let Some(unit) = loaded.units.get(*index) else { return false };
         let has_ended = passed.contains(index)
+            || whole.contains(index)
             || unit.tests.iter().any(|test| failed.contains(&(unit.suite, *test)));
         if let Some(at) = places[unit.set].filter(|_| has_ended) {
             let (set, tests) = (&mut overview.sets[at], unit.tests.len());

@@ -22,6 +22,7 @@ impl Service {
         self.take_documents(documents::of_build(build), &request.documents)?;
         self.store.write(Durability::Machine, |ledger| {
             ledger.add_build(build, self.now())?;
+            request.commit.iter().try_for_each(|commit| ledger.add_commit(commit))?;
             self.note_claims(ledger, build)
         })?;
         Ok(BuildReply {

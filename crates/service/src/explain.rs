@@ -40,14 +40,16 @@ impl<'a> Explainer<'a> {
     }
 
     pub fn why_untested(&mut self, judge: &mut Judge, unit: &Unit) -> Arc<[Reason]> {
-        let reasons = self.changes(judge, unit).unwrap_or_else(|| vec![Why::NeverPassed.reason()]);
+        let reasons = self.changes(judge, unit).filter(|reasons| !reasons.is_empty());
+        let reasons = reasons.unwrap_or_else(|| vec![Why::NeverPassed.reason()]);
         if *self.last != *reasons {
             self.last = reasons.into();
         }
         self.last.clone()
     }
 
-    fn changes(&mut self, judge: &mut Judge, unit: &Unit) -> Option<Vec<Reason>> {
+    /// `None` if the suite has no pass to compare with.
+    pub fn changes(&mut self, judge: &mut Judge, unit: &Unit) -> Option<Vec<Reason>> {
         let (plan, baseline) = (&self.loaded.plan, self.baseline);
         let suite = &plan.suites[unit.suite];
         let last = self.suites.get(&suite.path).filter(|last| !last.selection.is_empty())?;
@@ -66,7 +68,7 @@ impl<'a> Explainer<'a> {
         if reasons.is_empty() && judge.now - last.passed_at >= judge.max_age(self.loaded) {
             reasons.push(Why::Expired.because(time::iso(last.passed_at)));
         }
-        Some(reasons).filter(|reasons| !reasons.is_empty())
+        Some(reasons)
     }
 }
 
@@ -112,5 +114,19 @@ impl Earlier {
             .map(|(index, suite)| (suite.path.clone(), index))
             .collect();
         Ok(Self { loaded, suite_by_path, product_changes: changes })
+    }
+}
+
+/// Puts the `notes` of function coverage first if they name changed code or data. Other notes are
+/// added only if the product changed.
+pub fn with_notes(notes: Vec<Reason>, changes: &Arc<[Reason]>) -> Arc<[Reason]> {
+    let has = |reasons: &[Reason], kinds: &[Why]| reasons.iter().any(|it| kinds.contains(&it.kind));
+    let others = changes.iter().filter(|reason| reason.kind != Why::ProductChanged).cloned();
+    if has(&notes, &[Why::FunctionChanged, Why::DataChanged]) {
+        notes.into_iter().chain(others).collect()
+    } else if has(changes, &[Why::ProductChanged]) {
+        changes.iter().cloned().chain(notes).collect()
+    } else {
+        changes.clone()
     }
 }

@@ -30,7 +30,21 @@ pub struct Answered<'a> {
     pub reasons: HashMap<Place, Arc<[Reason]>>,
 }
 
+/// The test of the plan that a result counts under.
+pub struct Planned<'a> {
+    pub name: &'a str,
+    pub full_name: String,
+    pub sets: Vec<&'a str>,
+}
+
 impl Answered<'_> {
+    pub fn planned(&self, suite: usize, test: usize) -> Option<Planned<'_>> {
+        let (plan, (suite, position)) = (&self.loaded.plan, self.place(suite, test)?);
+        let (suite, test) = (&plan.suites[suite], plan.suites[suite].tests.get(position)?);
+        let sets = test.sets.iter().map(|set| plan.sets[*set as usize].name.as_str()).collect();
+        Some(Planned { name: &test.name, full_name: suite.full_name(position), sets })
+    }
+
     /// A generated test counts under its template, which is the suite's first test.
     fn place(&self, suite: usize, test: usize) -> Option<Place> {
         let (suite, tests) = self.reconciled.matches[suite].as_ref()?;
@@ -52,7 +66,7 @@ impl Answered<'_> {
     }
 
     /// The units that ran whole. A unit may run in part when another set shares some of its tests.
-    fn units_run(&self, content: &RobotOutput) -> impl Iterator<Item = &Unit> {
+    pub fn units_run(&self, content: &RobotOutput) -> impl Iterator<Item = &Unit> {
         let mut ran: HashSet<Place> = HashSet::default();
         for (own, matched) in content.suites.iter().zip(&self.reconciled.matches) {
             let Some((suite, tests)) = matched else { continue };

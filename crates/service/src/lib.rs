@@ -204,6 +204,10 @@ impl Backend for Session {
         self.service.selection_report(query)
     }
 
+    fn revision_report(&self, query: &RevisionQuery) -> Result<RevisionReport> {
+        Ok(self.service.revision_report(query)?)
+    }
+
     fn test_report(&self, query: &TestQuery) -> Result<TestReport> {
         Ok(self.service.test_report(query)?)
     }

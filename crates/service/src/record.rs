@@ -23,6 +23,8 @@ use crate::{Caller, Service, accounts, non_empty};
 /// How far the clock may have been set back, or lag that of another sidecar.
 const MOST_CLOCK_LAG: Micros = 3_600_000_000;
 
+const MADE_OFFLINE: &str = "its selection was made without the ledger";
+
 /// The selection that an output answers.
 struct Claimed {
     /// Empty if nobody can say. Its failures then count for every product.
@@ -56,6 +58,7 @@ impl Service {
             outputs: outputs.filter(|output| !output.content.suites.is_empty()).collect(),
             sent_at: refused.sent_at,
             unattended: true,
+            steps: None,
         };
         if request.outputs.is_empty() {
             return Ok(());
@@ -71,6 +74,10 @@ impl Service {
         recorder: &str,
     ) -> Result<RecordReply> {
         let enter_each = |ledger: &mut Ledger| {
+            let product = &request.provenance.product;
+            if let Some(steps) = request.steps.as_ref().filter(|_| check_name(product).is_ok()) {
+                accounts::note_steps(ledger, product, steps, self.now())?;
+            }
             let outputs = request.outputs.iter().zip(claimed);
             outputs
                 .map(|(output, claimed)| self.enter(ledger, request, output, claimed, recorder))
@@ -106,7 +113,7 @@ impl Service {
                         return Ok(Claimed { product: String::new(), selection });
                     }
                     Some(row) => mistake(format!("{name} answers a selection for {}, not for {}", row.product, given.product))?,
-                    None if id.starts_with(OFFLINE_SELECTION) => Err("its selection was made without the ledger".into()),
+                    None if id.starts_with(OFFLINE_SELECTION) => Err(MADE_OFFLINE.into()),
                     None if ids.is_empty() => mistake(format!("the selection {id} of {name} is not in this ledger"))?,
                     None => Err(format!("its selection {id} is not in this ledger")),
                 }
@@ -173,7 +180,10 @@ impl Service {
         let answered =
             selection.as_ref().map_or(Ok(None), |row| self.answered(ledger, row, content))?;
         let proves = selection.and_then(|row| {
-            let unknown = "the product's fingerprint was unknown when the tests were selected";
+            let unknown = match row.id.starts_with(OFFLINE_SELECTION) {
+                true => MADE_OFFLINE,
+                false => "the product's fingerprint was unknown when the tests were selected",
+            };
             row.baseline_key.zip(answered.as_ref()).ok_or(unknown.into())
         });
         let row = OutputRow {
@@ -225,8 +235,9 @@ impl Service {
             None => None,
         };
         let news_answered = anew.as_ref().or(answered.as_ref());
+        let ended_at = if output.written_at > 0 { now - age.clamp(0, now) } else { now };
         recorded.slower =
-            self.add_history(ledger, &row, (&news, output.rig_fault), news_answered)?;
+            self.add_history(ledger, (&row, ended_at), (&news, output.rig_fault), news_answered)?;
         recorded.history_only = proves.as_ref().err().cloned();
         let Some(((key, answered), news_answered)) = on_baseline.zip(news_answered) else {
             return Ok(recorded);
@@ -247,7 +258,7 @@ impl Service {
     fn add_history(
         &self,
         ledger: &mut Ledger,
-        row: &OutputRow,
+        (row, ended_at): (&OutputRow, Micros),
         (news, rig_fault): (&RobotOutput, bool),
         answered: Option<&Answered>,
     ) -> anyhow::Result<Vec<Slowdown>> {
@@ -260,10 +271,10 @@ impl Service {
         ledger.note_recent_results(row, &results)?;
         self.announce_results(ledger, row, (news, rig_fault), answered)?;
         if rig_fault {
-            accounts::note_output(ledger, row, &news::on_a_broken_rig(news), answered)?;
+            accounts::note_output(ledger, (row, ended_at), &news::on_a_broken_rig(news), answered)?;
             return Ok(Vec::new());
         }
-        accounts::note_output(ledger, row, news, answered)?;
+        accounts::note_output(ledger, (row, ended_at), news, answered)?;
         lessons::learn_from(ledger, row, news, answered)
     }
 }

@@ -2,6 +2,7 @@
 
 mod after;
 mod answer;
+mod offline;
 mod superseded;
 mod totals;
 
@@ -14,6 +15,7 @@ use testsieve_api::{Error, Result, SelectRequest};
 use testsieve_config::check_name;
 use testsieve_core::selection::Selection;
 use testsieve_core::{Documents, Reason};
+use testsieve_history::overview::Leniency;
 use testsieve_store::{Durability, SelectionRow, Totals};
 use testsieve_system::random_id;
 
@@ -39,6 +41,8 @@ pub struct StoredVerdicts {
     pub full_run: bool,
     #[serde(default)]
     pub circumstances: ranking::Circumstances,
+    #[serde(default, skip_serializing_if = "Leniency::is_usual")]
+    pub leniency: Leniency,
 }
 
 impl Service {
@@ -50,9 +54,13 @@ impl Service {
         // Taken before anything is read, so that any failure that this selection missed is later.
         let now = self.now();
         let answer = self.store.read(|ledger| {
-            answer(&mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?)
+            let judge = &mut Judge::new(self, ledger, request, now, purpose == Purpose::Audit)?;
+            match &request.offline {
+                Some(offline) => offline::answer(judge, offline),
+                None => answer(judge),
+            }
         })?;
-        let Answer { mut selection, baseline, baseline_key, verdicts, pending, left_out, totals } =
+        let Answer { mut selection, baseline, baseline_key, mut verdicts, pending, left_out, totals } =
             answer.map_err(Error::Invalid)?;
         if baseline.is_none()
             && selection.test_sets.is_empty()
@@ -67,8 +75,12 @@ impl Service {
         let (Purpose::Select { notes_claims }, false) = (purpose, request.preview) else {
             return Ok(selection);
         };
+        let notes_claims = notes_claims && request.offline.is_none();
 
-        selection.id = random_id()?;
+        if request.offline.is_none() {
+            selection.id = random_id()?;
+        }
+        verdicts.leniency = request.leniency.clone();
         let mut documents = Documents::default();
         let digest = documents.add(&verdicts);
         let mut row = SelectionRow {
@@ -84,7 +96,7 @@ impl Service {
                 .clone()
                 .unwrap_or_default(),
             branch: request.branch.clone().unwrap_or_default(),
-            selected_at: now,
+            selected_at: now - request.offline.as_ref().map_or(0, |it| it.age.clamp(0, now)),
             baseline_key,
             totals: Totals::default(),
             baseline,
@@ -113,8 +125,12 @@ impl Service {
                     &Reporting { product, environment, host, rig, at: now, facts },
                 )?;
             }
+            request.commit.iter().try_for_each(|commit| ledger.add_commit(commit))?;
             accounts::note_selection(ledger, &row, &selection, &pending)?;
-            self.announce_selection(ledger, &row, &selection)?;
+            // Its tests have run already, and nobody is to start them again.
+            if request.offline.is_none() {
+                self.announce_selection(ledger, &row, &selection)?;
+            }
             ledger
                 .add_selection(&row, verdicts.proved.keys().copied().filter(|_| !verdicts.full_run))
         })?;

@@ -1,11 +1,11 @@
 //! The pages, each with the figures behind it.
 
-use testsieve_api::{Backend, ComparisonQuery, Error, ReportQuery, SelectionQuery, TestQuery};
+use testsieve_api::{Backend, ComparisonQuery, Error, ReportQuery, RevisionQuery, SelectionQuery, TestQuery};
 use testsieve_report::views;
 
 use crate::endpoint::Endpoint;
 
-pub fn endpoints() -> [Endpoint; 9] {
+pub fn endpoints() -> [Endpoint; 12] {
     [
         Endpoint::query(
             "/v1/report",
@@ -16,6 +16,18 @@ pub fn endpoints() -> [Endpoint; 9] {
             "/v1/report/selection",
             "A stored selection, with its results",
             |session, query: SelectionQuery| session.selection_report(&query),
+        ),
+        Endpoint::markdown(
+            "/v1/report/summary",
+            "The same in a few lines, for a review's comment",
+            |session, query: SelectionQuery, site| {
+                Ok(testsieve_report::summary(&session.selection_report(&query)?, site))
+            },
+        ),
+        Endpoint::query(
+            "/v1/report/revision",
+            "A revision's test sets and failures",
+            |session, query: RevisionQuery| session.revision_report(&query),
         ),
         Endpoint::query(
             "/v1/report/test",
@@ -33,6 +45,13 @@ pub fn endpoints() -> [Endpoint; 9] {
         Endpoint::page("/fix", "What to fix next", |session, query: ReportQuery| {
             Ok(views::fixes(&session.report(&query)?))
         }),
+        Endpoint::page(
+            "/revision",
+            "A revision's page, or the search for one",
+            |session, query: RevisionQuery| {
+                Ok(views::revision(&session.revision_report(&query)?, &query))
+            },
+        ),
         Endpoint::page("/selection", "A selection's page", |session, query: SelectionQuery| {
             let query = SelectionQuery { page: query.page.or(Some(1)), ..query };
             Ok(views::selection(&session.selection_report(&query)?, &query))

@@ -21,6 +21,7 @@ use crate::seats::Client;
 
 pub const HTML: &str = "text/html; charset=utf-8";
 pub const JSON: &str = "application/json";
+const MARKDOWN: &str = "text/markdown; charset=utf-8";
 /// No page has a script, and none may be framed.
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
@@ -173,6 +174,30 @@ impl Endpoint {
         }
     }
 
+    /// `answer` is also given the address under which the asker knows the sidecar.
+    pub fn markdown<Asked: Queried>(
+        path: &'static str,
+        summary: &'static str,
+        answer: fn(&Session, Asked, Option<&str>) -> testsieve_api::Result<String>,
+    ) -> Self {
+        let handler = async move |State(sidecar): State<Arc<Sidecar>>,
+                                  Extension(caller): Extension<Caller>,
+                                  Extension(client): Extension<Client>,
+                                  uri: http::Uri,
+                                  headers: http::HeaderMap| {
+            let (session, workers) = (sidecar.service.session(caller), &sidecar.workers);
+            let site = site_of(&headers);
+            let work = move || Ok(answer(&session, read_query(&uri)?, site.as_deref())?.into());
+            Ok::<_, Refusal>(respond(MARKDOWN, workers.reply(&workers.usual, &client, work).await?))
+        };
+        Self {
+            needs_token: true,
+            query: Some(Asked::json_schema),
+            reply: (MARKDOWN, SchemaGenerator::subschema_for::<String>),
+            ..Self::public(path, summary, get(handler))
+        }
+    }
+
     /// A GET that answers anybody, in plain text.
     pub fn public(
         path: &'static str,
@@ -191,6 +216,31 @@ impl Endpoint {
             handler,
         }
     }
+}
+
+fn site_of(headers: &http::HeaderMap) -> Option<String> {
+    let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
+    let host = text("x-forwarded-host").or(text("host"))?;
+    let (scheme, prefix) = (text("x-forwarded-proto").unwrap_or("http"), text("x-forwarded-prefix"));
+    Some(format!("{scheme}://{host}{}", prefix.unwrap_or_default()))
+}
+
+/// Programs keep getting JSON under `/v1/`, whatever they accept.
+pub fn is_for_a_page(request: &Request) -> bool {
+    let accepted = request.headers().get(header::ACCEPT).and_then(|types| types.to_str().ok());
+    request.method().is_safe()
+        && !request.uri().path().starts_with("/v1/")
+        && accepted.is_some_and(|types| types.contains("text/html"))
+}
+
+pub fn not_found(request: &Request) -> Response {
+    if !is_for_a_page(request) {
+        let cause = "no such path; /openapi.json lists them";
+        return Refusal::new(StatusCode::NOT_FOUND, cause).into_response();
+    }
+    let up = "../".repeat(request.uri().path().matches('/').count().saturating_sub(1));
+    let page = views::not_found(&format!("./{up}")).to_html(Site::Lost);
+    (StatusCode::NOT_FOUND, respond(HTML, page.into())).into_response()
 }
 
 /// A parameter that is ignored, such as `?environment=lab`, could make a skip wrong.

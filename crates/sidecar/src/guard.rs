@@ -11,6 +11,7 @@ use axum::response::Response;
 use serde_json::json;
 use testsieve_service::Caller;
 
+use crate::endpoint::{is_for_a_page, not_found};
 use crate::problem::Refusal;
 use crate::{Sidecar, sign_in};
 
@@ -28,9 +29,9 @@ pub async fn authenticate(
     let presented = presented.or_else(|| only_reads.then(|| sidecar.sessions.token(headers))?);
     let shared = sidecar.clone();
     let caller = sidecar.workers.brief.run(move || shared.identify(presented.as_deref())).await?;
-    let is_browser = text(headers, header::ACCEPT).is_some_and(|types| types.contains("text/html"));
-    if caller.is_none() && only_reads && is_browser && request.uri().path().rfind('/') == Some(0) {
-        return Ok(sign_in::form(request.uri()));
+    if caller.is_none() && is_for_a_page(&request) {
+        let is_at_the_top = request.uri().path().rfind('/') == Some(0);
+        return Ok(if is_at_the_top { sign_in::form(request.uri()) } else { not_found(&request) });
     }
     let caller = caller.ok_or_else(|| {
         Refusal::new(

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
@@ -15,7 +15,7 @@ use testsieve_service::Session;
 use testsieve_wrapper::xml;
 
 use crate::body::{Body, MOST_STREAMED_BYTES};
-use crate::endpoint::{Endpoint, JSON, Posted, to_json};
+use crate::endpoint::{Endpoint, JSON, Posted, not_found, to_json};
 use crate::problem::Refusal;
 use crate::{Sidecar, dashboard, events, guard, log, metrics, openapi, sign_in};
 
@@ -72,15 +72,13 @@ pub fn router(sidecar: &Arc<Sidecar>) -> Router {
     let guarded = guarded
         .into_iter()
         .fold(Router::new(), add)
-        .fallback(async || {
-            Refusal::new(StatusCode::NOT_FOUND, "no such path; /openapi.json lists them")
-        })
+        .fallback(async |request: Request| not_found(&request))
         .layer(middleware::from_fn_with_state(sidecar.clone(), guard::authenticate));
     public
         .into_iter()
         .fold(guarded, add)
-        .route("/sign-in", post(sign_in::sign_in))
-        .route("/sign-out", post(sign_in::sign_out))
+        .route("/sign-in", get(sign_in::home).post(sign_in::sign_in))
+        .route("/sign-out", get(sign_in::home).post(sign_in::sign_out))
         .layer(middleware::from_fn_with_state(sidecar.clone(), log::requests))
         .with_state(sidecar.clone())
 }
@@ -139,7 +137,7 @@ impl Posted for RecordRequest {
             }
             return body.json();
         }
-        Ok(Self { provenance, outputs: vec![body.robot_output()?], sent_at: 0, unattended: false })
+        Ok(Self { provenance, outputs: vec![body.robot_output()?], ..Default::default() })
     }
 
     fn damage(&self) -> Option<&str> {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use crate::endpoint::{HTML, respond};
@@ -50,6 +50,11 @@ fn session_id(headers: &HeaderMap) -> Option<&str> {
 /// In place of the page that `uri` asks for.
 pub fn form(uri: &Uri) -> Response {
     refusal(uri.path_and_query().map_or("", |asked| asked.as_str().trim_start_matches('/')), false)
+}
+
+/// For a bookmark or a reload. The overview asks for a token if it needs one.
+pub async fn home() -> Redirect {
+    Redirect::to("./")
 }
 
 fn refusal(next: &str, was_tried: bool) -> Response {

@@ -227,7 +227,7 @@ impl Intake {
         let provenance = Provenance { product, ..Provenance::default() };
         let (damage, is_unfinished) = (output.damage.clone(), output.provisional);
         let request =
-            RecordRequest { provenance, outputs: vec![output], sent_at: 0, unattended: true };
+            RecordRequest { provenance, outputs: vec![output], unattended: true, ..Default::default() };
         for recorded in self.session.record(&request)?.outputs {
             if let Some(damage) = &damage {
                 self.complain(path, if is_unfinished { "unfinished" } else { "damaged" }, damage);

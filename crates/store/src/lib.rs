@@ -16,12 +16,14 @@ mod outputs;
 mod overviews;
 mod results;
 mod retention;
+mod revisions;
 mod selections;
 mod sql;
 mod standing;
 mod sums;
 mod tokens;
 mod tracks;
+mod troubles;
 mod watched;
 
 use std::path::{Path, PathBuf};
@@ -37,12 +39,14 @@ pub use outbox::OutboxRow;
 pub use outputs::{EscapeRow, OutputRow, ResultRow};
 pub use results::PastResult;
 pub use retention::Pruned;
+pub use revisions::RevisionRow;
 pub use selections::{SelectionRow, Totals};
 use sql::Connection;
 pub use standing::SuiteRow;
 pub use sums::Sums;
 pub use tokens::TokenRow;
 pub use tracks::TrackRow;
+pub use troubles::TroubleRow;
 
 enum Location {
     Sqlite(PathBuf),

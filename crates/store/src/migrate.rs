@@ -19,6 +19,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0009_failures.sql"),
     include_str!("../migrations/0010_chunks.sql"),
     include_str!("../migrations/0011_observations.sql"),
+    include_str!("../migrations/0012_revisions.sql"),
 ];
 
 pub fn run(store: &Store) -> Result<()> {

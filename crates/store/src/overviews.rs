@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use testsieve_core::Fields;
-use testsieve_core::time::Days;
+use testsieve_core::time::{Days, Micros};
 use testsieve_history::overview::{Overview, Turnaround};
 
 use crate::Ledger;
@@ -52,12 +52,34 @@ impl Ledger<'_> {
         })
     }
 
-    /// Newest first.
-    pub fn overviews_on(&mut self, branch: &str, most: i64) -> Result<Vec<Overview>> {
+    /// Newest first, on one branch or on all.
+    pub fn overviews_of(
+        &mut self,
+        revision: &str,
+        branch: Option<&str>,
+        most: i64,
+    ) -> Result<Vec<Overview>> {
         let sql = format!(
-            "SELECT {COLUMNS} FROM overviews WHERE branch = $1 ORDER BY selected_at DESC LIMIT $2"
+            "SELECT {COLUMNS} FROM overviews WHERE revision = $1 AND (branch = $2 OR $3 = CAST(1 AS BIGINT))
+             ORDER BY selected_at DESC LIMIT $4"
         );
-        self.0.all(&sql, &values![branch, most], overview)
+        let on_all = i64::from(branch.is_none());
+        self.0.all(&sql, &values![revision, branch.unwrap_or_default(), on_all, most], overview)
+    }
+
+    /// Newest first.
+    pub fn overviews_before(
+        &mut self,
+        revision: &str,
+        product: &str,
+        environment: &str,
+        until: Micros,
+    ) -> Result<Vec<Overview>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM overviews WHERE revision = $1 AND product = $2 AND environment = $3
+             AND selected_at < $4 ORDER BY selected_at DESC LIMIT 1000"
+        );
+        self.0.all(&sql, &values![revision, product, environment, until], overview)
     }
 
     fn extend_turnaround(&mut self, own: &Overview) -> Result<()> {
@@ -82,21 +104,20 @@ impl Ledger<'_> {
         )
     }
 
-    /// The seconds of the turnarounds that began in these days and have ended. An empty branch or
-    /// product stands for all.
+    /// The seconds of the turnarounds that began in these days and have ended, without those that
+    /// tested a revision once more. An empty branch or product stands for all.
     pub fn turnarounds(&mut self, days: Days, branch: &str, product: &str) -> Result<Vec<f64>> {
         let sql =
-            "SELECT ended_at - began_at FROM turnarounds WHERE began_at >= $1 AND began_at < $2
-                   AND waiting = '[]' AND $3 IN ('', branch) AND $4 IN ('', product)";
+            "SELECT ended_at - began_at FROM turnarounds t WHERE began_at >= $1 AND began_at < $2
+                   AND waiting = '[]' AND $3 IN ('', branch) AND $4 IN ('', product)
+                   AND NOT EXISTS (SELECT 1 FROM turnarounds e WHERE e.subject = t.subject AND e.began_at < t.began_at)";
         self.0.all(sql, &values![days.from, days.to, branch, product], |row| {
             Ok(row.get::<i64>(0)? as f64 / 1e6)
         })
     }
 
-    /// The branches of the latest selections, the most recent first.
-    pub fn recent_branches(&mut self, most: i64) -> Result<Vec<String>> {
-        let sql = "SELECT branch FROM (SELECT branch, selected_at FROM overviews ORDER BY selected_at DESC LIMIT 5000) AS recent
-                   GROUP BY branch ORDER BY max(selected_at) DESC LIMIT $1";
-        self.0.all(sql, &values![most], |row| row.get(0))
+    /// Those that have a turnaround, which pruning keeps.
+    pub fn branches_with_turnarounds(&mut self) -> Result<Vec<String>> {
+        self.0.all("SELECT DISTINCT branch FROM turnarounds", &[], |row| row.get(0))
     }
 }

@@ -18,6 +18,9 @@ pub struct PastResult {
     pub result: TestResult,
     /// The name of its build and when it ran, unless its rig broke.
     pub batch: Option<(String, Micros)>,
+    /// That of its selection. Empty for uncommitted changes, and without a selection.
+    pub revision: String,
+    pub is_quarantined: bool,
 }
 
 fn result(row: &Row, first: usize) -> Result<TestResult> {
@@ -65,12 +68,16 @@ impl Ledger<'_> {
 
     /// `None` if it has been pruned.
     pub fn result_at(&mut self, (id, position): ResultPlace) -> Result<Option<PastResult>> {
-        let sql = "SELECT o.*, r.test, r.outcome, r.seconds, r.message, coalesce(b.build, ''), coalesce(b.ran_at, 0)
+        let sql = "SELECT o.*, r.test, r.outcome, r.seconds, r.message, coalesce(b.build, ''), coalesce(b.ran_at, 0),
+                          coalesce(s.revision, ''), (SELECT count(*) FROM troubles t
+                          WHERE t.selection = o.selection AND t.test = r.test AND t.trouble = 'quarantined')
                    FROM outputs o JOIN results r ON r.output = o.id LEFT JOIN batches b ON b.output = o.id
+                   LEFT JOIN selections s ON s.id = o.selection
                    WHERE o.id = $1 AND r.position = $2";
         self.0.first(sql, &values![id, position], |row| {
             let batch = Some((row.get(15)?, row.get(16)?)).filter(|(_, ran_at)| *ran_at != 0);
-            Ok(PastResult { output: output(row)?, result: result(row, 11)?, batch })
+            let (revision, is_quarantined) = (row.get(17)?, row.get::<i64>(18)? > 0);
+            Ok(PastResult { output: output(row)?, result: result(row, 11)?, batch, revision, is_quarantined })
         })
     }
 

@@ -55,7 +55,9 @@ impl Ledger<'_> {
             ),
             ("traces", "traced_at < $1"),
             ("deferrals", "deferred_at < $1"),
+            ("troubles", "selection IN (SELECT selection FROM overviews WHERE selected_at < $1) AND selection NOT IN (SELECT id FROM selections)"),
             ("overviews", "selected_at < $1 AND selection NOT IN (SELECT id FROM selections)"),
+            ("revisions", "selected_at < $1 AND NOT EXISTS (SELECT 1 FROM overviews o WHERE o.revision = revisions.revision AND o.branch = revisions.branch)"),
             ("costs", "(day + 31) * 86400000000 < $1"),
             ("counted", "counted_at < $1"),
             ("builds", OLD_BUILD),
@@ -66,6 +68,8 @@ impl Ledger<'_> {
             let sql = format!("DELETE FROM {table} WHERE {condition}");
             pruned.push((table, self.0.change(&sql, &values![before])?));
         }
+        let sql = "DELETE FROM commits WHERE id NOT IN (SELECT revision FROM revisions UNION SELECT revision FROM builds)";
+        pruned.push(("commits", self.0.change(sql, &[])?));
         pruned.extend(self.prune_events(before)?);
         pruned.push(("documents", self.prune_documents(before)?));
         pruned.push(("chunks", self.prune_chunks()?));

@@ -89,11 +89,7 @@ impl Ledger<'_> {
     pub fn count_once(&mut self, answers: &[(Digest, Totals)], now: Micros) -> Result<Totals> {
         let mut sum = Totals::default();
         for (answer, totals) in answers {
-            if self.0.change(
-                "INSERT INTO counted VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                &values![*answer, now],
-            )? > 0
-            {
+            if self.is_new(*answer, now)? {
                 sum.run += totals.run;
                 sum.skipped += totals.skipped;
                 sum.skippable += totals.skippable;
@@ -101,6 +97,12 @@ impl Ledger<'_> {
             }
         }
         Ok(sum)
+    }
+
+    /// True only the first time that it is asked.
+    pub fn is_new(&mut self, counted: Digest, now: Micros) -> Result<bool> {
+        let sql = "INSERT INTO counted VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        Ok(self.0.change(sql, &values![counted, now])? > 0)
     }
 
     pub fn selection(&mut self, id: &str) -> Result<Option<SelectionRow>> {

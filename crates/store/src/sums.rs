@@ -66,6 +66,26 @@ impl Ledger<'_> {
         )
     }
 
+    /// By suite file.
+    pub fn overheads(&mut self, product: &str, environment: &str) -> Result<BTreeMap<String, f64>> {
+        let sql = "SELECT path, seconds FROM overheads WHERE product = $1 AND environment = $2";
+        let rows = self.0.all(sql, &values![product, environment], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(rows.into_iter().collect())
+    }
+
+    pub fn save_overheads(
+        &mut self,
+        product: &str,
+        environment: &str,
+        overheads: &BTreeMap<&str, f64>,
+    ) -> Result<()> {
+        let storable = overheads.iter().filter(|(path, _)| path.len() <= MOST_KEY_BYTES);
+        let rows: Vec<_> =
+            storable.map(|(path, seconds)| values![product, environment, *path, *seconds]).collect();
+        let update = "ON CONFLICT (product, environment, path) DO UPDATE SET seconds = excluded.seconds";
+        self.0.insert_in_few_trips("overheads", &rows, update)
+    }
+
     pub fn dearest_costs(&mut self, since: Micros, most: i64) -> Result<Vec<Cost>> {
         let sql = "SELECT kind, path, sum(seconds) FROM costs WHERE day >= $1 GROUP BY kind, path ORDER BY 3 DESC, 1, 2 LIMIT $2";
         self.0.all(sql, &values![since / DAY, most], |row| {

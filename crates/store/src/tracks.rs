@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use testsieve_core::tags::fold;
 
 use crate::Ledger;
 use crate::sql::{MOST_KEY_BYTES, values};
@@ -77,11 +78,17 @@ impl Ledger<'_> {
         self.0.all(sql, &values![most], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
     }
 
-    /// The scope's tests that have `part` in their names, in any case.
-    pub fn tests_like(&mut self, scope: &str, part: &str, most: i64) -> Result<Vec<String>> {
-        let sql = "SELECT test FROM tracks WHERE product = $1 AND test <> ''
-                   AND ($2 = '' OR replace(lower(test), lower($2), '') <> lower(test)) ORDER BY test LIMIT $3";
-        self.0.all(sql, &values![scope, part, most], |row| row.get(0))
+    /// The scope's tests that have `part` in their names, which are compared as Robot does.
+    pub fn tests_like(&mut self, scope: &str, part: &str, most: usize) -> Result<Vec<String>> {
+        let sql = "SELECT test FROM tracks WHERE product = $1 AND test <> '' ORDER BY test";
+        let (part, mut found) = (fold(part), Vec::new());
+        self.0.each(sql, &values![scope], |row| {
+            if found.len() < most && fold(row.text(0)?).contains(&part) {
+                found.push(row.get(0)?);
+            }
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     pub fn model(&mut self, name: &str) -> Result<Option<String>> {

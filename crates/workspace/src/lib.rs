@@ -123,6 +123,10 @@ impl Workspace {
         disk::name_of(&self.root, &self.config_file)
     }
 
+    pub fn commit(&self, revision: Option<&str>) -> Option<testsieve_core::commit::Commit> {
+        self.repo().ok()?.describe(revision?)
+    }
+
     /// The branch under test: what CI says it is, since CI checks out no branch, or else git's.
     pub fn branch(&self) -> Option<String> {
         let variables = [

@@ -14,6 +14,7 @@ class Steps {
     List<String> scripts = []
     List<String> reports = []
     List<String> locks = []
+    Map currentBuild = [:]
 
     private File folder
     private Map<String, String> variables = [:]

@@ -91,6 +91,7 @@ impl Spool {
                 outputs: vec![Output { provisional, ..output }],
                 sent_at: 0,
                 unattended: true,
+                steps: None,
             };
             let sent = match request.outputs[0].content.suites.is_empty() {
                 true => Ok(Default::default()),

@@ -12,7 +12,7 @@ use crate::page::{Block, Cell, Page, Table};
 pub fn comparison(comparison: &Comparison, query: Option<&ComparisonQuery>) -> Page {
     let [before, after] = comparison.names.clone();
     let mut page =
-        start(query.map(|query| ComparisonQuery { before, after, ..query.clone() }).as_ref());
+        start(query.map(|query| ComparisonQuery { before, after, ..query.clone() }).as_ref(), "");
     let side =
         |at: usize| Cell::count(comparison.counts[at]).with([Cell::from(&comparison.names[at])]);
     page.add(Block::Figures(vec![("Durations before", side(0)), ("Durations after", side(1))]));
@@ -55,27 +55,32 @@ pub fn comparison(comparison: &Comparison, query: Option<&ComparisonQuery>) -> P
     page
 }
 
-/// With the form, so that the mistake can be mended.
+/// With the form, so that the mistake can be mended. `cause` starts with the name of its field.
 pub fn refused_comparison(query: &ComparisonQuery, cause: &str) -> Page {
-    let mut page = start(Some(query));
-    page.text(cause);
-    page
+    start(Some(query), cause)
 }
 
-fn start(query: Option<&ComparisonQuery>) -> Page {
+fn start(query: Option<&ComparisonQuery>, mistake: &str) -> Page {
     let mut page = Page::new("Before and after", "compare");
-    if let Some(query) = query {
-        page.text("The time from a product's first selection on a revision to its last result. It is zero when everything was skipped.");
-        page.add(Block::Controls(html! {
-            form.controls action="./compare" {
-                label { "Before: first..last day" input name="before" value=(query.before) size="22"; }
-                label { "After" input name="after" value=(query.after) size="22"; }
-                label { "Branch" input name="branch" value=(query.branch) placeholder="all" size="12"; }
-                label { "Product" input name="product" value=(query.product) placeholder="all" size="12"; }
-                button { "Compare" }
+    let Some(query) = query else { return page };
+    page.text("The time from a product's first selection on a revision to its last result. It is zero when everything was skipped. Later tests of the same revision do not count.");
+    let (wrong, cause) = mistake.split_once(": ").unwrap_or(("", mistake));
+    let fields = [
+        ("before", "Before: first..last day", &query.before, None),
+        ("after", "After", &query.after, None),
+        ("branch", "Branch", &query.branch, Some("all")),
+        ("product", "Product", &query.product, Some("all")),
+    ];
+    page.add(Block::Controls(html! {
+        form.controls action="./compare" {
+            @for (name, label, value, default) in fields {
+                label { (label) input name=(name) value=(value) placeholder=[default] size=(if default.is_some() { 12 } else { 22 })
+                    autofocus[name == wrong] aria-invalid=[(name == wrong).then_some("true")] aria-describedby=[(name == wrong).then_some("mistake")]; }
             }
-        }));
-    }
+            button { "Compare" }
+        }
+        @if !cause.is_empty() { p.failed #mistake role="alert" { "✗ " (cause) } }
+    }));
     page
 }
 

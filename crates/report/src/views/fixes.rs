@@ -104,6 +104,10 @@ fn words(kind: CostKind) -> (&'static str, &'static str) {
         CostKind::NeverPassed => {
             ("Tests with no pass yet", "Nothing, unless they fail or skip themselves every time.")
         }
+        CostKind::SetUp => (
+            "Steps, suite setups and starts of Robot",
+            "Flash only what has changed, and join suites that share a slow setup.",
+        ),
         CostKind::Withdrawn => (
             "Passes that do not count",
             "They were revoked, not trusted, or made with another Robot.",

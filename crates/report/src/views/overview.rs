@@ -1,17 +1,15 @@
 //! What was saved, whether it was safe, and where each revision stands.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::html;
-use testsieve_api::{Day, Report, Revision, Savings, TestedSet};
+use testsieve_api::{Day, Report, Revision, Savings};
+use testsieve_core::text::suggest;
 use testsieve_core::time::grouped;
-use testsieve_history::overview::SetState;
 
-use super::or_none;
+use super::{failure, or_none, revision, rig_name};
 use crate::charts;
-use crate::page::{Block, Cell, Page, Table};
+use crate::page::{Block, Cell, Page, Table, address};
 
 const FEWEST_BARS: i32 = 14;
 const MOST_BARS: i32 = 60;
@@ -29,15 +27,17 @@ pub fn overview(report: &Report) -> Page {
         true => format!("in {} checked skips", grouped(checked as u64)),
         false => "no full run has checked yet".into(),
     };
+    let since = report.days.first().map(|first| format!("since {}", first.day)).unwrap_or_default();
     if !report.products.is_empty() {
         page.add(Block::Figures(vec![
-            ("Rig time saved", Cell::seconds(saved)),
-            ("Rig time spent", Cell::seconds(spent)),
+            ("Rig time saved", Cell::seconds(saved).with([Cell::from(&since)])),
+            ("Rig time spent", Cell::seconds(spent).with([Cell::from(&since)])),
             (
                 "Tests skipped",
                 Cell::percent(skipped, skipped + run).with([format!(
-                    "{skipped} of {}",
-                    skipped + run
+                    "{} of {}",
+                    grouped(skipped as u64),
+                    grouped((skipped + run) as u64)
                 )
                 .into()]),
             ),
@@ -55,10 +55,10 @@ pub fn overview(report: &Report) -> Page {
     let days = Table::new("days", &["Day", "Saved", "Spent"], days);
     page.add(Block::Table(Table { caption: "The same, day by day".into(), folded: true, ..days }));
 
-    escapes(&mut page, report, checked > 0.0);
     revisions(&mut page, report);
+    escapes(&mut page, report, checked > 0.0);
 
-    page.heading("By product");
+    page.heading(format!("By product {since}").trim_end());
     let products = report.products.iter().map(|own| {
         let counts = [own.selections, own.tests_run, own.tests_skipped, own.tests_skippable]
             .map(Cell::count);
@@ -88,8 +88,8 @@ fn escapes(page: &mut Page, report: &Report, is_checked: bool) {
             Cell::test(&escape.test, Some(&escape.product)),
             escape.product.as_str().into(),
             Cell::revision(escape.revision.as_deref())
-                .linked("selection", &[("id", &escape.selection)]),
-            escape.rig.as_str().into(),
+                .in_selection(&escape.selection, &escape.test),
+            rig_name(&escape.rig).into(),
             Cell::time(&escape.found_at),
         ]
     });
@@ -111,37 +111,60 @@ fn escapes(page: &mut Page, report: &Report, is_checked: bool) {
 }
 
 fn revisions(page: &mut Page, report: &Report) {
-    page.heading("Recent revisions");
+    let Report { branch, branches, revisions, .. } = report;
+    let on = if branch.is_empty() { String::new() } else { format!(" on {branch}") };
+    page.heading(&format!("Revisions{on}"));
+    let unlisted = Some(branch).filter(|own| !branches.contains(own));
     page.add(Block::Controls(html! {
-        @if report.branches.len() > 1 {
-            form.controls action="./" {
-                label { "Branch" select name="branch" {
-                    @for branch in &report.branches { option value=(branch) selected[*branch == report.branch] { (or_none(branch)) } }
-                } }
-                button { "Show" }
+        @if !branches.is_empty() { div.controls #revisions {
+            @if branches.len() > 1 || unlisted.is_some() {
+                form.controls action="./#revisions" {
+                    label { "Branch" select name="branch" {
+                        @for own in unlisted.into_iter().chain(branches) { option value=(own) selected[own == branch] { (or_none(own)) } }
+                    } }
+                    button { "Show" }
+                }
             }
-        }
+            (revision::search_form(""))
+        } }
     }));
-    let mut shown = 0;
-    for revision in &report.revisions {
-        page.add(Block::Table(Table {
-            folded: shown >= OPEN_SETS,
-            ..matrix(revision, &report.branch)
-        }));
-        shown += revision.sets.len();
-    }
-    if report.revisions.is_empty() {
-        page.add(Table::new("revisions", &[], []).or_say(
+    if branches.is_empty() {
+        return page.add(Table::new("revisions", &[], []).or_say(
             "Nothing has been selected here yet. Run `testsieve build` and `testsieve run` for a product, with `TESTSIEVE_SERVER` set if you use a sidecar.",
         ));
-    } else {
-        page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
-        if report.revisions.iter().flat_map(|own| &own.sets).any(|own| own.counts.revoked > 0) {
-            page.text(
-                "A revoked set rested on a pass that has been withdrawn since, and is owed again.",
-            );
-        }
     }
+    if revisions.is_empty() && unlisted.is_some() {
+        let known = branches.iter().map(String::as_str).filter(|own| !own.is_empty());
+        return page.text(format!("Nothing has been selected on `{branch}`; {}", suggest(branch, known)));
+    }
+    let mut shown = 0;
+    for own in revisions {
+        page.add(section(own, shown >= OPEN_SETS));
+        shown += own.sets.len();
+    }
+    if let Some(older) = report.older {
+        let link = address("", &[("branch", branch), ("before", &older.to_string())]);
+        page.add(Block::Controls(html! { p { a href={ (link) "#revisions" } rel="next" { "Older revisions" } } }));
+    }
+    page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
+    if revisions.iter().flat_map(|own| &own.sets).any(|own| own.counts.revoked > 0) {
+        page.text("A revoked set rested on a pass that has been withdrawn since, and is owed again.");
+    }
+}
+
+fn section(own: &Revision, folded: bool) -> Block {
+    let facts = [own.author.clone(), Cell::time(&own.selected_at).text];
+    let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join(", ");
+    let link = Cell::commit(own.revision.as_deref()).link;
+    let title = Cell { link, ..revision::title(own).into() }
+        .with([format!("{facts}: {}", revision::states(own)).into()]);
+    let mut blocks = vec![Block::Table(revision::matrix(own))];
+    blocks.extend((!own.failures.is_empty()).then(|| Block::Table(failure::table(&own.failures))));
+    if own.has_more_failures {
+        let more = Cell { link: title.link.clone(), .."More tests have failed.".into() };
+        blocks.push(Block::Text(vec![more]));
+    }
+    Block::Section { title, folded, blocks }
 }
 
 /// With as many days to a bar as it takes to fit them all.
@@ -165,35 +188,4 @@ fn savings_chart(days: &[Day]) -> maud::Markup {
         &last.to_string(),
         &if step == 1 { "day".into() } else { format!("{step} days") },
     )
-}
-
-fn matrix(revision: &Revision, branch: &str) -> Table {
-    let names: BTreeSet<&str> = revision.sets.iter().map(|own| own.counts.set.as_str()).collect();
-    let same_row =
-        |a: &TestedSet, b: &TestedSet| (&a.product, &a.environment) == (&b.product, &b.environment);
-    let row = |sets: &[TestedSet]| {
-        let cell =
-            |name: &&str| match sets.binary_search_by(|own| own.counts.set.as_str().cmp(name)) {
-                Ok(at) => Cell::state_of_set(&sets[at].counts)
-                    .linked("selection", &[("id", &sets[at].selection), ("set", name)]),
-                Err(_) => Cell::default(),
-            };
-        let product = Cell::from(&sets[0].product).with([Cell::from(&sets[0].environment)]);
-        [product].into_iter().chain(names.iter().map(cell)).collect()
-    };
-    let mut states: BTreeMap<(SetState, String), usize> = BTreeMap::new();
-    for own in &revision.sets {
-        *states.entry((own.state, Cell::state_of_set(&own.counts).text)).or_default() += 1;
-    }
-    let states: Vec<String> =
-        states.into_iter().map(|((_, word), count)| format!("{count} {word}")).collect();
-    let (name, time) =
-        (Cell::revision(revision.revision.as_deref()).text, Cell::time(&revision.selected_at).text);
-    let on = if branch.is_empty() { String::new() } else { format!(" on {branch}") };
-    let heads: Vec<&str> = ["Product"].into_iter().chain(names.iter().copied()).collect();
-    Table {
-        caption: format!("{name}{on}, {time}: {}", states.join(", ")),
-        is_matrix: true,
-        ..Table::new("revisions", &heads, revision.sets.chunk_by(same_row).map(row))
-    }
 }

@@ -5,7 +5,7 @@ use testsieve_api::{DecidedTest, SelectionQuery, SelectionReport};
 use testsieve_core::selection::Proof;
 use testsieve_history::overview::SetState;
 
-use super::or_none;
+use super::{failure, or_none, rig_name};
 use crate::page::{Block, Cell, Page, Table, address};
 
 const TESTS_ON_A_PAGE: usize = 500;
@@ -14,7 +14,7 @@ const TESTS_ON_A_PAGE: usize = 500;
 pub fn selection(report: &SelectionReport, query: &SelectionQuery) -> Page {
     let mut page = Page::new(format!("Selection for {}", report.product), "");
     let mut figures = vec![
-        ("Revision", Cell::revision(report.revision.as_deref())),
+        ("Revision", Cell::commit(report.revision.as_deref()).with([Cell::from(&report.subject)])),
         ("Branch", or_none(&report.branch).into()),
         ("Selected", Cell::time(&report.selected_at)),
     ];
@@ -43,7 +43,9 @@ pub fn selection(report: &SelectionReport, query: &SelectionQuery) -> Page {
 
     page.heading(&query.set.as_ref().map_or("Tests".into(), |set| format!("Tests of {set}")));
     let pages = report.tests.len().div_ceil(TESTS_ON_A_PAGE);
-    let current = query.page.map(|number| number.clamp(1, pages.max(1)));
+    let is_chosen = |own: &DecidedTest| query.test.as_ref() == Some(&own.test);
+    let of_chosen = report.tests.iter().position(is_chosen).map(|at| at / TESTS_ON_A_PAGE + 1);
+    let current = query.page.map(|number| of_chosen.unwrap_or(number).clamp(1, pages.max(1)));
     let link = |number: usize| {
         let number = number.to_string();
         let query = [("id", report.id.as_str()), ("page", &number)]
@@ -68,7 +70,8 @@ pub fn selection(report: &SelectionReport, query: &SelectionQuery) -> Page {
     let rows = shown
         .iter()
         .map(|test| vec![Cell::test(&test.test, Some(&report.product)), outcome(test), why(test)]);
-    page.add(Table::new("tests", &["Test", "State", "Why"], rows).or_say(
+    let chosen = shown.iter().position(is_chosen);
+    page.add(Table { chosen, ..Table::new("tests", &["Test", "State", "Why"], rows) }.or_say(
         "The ledger knows no tests here, so all of them were to run. Send each build with `testsieve build` before you select by its revision.",
     ));
     if pages > 1 {
@@ -78,13 +81,15 @@ pub fn selection(report: &SelectionReport, query: &SelectionQuery) -> Page {
 }
 
 fn outcome(test: &DecidedTest) -> Cell {
-    let state = if test.has_lost_its_pass() { Cell::revoked() } else { Cell::state(test.state) };
-    state.with(Cell::job(&test.job_url))
+    Cell::state_of_test(test).with(Cell::job(&test.job_url))
 }
 
 fn why(test: &DecidedTest) -> Cell {
-    let mut lines: Vec<Cell> =
-        test.reasons.iter().map(|reason| reason.to_string().into()).collect();
+    let told = (!test.message.is_empty() || test.breakage.is_some())
+        .then(|| failure::explained(&test.test, test.message.clone(), test.breakage.as_deref()));
+    let start = if told.is_some() { "Why it ran: " } else { "" };
+    let reasons = test.reasons.iter().map(|it| format!("{start}{}", failure::reason(it)).into());
+    let mut lines: Vec<Cell> = told.into_iter().chain(reasons).collect();
     lines.extend(test.revoked.iter().map(|cause| format!("Its pass is revoked: {cause}").into()));
     if let Some(proof) = &test.proof {
         if test.state == SetState::Failed {
@@ -93,19 +98,17 @@ fn why(test: &DecidedTest) -> Cell {
         lines.extend(
             test.proof_revoked.iter().map(|cause| format!("Its proof is revoked: {cause}").into()),
         );
-        lines.extend(proof_lines(proof));
+        lines.extend(proof_lines(proof, &test.test));
     }
-    lines.extend((!test.message.is_empty()).then(|| format!("Message: {}", test.message).into()));
     let mut lines = lines.into_iter();
     lines.next().unwrap_or_default().with(lines)
 }
 
-fn proof_lines(proof: &Proof) -> impl Iterator<Item = Cell> {
-    let rig = if proof.rig.is_empty() { String::new() } else { format!(", rig {}", proof.rig) };
+fn proof_lines(proof: &Proof, test: &str) -> impl Iterator<Item = Cell> {
     let (time, revision) =
         (Cell::time(&proof.passed_at).text, Cell::revision(proof.revision.as_deref()).text);
-    let pass = Cell::from(format!("Passed {time} on {revision}{rig}"))
-        .linked("selection", &[("id", &proof.selection)]);
+    let pass = Cell::from(format!("Passed {time} on {revision}, rig {}", rig_name(&proof.rig)))
+        .in_selection(&proof.selection, test);
     let carried =
         proof.by_coverage.then(|| "On another image; nothing that it executes has changed.".into());
     [pass].into_iter().chain(carried).chain(Cell::job(&proof.job_url))

@@ -4,9 +4,9 @@ use maud::html;
 use testsieve_api::{PastResult, TestReport};
 use testsieve_core::suite::Outcome;
 use testsieve_core::time::spoken;
-use testsieve_history::overview::SetState;
+use testsieve_history::overview::{SetState, Trouble};
 
-use super::or_none;
+use super::{or_none, rig_name};
 use crate::charts;
 use crate::page::{Block, Cell, Page, Table, address};
 
@@ -17,9 +17,9 @@ pub fn test(report: &TestReport) -> Page {
     let mut page = Page::new(&report.test, "test");
     page.add(Block::Controls(html! {
         @if report.products.len() > 1 {
-            p.controls { @for product in &report.products {
+            p.controls { @for (product, status) in &report.statuses {
                 a href=(address("test", &[("name", &report.test), ("product", product)]))
-                    aria-current=[(*product == report.product).then_some("true")] { (or_none(product)) }
+                    aria-current=[(*product == report.product).then_some("true")] { (or_none(product)) ": " (status.word()) }
             } }
         }
     }));
@@ -57,7 +57,8 @@ pub fn test(report: &TestReport) -> Page {
     let rigs = report.rigs.iter().map(|own| {
         let counts = [own.runs, own.failures, own.flaky_failures].map(Cell::count);
         let median = own.median_seconds.map_or("–".into(), Cell::seconds);
-        [or_none(&own.rig).into()].into_iter().chain(counts).chain([median]).collect()
+        let name = report.results.iter().find(|it| it.rig == own.rig).map_or("", rig_of);
+        [name.into()].into_iter().chain(counts).chain([median]).collect()
     });
     let heads = ["Rig", "Runs", "Failures", "Flaky failures", "Median pass"];
     page.add(
@@ -73,7 +74,7 @@ pub fn test(report: &TestReport) -> Page {
     let results = Table::new(
         "results",
         &["When", "Result", "Duration", "Rig", "Build", "Message"],
-        report.results.iter().map(result),
+        report.results.iter().map(|own| result(own, &report.test)),
     );
     page.add(
         results.or_say("There are none. They come with `testsieve run` or `testsieve record`."),
@@ -81,33 +82,35 @@ pub fn test(report: &TestReport) -> Page {
     page
 }
 
-fn result(own: &PastResult) -> Vec<Cell> {
-    let (state, word) = match own.outcome {
-        Outcome::Pass | Outcome::PassMerged => (SetState::Passed, "passed"),
-        Outcome::PassOnRetry => (SetState::Owed, "passed on retry"),
-        Outcome::Fail => (SetState::Failed, "failed"),
-        Outcome::Skip => (SetState::Skipped, "skipped by Robot"),
-        Outcome::NotRun => (SetState::Owed, "not run"),
+/// A result without a selection was imported, or found in a folder.
+fn rig_of(result: &PastResult) -> &str {
+    if result.rig.is_empty() && result.selection.is_none() { "unknown" } else { rig_name(&result.rig) }
+}
+
+fn result(own: &PastResult, test: &str) -> Vec<Cell> {
+    let outcome = match (own.outcome, &own.revoked) {
+        (_, Some(cause)) => Cell::revoked().with([Cell::from(&**cause)]),
+        (Outcome::Pass | Outcome::PassMerged, _) => Cell::state(SetState::Passed),
+        (Outcome::PassOnRetry, _) => Cell::trouble(Trouble::PassedOnRetry),
+        (Outcome::Fail, _) if own.is_quarantined => Cell::trouble(Trouble::Quarantined),
+        (Outcome::Fail, _) => Cell::trouble(Trouble::Failed),
+        (Outcome::Skip, _) => Cell::trouble(Trouble::SkippedByRobot),
+        (Outcome::NotRun, _) => Cell { text: "not run".into(), ..Cell::state(SetState::Owed) },
     };
-    let is_commit =
-        own.build.len() >= 32 && own.build.starts_with(|first: char| first.is_ascii_hexdigit());
-    let build = match own.build.as_str() {
-        "" => "rig fault".into(),
-        build if is_commit => Cell::revision(Some(build)),
-        build => Cell::code(build),
+    // The ledger makes up such a name for a build that has none.
+    let is_digest = own.build.parse::<testsieve_core::Digest>().is_ok();
+    let build = match &own.selection {
+        _ if own.build.is_empty() => "rig fault".into(),
+        Some(_) => Cell::commit(own.revision.as_deref()),
+        None if is_digest => "unknown".into(),
+        None => Cell::code(&own.build),
     };
     vec![
         Cell::time(&own.at),
-        match &own.revoked {
-            Some(cause) => Cell::revoked().with([Cell::from(&**cause)]),
-            None => Cell { text: word.into(), ..Cell::state(state) },
-        },
+        own.selection.iter().fold(outcome, |outcome, id| outcome.in_selection(id, test)),
         Cell::seconds(own.seconds),
-        Cell::from(&own.rig).with([Cell::from(&own.environment)]),
-        own.selection
-            .iter()
-            .fold(build, |build, id| build.linked("selection", &[("id", id)]))
-            .with(Cell::job(&own.job_url)),
+        Cell::from(rig_of(own)).with([Cell::from(&own.environment)]),
+        build.with(Cell::job(&own.job_url)),
         Cell::from(&own.message),
     ]
 }

@@ -19,7 +19,7 @@ use dry_run::{Body, Element, Step};
 use metadata::Metadata;
 use outcome::{Status, StatusElement};
 pub use salvage::salvage_failures;
-pub use steps::{LoggedStep, read_steps};
+pub use steps::{LoggedStep, LoggedSteps, read_steps};
 use xml::Xml;
 
 /// Why an output file gave no results. Positions are byte offsets.
@@ -116,7 +116,7 @@ impl<R: Read> OutputReader<R> {
             return Err(self.xml.malformed("a suite's full name or path is longer than 16 KiB"));
         }
         let first = self.output.suites.len();
-        let mut teardown = None;
+        let (mut teardown, mut elapsed) = (None, 0.0);
         while let Some(child) = self.xml.child()? {
             match child.name().0 {
                 "suite" => self.suite(&child, &suite, depth + 1)?,
@@ -127,6 +127,10 @@ impl<R: Read> OutputReader<R> {
                     if kind.eq_ignore_ascii_case("teardown") {
                         teardown = Some(verdict);
                     }
+                }
+                "status" => {
+                    elapsed = seconds(&self.xml, &child)?;
+                    self.xml.skip()?;
                 }
                 "meta" => self.metadata_item(&child, &mut suite)?,
                 // Robot 3.2 wraps metadata and tags in one more element.
@@ -139,7 +143,12 @@ impl<R: Read> OutputReader<R> {
             }
         }
         if !suite.tests.is_empty() || suite.all_tests == Some(0) {
+            let below = self.output.suites[first..].iter().map(SuiteResult::seconds).sum::<f64>();
+            suite.fixture_seconds = (elapsed - below - suite.seconds()).max(0.0);
             self.output.suites.insert(first, suite);
+        }
+        if depth == 0 {
+            self.output.took(elapsed);
         }
         if let Some(teardown) = teardown {
             let tests = self.output.suites[first..].iter_mut().flat_map(|suite| &mut suite.tests);

@@ -28,29 +28,45 @@ pub struct LoggedStep {
     pub log: String,
 }
 
-/// By suite and test, in the order of [`super::read_output`].
-pub fn read_steps(input: impl Read) -> Result<Vec<Vec<Vec<LoggedStep>>>, OutputError> {
-    let (mut xml, mut suites) = (Xml::new(input), Vec::new());
-    xml.root("robot")?;
-    read_suite(&mut xml, &mut suites, 0)?;
-    Ok(suites)
+#[derive(Debug, Default)]
+pub struct LoggedSteps {
+    /// By suite and test, in the order of [`super::read_output`].
+    pub of_tests: Vec<Vec<Vec<LoggedStep>>>,
+    /// The suite setups and teardowns that failed, each with its suite's full name.
+    pub failed_fixtures: Vec<(String, LoggedStep)>,
 }
 
+pub fn read_steps(input: impl Read) -> Result<LoggedSteps, OutputError> {
+    let (mut xml, mut steps) = (Xml::new(input), LoggedSteps::default());
+    xml.root("robot")?;
+    read_suite(&mut xml, &mut steps, &mut Vec::new())?;
+    Ok(steps)
+}
+
+/// `names` are those of the suite and the suites above it.
 fn read_suite(
     xml: &mut Xml<impl Read>,
-    suites: &mut Vec<Vec<Vec<LoggedStep>>>,
-    depth: usize,
+    steps: &mut LoggedSteps,
+    names: &mut Vec<String>,
 ) -> Result<(), OutputError> {
-    let (first, mut tests) = (suites.len(), Vec::new());
+    let (first, mut tests) = (steps.of_tests.len(), Vec::new());
     while let Some(child) = xml.child()? {
         match child.name().0 {
-            "suite" if depth <= MAX_SUITE_DEPTH => read_suite(xml, suites, depth + 1)?,
+            "suite" if names.len() <= MAX_SUITE_DEPTH => {
+                names.push(capped(&xml.attribute(&child, "name")?));
+                read_suite(xml, steps, names)?;
+                names.pop();
+            }
             "test" => tests.push(read_test(xml)?),
+            "kw" => {
+                let failed = Some(read_step(xml, &child, 0)?).filter(|step| step.status == "FAIL");
+                steps.failed_fixtures.extend(failed.map(|step| (names.join("."), step)));
+            }
             _ => xml.skip()?,
         }
     }
     if !tests.is_empty() {
-        suites.insert(first, tests);
+        steps.of_tests.insert(first, tests);
     }
     Ok(())
 }
@@ -82,10 +98,20 @@ fn read_step(
         (element, _) => element.to_uppercase(),
     };
     let name = xml.attribute(start, "name")? + &xml.attribute(start, "condition")?;
+    let mut flavor = Some(xml.attribute(start, "flavor")?).filter(|word| !word.is_empty());
     let mut step = LoggedStep { kind, name, ..LoggedStep::default() };
     while let Some(child) = xml.child()? {
         match child.name().0 {
-            "arg" | "value" => step.arguments.push(capped(&xml.text()?)),
+            "arg" => step.arguments.push(capped(&xml.text()?)),
+            "value" => step.arguments.extend(flavor.take().into_iter().chain([capped(&xml.text()?)])),
+            "var" => {
+                let (name, text) = (xml.attribute(&child, "name")?, capped(&xml.text()?));
+                match start.name().0 {
+                    "iter" => step.arguments.push(format!("{name} = {text}")),
+                    "for" | "variable" => step.arguments.push(text),
+                    _ => {}
+                }
+            }
             "arguments" => {
                 while xml.child()?.is_some() {
                     step.arguments.push(capped(&xml.text()?));

@@ -67,6 +67,7 @@ impl Measurable<'_> {
             plan: plan.clone(),
             inventory: self.inventory.clone(),
             subject: self.evidence.subject.clone(),
+            commit: None,
             began: std::time::SystemTime::now(),
         }))
     }

@@ -3,24 +3,25 @@
 //! Jenkins serves archived pages without scripts and inline styles, so the markup carries the
 //! layout by itself, and the style sheet only adds polish.
 
+mod review;
 mod timeline;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 
 use maud::{DOCTYPE, Markup, html};
+pub use review::Review;
+use testsieve_client::Selected;
 use testsieve_core::selection::{Proof, Selection, Skip};
 use testsieve_core::suite::Outcome;
-use testsieve_core::time::spoken;
-use testsieve_robot::{LoggedStep, read_steps};
+use testsieve_core::time::{self, spoken};
+use testsieve_robot::{LoggedStep, LoggedSteps, read_steps};
 
 use crate::Summary;
 use crate::schedule::{State, TestOutcome, Try};
 
 /// A page with the steps of more tests than this takes too long to open. Failures come first.
 const MOST_TESTS_WITH_STEPS: usize = 2000;
-
-type Steps = BTreeMap<usize, Vec<Vec<Vec<LoggedStep>>>>;
 
 pub fn word(state: State) -> &'static str {
     match state {
@@ -44,14 +45,16 @@ pub fn headline(selection: &Selection, summary: &Summary) -> String {
     counts.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ")
 }
 
-pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
+pub fn page(selected: &Selected, summary: &Summary, has_log: bool) -> String {
+    let (selection, began) = (&selected.selection, time::iso(time::micros(selected.began)));
     let mut tests: Vec<&TestOutcome> = summary.tests.iter().collect();
     tests.sort_by_key(|test| (test.state, test.class.is_none()));
-    let mut steps = Steps::new();
+    let mut steps = BTreeMap::<usize, LoggedSteps>::new();
     for tried in tests.iter().take(MOST_TESTS_WITH_STEPS).flat_map(|test| &test.attempts) {
         let read = || read_steps(File::open(summary.outputs.get(&tried.attempt)?).ok()?).ok();
         steps.entry(tried.attempt).or_insert_with(|| read().unwrap_or_default());
     }
+    let fixtures: Vec<_> = steps.values().flat_map(|own| &own.failed_fixtures).collect();
     let numbered = || tests.iter().enumerate();
     let failures: Vec<_> = numbered().filter(|(_, test)| test.class.is_some()).collect();
     let owed: Vec<_> =
@@ -64,8 +67,12 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
             body {
                 h1 { "Test run of " (selection.product) }
                 p { big { strong { (headline(selection, summary)) } } }
+                p { @match &selected.commit {
+                    Some(commit) => { "Revision " code { (format!("{:.12}", commit.id)) } " " (commit.subject) ", by " (commit.author) "." }
+                    None => "Uncommitted changes.",
+                } }
                 p {
-                    "It took " (spoken(summary.seconds)) ". Selection " code { (selection.id) } "."
+                    "It began on " (minute(&began)) ", and took " (spoken(summary.seconds)) ". Selection " code { (selection.id) } "."
                     @if has_log { " Robot's " a href="log.html" { "log" } " has every detail." }
                 }
                 @if let Some(cause) = &selection.fallback { p { "Every test was selected: " (cause) } }
@@ -83,6 +90,8 @@ pub fn page(selection: &Selection, summary: &Summary, has_log: bool) -> String {
                         } }
                     }))
                 }
+                @if !fixtures.is_empty() { h2 { "Failed suite setups and teardowns" } }
+                @for (suite, fixture) in fixtures { h3 { (suite) } (steps_table(std::slice::from_ref(fixture))) }
                 @if !owed.is_empty() || !selection.deferred.is_empty() {
                     h2 { "Still owed" }
                     (table(&["Test", "Result", "Why"], html! {
@@ -125,8 +134,8 @@ fn mark(state: State) -> Markup {
     html! { font color=(colour) { b { (sign) "\u{a0}" (word(state)) } } }
 }
 
-fn attempt(tried: &Try, steps: Option<&Vec<Vec<Vec<LoggedStep>>>>) -> Markup {
-    let steps = steps.and_then(|suites| suites.get(tried.place.0)?.get(tried.place.1));
+fn attempt(tried: &Try, steps: Option<&LoggedSteps>) -> Markup {
+    let steps = steps.and_then(|steps| steps.of_tests.get(tried.place.0)?.get(tried.place.1));
     let state = match tried.result.outcome {
         Outcome::Fail => State::Failed,
         Outcome::Skip => State::Skipped,
@@ -140,10 +149,18 @@ fn attempt(tried: &Try, steps: Option<&Vec<Vec<Vec<LoggedStep>>>>) -> Markup {
                 @if !tried.result.message.is_empty() { ": " span.message { (tried.result.message) } }
             }
             @if let Some(steps) = steps.filter(|steps| !steps.is_empty()) {
-                (table(&["Step", "Result", "Technical log"], html! { @for own in steps { (step(own)) } }))
+                (steps_table(steps))
             }
         }
     }
+}
+
+fn steps_table(steps: &[LoggedStep]) -> Markup {
+    table(&["Step", "Result", "Technical log"], html! { @for own in steps { (step(own)) } })
+}
+
+fn minute(iso: &str) -> String {
+    format!("{:.16} UTC", iso.replace('T', " "))
 }
 
 fn step(step: &LoggedStep) -> Markup {
@@ -182,19 +199,11 @@ fn skips(skips: &[Skip]) -> Markup {
 fn proof(proof: &Proof) -> Markup {
     let is_web_link = ["http://", "https://"].iter().any(|start| proof.job_url.starts_with(start));
     html! {
-        (format!("{:.16} UTC", proof.passed_at.replace('T', " ")))
+        (minute(&proof.passed_at))
         @if let Some(revision) = &proof.revision { " on " code { (format!("{revision:.12}")) } }
         @if !proof.rig.is_empty() { ", rig " (proof.rig) }
         @if is_web_link { ", " a href=(proof.job_url) { "job" } }
         @if proof.by_coverage { br; "On another image; nothing that these tests execute has changed." }
         @if proof.superseded { br; "On a later revision." }
     }
-}
-
-/// The first line, and the next if that only says where it failed: `Setup failed:`.
-pub fn gist(message: &str) -> String {
-    let mut lines = message.lines().filter(|line| !line.trim().is_empty());
-    let first = lines.next().unwrap_or_default();
-    let cause = lines.next().filter(|_| first.ends_with(':'));
-    cause.map_or(first.into(), |cause| format!("{first} {cause}"))
 }

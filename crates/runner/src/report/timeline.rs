@@ -7,9 +7,10 @@ use testsieve_core::time::spoken;
 
 use crate::{SpanKind, Summary};
 
-const WIDTH: f64 = 1000.0;
+/// In percent of the page, so that it shows on a phone.
+const NARROWEST: f64 = 0.3;
 const LANE: f64 = 52.0;
-const TICKS: usize = 5;
+const TICKS: usize = 4;
 const PASSED: &str = "#2da44e";
 const FAILED: &str = "#cf222e";
 const STEP: &str = "#0969da";
@@ -17,12 +18,13 @@ const ROBOT: &str = "#afb8c1";
 
 pub fn chart(summary: &Summary) -> Markup {
     let rigs: BTreeSet<&str> = summary.timeline.iter().map(|span| span.rig.as_str()).collect();
-    let x = |seconds: f64| (seconds / summary.seconds.max(1e-3) * WIDTH * 10.0).round() / 10.0;
+    let percent = |seconds: f64| 100.0 * seconds / summary.seconds.max(1e-3);
+    let x = |seconds: f64| format!("{:.2}%", percent(seconds));
     let bottom = rigs.len() as f64 * LANE;
     let mut spans: Vec<_> = summary.timeline.iter().collect();
     spans.sort_by_key(|span| (span.kind == SpanKind::Test, span.failed));
     html! {
-        div.scroll { svg viewBox={ "0 0 " (WIDTH) " " (bottom + 22.0) } width=(WIDTH) role="img"
+        svg width="100%" height=(bottom + 22.0) role="img"
             aria-label="What each rig did, over time" font-family="sans-serif" font-size="13" fill="currentColor" {
             @for tick in 0..=TICKS {
                 @let seconds = summary.seconds * tick as f64 / TICKS as f64;
@@ -40,13 +42,13 @@ pub fn chart(summary: &Summary) -> Markup {
                         (SpanKind::Step, _) => (STEP, 9.0),
                         (SpanKind::Test, _) => (PASSED, 5.0),
                     };
-                    @let width = (x(span.to) - x(span.from) - 1.0).max(1.5);
-                    rect x=(x(span.from)) y=(top + 20.0 + inset) width=(format!("{width:.1}")) height=(26.0 - 2.0 * inset) fill=(fill) {
+                    @let width = (percent(span.to - span.from) - 0.1).max(NARROWEST);
+                    rect x=(x(span.from)) y=(top + 20.0 + inset) width=(format!("{width:.2}%")) height=(26.0 - 2.0 * inset) fill=(fill) {
                         title { (span.label) ", " (spoken(span.to - span.from)) @if span.failed { ", failed" } }
                     }
                 }
             }
-        } }
+        }
         p { small {
             font color=(PASSED) { "▬" } " test that passed \u{2003}"
             font color=(FAILED) { "█" } " failure, at full height \u{2003}"

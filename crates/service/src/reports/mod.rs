@@ -1,6 +1,8 @@
 //! The figures of the dashboard and of `report`, read from summaries.
 
+mod breakage;
 mod comparison;
+mod revisions;
 mod revoked;
 mod selection;
 mod test;
@@ -8,21 +10,16 @@ mod test;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use foldhash::HashSet;
-use testsieve_api::{Day, Escape, Flaky, Heat, Report, ReportQuery, Revision, Savings, TestedSet};
-use testsieve_core::time::{self, DAY};
-use testsieve_history::overview::Overview;
+use testsieve_api::{Day, Escape, Flaky, Heat, Report, ReportQuery, Savings};
+use testsieve_core::time::{self, DAY, Micros};
 use testsieve_rank::track::Track;
 use testsieve_rank::wang::HeatMap;
 use testsieve_store::Ledger;
 
 use crate::{Service, non_empty, refit};
 
-const MOST_BRANCHES: i64 = 30;
-const MOST_SELECTIONS: i64 = 1000;
-const MOST_REVISIONS: usize = 10;
-/// The limit for all revisions together. The newest revision is always shown whole.
-const MOST_CELLS: usize = 5000;
+const MOST_BRANCHES: usize = 30;
+const USUAL_BRANCHES: [&str; 3] = ["main", "master", "trunk"];
 const MOST_ROWS: i64 = 20;
 const DAYS_OF_COSTS: i64 = 30;
 const HOTTEST_MODULES: usize = 12;
@@ -36,7 +33,7 @@ impl Service {
 
     pub(crate) fn report(&self, query: &ReportQuery) -> Result<Report> {
         self.store.read(|ledger| {
-            let branches = ledger.recent_branches(MOST_BRANCHES)?;
+            let branches = branches(ledger)?;
             let branch = query.branch.as_ref().or(branches.first()).cloned().unwrap_or_default();
             let day = |(start, seconds_saved, seconds_spent)| Day {
                 day: time::day(start).to_string(),
@@ -48,19 +45,12 @@ impl Service {
                 product,
                 runs: Track::from_text(&track).letters(),
             };
-            let mut groups = by_revision(ledger.overviews_on(&branch, MOST_SELECTIONS)?);
-            let touched: HashSet<String> =
-                ledger.selections_touched_by_revocations()?.into_iter().collect();
-            for overview in
-                groups.iter_mut().flatten().filter(|own| touched.contains(&own.selection))
-            {
-                if let Some(report) = self.read_selection(ledger, &overview.selection, None)? {
-                    overview.sets = report.sets;
-                }
-            }
+            let before = query.before.unwrap_or(Micros::MAX);
+            let (revisions, older) = self.revisions_on(ledger, &branch, before)?;
             Ok(Report {
                 days: ledger.sums_by_day()?.into_iter().map(day).collect(),
-                revisions: revisions(groups),
+                revisions,
+                older,
                 costs: ledger.dearest_costs(self.now() - (DAYS_OF_COSTS - 1) * DAY, MOST_ROWS)?,
                 flaky: ledger.flakiest(MOST_ROWS)?.into_iter().map(flaky).collect(),
                 heat: refit::stored(ledger, refit::HEAT)?.unwrap_or_default(),
@@ -93,48 +83,15 @@ fn savings(ledger: &mut Ledger) -> Result<Report> {
     Ok(Report { products: products.collect(), escapes: escapes.collect(), ..Report::default() })
 }
 
-/// `overviews` are newest first.
-fn by_revision(overviews: Vec<Overview>) -> Vec<Vec<Overview>> {
-    let mut groups: Vec<Vec<Overview>> = Vec::new();
-    for overview in overviews {
-        match groups.iter().position(|group| group[0].revision == overview.revision) {
-            Some(at) => groups[at].push(overview),
-            None if groups.len() < MOST_REVISIONS => groups.push(vec![overview]),
-            None => {}
-        }
-    }
-    groups
-}
-
-fn revisions(groups: Vec<Vec<Overview>>) -> Vec<Revision> {
-    let mut cells = 0;
-    let has_room = |revision: &Revision| {
-        let is_first = cells == 0;
-        cells += revision.sets.len();
-        is_first || cells <= MOST_CELLS
-    };
-    groups.into_iter().map(revision).take_while(has_room).collect()
-}
-
-fn revision(mut overviews: Vec<Overview>) -> Revision {
-    let (revision, selected_at) =
-        (non_empty(&overviews[0].revision), time::iso(overviews[0].selected_at));
-    overviews.sort_by_key(|overview| overview.active_at);
-    let mut sets: BTreeMap<_, TestedSet> = BTreeMap::new();
-    for Overview { selection, product, environment, sets: own, .. } in &overviews {
-        for counts in own {
-            let (key, state) = ((product, environment, &counts.set), counts.state());
-            if sets.get(&key).is_none_or(|earlier| state.replaces(earlier.state)) {
-                let [product, environment, selection] =
-                    [product, environment, selection].map(String::clone);
-                sets.insert(
-                    key,
-                    TestedSet { product, environment, state, selection, counts: counts.clone() },
-                );
-            }
-        }
-    }
-    Revision { revision, selected_at, sets: sets.into_values().collect() }
+/// The default one, and then those with the latest revisions.
+fn branches(ledger: &mut Ledger) -> Result<Vec<String>> {
+    let mut branches = ledger.branches()?;
+    // Jenkins's git plugin puts the remote in front.
+    let is_usual = |name: &str| USUAL_BRANCHES.contains(&name.trim_start_matches("origin/"));
+    let default = branches.iter().rev().max_by_key(|(name, revisions)| (is_usual(name), revisions));
+    let default = default.cloned();
+    branches.sort_by_key(|own| Some(own) != default.as_ref());
+    Ok(branches.into_iter().take(MOST_BRANCHES).map(|(name, _)| name).collect())
 }
 
 /// The corner of the map that a page has room for.

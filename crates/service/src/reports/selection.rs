@@ -7,9 +7,10 @@ use testsieve_api::{DecidedTest, Error, Result, SelectRequest, SelectionQuery, S
 use testsieve_core::selection::Proof;
 use testsieve_core::suite::{Outcome, TestResult};
 use testsieve_core::{Reason, Why, time};
-use testsieve_history::overview::SetState;
+use testsieve_history::overview::{SetState, Trouble};
 use testsieve_store::{Ledger, SelectionRow};
 
+use super::breakage;
 use super::revoked::revocation_of;
 use crate::documents::LoadedPlan;
 use crate::judge::Judge;
@@ -19,7 +20,9 @@ use crate::{Service, non_empty};
 impl Service {
     pub(crate) fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport> {
         let read = |ledger: &mut Ledger| {
-            self.read_selection(ledger, query.id.trim(), query.set.as_deref())
+            let mut report = self.read_selection(ledger, query.id.trim(), query.set.as_deref())?;
+            report.iter_mut().try_for_each(|report| self.add_breakages(ledger, report))?;
+            Ok(report)
         };
         let report = self.store.read(read)?;
         report.ok_or_else(|| {
@@ -28,6 +31,19 @@ impl Service {
                 query.id
             ))
         })
+    }
+
+    fn add_breakages(&self, ledger: &mut Ledger, report: &mut SelectionReport) -> anyhow::Result<()> {
+        let troubles = ledger.troubles(&report.id)?;
+        let failed: Vec<_> = troubles.iter().filter(|own| own.trouble.is_failure()).collect();
+        let Some(row) = ledger.selection(&report.id)? else { return Ok(()) };
+        let terms = SelectRequest::default();
+        let judge = &mut Judge::new(self, ledger, &terms, self.now(), false)?;
+        let breakages = breakage::of(judge, &row, &failed)?;
+        for test in report.tests.iter_mut().filter(|test| test.state == SetState::Failed) {
+            test.breakage = breakages.get(&test.test).cloned();
+        }
+        Ok(())
     }
 
     /// With the counts of all sets, and the tests of `set` or of all.
@@ -54,6 +70,7 @@ impl Service {
             tests,
             sets,
             revision: non_empty(&row.revision),
+            subject: judge.ledger.commit(&row.revision)?.subject,
             selected_at: time::iso(row.selected_at),
             id: row.id,
             product: row.product,
@@ -73,7 +90,7 @@ struct Reported<'a> {
 impl Reported<'_> {
     /// A later pass hides no failure, and a later revoked pass hides no sound one.
     fn stands_against(&self, later: &Self) -> bool {
-        self.result.outcome.shows_failure()
+        (self.result.outcome.shows_failure() && later.result.outcome != Outcome::Fail)
             || (is_pass(self.result.outcome) && self.revoked.is_none() && later.revoked.is_some())
     }
 }
@@ -129,6 +146,9 @@ fn tests(
             }
         }
     }
+    let troubles = judge.ledger.troubles(&row.id)?;
+    let troubles: HashMap<&str, Trouble> =
+        troubles.iter().map(|own| (own.test.as_str(), own.trouble)).collect();
     let (plan, no_url) = (&loaded.plan, Arc::<str>::default());
     let sets: Vec<Arc<str>> = plan.sets.iter().map(|set| set.name.as_str().into()).collect();
     let mut tests = Vec::new();
@@ -148,7 +168,10 @@ fn tests(
                     .iter()
                     .filter(|(name, _)| name.starts_with(&start()))
                     .map(|(_, own)| own)
-                    .max_by_key(|own| (own.result.outcome.shows_failure(), own.revoked.is_some()))
+                    .max_by_key(|own| {
+                        let outcome = own.result.outcome;
+                        (outcome.shows_failure(), own.revoked.is_some(), is_pass(outcome))
+                    })
             };
             let is_renamed = has_ended && (suite.generates_tests || test.contains(['{', '\\']));
             let result = results.get(&*test).or_else(|| is_renamed.then(of_suite)?);
@@ -162,8 +185,13 @@ fn tests(
                 _ if is_deferred && revoked.is_none() => SetState::Deferred,
                 _ => SetState::Owed,
             };
+            let name = result.map(|own| &own.result.name);
+            let trouble = name.and_then(|name| troubles.get(name.as_str()).copied());
             tests.push(DecidedTest {
-                test,
+                // Of a suite's generated tests, the one that failed has most to say.
+                test: name.filter(|_| state == SetState::Failed).cloned().unwrap_or(test),
+                trouble: trouble.filter(|_| state <= SetState::Owed),
+                breakage: None,
                 set: sets[unit.set].clone(),
                 state,
                 reasons: reasons.clone(),
@@ -175,6 +203,6 @@ fn tests(
             });
         }
     }
-    tests.sort_by_key(|test| test.state);
+    tests.sort_by_key(|test| (test.state, test.trouble));
     Ok(tests)
 }

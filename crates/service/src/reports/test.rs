@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use testsieve_api::{MOST_CANDIDATES, OnRig, PastResult, TestQuery, TestReport};
+use testsieve_core::history::Status;
 use testsieve_core::suite::Outcome;
 use testsieve_core::time;
 use testsieve_history::quantile::median;
@@ -19,7 +20,7 @@ impl Service {
             let (mut test, mut products) = (query.name.clone(), ledger.places_of(&query.name)?);
             if products.is_empty() {
                 let candidates =
-                    ledger.tests_like(SHARED, query.name.trim(), MOST_CANDIDATES as i64)?;
+                    ledger.tests_like(SHARED, query.name.trim(), MOST_CANDIDATES)?;
                 let [only] = candidates.as_slice() else {
                     return Ok(TestReport {
                         test,
@@ -29,11 +30,19 @@ impl Service {
                 };
                 (test, products) = (only.clone(), ledger.places_of(only)?);
             }
-            let latest = products
-                .iter()
-                .max_by_key(|(_, places)| places.first())
+            let mut tracks = BTreeMap::new();
+            for (product, _) in &products {
+                let track: &mut Track = tracks.entry(product.clone()).or_default();
+                ledger.each_track_of(product, [test.as_str()].into_iter(), |name, own, _| {
+                    if name == test {
+                        *track = Track::from_text(own);
+                    }
+                })?;
+            }
+            let worst = (products.iter())
+                .max_by_key(|(product, places)| (concern(tracks[product].status()), places.first()))
                 .map(|(product, _)| product);
-            let product = query.product.as_ref().or(latest).cloned().unwrap_or_default();
+            let product = query.product.as_ref().or(worst).cloned().unwrap_or_default();
             let mut found = Vec::new();
             for place in
                 products.iter().filter(|(own, _)| *own == product).flat_map(|(_, places)| places)
@@ -55,18 +64,17 @@ impl Service {
                 rig: past.output.origin.rig,
                 environment: past.output.environment,
                 build: past.batch.map(|(build, _)| build).unwrap_or_default(),
+                revision: non_empty(&past.revision),
+                is_quarantined: past.is_quarantined,
                 job_url: past.output.job_url,
                 message: past.result.message,
             });
             let results: Vec<PastResult> = results.collect();
-            let mut track = Track::default();
-            ledger.each_track(&product, &test, |name, own, _| {
-                if name == test {
-                    track = Track::from_text(own);
-                }
-            })?;
+            let statuses = tracks.iter().map(|(own, track)| (own.clone(), track.status())).collect();
+            let track = tracks.remove(&product).unwrap_or_default();
             Ok(TestReport {
                 status: track.status(),
+                statuses,
                 slower: track.slowdown(&test),
                 rigs: by_rig(&results),
                 products: products.into_iter().map(|(product, _)| product).collect(),
@@ -76,6 +84,15 @@ impl Service {
                 results,
             })
         })
+    }
+}
+
+fn concern(status: Status) -> u8 {
+    match status {
+        Status::New | Status::Stable => 0,
+        Status::Recovering => 1,
+        Status::Flaky => 2,
+        Status::Failing => 3,
     }
 }
 

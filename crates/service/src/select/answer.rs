@@ -13,10 +13,9 @@ use testsieve_core::selection::{Decision, Proof, Selection};
 use testsieve_core::{Digest, Reason, Why, order};
 use testsieve_store::Totals;
 
-use super::totals::totals_by_set;
-use super::{StoredVerdicts, after, superseded};
+use super::{StoredVerdicts, after, superseded, totals};
 use crate::documents::LoadedPlan;
-use crate::explain::Explainer;
+use crate::explain::{Explainer, with_notes};
 use crate::judge::{Judge, Judgement};
 use crate::{by_revision, ranking};
 
@@ -144,9 +143,14 @@ pub fn answer(judge: &mut Judge) -> anyhow::Result<Result<Answer, String>> {
     let owed = decided.iter().filter(|(_, it)| !matches!(it, Decision::Skip(_)));
     let pending = owed.filter_map(|(unit, _)| loaded.units.element_offset(unit)).collect();
     let left_out = left_out(plan, &decided);
-    let totals = totals_by_set(&baseline, plan, &decided, &suite_seconds);
+    let overheads = judge.ledger.overheads(&baseline.product, &baseline.environment)?;
+    let by_set = totals::by_set(plan, &decided, &suite_seconds, &overheads);
     let outlook = |suite, test| outlooks.get(&(suite, test)).copied().unwrap_or_default();
     let mut selection = Selection::new(String::new(), &request.product, plan, &decided, outlook);
+    for set in &mut selection.sets {
+        set.saved_seconds = by_set.get(&*set.name).map_or(0.0, |own| own.seconds_saved);
+    }
+    let totals = totals::with_digests(&baseline, by_set);
     order::put_in_order(plan, &mut selection.run, strategy.prefixes());
     selection.strategy = if judge.audit { String::new() } else { name.into() };
     selection.fallback = judgement.key.err().and_then(|unknown| unknown.detail);
@@ -174,20 +178,6 @@ fn left_out(plan: &Plan, decided: &[(&Unit, Decision)]) -> BTreeSet<Digest> {
     let deferred = decided.iter().filter(|(_, it)| matches!(it, Decision::Defer(_)));
     let units = deferred.map(|(unit, _)| unit).filter(|unit| !busy.contains(&unit.set));
     units.map(|unit| plan.waiting_name(unit)).collect()
-}
-
-/// Puts the `notes` of function coverage first if they name changed code or data. Other notes are
-/// added only if the product changed.
-fn with_notes(notes: Vec<Reason>, changes: &Arc<[Reason]>) -> Arc<[Reason]> {
-    let has = |reasons: &[Reason], kinds: &[Why]| reasons.iter().any(|it| kinds.contains(&it.kind));
-    let others = changes.iter().filter(|reason| reason.kind != Why::ProductChanged).cloned();
-    if has(&notes, &[Why::FunctionChanged, Why::DataChanged]) {
-        notes.into_iter().chain(others).collect()
-    } else if has(changes, &[Why::ProductChanged]) {
-        changes.iter().cloned().chain(notes).collect()
-    } else {
-        changes.clone()
-    }
 }
 
 /// Every set stays in: those asked about, or else those of the latest builds.

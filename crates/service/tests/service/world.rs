@@ -180,7 +180,7 @@ impl World {
         let provenance =
             Provenance { product: "p".into(), rig: rig.into(), ..Provenance::default() };
         let outputs = vec![output];
-        let request = RecordRequest { provenance, outputs, sent_at: 0, unattended: false };
+        let request = RecordRequest { provenance, outputs, ..Default::default() };
         self.session.record(&request).unwrap();
     }
 }

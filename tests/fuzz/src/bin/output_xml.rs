@@ -6,7 +6,7 @@ use testsieve_robot::{read_output, read_steps};
 testsieve_fuzz::target!(check);
 
 fn check(input: &[u8]) {
-    let steps = read_steps(input);
+    let steps = read_steps(input).map(|steps| steps.of_tests);
     let Ok(output) = read_output(input) else { return };
     if let Ok(steps) = steps {
         // Reports pair the two by position.
