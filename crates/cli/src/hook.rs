@@ -37,7 +37,8 @@ pub enum Name {
 
 impl Hook {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
-        let folder = || testsieve_workspace::locate()?.2.map_err(anyhow::Error::msg)?.hooks_folder();
+        let folder =
+            || testsieve_workspace::locate()?.2.map_err(anyhow::Error::msg)?.hooks_folder();
         match self {
             Self::Install => terminal::print_lines(testsieve_hook::install(
                 &folder()?,

@@ -113,7 +113,8 @@ impl Report {
                 })
             }
             _ => {
-                let report = backend()?.report(&ReportQuery { branch: self.branch.clone(), before: None })?;
+                let report = backend()?
+                    .report(&ReportQuery { branch: self.branch.clone(), before: None })?;
                 self.print(&report, |own| views::overview(own).followed_by(views::fixes(own)))
             }
         }

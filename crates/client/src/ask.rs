@@ -158,7 +158,8 @@ impl Terms {
                     && (!request.all || selection.skip.is_empty())
                     && selection.accounts_for(&evidence.plan, &self.sets) =>
             {
-                let (plan, subject, inventory) = (evidence.plan, evidence.subject, survey.inventory);
+                let (plan, subject, inventory) =
+                    (evidence.plan, evidence.subject, survey.inventory);
                 return Ok((Selected { selection, plan, inventory, subject, began, commit }, None));
             }
             Ok(_) => "the sidecar's answer does not list this checkout's tests".into(),

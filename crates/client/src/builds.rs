@@ -12,7 +12,10 @@ use crate::Destination;
 impl Destination {
     /// Never fails, since it must not fail a build. During an outage the record is kept for later.
     pub fn register(&self, workspace: &Workspace, record: &BuildRecord) {
-        let request = BuildRequest { commit: workspace.commit(record.facts.revision()), ..BuildRequest::new(record) };
+        let request = BuildRequest {
+            commit: workspace.commit(record.facts.revision()),
+            ..BuildRequest::new(record)
+        };
         match self
             .connect_and_deliver(Some(workspace))
             .and_then(|backend| backend.add_build(&request).map(|_| backend))

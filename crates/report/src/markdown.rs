@@ -18,7 +18,9 @@ const MOST_CHARACTERS: usize = 200;
 
 /// `site` is the sidecar's address. Without one, the link leads to the job.
 pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
-    let tests = |wanted: fn(&DecidedTest) -> bool| Vec::from_iter(report.tests.iter().filter(|it| wanted(it)));
+    let tests = |wanted: fn(&DecidedTest) -> bool| {
+        Vec::from_iter(report.tests.iter().filter(|it| wanted(it)))
+    };
     let mut lines = vec![headline(report), String::new()];
 
     let failed = tests(|it| it.state == SetState::Failed);
@@ -31,7 +33,8 @@ pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
     lines.extend((more > 0).then(|| format!("- … and {more} more that failed.")));
 
     let ran = tests(|it| matches!(it.state, SetState::Failed | SetState::Passed));
-    lines.extend((!ran.is_empty()).then(|| format!("- Ran {}. Why: {}", where_in(&ran), why(&ran))));
+    lines
+        .extend((!ran.is_empty()).then(|| format!("- Ran {}. Why: {}", where_in(&ran), why(&ran))));
     let skipped = tests(|it| it.state == SetState::Skipped);
     let saved = spoken(report.sets.iter().map(|set| set.seconds_saved).sum::<f64>() + 0.0);
     lines.extend((!skipped.is_empty()).then(|| {
@@ -41,7 +44,9 @@ pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
     lines.extend((!owed.is_empty()).then(|| format!("- Still owed: {}.", where_in(&owed))));
     let unknown = report.sets.iter().filter(|set| set.unknown).map(|set| code(&set.set));
     let unknown = Vec::from_iter(unknown);
-    lines.extend((!unknown.is_empty()).then(|| format!("- All tests had to run in {}.", some_of(unknown))));
+    lines.extend(
+        (!unknown.is_empty()).then(|| format!("- All tests had to run in {}.", some_of(unknown))),
+    );
 
     let page = site.map(|site| {
         let page = address("selection", &[("id", &report.id)]);
@@ -54,7 +59,10 @@ pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
             true => it.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect(),
             false => it.to_string(),
         };
-        lines.extend([String::new(), format!("[Details]({})", String::from_iter(url.chars().map(spell)))]);
+        lines.extend([
+            String::new(),
+            format!("[Details]({})", String::from_iter(url.chars().map(spell))),
+        ]);
     }
     lines.join("\n").trim_end().to_owned() + "\n"
 }
@@ -64,7 +72,8 @@ fn headline(report: &SelectionReport) -> String {
     for test in &report.tests {
         *states.entry((test.state, test.trouble, Cell::state_of_test(test).text)).or_default() += 1;
     }
-    let mut states = Vec::from_iter(states.into_iter().map(|((.., word), count)| format!("{count} {word}")));
+    let mut states =
+        Vec::from_iter(states.into_iter().map(|((.., word), count)| format!("{count} {word}")));
     if states.is_empty() {
         let failed = report.sets.iter().map(|set| set.failed).max().unwrap_or(0);
         states.push(if failed > 0 { format!("{failed} failed") } else { "no known tests".into() });
@@ -87,14 +96,18 @@ fn failure_lines(tests: &[&DecidedTest]) -> Vec<String> {
     let message = Some(gist(&test.message)).filter(|it| !it.is_empty());
     let message = message.map_or(".".into(), |it| format!(": {}", code(&it)));
     let mut lines = vec![format!("- {names} **{word}**{message}")];
-    let Some(Breakage { last_good: Some(good), first_bad, changes }) = test.breakage.as_deref() else {
+    let Some(Breakage { last_good: Some(good), first_bad, changes }) = test.breakage.as_deref()
+    else {
         return lines;
     };
     let name = |seen: &Sighting| code(&format!("{:.12} {}", seen.commit.id, seen.commit.subject));
     lines.push(format!("  - Last good {}, first bad {}.", name(good), name(first_bad)));
     lines.extend(changes.as_ref().map(|changes| match changes.as_slice() {
         [] => format!("  - {}", failure::NOTHING_CHANGED),
-        _ => format!("  - Changed: {}", some_of(changes.iter().map(|it| code(&failure::change_of(it))).collect())),
+        _ => format!(
+            "  - Changed: {}",
+            some_of(changes.iter().map(|it| code(&failure::change_of(it))).collect())
+        ),
     }));
     lines
 }
@@ -128,7 +141,8 @@ fn some_of(mut items: Vec<String>) -> String {
 fn code(text: &str) -> String {
     let text = printable(text).replace(['\u{2028}', '\u{2029}'], " ");
     let (text, length) = (text.trim(), text.trim().chars().count());
-    let text = if length > MOST_CHARACTERS { format!("{text:.MOST_CHARACTERS$}…") } else { text.into() };
+    let text =
+        if length > MOST_CHARACTERS { format!("{text:.MOST_CHARACTERS$}…") } else { text.into() };
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 || length == 0 { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")

@@ -16,7 +16,11 @@ pub(crate) enum Block {
     Heading(String),
     Text(Vec<Cell>),
     /// Blocks under a title of their own. HTML shows a `folded` one only on request.
-    Section { title: Cell, folded: bool, blocks: Vec<Block> },
+    Section {
+        title: Cell,
+        folded: bool,
+        blocks: Vec<Block>,
+    },
     /// Each with its label.
     Figures(Vec<(&'static str, Cell)>),
     Table(Table),
@@ -151,7 +155,8 @@ impl Cell {
     }
 
     pub fn trouble(trouble: Trouble) -> Self {
-        let look = if trouble == Trouble::Failed { Look::State(SetState::Failed) } else { Look::Excused };
+        let look =
+            if trouble == Trouble::Failed { Look::State(SetState::Failed) } else { Look::Excused };
         Self { look, ..trouble.word().into() }
     }
 
@@ -196,7 +201,8 @@ impl Cell {
 
     /// Only a web address becomes a link.
     pub fn job(url: &str) -> Option<Self> {
-        (!url.is_empty()).then(|| Self { link: is_web_address(url).then(|| url.into()), ..url.into() })
+        (!url.is_empty())
+            .then(|| Self { link: is_web_address(url).then(|| url.into()), ..url.into() })
     }
 
     pub fn linked(self, path: &str, query: &[(&str, &str)]) -> Self {

@@ -50,9 +50,9 @@ impl Block {
                 let rows = figures.iter().map(|(label, cell)| vec![label.to_string(), text(cell)]);
                 columns(&rows.collect::<Vec<_>>())
             }
-            Self::Table(table) if table.rows.is_empty() => {
-                Vec::from_iter((!table.if_empty.is_empty()).then(|| format!("  {}", table.if_empty)))
-            }
+            Self::Table(table) if table.rows.is_empty() => Vec::from_iter(
+                (!table.if_empty.is_empty()).then(|| format!("  {}", table.if_empty)),
+            ),
             Self::Table(table) if !table.folded => {
                 let rows = table.rows.iter().map(|row| row.iter().map(text).collect());
                 let rows = Vec::from_iter([table.heads.clone()].into_iter().chain(rows));
@@ -79,14 +79,16 @@ impl Block {
 
 impl Page {
     pub fn to_text(&self) -> String {
-        let lines = [printable(&self.title)].into_iter().chain(self.blocks.iter().flat_map(Block::lines));
+        let lines =
+            [printable(&self.title)].into_iter().chain(self.blocks.iter().flat_map(Block::lines));
         lines.map(|line| line + "\n").collect()
     }
 
     /// Each table under a row with its name, or just the one that is named. Durations are seconds.
     pub fn to_csv(&self, only: Option<&str>) -> Result<Vec<u8>, String> {
         let all = || self.blocks.iter().flat_map(Block::tables);
-        let tables = Vec::from_iter(all().filter(|(it, _)| only.is_none_or(|name| name == it.name)));
+        let tables =
+            Vec::from_iter(all().filter(|(it, _)| only.is_none_or(|name| name == it.name)));
         if let (Some(name), []) = (only, &tables[..]) {
             let known = std::collections::BTreeSet::from_iter(all().map(|(table, _)| table.name));
             return Err(format!(

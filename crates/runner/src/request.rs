@@ -70,7 +70,8 @@ impl Request {
         let options = self.robot_options(&mut workspace, &profile)?;
         let folder = self.folder(&workspace, &options, DEFAULT_FOLDER.as_ref())?;
         let terms = Terms { is_about_to_run: false, ..self.terms(&workspace, &profile, &options) };
-        let selected = terms.select_tests(destination, &workspace, self.question(&workspace, &profile))?;
+        let selected =
+            terms.select_tests(destination, &workspace, self.question(&workspace, &profile))?;
         if let Some(review) = self.review(destination, &workspace, &selected).of_idle_sets() {
             folder.write(folder::REVIEW, review.as_bytes())?;
         }
@@ -113,8 +114,11 @@ impl Request {
     ) -> Result<Outcome> {
         let prepared = self.prepare(&mut workspace, Vec::new(), DEFAULT_FOLDER.as_ref())?;
         let Prepared { profile, target, .. } = &prepared;
-        let selected =
-            target.terms.select_tests(destination, &workspace, self.question(&workspace, profile))?;
+        let selected = target.terms.select_tests(
+            destination,
+            &workspace,
+            self.question(&workspace, profile),
+        )?;
         announce(&selected.selection);
 
         let coverage = workspace.product(&self.product)?.coverage.as_ref();
@@ -237,7 +241,8 @@ impl Request {
         let has_log = folder.output.join("log.html").is_file();
         folder.write(folder::REPORT, report::page(&selected, &summary, has_log).as_bytes())?;
         let may_wait = signals.first().is_none();
-        let review = self.review(destination, workspace, &selected).of_run(&summary.tests, may_wait);
+        let review =
+            self.review(destination, workspace, &selected).of_run(&summary.tests, may_wait);
         folder.write(folder::REVIEW, review.as_bytes())?;
         folder.write(folder::JUNIT, &junit::of_run(selection, &summary.tests)?)?;
         let meter = meter.filter(|_| !signals.demand_stop());

@@ -102,7 +102,8 @@ fn count_results(
     let with_skips: BTreeSet<usize> =
         skips.map(|((suite, _), _)| suite).filter(|suite| !incomplete.contains(suite)).collect();
     let whole = answered.units_run(content).filter(|unit| with_skips.contains(&unit.suite));
-    let whole: BTreeSet<usize> = whole.filter_map(|unit| loaded.units.element_offset(unit)).collect();
+    let whole: BTreeSet<usize> =
+        whole.filter_map(|unit| loaded.units.element_offset(unit)).collect();
     pending.retain(|index| {
         let Some(unit) = loaded.units.get(*index) else { return false };
         let has_ended = passed.contains(index)

@@ -60,8 +60,15 @@ impl Service {
                 None => answer(judge),
             }
         })?;
-        let Answer { mut selection, baseline, baseline_key, mut verdicts, pending, left_out, totals } =
-            answer.map_err(Error::Invalid)?;
+        let Answer {
+            mut selection,
+            baseline,
+            baseline_key,
+            mut verdicts,
+            pending,
+            left_out,
+            totals,
+        } = answer.map_err(Error::Invalid)?;
         if baseline.is_none()
             && selection.test_sets.is_empty()
             && request.test_sets.is_none()

@@ -1,6 +1,8 @@
 //! The pages, each with the figures behind it.
 
-use testsieve_api::{Backend, ComparisonQuery, Error, ReportQuery, RevisionQuery, SelectionQuery, TestQuery};
+use testsieve_api::{
+    Backend, ComparisonQuery, Error, ReportQuery, RevisionQuery, SelectionQuery, TestQuery,
+};
 use testsieve_report::views;
 
 use crate::endpoint::Endpoint;

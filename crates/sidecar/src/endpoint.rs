@@ -221,7 +221,8 @@ impl Endpoint {
 fn site_of(headers: &http::HeaderMap) -> Option<String> {
     let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
     let host = text("x-forwarded-host").or(text("host"))?;
-    let (scheme, prefix) = (text("x-forwarded-proto").unwrap_or("http"), text("x-forwarded-prefix"));
+    let (scheme, prefix) =
+        (text("x-forwarded-proto").unwrap_or("http"), text("x-forwarded-prefix"));
     Some(format!("{scheme}://{host}{}", prefix.unwrap_or_default()))
 }
 

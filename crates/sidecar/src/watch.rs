@@ -226,8 +226,12 @@ impl Intake {
         let product = folder.map(|folder| folder.product.clone()).unwrap_or_default();
         let provenance = Provenance { product, ..Provenance::default() };
         let (damage, is_unfinished) = (output.damage.clone(), output.provisional);
-        let request =
-            RecordRequest { provenance, outputs: vec![output], unattended: true, ..Default::default() };
+        let request = RecordRequest {
+            provenance,
+            outputs: vec![output],
+            unattended: true,
+            ..Default::default()
+        };
         for recorded in self.session.record(&request)?.outputs {
             if let Some(damage) = &damage {
                 self.complain(path, if is_unfinished { "unfinished" } else { "damaged" }, damage);

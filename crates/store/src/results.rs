@@ -77,7 +77,13 @@ impl Ledger<'_> {
         self.0.first(sql, &values![id, position], |row| {
             let batch = Some((row.get(15)?, row.get(16)?)).filter(|(_, ran_at)| *ran_at != 0);
             let (revision, is_quarantined) = (row.get(17)?, row.get::<i64>(18)? > 0);
-            Ok(PastResult { output: output(row)?, result: result(row, 11)?, batch, revision, is_quarantined })
+            Ok(PastResult {
+                output: output(row)?,
+                result: result(row, 11)?,
+                batch,
+                revision,
+                is_quarantined,
+            })
         })
     }
 

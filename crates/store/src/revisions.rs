@@ -8,7 +8,8 @@ use testsieve_core::time::Micros;
 use crate::Ledger;
 use crate::sql::{Row, values};
 
-const SELECT: &str = "SELECT r.revision, coalesce(c.subject, ''), coalesce(c.author, ''), r.branch, r.selected_at
+const SELECT: &str =
+    "SELECT r.revision, coalesce(c.subject, ''), coalesce(c.author, ''), r.branch, r.selected_at
                       FROM revisions r LEFT JOIN commits c ON c.id = r.revision";
 
 pub struct RevisionRow {
@@ -31,7 +32,11 @@ impl Ledger<'_> {
         let Commit { id, subject, author } =
             Commit::new(&format!("{:.64}", commit.id), &commit.subject, &commit.author);
         let folded = format!("{} {}", fold(&subject), fold(&author));
-        self.0.insert("commits", [values![&id, &subject, &author, &folded]], "ON CONFLICT DO NOTHING")
+        self.0.insert(
+            "commits",
+            [values![&id, &subject, &author, &folded]],
+            "ON CONFLICT DO NOTHING",
+        )
     }
 
     pub fn commit(&mut self, id: &str) -> Result<Commit> {
@@ -78,7 +83,8 @@ impl Ledger<'_> {
 
     /// Each with its number of revisions, the one with the latest revision first.
     pub fn branches(&mut self) -> Result<Vec<(String, i64)>> {
-        let sql = "SELECT branch, count(*) FROM revisions GROUP BY branch ORDER BY max(selected_at) DESC";
+        let sql =
+            "SELECT branch, count(*) FROM revisions GROUP BY branch ORDER BY max(selected_at) DESC";
         self.0.all(sql, &[], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 }

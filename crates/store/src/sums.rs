@@ -69,7 +69,9 @@ impl Ledger<'_> {
     /// By suite file.
     pub fn overheads(&mut self, product: &str, environment: &str) -> Result<BTreeMap<String, f64>> {
         let sql = "SELECT path, seconds FROM overheads WHERE product = $1 AND environment = $2";
-        let rows = self.0.all(sql, &values![product, environment], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let rows = self
+            .0
+            .all(sql, &values![product, environment], |row| Ok((row.get(0)?, row.get(1)?)))?;
         Ok(rows.into_iter().collect())
     }
 
@@ -80,9 +82,11 @@ impl Ledger<'_> {
         overheads: &BTreeMap<&str, f64>,
     ) -> Result<()> {
         let storable = overheads.iter().filter(|(path, _)| path.len() <= MOST_KEY_BYTES);
-        let rows: Vec<_> =
-            storable.map(|(path, seconds)| values![product, environment, *path, *seconds]).collect();
-        let update = "ON CONFLICT (product, environment, path) DO UPDATE SET seconds = excluded.seconds";
+        let rows: Vec<_> = storable
+            .map(|(path, seconds)| values![product, environment, *path, *seconds])
+            .collect();
+        let update =
+            "ON CONFLICT (product, environment, path) DO UPDATE SET seconds = excluded.seconds";
         self.0.insert_in_few_trips("overheads", &rows, update)
     }
 

@@ -33,7 +33,8 @@ impl Ledger<'_> {
         let storable = rows.filter(|row| {
             row.test.len() + row.set.len() <= MOST_KEY_BYTES && !row.test.contains('\0')
         });
-        let rows: Vec<_> = storable.map(|row| Ok((row, word(row.trouble)?))).collect::<Result<_>>()?;
+        let rows: Vec<_> =
+            storable.map(|row| Ok((row, word(row.trouble)?))).collect::<Result<_>>()?;
         self.0.insert(
             "troubles",
             rows.iter().map(|(row, word)| values![selection, &row.test, &row.set, word, &row.message]),

@@ -36,6 +36,7 @@ pub const PACKAGES: &[Package] = &[
     ("libxml2-utils", "xmllint"),
     ("llvm", "llvm-cov"),
     ("make", "make"),
+    ("nginx", "/usr/sbin/nginx"),
     ("ninja-build", "ninja"),
     ("openssl", "openssl"),
     ("pgbouncer", "/usr/sbin/pgbouncer"),

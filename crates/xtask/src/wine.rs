@@ -18,7 +18,8 @@ BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
 __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE to, SIZE_T size) { return SystemFunction036(to, size); }
 ";
 /// Wine 8 ends a program that uses these, and Python does without them.
-const SITE_CUSTOMIZE: &str = "import _winapi, sys\ndel _winapi.CopyFile2\nsys.modules['_wmi'] = None\n";
+const SITE_CUSTOMIZE: &str =
+    "import _winapi, sys\ndel _winapi.CopyFile2\nsys.modules['_wmi'] = None\n";
 
 /// Its server runs until this is dropped.
 pub struct Wine {

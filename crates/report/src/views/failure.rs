@@ -6,7 +6,8 @@ use testsieve_core::{Reason, Why};
 
 use crate::page::{Cell, Look, Table};
 
-pub const NOTHING_CHANGED: &str = "Nothing that it is known to use changed in between, so it may be flaky.";
+pub const NOTHING_CHANGED: &str =
+    "Nothing that it is known to use changed in between, so it may be flaky.";
 
 pub fn table(failures: &[FailedTest]) -> Table {
     let row = |own: &FailedTest| {
@@ -41,11 +42,15 @@ pub fn explained(test: &str, message: String, breakage: Option<&Breakage>) -> Ce
 /// What a reason says has changed, without saying so once more.
 pub fn change_of(reason: &Reason) -> String {
     match (reason.kind, &reason.path, &reason.detail) {
-        (Why::FunctionChanged | Why::DataChanged, Some(path), Some(name)) => format!("{name} in {path}"),
+        (Why::FunctionChanged | Why::DataChanged, Some(path), Some(name)) => {
+            format!("{name} in {path}")
+        }
         (Why::TestChanged, Some(path), Some(clause)) if clause.starts_with("which ") => {
             format!("{path}, {clause}")
         }
-        (Why::ProductChanged | Why::TestChanged, Some(path), Some(detail)) => format!("{path} ({detail})"),
+        (Why::ProductChanged | Why::TestChanged, Some(path), Some(detail)) => {
+            format!("{path} ({detail})")
+        }
         (Why::ProductChanged | Why::TestChanged, Some(text), None)
         | (Why::ProductChanged | Why::TestChanged, None, Some(text)) => text.clone(),
         _ => reason.to_string(),

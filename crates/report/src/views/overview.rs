@@ -135,7 +135,8 @@ fn revisions(page: &mut Page, report: &Report) {
     }
     if revisions.is_empty() && unlisted.is_some() {
         let known = branches.iter().map(String::as_str).filter(|own| !own.is_empty());
-        return page.text(format!("Nothing has been selected on `{branch}`; {}", suggest(branch, known)));
+        return page
+            .text(format!("Nothing has been selected on `{branch}`; {}", suggest(branch, known)));
     }
     let mut shown = 0;
     for own in revisions {
@@ -144,11 +145,15 @@ fn revisions(page: &mut Page, report: &Report) {
     }
     if let Some(older) = report.older {
         let link = address("", &[("branch", branch), ("before", &older.to_string())]);
-        page.add(Block::Controls(html! { p { a href={ (link) "#revisions" } rel="next" { "Older revisions" } } }));
+        page.add(Block::Controls(
+            html! { p { a href={ (link) "#revisions" } rel="next" { "Older revisions" } } },
+        ));
     }
     page.text("A skipped set has proof: an earlier clean pass. An owed one has no result yet, and a deferred one waits for room in a budget.");
     if revisions.iter().flat_map(|own| &own.sets).any(|own| own.counts.revoked > 0) {
-        page.text("A revoked set rested on a pass that has been withdrawn since, and is owed again.");
+        page.text(
+            "A revoked set rested on a pass that has been withdrawn since, and is owed again.",
+        );
     }
 }
 
@@ -156,8 +161,11 @@ fn section(own: &Revision, folded: bool) -> Block {
     let facts = [own.author.clone(), Cell::time(&own.selected_at).text];
     let facts = Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join(", ");
     let link = Cell::commit(own.revision.as_deref()).link;
-    let title = Cell { link, ..revision::title(own).into() }
-        .with([format!("{facts}: {}", revision::states(own)).into()]);
+    let title = Cell { link, ..revision::title(own).into() }.with([format!(
+        "{facts}: {}",
+        revision::states(own)
+    )
+    .into()]);
     let mut blocks = vec![Block::Table(revision::matrix(own))];
     blocks.extend((!own.failures.is_empty()).then(|| Block::Table(failure::table(&own.failures))));
     if own.has_more_failures {

@@ -22,7 +22,10 @@ pub fn revision(report: &RevisionReport, query: &RevisionQuery) -> Page {
     page.heading("Failed tests");
     page.add(failure::table(&revision.failures).or_say("No test has failed on this revision."));
     if revision.has_more_failures {
-        page.text(format!("These are the first {}. Each failed set has its own.", revision.failures.len()));
+        page.text(format!(
+            "These are the first {}. Each failed set has its own.",
+            revision.failures.len()
+        ));
     }
     page.heading("Test sets");
     page.add(Block::Table(matrix(revision)));
@@ -87,10 +90,12 @@ fn search(query: &RevisionQuery, candidates: &[Revision]) -> Page {
         ]
     };
     let heads = ["Revision", "Subject", "Author", "Branch", "First selected"];
-    page.add(Table::new("found", &heads, candidates.iter().map(row)).or_say(match query.id.trim() {
-        "" => "No commit has been selected for yet.",
-        _ => "No tested commit fits that. A push of several commits is tested at its last one.",
-    }));
+    page.add(Table::new("found", &heads, candidates.iter().map(row)).or_say(
+        match query.id.trim() {
+            "" => "No commit has been selected for yet.",
+            _ => "No tested commit fits that. A push of several commits is tested at its last one.",
+        },
+    ));
     if candidates.iter().map(|own| own.branches.len()).sum::<usize>() >= MOST_CANDIDATES {
         page.text("These are the latest. Search to see others.");
     }

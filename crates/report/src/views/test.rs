@@ -84,7 +84,11 @@ pub fn test(report: &TestReport) -> Page {
 
 /// A result without a selection was imported, or found in a folder.
 fn rig_of(result: &PastResult) -> &str {
-    if result.rig.is_empty() && result.selection.is_none() { "unknown" } else { rig_name(&result.rig) }
+    if result.rig.is_empty() && result.selection.is_none() {
+        "unknown"
+    } else {
+        rig_name(&result.rig)
+    }
 }
 
 fn result(own: &PastResult, test: &str) -> Vec<Cell> {

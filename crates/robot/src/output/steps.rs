@@ -103,7 +103,9 @@ fn read_step(
     while let Some(child) = xml.child()? {
         match child.name().0 {
             "arg" => step.arguments.push(capped(&xml.text()?)),
-            "value" => step.arguments.extend(flavor.take().into_iter().chain([capped(&xml.text()?)])),
+            "value" => {
+                step.arguments.extend(flavor.take().into_iter().chain([capped(&xml.text()?)]))
+            }
             "var" => {
                 let (name, text) = (xml.attribute(&child, "name")?, capped(&xml.text()?));
                 match start.name().0 {

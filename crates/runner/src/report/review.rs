@@ -23,7 +23,8 @@ pub struct Review<'a> {
 impl Review<'_> {
     /// Only the ledger knows since when a test has failed, so it is asked if `may_wait`.
     pub fn of_run(&self, tests: &[TestOutcome], may_wait: bool) -> String {
-        let has_failure = tests.iter().any(|it| matches!(it.state, State::Failed | State::Quarantined));
+        let has_failure =
+            tests.iter().any(|it| matches!(it.state, State::Failed | State::Quarantined));
         let recorded = (has_failure && may_wait).then(|| self.recorded()).flatten();
         self.summary(&recorded.unwrap_or_else(|| self.known_here(tests, |_| true)))
     }
@@ -51,7 +52,11 @@ impl Review<'_> {
         self.destination.connect(Some(self.workspace)).ok()?.selection_report(&query).ok()
     }
 
-    fn known_here(&self, outcomes: &[TestOutcome], takes_set: impl Fn(&str) -> bool) -> SelectionReport {
+    fn known_here(
+        &self,
+        outcomes: &[TestOutcome],
+        takes_set: impl Fn(&str) -> bool,
+    ) -> SelectionReport {
         let selection = &self.selected.selection;
         let job_url: Arc<str> = testsieve_system::credentials::stripped(self.job_url).into();
         let decided = |test: &str, set: &str, state, reasons: Option<&Arc<[Reason]>>| DecidedTest {
@@ -75,19 +80,24 @@ impl Review<'_> {
             let (state, trouble) = match (own.state, own.class) {
                 (State::Failed, _) => (SetState::Failed, Some(Trouble::Failed)),
                 (State::Quarantined, _) => (SetState::Failed, Some(Trouble::Quarantined)),
-                (State::Passed, Some(Class::Transient)) => (SetState::Failed, Some(Trouble::PassedOnRetry)),
+                (State::Passed, Some(Class::Transient)) => {
+                    (SetState::Failed, Some(Trouble::PassedOnRetry))
+                }
                 (State::Passed, _) => (SetState::Passed, None),
                 (State::Skipped, _) => (SetState::Owed, Some(Trouble::SkippedByRobot)),
                 (State::Vanished | State::NotRun, _) => (SetState::Owed, None),
             };
             let why = reasons.get(&*own.test).or(reasons.get(&*own.source)).copied();
-            let message = own.last_failure().map(|it| it.result.message.clone()).unwrap_or_default();
+            let message =
+                own.last_failure().map(|it| it.result.message.clone()).unwrap_or_default();
             DecidedTest { trouble, message, ..decided(&own.test, &own.set, state, why) }
         });
         let deferred = (selection.deferred.iter())
             .map(|own| decided(&own.test, &own.set, SetState::Deferred, Some(&own.reasons)));
-        let skipped = selection.skip.iter().map(|own| decided(&own.test, &own.set, SetState::Skipped, None));
-        let mut tests: Vec<_> = ran.chain(deferred).chain(skipped).filter(|it| takes_set(&it.set)).collect();
+        let skipped =
+            selection.skip.iter().map(|own| decided(&own.test, &own.set, SetState::Skipped, None));
+        let mut tests: Vec<_> =
+            ran.chain(deferred).chain(skipped).filter(|it| takes_set(&it.set)).collect();
         tests.sort_by_key(|test| (test.state, test.trouble));
         SelectionReport {
             id: selection.id.clone(),

@@ -32,7 +32,8 @@ pub fn of(
         let last_good = good.map(|id| sighting(judge, id)).transpose()?;
         let first_bad = sighting(judge, bad)?;
         // Pruning may have taken the lists that the two would be compared by.
-        let changes = last_good.as_ref().and_then(|good| changes(judge, good, &first_bad, &tests).ok());
+        let changes =
+            last_good.as_ref().and_then(|good| changes(judge, good, &first_bad, &tests).ok());
         let mut changes = changes.unwrap_or_default();
         for test in tests {
             let (last_good, first_bad) = (last_good.clone(), first_bad.clone());
@@ -46,18 +47,27 @@ pub fn of(
 /// The tests, by the last selection in which they were good and the first in which they failed.
 type Bounds<'t> = BTreeMap<(Option<String>, String), Vec<&'t str>>;
 
-fn bounds<'t>(judge: &mut Judge, row: &SelectionRow, failed: &[&'t TroubleRow]) -> Result<Bounds<'t>> {
-    let mut open: Vec<(&TroubleRow, String)> = failed.iter().map(|it| (*it, row.id.clone())).collect();
+fn bounds<'t>(
+    judge: &mut Judge,
+    row: &SelectionRow,
+    failed: &[&'t TroubleRow],
+) -> Result<Bounds<'t>> {
+    let mut open: Vec<(&TroubleRow, String)> =
+        failed.iter().map(|it| (*it, row.id.clone())).collect();
     let mut bounds = Bounds::new();
     for revision in ancestry(judge, row)? {
         let until = if revision == row.revision { row.selected_at } else { Micros::MAX };
-        for earlier in judge.ledger.overviews_before(&revision, &row.product, &row.environment, until)? {
+        for earlier in
+            judge.ledger.overviews_before(&revision, &row.product, &row.environment, until)?
+        {
             let troubles = judge.ledger.troubles(&earlier.selection)?;
             let troubles: HashMap<&str, Trouble> =
                 troubles.iter().map(|own| (own.test.as_str(), own.trouble)).collect();
             open.retain_mut(|(own, bad)| {
                 match troubles.get(own.test.as_str()) {
-                    Some(Trouble::Failed | Trouble::Quarantined) => bad.clone_from(&earlier.selection),
+                    Some(Trouble::Failed | Trouble::Quarantined) => {
+                        bad.clone_from(&earlier.selection)
+                    }
                     None if has_ended(&earlier, &own.set) => {
                         let key = (Some(earlier.selection.clone()), bad.clone());
                         bounds.entry(key).or_default().push(&own.test);
@@ -84,7 +94,8 @@ fn has_ended(overview: &Overview, set: &str) -> bool {
 
 /// The revision and its first parents. For a shallow clone, the branch's earlier revisions stand in.
 fn ancestry(judge: &mut Judge, row: &SelectionRow) -> Result<Vec<String>> {
-    let listed = row.baseline.as_ref().and_then(|it| judge.load::<Vec<String>>(it.checkout.history).ok());
+    let listed =
+        row.baseline.as_ref().and_then(|it| judge.load::<Vec<String>>(it.checkout.history).ok());
     if let Some(commits) = listed.filter(|commits| commits.len() > 1) {
         return Ok(commits.to_vec());
     }
@@ -116,8 +127,10 @@ fn changes(
     let ran_for: HashMap<usize, &[Reason]> = (verdicts.run.iter())
         .flat_map(|(reasons, units)| units.iter().map(move |unit| (*unit, &**reasons)))
         .collect();
-    let last = SuiteRow { selection: good.selection.clone(), passed_at: judge.now, seconds_per_test: 0.0 };
-    let suites = loaded.plan.suites.iter().map(|suite| (suite.path.clone(), last.clone())).collect();
+    let last =
+        SuiteRow { selection: good.selection.clone(), passed_at: judge.now, seconds_per_test: 0.0 };
+    let suites =
+        loaded.plan.suites.iter().map(|suite| (suite.path.clone(), last.clone())).collect();
     let mut explainer = Explainer::new(&baseline, &loaded, &suites);
     let tests: HashSet<&str> = tests.iter().copied().collect();
     let mut changes = HashMap::default();
@@ -140,7 +153,8 @@ fn changes(
 
 /// Only the selection itself could tell which functions and observed things had changed.
 fn sharpened(differences: Vec<Reason>, ran_for: &[Reason]) -> Vec<Reason> {
-    let of_kinds = |kinds: &'static [Why]| ran_for.iter().filter(|it| kinds.contains(&it.kind)).cloned();
+    let of_kinds =
+        |kinds: &'static [Why]| ran_for.iter().filter(|it| kinds.contains(&it.kind)).cloned();
     let has_new_image = differences.iter().any(|it| it.kind == Why::ProductChanged);
     let parts = of_kinds(&[Why::FunctionChanged, Why::DataChanged]).filter(|_| has_new_image);
     let mut changes = with_notes(parts.collect(), &differences.into()).to_vec();

@@ -26,10 +26,13 @@ impl Service {
         if durations.iter().all(Vec::is_empty) {
             let branches = self.store.read(|ledger| ledger.branches_with_turnarounds())?;
             let products = self.savings()?.products.into_iter().map(|own| own.product).collect();
-            for (field, name, known) in [("branch", branch, branches), ("product", product, products)] {
+            for (field, name, known) in
+                [("branch", branch, branches), ("product", product, products)]
+            {
                 if !name.is_empty() && !known.iter().any(|own| own == name) {
                     let known = known.iter().map(String::as_str).filter(|own| !own.is_empty());
-                    let cause = format!("nothing has been selected for `{name}`; {}", suggest(name, known));
+                    let cause =
+                        format!("nothing has been selected for `{name}`; {}", suggest(name, known));
                     return Err(mistake(field, cause));
                 }
             }

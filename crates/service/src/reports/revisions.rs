@@ -88,7 +88,8 @@ impl Service {
             let Some(row) = judge.ledger.selection(&id)? else { continue };
             let own = Vec::from_iter(failures.iter_mut().filter(|own| own.selection == id));
             let mut troubles = judge.ledger.troubles(&id)?;
-            troubles.retain(|it| it.trouble.is_failure() && own.iter().any(|own| own.test == it.test));
+            troubles
+                .retain(|it| it.trouble.is_failure() && own.iter().any(|own| own.test == it.test));
             let breakages = breakage::of(judge, &row, &Vec::from_iter(&troubles))?;
             own.into_iter().for_each(|own| own.breakage = breakages.get(&own.test).cloned());
         }
@@ -118,7 +119,13 @@ impl Service {
                         [product, environment, selection].map(String::clone);
                     sets.insert(
                         key,
-                        TestedSet { product, environment, state, selection, counts: counts.clone() },
+                        TestedSet {
+                            product,
+                            environment,
+                            state,
+                            selection,
+                            counts: counts.clone(),
+                        },
                     );
                 }
             }
@@ -139,8 +146,13 @@ fn bare(RevisionRow { commit, branch, selected_at }: RevisionRow) -> Revision {
 }
 
 /// Those behind the failed `sets`, the worst first, and whether there are more than `most`.
-fn failures(ledger: &mut Ledger, sets: &[TestedSet], most: usize) -> Result<(Vec<FailedTest>, bool)> {
-    let mut failed: Vec<&TestedSet> = sets.iter().filter(|own| own.state == SetState::Failed).collect();
+fn failures(
+    ledger: &mut Ledger,
+    sets: &[TestedSet],
+    most: usize,
+) -> Result<(Vec<FailedTest>, bool)> {
+    let mut failed: Vec<&TestedSet> =
+        sets.iter().filter(|own| own.state == SetState::Failed).collect();
     failed.sort_by_key(|own| own.counts.trouble);
     let (mut failures, mut read, mut listed) = (Vec::new(), HashSet::default(), HashSet::default());
     for TestedSet { product, environment, selection, counts, .. } in &failed {
@@ -162,7 +174,15 @@ fn failures(ledger: &mut Ledger, sets: &[TestedSet], most: usize) -> Result<(Vec
                     [product, environment, selection].map(String::clone);
                 let (test, trouble, message) = (row.test, row.trouble, row.message);
                 let breakage = None;
-                failures.push(FailedTest { test, product, environment, selection, trouble, message, breakage });
+                failures.push(FailedTest {
+                    test,
+                    product,
+                    environment,
+                    selection,
+                    trouble,
+                    message,
+                    breakage,
+                });
             }
         }
     }

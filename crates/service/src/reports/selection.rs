@@ -33,7 +33,11 @@ impl Service {
         })
     }
 
-    fn add_breakages(&self, ledger: &mut Ledger, report: &mut SelectionReport) -> anyhow::Result<()> {
+    fn add_breakages(
+        &self,
+        ledger: &mut Ledger,
+        report: &mut SelectionReport,
+    ) -> anyhow::Result<()> {
         let troubles = ledger.troubles(&report.id)?;
         let failed: Vec<_> = troubles.iter().filter(|own| own.trouble.is_failure()).collect();
         let Some(row) = ledger.selection(&report.id)? else { return Ok(()) };

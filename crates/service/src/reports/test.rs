@@ -19,8 +19,7 @@ impl Service {
         self.store.read(|ledger| {
             let (mut test, mut products) = (query.name.clone(), ledger.places_of(&query.name)?);
             if products.is_empty() {
-                let candidates =
-                    ledger.tests_like(SHARED, query.name.trim(), MOST_CANDIDATES)?;
+                let candidates = ledger.tests_like(SHARED, query.name.trim(), MOST_CANDIDATES)?;
                 let [only] = candidates.as_slice() else {
                     return Ok(TestReport {
                         test,
@@ -70,7 +69,8 @@ impl Service {
                 message: past.result.message,
             });
             let results: Vec<PastResult> = results.collect();
-            let statuses = tracks.iter().map(|(own, track)| (own.clone(), track.status())).collect();
+            let statuses =
+                tracks.iter().map(|(own, track)| (own.clone(), track.status())).collect();
             let track = tracks.remove(&product).unwrap_or_default();
             Ok(TestReport {
                 status: track.status(),

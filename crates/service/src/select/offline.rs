@@ -1,9 +1,9 @@
 //! A selection that was made while the ledger was out of reach, and is told of later.
 
 use testsieve_api::{OFFLINE_SELECTION, Offline};
+use testsieve_core::Why;
 use testsieve_core::after::run_with_predecessors;
 use testsieve_core::selection::Selection;
-use testsieve_core::Why;
 
 use super::StoredVerdicts;
 use super::answer::Answer;
@@ -23,7 +23,8 @@ pub fn answer(judge: &mut Judge, offline: &Offline) -> anyhow::Result<Result<Ans
     let (plan, units) = (&loaded.plan, &loaded.units);
     let sets = request.test_sets.as_deref().unwrap_or_default();
     let reason = Why::NoEvidence.because(&offline.cause);
-    let decided = run_with_predecessors(plan, units, reason.clone(), |at| plan.is_in(&units[at], sets));
+    let decided =
+        run_with_predecessors(plan, units, reason.clone(), |at| plan.is_in(&units[at], sets));
     let pending: Vec<usize> =
         decided.iter().filter_map(|(unit, _)| units.element_offset(unit)).collect();
     let id = offline.id.clone();
