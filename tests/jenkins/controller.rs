@@ -39,6 +39,7 @@ pub struct Build {
     /// What `junit` was given.
     pub reports: Vec<String>,
     pub archive: PathBuf,
+    pub description: String,
 }
 
 impl Controller {

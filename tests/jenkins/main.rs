@@ -3,6 +3,7 @@
 mod build_command;
 mod controller;
 mod deferred;
+mod description;
 mod fallbacks;
 mod firmware;
 mod freestyle;

@@ -18,7 +18,7 @@ const ARTIFACT_IN_URL: &str = "/artifact/out/a%20b%231.xml";
 /// builds. Each gives the reply to a request for its artifact.
 fn jenkins(builds: BTreeMap<u64, Option<String>>) -> Mock {
     Mock::start(move |asked: &Asked| {
-        if asked.authorization.as_deref() != Some(LOGIN) {
+        if asked.header("authorization") != Some(LOGIN) {
             return reply("403 Forbidden", "<html>Authentication required</html>");
         }
         let url = reqwest::Url::parse(&format!("http://jenkins{}", asked.target)).unwrap();
@@ -84,7 +84,7 @@ fn all_builds_of_a_folder_are_read_once() {
     assert_eq!(firmware.results_in(&firmware.database()), 404);
     // Passes that answer no selection prove nothing.
     assert_eq!(firmware.owed(&sidecar), BOTH);
-    assert!(jenkins.asked().iter().all(|asked| asked.authorization.is_some()));
+    assert!(jenkins.asked().iter().all(|asked| asked.header("authorization").is_some()));
 }
 
 /// The job `rig`, whose builds gave their output to the Robot plugin, and archived only `artifacts`.
@@ -162,7 +162,7 @@ fn the_login_goes_to_jenkins_alone() {
         jenkins([(1, reply(&format!("302 Found\r\nLocation: {}/first", storage.url), ""))].into());
     backfill(&firmware, &sidecar, &jenkins, &["team", "--rig", "r1"]).ok();
     assert_eq!(
-        storage.asked().into_iter().map(|asked| asked.authorization).collect::<Vec<_>>(),
+        storage.asked().iter().map(|asked| asked.header("authorization")).collect::<Vec<_>>(),
         [None, None]
     );
     let proof = &firmware.ask(&sidecar).json()["skip"][0]["proof"];

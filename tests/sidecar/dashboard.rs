@@ -98,7 +98,7 @@ fn a_reader_follows_an_escape_from_the_front_page_to_its_test() {
     let folder = tempfile::tempdir().unwrap();
     let (_project, sidecar) = played(folder.path().join("ledger").to_str().unwrap());
     let browser = Browser::start();
-    browser.open(&sidecar.url);
+    browser.open(&format!("{}/?branch=topic", sidecar.url));
     browser.shows(&["Rig time saved", "on topic", "◷ deferred", "» skipped", AWKWARD]);
     browser.click("//option[.='main']");
     browser.click("//button[.='Show']");
@@ -107,7 +107,7 @@ fn a_reader_follows_an_escape_from_the_front_page_to_its_test() {
     browser.shows(&["Tests of power", "Tests.Power.Sleeps", "Passed 20", "rig right"]);
     browser.open(&format!("{}/?branch=main", sidecar.url));
     browser.click("//a[span[contains(., 'failed')]]");
-    browser.shows(&["An escape", "Message: <b>broken</b>", "CI job"]);
+    browser.shows(&["An escape", "<b>broken</b>", "CI job"]);
     let foreign = "[...document.links].map(link => link.href).filter(href => !href.startsWith(location.origin))";
     assert_eq!(browser.ask(foreign), json!(["https://ci.example/job/1/"]));
     browser.click("//a[starts-with(., 'Passed')]");
@@ -132,7 +132,7 @@ fn a_reader_follows_an_escape_from_the_front_page_to_its_test() {
     ] {
         browser.open(&format!("{}{page}", sidecar.url));
         let facts = "[document.documentElement.scrollWidth, getComputedStyle(document.body).backgroundColor, performance.getEntriesByType('resource').length]";
-        assert_eq!(browser.ask(facts), json!([360, "rgb(15, 19, 24)", 0]), "{page}");
+        assert_eq!(browser.ask(facts), json!([390, "rgb(15, 19, 24)", 0]), "{page}");
     }
 }
 

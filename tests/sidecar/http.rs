@@ -112,8 +112,15 @@ impl Reply {
 #[derive(Debug, Clone)]
 pub struct Asked {
     pub target: String,
-    pub authorization: Option<String>,
+    head: Vec<String>,
     pub body: Vec<u8>,
+}
+
+impl Asked {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let mut headers = self.head.iter().filter_map(|line| line.split_once(": "));
+        headers.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
 }
 
 /// A server on a free loopback port.
@@ -162,10 +169,9 @@ fn read_request(stream: &TcpStream) -> Option<Asked> {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
-    let mut body =
-        vec![0; header("content-length: ").map_or(Some(0), |length| length.parse().ok())?];
-    reader.read_exact(&mut body).ok()?;
     let target = head.first()?.split(' ').nth(1)?.into();
-    Some(Asked { target, authorization: header("authorization: ").map(Into::into), body })
+    let mut asked = Asked { target, head, body: Vec::new() };
+    asked.body = vec![0; asked.header("content-length").unwrap_or("0").parse().ok()?];
+    reader.read_exact(&mut asked.body).ok()?;
+    Some(asked)
 }

@@ -1,6 +1,7 @@
 //! The sidecar as a process, over HTTP, and its ledger on both databases.
 
 mod access;
+mod agreement;
 mod backfill;
 mod by_revision;
 mod chunks;
@@ -19,8 +20,12 @@ mod ledger;
 mod libpq;
 mod limits;
 mod maintenance;
+mod months;
 mod observation;
 mod pooler;
+mod review;
+mod revisions;
+mod valve;
 mod watch;
 
 use testsieve_test_support::{eventually, on_both_databases, postgres};

@@ -59,7 +59,10 @@ pub fn run() -> Result<()> {
         check("clippy for Windows", for_windows.args(["--", "--deny", "warnings"]));
         let actionlint =
             conda::folder_with("actionlint", &["actionlint=1.7"])?.join("bin/actionlint");
-        let workflows = files.iter().filter(|file| file.starts_with(".github/workflows/"));
+        let is_workflow = |file: &&String| {
+            file.starts_with(".github/workflows/") || file.ends_with("/github-actions.yml")
+        };
+        let workflows = files.iter().filter(is_workflow);
         check("actionlint", project::command(actionlint).args(workflows));
     } else {
         eprintln!(

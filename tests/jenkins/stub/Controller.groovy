@@ -23,7 +23,7 @@ class Controller {
         }
         def steps = new Steps(controller: this, job: job, number: ++builds)
         loader.loadClass('org.jenkinsci.plugins.pipeline.modeldefinition.Utils').mark = steps.&markSkipped
-        def binding = new Binding(scm: steps.scm(), env: new Environment(steps))
+        def binding = new Binding(scm: steps.scm(), env: new Environment(steps), currentBuild: steps.currentBuild)
         def load = { Class script -> script.newInstance(binding: binding, steps: steps) }
         try {
             new File(library, 'vars').eachFile { file ->
@@ -39,6 +39,7 @@ class Controller {
             steps.log << "$mistake\n${mistake.stackTrace.findAll { it.fileName?.endsWith('.groovy') }.join('\n')}"
         }
         [result: steps.result, log: steps.log.toString(), stages: steps.stages, branches: steps.branches,
-         scripts: steps.scripts, locks: steps.locks, reports: steps.reports, archive: steps.archiveOf(job.name).path]
+         scripts: steps.scripts, locks: steps.locks, reports: steps.reports, archive: steps.archiveOf(job.name).path,
+         description: steps.currentBuild.description ?: '']
     }
 }

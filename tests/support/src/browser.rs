@@ -34,9 +34,11 @@ impl Browser {
         });
         let started = browser.post(
             "",
-            json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": options } } }),
+            json!({ "capabilities": { "alwaysMatch": { "acceptInsecureCerts": true, "goog:chromeOptions": options } } }),
         );
         browser.session += &format!("/{}", started["sessionId"].as_str().unwrap());
+        // An element is waited for while its page loads.
+        browser.post("/timeouts", json!({ "implicit": 10_000 }));
         browser
     }
 
@@ -69,12 +71,44 @@ impl Browser {
     /// Waits for a page that is still loading.
     #[track_caller]
     pub fn shows(&self, texts: &[&str]) {
-        let page = || self.ask("document.body?.innerText ?? ''").as_str().unwrap().to_owned();
+        let page = || self.text();
         let has_all = |page: String| texts.iter().all(|text| page.contains(text));
         let appeared = (0..100).any(|_| {
             has_all(page()) || (std::thread::sleep(std::time::Duration::from_millis(100)), false).1
         });
         assert!(appeared, "{texts:?} are not all in:\n{}", page());
+    }
+
+    /// Call [`Self::shows`] first, so that the page has loaded.
+    #[track_caller]
+    pub fn lacks(&self, texts: &[&str]) {
+        let page = self.text();
+        assert!(texts.iter().all(|text| !page.contains(text)), "one of {texts:?} is in:\n{page}");
+    }
+
+    fn text(&self) -> String {
+        self.ask("document.body?.innerText ?? ''").as_str().unwrap().into()
+    }
+
+    /// The text of the first table row whose head ends so.
+    #[track_caller]
+    pub fn row(&self, head: &str) -> String {
+        let heads = "[...document.querySelectorAll('tbody th')]";
+        let found = format!("{heads}.find(th => th.innerText.endsWith({}))", json!(head));
+        self.ask(&format!("{found}.parentNode.innerText")).as_str().unwrap().into()
+    }
+
+    /// The texts that reach past the right edge of the screen, or of the box that they scroll in.
+    pub fn beyond_the_screen(&self) -> Vec<String> {
+        let is_cut = "own => own.checkVisibility() && (own.getBoundingClientRect().right > screen.width
+            || own.scrollWidth > own.clientWidth + 1 && getComputedStyle(own).overflowX != 'visible')";
+        let cut = format!("[...document.querySelectorAll('body *')].filter({is_cut})");
+        serde_json::from_value(self.ask(&format!("{cut}.map(own => own.textContent)"))).unwrap()
+    }
+
+    pub fn cookies(&self) -> Value {
+        let command = json!({ "cmd": "Network.getCookies", "params": {} });
+        self.post("/goog/cdp/execute", command)["cookies"].take()
     }
 
     #[track_caller]
@@ -97,7 +131,7 @@ impl Browser {
         };
         tell(
             "Emulation.setDeviceMetricsOverride",
-            json!({ "width": 360, "height": 700, "deviceScaleFactor": 2, "mobile": true }),
+            json!({ "width": 390, "height": 700, "deviceScaleFactor": 2, "mobile": true }),
         );
         tell(
             "Emulation.setEmulatedMedia",

@@ -2,6 +2,7 @@
 //! configuration reaches them.
 
 pub mod browser;
+pub mod months;
 pub mod postgres;
 mod project;
 mod ran;
@@ -64,6 +65,10 @@ macro_rules! on_both_databases {
             }
         }
     )*};
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 #[track_caller]

@@ -1,7 +1,7 @@
 //! Private PostgreSQL clusters, each reached through a socket in its own folder. The shared one
 //! starts with the first test that needs it. All go away with this process, however that ends.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -35,11 +35,7 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| start("", 5432, ""));
 /// One that also listens on the loopback address. `preparation` is a shell script, run in its
 /// folder before the server in `data` starts.
 pub fn on_loopback(preparation: &str) -> Cluster {
-    start("127.0.0.1", free_port(), preparation)
-}
-
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    start("127.0.0.1", crate::free_port(), preparation)
 }
 
 fn as_owner_of(folder: &Path, program: PathBuf) -> Command {
@@ -93,7 +89,7 @@ impl Cluster {
 
     /// Returns the port of a PgBouncer in front of it. `settings` may name files in its folder.
     pub fn start_pooler(&mut self, settings: &str) -> u16 {
-        let (port, folder) = (free_port(), self.folder.display());
+        let (port, folder) = (crate::free_port(), self.folder.display());
         let config = format!(
             "[databases]\n* = host={folder} port={}\n[pgbouncer]\nunix_socket_dir =\n\
              listen_addr = 127.0.0.1\nlisten_port = {port}\n{settings}\n",
