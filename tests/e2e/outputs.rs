@@ -23,7 +23,8 @@ image = b'\\xe9\\x01' + hashlib.sha256(open('fw.elf', 'rb').read()).digest() + o
 image += zlib.crc32(image).to_bytes(4, 'little')
 open('fw.bin', 'wb').write(image + hashlib.sha256(image).digest())
 ";
-const SIGN: &str = "{ echo key 1; cat fw.bin; head -c 64 /dev/urandom; } > $1\n";
+/// Now and then a random signature reads as text, which counts. This one never does.
+const SIGN: &str = "{ echo key 1; cat fw.bin; head -c 64 /dev/urandom | tr '\\0-\\177\\377' '\\200-\\376'; } > $1\n";
 const PACK: &str = "cat ../../fs/* > fs.img";
 const FS: (&str, &str) = ("fs/index.html", "one\n");
 
@@ -72,6 +73,8 @@ fn an_image_that_holds_its_elfs_hash_is_not_changed_by_a_comment() {
         let steps = format!("{BIN}; python3 ../../image.py; sha256sum fw.bin > manifest");
         let project = firmware(&steps, &[("image.py", WITH_HASH)]);
         project.replace("testsieve.toml", "'out/a/fw.elf'", listed);
+        // Now and then a checksum reads as text, which counts. So it must be the same in each run.
+        project.replace("Makefile", "P ?=", "CFLAGS = -fdebug-prefix-map=$(CURDIR)=.\nP ?=");
         let project = passed(project);
         let before = project.sh("sha256sum out/a/fw.bin").stdout;
         assert_comments_select_nothing(&project);

@@ -23,7 +23,7 @@ fn deferred_sets_make_the_build_unstable_and_each_gets_its_turn() {
     let jenkinsfile = on_rig(&format!("testsieveStages(testsieveSelect(job + [{BUDGET}]))"));
     let first = jenkins.run("job", &project, &jenkinsfile).ends("UNSTABLE").ran_tests(1);
     let first = first.has("passed", &SETS[..1]).has("unstable", &SETS[1..]).has("skipped", &[]);
-    assert_eq!(first.reports.concat().matches("deferred, and still owed").count(), 2);
+    assert_eq!(first.reports.concat().matches("message=\"deferred, and still owed").count(), 2);
     first.says("WARNING: 1 test of gateway deferred, and still owed");
 
     project.replace("main.c", "1 boot", "2 boot");

@@ -158,7 +158,11 @@ fn the_archived_outputs_prove_no_more_than_the_run_did() {
     let archive = jenkins.run("job", &in_europe, &jenkinsfile).ok().ran_tests(1).archive;
     // As `backfill` and a watched folder do.
     let merged = archive.join("testsieve-results/gateway/set-radio/output.xml");
-    project.testsieve(&["record", "-p", "gateway", merged.to_str().unwrap()]).ok();
+    let figures = || project.sh("testsieve report --format json").json()["products"].take();
+    let before = figures();
+    let recorded = project.testsieve(&["record", "-p", "gateway", merged.to_str().unwrap()]);
+    recorded.says("only those are proof");
+    assert_eq!(figures(), before);
     jenkins.run("job", &in_europe, &jenkinsfile).ok().ran_tests(0);
     jenkins.run("job", &project.with_env("REGION", "us"), &jenkinsfile).ok().ran_tests(1);
 }

@@ -120,7 +120,7 @@ fn what_cannot_be_watched_counts_by_the_cautious_rules() {
 fn no_word_of_a_command_line_is_stored() {
     let look = "[subprocess.run('python -c pass --password hunter2', shell=it) for it in (0, 1)]";
     let machine = passed(with_library(look));
-    let output = machine.project.read("results/output.xml");
+    let output = machine.project.sh("cat results/attempts/*.xml").stdout;
     assert!(output.contains("testsieve-uses") && !output.contains("hunter2"));
 }
 

@@ -48,7 +48,8 @@ fn an_older_ledger_is_upgraded_and_a_newer_one_refused(database: &str) {
     drop(sidecar);
     let later = "watched_files traces tracks batches models deferrals days costs overviews turnarounds recent_results \
         eiffel_events eiffel_links eiffel_uses eiffel_bases eiffel_set_aside eiffel_outbox eiffel_notices \
-        failed_attempts known_failures chunked_documents chunks observations test_claims reports";
+        failed_attempts known_failures chunked_documents chunks observations test_claims reports \
+        commits revisions troubles overheads";
     let drops: String = later.split(' ').map(|table| format!("DROP TABLE {table};")).collect();
     tamper(
         database,

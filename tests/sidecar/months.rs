@@ -30,10 +30,10 @@ fn nothing_is_off_the_screen_of_a_phone() {
         ("/", &[message, "Older revisions"][..]),
         ("/revision", &[" team"]),
         (&format!("/revision?id={revision}"), &[message, "Last good", "First bad", "Changed: "]),
-        (&format!("/selection?id={selection}"), &[message, "Why it ran: ", "Passed 20"]),
+        (&format!("/selection?id={selection}"), &[message, "Why it ran: "]),
         ("/test", &["Tests.Boot"]),
         ("/test?name=lost+beacon", &["passed on retry", "bench-1"]),
-        ("/fix", &["Rig time ", "src/radio/radio.c"]),
+        ("/fix", &[" min", "src/radio/radio.c"]),
         ("/compare", &["Median"]),
     ] {
         browser.open(&format!("{}{page}", sidecar.url));

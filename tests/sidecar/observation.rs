@@ -73,7 +73,7 @@ fn the_openapi_document_is_whole_and_the_manual_lists_its_paths() {
         let method = methods.as_object().unwrap().keys().next().unwrap().to_uppercase();
         let status = Request::new(address(&sidecar), &method, path, "").send().status;
         let of_get = match path.as_str() {
-            "/selection" | "/v1/report/selection" => 422,
+            "/selection" | "/v1/report/selection" | "/v1/report/summary" => 422,
             "/v1/eiffel/trace" => 400,
             _ => 200,
         };

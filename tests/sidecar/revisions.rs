@@ -1,7 +1,9 @@
 //! From a commit to its failure, in a real browser.
 
+use testsieve_test_support::Sidecar;
 use testsieve_test_support::browser::{Browser, ENTER};
 
+use crate::http::address;
 use crate::{on_both_databases, valve};
 
 on_both_databases!(a_reader_finds_an_old_commit_and_what_it_broke);
@@ -62,7 +64,10 @@ fn a_commit_tested_without_the_sidecar_arrives_and_a_dirty_tree_is_no_commit() {
     let (project, sidecar) = valve::served(None);
     valve::run(&project, "gateway", 0);
     let bad = valve::jam(&project);
-    valve::run(&project.with_env("TESTSIEVE_SERVER", "127.0.0.1:1"), "gateway", 1);
+    let (address, database) = (address(&sidecar).to_owned(), project.outside("sidecar.sqlite"));
+    drop(sidecar);
+    valve::run(&project, "gateway", 1);
+    let sidecar = Sidecar::start_with(&project, &["--listen", &address, "--database", &database]);
     project.replace("src/valve.c", "<b>jammed</b> @all", "open");
     project.append("src/valve.c", "int spare = 1;\n");
     valve::run(&project, "gateway", 0);

@@ -143,8 +143,8 @@ fn its_passes_fall_with_any_revoked_rig_until_they_are_known_to_be_another_s() {
     revoke("2999-01-01");
     assert_eq!(firmware.owed(&sidecar), NONE);
     revoke("1h").says("0 runs of a, and 1 run with no rig,").says("check its name");
-    assert_eq!(firmware.owed(&sidecar), BOTH);
     assert!(Request::get(&sidecar, "/").send().ok().body.contains("revoked"));
+    assert_eq!(firmware.owed(&sidecar), BOTH);
 
     pass("repaired");
     revoke("1h").says("2 runs with no rig");

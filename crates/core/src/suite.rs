@@ -130,6 +130,9 @@ pub struct RobotOutput {
     /// Such as `7.1.1`.
     pub robot_version: String,
     pub dry_run: bool,
+    /// It repeats the results of a run's attempts, without what their tests were seen to use.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_merged_by_run: bool,
     /// The suites that hold tests themselves, in the order of the file.
     pub suites: Vec<SuiteResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -39,7 +39,7 @@ class Processes:
     def __init__(self, notes_all: bool) -> None:
         """With `notes_all`, any process may be an emulator that writes a trace."""
         self._notes_all = notes_all
-        self.sees_descendants = os.path.exists("/proc/self/exe")
+        self.sees_descendants = os.name == "posix" and os.path.exists("/proc/self/exe")
         self._stretch = 0
         self._folder: str | None = None
         self._variables: dict[str, str] = {}

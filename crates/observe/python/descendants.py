@@ -42,8 +42,13 @@ def _parent_if_alive(process: int) -> int | None:
     return None if state == b"Z" and threads <= 1 else parent
 
 
+def _has_proc() -> bool:
+    # Wine shows the host's, whose numbers are not those of its processes.
+    return os.name == "posix" and os.path.isdir("/proc/self")
+
+
 def ancestors() -> list[int]:
-    found, process = [], os.getppid() if os.path.isdir("/proc/self") else 0
+    found, process = [], os.getppid() if _has_proc() else 0
     while process:
         found.append(process)
         process = _parent_if_alive(process) or 0
@@ -59,7 +64,7 @@ def words_in(process: int, file: str) -> list[str]:
 def started_beside(variable: str) -> list[list[str]]:
     """The command lines of the processes that have this variable, but for this one's ancestors."""
     found = []
-    for process in _all() - {os.getpid(), *ancestors()} if os.path.isdir("/proc/self") else ():
+    for process in _all() - {os.getpid(), *ancestors()} if _has_proc() else ():
         if variable in words_in(process, "environ"):
             with suppress(OSError):
                 program = os.readlink(f"/proc/{process}/exe")

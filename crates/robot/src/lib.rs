@@ -18,6 +18,8 @@ const SELECTION_METADATA: &str = "testsieve-selection";
 
 /// Suite metadata that the helper sets to `True` in a dry run, which keywords do not always show.
 const DRY_RUN_METADATA: &str = "testsieve-dry-run";
+/// Marks the output into which `run` has merged its attempts.
+const MERGED_METADATA: &str = "testsieve-merged";
 
 /// Suite metadata with the failures of earlier starts of Robot on the same argument file, as JSON.
 const EARLIER_FAILURES_METADATA: &str = "testsieve-earlier-failures";

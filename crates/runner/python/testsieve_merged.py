@@ -58,7 +58,8 @@ def _tidy(suite: Any) -> None:
         _tidy(child)
     suite.tests = [test for test in suite.tests if not _was_called_off(test)]
     suite.suites = [child for child in suite.suites if child.tests or child.suites]
-    # Each attempt's own output has been recorded, and nobody reads these in a log.
+    # Nobody reads these in a log. Without them, only each attempt's own output may be proof.
+    suite.metadata["testsieve-merged"] = "True"
     for name in [name for name in suite.metadata if name.startswith("testsieve-uses-")]:
         del suite.metadata[name]
     folder = suite.metadata.get("testsieve-folder")

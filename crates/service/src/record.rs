@@ -136,11 +136,16 @@ impl Service {
         claimed: Claimed,
         recorder: &str,
     ) -> anyhow::Result<Recorded> {
-        let (now, content) = (self.now(), &output.content);
+        // The passes and the time of a merged output have come with its attempts, or will.
+        let failures = output.content.is_merged_by_run.then(|| RobotOutput {
+            further_seconds: 0.0,
+            ..output.content.clone().failures_only()
+        });
+        let (now, content) = (self.now(), failures.as_ref().unwrap_or(&output.content));
         // A failure must come after every selection so far, whatever clock dated them.
         let now = now.max(ledger.last_selected_at(now.saturating_add(MOST_CLOCK_LAG))?);
         let id = claimed.selection.as_ref().map(|row| row.id.clone()).unwrap_or_default();
-        let results = || content.suites.iter().flat_map(|suite| &suite.tests);
+        let results = || output.content.suites.iter().flat_map(|suite| &suite.tests);
         let mut recorded = Recorded {
             name: output.name.clone(),
             selection: non_empty(&id),

@@ -83,9 +83,9 @@ pub fn run(cargo_arguments: &[&str]) -> Result<()> {
     let mut cargo = project::cargo();
     cargo.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(cargo_arguments);
     cargo.env("TESTSIEVE_TEST_PYTHONS", std::env::join_paths(interpreters()?)?);
-    // With `--test`, only one target's tests run.
-    let target = cargo_arguments.iter().skip_while(|word| **word != "--test").nth(1);
-    let needs_wine = conda::is_available() && target.is_none_or(|name| *name == "platforms");
+    let is_for_others =
+        cargo_arguments.contains(&"--test") && !cargo_arguments.contains(&"platforms");
+    let needs_wine = conda::is_available() && !is_for_others;
     let wine = needs_wine.then(Wine::start).transpose()?;
     if let Some(wine) = &wine {
         let mut build = project::build_command("dev");

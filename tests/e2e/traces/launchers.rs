@@ -66,6 +66,11 @@ fn renodes_own_traces_and_function_logs_are_read() {
         );
         keywords += &format!("\nTrace Format {index}\n    Execute Command    {command}\n");
     }
+    // Renode writes its log in the background, and does not finish it when it ends.
+    suite += "    Execute Command    pause
+    Wait Until Keyword Succeeds    2 min    0.1 s    Log Should Have Ended
+*** Keywords ***\nLog Should Have Ended
+    Should Be True    'Machine paused' in open(r'%{LOGS}/${TEST NAME}.t').readlines()[-1]\n";
     project.write("tests/calendar.robot", suite);
     project.replace(
         resource,

@@ -45,7 +45,7 @@ class Steps {
 
     void unstable(message) {
         worsen('UNSTABLE')
-        stages[currentStage] = 'unstable'
+        if (currentStage) stages[currentStage] = 'unstable'
         echo "WARNING: $message"
     }
 

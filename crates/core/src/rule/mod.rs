@@ -318,6 +318,8 @@ pub fn why_it_answers_nothing(arrival: &Arrival) -> Option<&'static str> {
         Some("this very file has answered another selection")
     } else if arrival.content.selections.is_empty() && arrival.lead > CLOCK_TOLERANCE {
         Some("the file is older than the selection")
+    } else if arrival.content.is_merged_by_run {
+        Some("`run` has merged it from the outputs in `attempts/`, and only those are proof")
     } else {
         arrival.content.dry_run.then_some("it is a dry run")
     }

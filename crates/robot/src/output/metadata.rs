@@ -4,11 +4,12 @@ use foldhash::HashSet;
 use testsieve_core::suite::{Outcome, RobotOutput};
 
 use super::noted::{self, NotedFailure};
-use crate::{DRY_RUN_METADATA, EARLIER_FAILURES_METADATA, SELECTION_METADATA};
+use crate::{DRY_RUN_METADATA, EARLIER_FAILURES_METADATA, MERGED_METADATA, SELECTION_METADATA};
 
 #[derive(Default)]
 pub struct Metadata {
     dry_run: bool,
+    is_merged: bool,
     selections: Vec<String>,
     seen_selections: HashSet<String>,
     earlier_failures: Vec<NotedFailure>,
@@ -18,6 +19,8 @@ impl Metadata {
     pub fn take(&mut self, name: &str, value: String) {
         if name.eq_ignore_ascii_case(DRY_RUN_METADATA) {
             self.dry_run |= value == "True";
+        } else if name.eq_ignore_ascii_case(MERGED_METADATA) {
+            self.is_merged = true;
         } else if name.eq_ignore_ascii_case(EARLIER_FAILURES_METADATA) {
             let failures = serde_json::from_str::<Vec<NotedFailure>>(&value);
             self.earlier_failures.extend(failures.unwrap_or_default());
@@ -32,6 +35,7 @@ impl Metadata {
     /// Earlier failures become results that come first, unless a merge has put them in already.
     pub fn add_to(self, output: &mut RobotOutput) {
         output.dry_run |= self.dry_run;
+        output.is_merged_by_run = self.is_merged;
         output.selections = self.selections;
         let mut earlier = noted::suites_of(&self.earlier_failures);
         let mut shown = HashSet::default();
