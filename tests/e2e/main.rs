@@ -12,6 +12,7 @@ mod fixture;
 mod functions;
 mod history;
 mod hook_changes;
+mod hook_exact;
 mod hook_install;
 mod hook_sharpness;
 mod ides;

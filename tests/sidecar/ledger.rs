@@ -164,6 +164,7 @@ fn builds_claims_and_later_baselines(database: &str) {
     let request = FileCoverageRequest {
         product: "gateway".into(),
         commits: vec!["0".repeat(40), first.clone()],
+        checkouts: false,
     };
     assert_eq!(
         ledger.session.file_coverage(&request).unwrap().builds[0].0.facts.commit,

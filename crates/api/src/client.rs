@@ -206,8 +206,12 @@ impl Backend for Client {
         self.post("v1/history/pages", query)
     }
 
-    fn tests(&self, query: &TestsQuery) -> Result<Tests> {
+    fn tests(&self, query: &ProductQuery) -> Result<Tests> {
         self.post("v1/tests", query)
+    }
+
+    fn durations(&self, query: &ProductQuery) -> Result<Durations> {
+        self.post("v1/durations", query)
     }
 
     fn report(&self, query: &ReportQuery) -> Result<Report> {

@@ -47,7 +47,8 @@ pub trait Backend {
     -> Result<FunctionCoverageReply>;
     fn import(&self, request: &ImportRequest) -> Result<ImportReply>;
     fn history(&self, query: &HistoryQuery) -> Result<HistoryPage>;
-    fn tests(&self, query: &TestsQuery) -> Result<Tests>;
+    fn tests(&self, query: &ProductQuery) -> Result<Tests>;
+    fn durations(&self, query: &ProductQuery) -> Result<Durations>;
     fn report(&self, query: &ReportQuery) -> Result<Report>;
     fn selection_report(&self, query: &SelectionQuery) -> Result<SelectionReport>;
     fn revision_report(&self, query: &RevisionQuery) -> Result<RevisionReport>;

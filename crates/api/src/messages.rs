@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use testsieve_core::baseline::Baseline;
 use testsieve_core::build::{Build, FileCoverage};
+use testsieve_core::classify::OtherFiles;
 use testsieve_core::commit::Commit;
 use testsieve_core::failures::LooseFailure;
 use testsieve_core::function_coverage::Reach;
@@ -260,6 +261,9 @@ pub struct FileCoverageRequest {
     pub product: String,
     /// The asker's commit and its ancestors, newest first.
     pub commits: Vec<String>,
+    /// Also send each build's inputs and other files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub checkouts: bool,
 }
 
 /// For each component, the build of the newest of the asker's commits that has one.
@@ -268,6 +272,10 @@ pub struct FileCoverageRequest {
 pub struct FileCoverageReply {
     #[schemars(with = "Vec<Value>")]
     pub builds: Vec<(Build, FileCoverage, FileList)>,
+    /// In the order of `builds`, if they were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Value>")]
+    pub checkouts: Vec<(FileList, OtherFiles)>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -359,8 +367,18 @@ pub struct HistoryQuery {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TestsQuery {
+#[schemars(rename = "TestsQuery")]
+pub struct ProductQuery {
     pub product: String,
+}
+
+/// Seconds of rig time, as last recorded.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Durations {
+    /// Those of the product's latest build that have passed.
+    pub test_sets: BTreeMap<String, f64>,
+    /// What the steps of one run add.
+    pub steps: f64,
 }
 
 /// Every test of the product that has a result, by name.

@@ -1,11 +1,14 @@
 //! `affected`.
 
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
+use testsieve_client::Destination;
 use testsieve_core::Why;
+use testsieve_hook::exact::Costs;
 use testsieve_hook::{Comparison, Span, exact, watch};
 use testsieve_system::stderr;
 use testsieve_workspace::Workspace;
@@ -28,8 +31,8 @@ pub struct Affected {
     /// The same as --base
     #[arg(value_name = "REV", conflicts_with = "base")]
     revisions: Option<String>,
-    /// Build the flagged products before and after the staged change, away from the work tree, and
-    /// clear those whose fingerprint stays the same
+    /// Build the flagged products with the staged change, away from the work tree, and clear those
+    /// whose fingerprint stays the same
     #[arg(long, conflicts_with = "watch")]
     exact: bool,
     /// Answer again whenever a file is saved
@@ -48,10 +51,39 @@ impl Affected {
             return watch::run(
                 &workspace,
                 || self.answer(&global.workspace()?),
-                |products| self.print(products),
+                |products| self.print(products, None),
             );
         }
-        self.print(&self.answer(&workspace)?)
+        let mut products = self.answer(&workspace)?;
+        if !self.exact {
+            return self.print(&products, None);
+        }
+        let destination = testsieve_hook::with_known_sidecar(&global.destination, &workspace);
+        let flagged = products.clone();
+        let costs = std::thread::scope(|scope| {
+            let costs = scope.spawn(|| Costs::of(&workspace, &destination, &flagged));
+            self.narrow((&workspace, &destination), &mut products)?;
+            anyhow::Ok(costs.join().unwrap_or_default())
+        })?;
+        self.print(&products, Some(&costs))
+    }
+
+    fn narrow(
+        &self,
+        (workspace, destination): (&Workspace, &Destination),
+        products: &mut [testsieve_hook::Affected],
+    ) -> Result<()> {
+        let Ok(span) = self.span(workspace) else { return Ok(()) };
+        let (base, tip) = span.map_or((None, None), |span| (Some(span.from), span.to));
+        if tip.is_none() {
+            exact::mind_the_index(workspace, base.is_some());
+        }
+        let head = || workspace.repo().and_then(|repo| repo.head()).unwrap_or_default();
+        let Some(base) = base.or_else(head) else { return Ok(()) };
+        exact::narrow((workspace, destination), (base, tip), products, |finding| {
+            stderr::warn(finding.line);
+            ControlFlow::Continue(())
+        })
     }
 
     fn span(&self, workspace: &Workspace) -> Result<Option<Span>> {
@@ -79,21 +111,19 @@ impl Affected {
             Err(error) => return Ok(testsieve_hook::all_affected(workspace, &error)),
         };
         ensure!(!self.staged || tip.is_none(), "--staged needs a single revision, not a range");
-        let mut products = testsieve_hook::affected(
-            workspace,
-            &match tip {
-                Some(tip) => Comparison::Commits(base, tip),
-                None if self.staged || self.exact => Comparison::Staged(base),
-                None => Comparison::WorkTree(base),
-            },
-        );
-        if self.exact {
-            exact::narrow(workspace, base, tip, &mut products)?;
-        }
-        Ok(products)
+        let comparison = match tip {
+            Some(tip) => Comparison::Commits(base, tip),
+            None if self.staged || self.exact => Comparison::Staged(base),
+            None => Comparison::WorkTree(base),
+        };
+        Ok(testsieve_hook::affected(workspace, &comparison))
     }
 
-    fn print(&self, products: &[testsieve_hook::Affected]) -> Result<ExitCode> {
+    fn print(
+        &self,
+        products: &[testsieve_hook::Affected],
+        costs: Option<&Costs>,
+    ) -> Result<ExitCode> {
         let lacking = products
             .iter()
             .flat_map(|product| &product.reasons)
@@ -102,8 +132,17 @@ impl Affected {
             .iter()
             .for_each(|reason| stderr::warn(format!("all products count as affected: {reason}")));
         match self.format {
-            Format::Text => terminal::print(testsieve_hook::summary(products)),
-            Format::Json => terminal::print_json(&json!({ "products": products })),
+            Format::Text => {
+                let cost = costs.map(|costs| costs.line(products)).unwrap_or_default();
+                terminal::print(testsieve_hook::summary(products) + &cost)
+            }
+            Format::Json => {
+                let mut answer = json!({ "products": products });
+                if let Some((seconds, unknown)) = costs.map(|costs| costs.sum(products)) {
+                    answer["rig_time"] = json!({ "seconds": seconds, "unknown_sets": unknown });
+                }
+                terminal::print_json(&answer)
+            }
         }
     }
 }

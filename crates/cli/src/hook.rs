@@ -2,10 +2,12 @@
 
 use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
-use testsieve_hook::{Affected, Comparison};
+use testsieve_git::ObjectId;
+use testsieve_hook::{Affected, Comparison, exact};
 use testsieve_system::stderr::warn;
 use testsieve_workspace::{Workspace, contained};
 
@@ -27,6 +29,9 @@ pub enum Hook {
         /// The hook that git has started
         hook: Name,
     },
+    /// What pre-push starts for `exact`
+    #[command(hide = true)]
+    Narrow { base: ObjectId, tip: ObjectId },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,6 +50,10 @@ impl Hook {
                 &std::env::current_exe()?,
             )?),
             Self::Uninstall => terminal::print_lines(testsieve_hook::uninstall(&folder()?)?),
+            Self::Narrow { base, tip } => {
+                exact::tell_findings(&global.workspace()?, &global.destination, [base, tip]);
+                Ok(ExitCode::SUCCESS)
+            }
             Self::Run { hook } => Ok(match contained(|| blocks(global, hook)) {
                 Ok(true) => ExitCode::from(testsieve_hook::BLOCKED),
                 Ok(false) => ExitCode::SUCCESS,
@@ -60,26 +69,36 @@ impl Hook {
 fn blocks(global: &Global, hook: Name) -> Result<bool> {
     // A hook in a shared `core.hooksPath` also runs where testsieve is not used.
     let Some(workspace) = global.workspace_if_any()? else { return Ok(false) };
-    let answers: Vec<(String, Vec<Affected>)> = match hook {
-        Name::PreCommit => {
-            vec![(String::new(), testsieve_hook::affected(&workspace, &Comparison::Staged(None)))]
-        }
-        Name::PrePush => match pushed(&workspace) {
-            Ok(pushed) => pushed
-                .into_iter()
-                .map(|(name, comparison)| (name, testsieve_hook::affected(&workspace, &comparison)))
-                .collect(),
-            Err(error) => vec![(String::new(), testsieve_hook::all_affected(&workspace, &error))],
-        },
+    let comparisons = match hook {
+        Name::PreCommit => Ok(vec![(String::new(), Comparison::Staged(None))]),
+        Name::PrePush => pushed(&workspace),
     };
-    for (name, products) in &answers {
-        let heading = if answers.len() > 1 { format!("{name}\n") } else { String::new() };
-        let _ = write!(std::io::stderr(), "{heading}{}", testsieve_hook::summary(products));
+    let limit = workspace.config.hook.exact.map(|limit| Duration::from_micros(limit.0 as u64));
+    let deadline = limit.map(|limit| Instant::now() + limit);
+    let mut blocked = false;
+    let mut tell = |heading: &str, products: &[Affected], cost: &str| {
+        let _ = write!(std::io::stderr(), "{heading}{}{cost}", testsieve_hook::summary(products));
+        blocked |= testsieve_hook::blocks(workspace.config.hook.block, products);
+    };
+    let comparisons = comparisons.unwrap_or_else(|error| {
+        tell("", &testsieve_hook::all_affected(&workspace, &error), "");
+        Vec::new()
+    });
+    for (name, comparison) in &comparisons {
+        let mut products = testsieve_hook::affected(&workspace, comparison);
+        let cost = match (comparison, deadline) {
+            (Comparison::Commits(Some(base), tip), Some(deadline)) => {
+                let destination =
+                    testsieve_hook::with_known_sidecar(&global.destination, &workspace);
+                let place = (&workspace, &destination);
+                exact::narrow_within(deadline, place, [*base, *tip], &mut products).line(&products)
+            }
+            _ => String::new(),
+        };
+        let heading = if comparisons.len() > 1 { format!("{name}\n") } else { String::new() };
+        tell(&heading, &products, &cost);
     }
     testsieve_hook::refresh_in_background(&global.destination, &workspace);
-    let blocked = answers
-        .iter()
-        .any(|(_, products)| testsieve_hook::blocks(workspace.config.hook.block, products));
     if blocked {
         warn("stopped by `block` under [hook]; git's --no-verify overrides it");
     }

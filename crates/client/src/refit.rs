@@ -1,6 +1,6 @@
 //! Fits the ranking to a ledger in the git directory. A sidecar does that by itself.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use testsieve_service::Service;
 use testsieve_system::child;
@@ -31,10 +31,11 @@ pub fn in_background_if_due(destination: &Destination, workspace: Option<&Worksp
     if let Some((workspace, program)) =
         due(destination, workspace).and(workspace).zip(std::env::current_exe().ok())
     {
-        child::detach(
+        let _ = child::detach(
             Command::new(program)
                 .args(["history", "refit", "--config"])
                 .arg(&workspace.config_file),
+            Stdio::null(),
         );
     }
 }

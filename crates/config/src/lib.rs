@@ -264,6 +264,9 @@ pub struct Hook {
     /// `"unclaimed"` stops a commit or push that changes an unclaimed file; `"affected"` one that
     /// affects any product. Default: `"never"`.
     pub block: Block,
+    /// Lets pre-push build the flagged products as `affected --exact` does, for at most this long,
+    /// such as `"30s"`. Default: it builds nothing.
+    pub exact: Option<Period>,
 }
 
 /// When a hook stops a commit or push: `never`, for an `unclaimed` file, or when any product is

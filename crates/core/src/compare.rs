@@ -5,7 +5,7 @@ mod test_code;
 
 use std::collections::BTreeMap;
 
-use crate::build::{Build, BuildRecord, Covers, FileCoverage, Fingerprint, SYMBOL, Seen};
+use crate::build::{Build, Covers, FileCoverage, Fingerprint, SYMBOL, Seen};
 use crate::classify::{self, OtherFile, OtherFiles};
 use crate::file_list::{Difference, SUBMODULE_MARK};
 use crate::rule::evidence::ChangedOtherFile;
@@ -85,23 +85,6 @@ pub fn changed_other_files(
         reason,
     };
     counting_other_files(then, now, claims).into_iter().map(changed).collect()
-}
-
-/// What still counts between two builds of one product that have the same fingerprint.
-pub fn counting_between(then: &BuildRecord, now: &BuildRecord) -> Vec<Reason> {
-    fn side(record: &BuildRecord) -> Side<'_> {
-        let checkout = &record.checkout;
-        Side {
-            other_files: &checkout.other_files,
-            coverages: vec![&record.coverage],
-            sees_all: record.facts.sees_all(),
-        }
-    }
-    [
-        counting_other_files(&side(then), &side(now), &BTreeMap::new()),
-        input_changes(&then.checkout.inputs, &now.checkout.inputs),
-    ]
-    .concat()
 }
 
 /// Matching the content keeps out a file of the same name in another repository.

@@ -35,7 +35,7 @@ impl Repo {
         Some(self.gix().merge_base(one, other).ok()??.detach())
     }
 
-    pub(crate) fn tree_of(&self, commit: ObjectId) -> Result<ObjectId> {
+    pub fn tree_of(&self, commit: ObjectId) -> Result<ObjectId> {
         let repo = self.gix();
         let tree = repo
             .find_commit(commit)

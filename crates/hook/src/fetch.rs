@@ -1,6 +1,6 @@
 //! Fills the hook's cache from the sidecar.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -35,6 +35,7 @@ pub fn fetch(destination: &Destination, workspace: &Workspace) -> Result<Vec<Str
         let reply = backend.file_coverage(&FileCoverageRequest {
             product: product.clone(),
             commits: commits.clone(),
+            checkouts: false,
         })?;
         let query = UsesQuery { product: product.clone(), last: true, ..UsesQuery::default() };
         let last = backend.uses(&query)?.last;
@@ -80,12 +81,17 @@ pub fn fetch(destination: &Destination, workspace: &Workspace) -> Result<Vec<Str
     Ok(lines)
 }
 
+/// The named sidecar, or else the one of the last fetch.
+pub fn with_known_sidecar(destination: &Destination, workspace: &Workspace) -> Destination {
+    let last = || sealed::read(&shared_state_folder(workspace.repo().ok()?).join(LAST_FETCH)).ok();
+    Destination { server: destination.server().map(str::to_owned).or_else(last), ..*destination }
+}
+
 /// Starts `fetch` and does not wait for it. The next hook has the benefit.
 pub fn refresh_in_background(destination: &Destination, workspace: &Workspace) {
     let start = || -> Option<()> {
         let file = shared_state_folder(workspace.repo().ok()?).join(LAST_FETCH);
-        let server =
-            destination.server().map(str::to_owned).or_else(|| sealed::read(&file).ok())?;
+        let server = with_known_sidecar(destination, workspace).server?;
         let last = file.metadata().and_then(|file| file.modified()).ok();
         last.and_then(|last| last.elapsed().ok())
             .is_none_or(|age| age > REFRESH_EVERY)
@@ -98,8 +104,7 @@ pub fn refresh_in_background(destination: &Destination, workspace: &Workspace) {
             .arg(&workspace.config_file)
             .env("TESTSIEVE_SERVER", server)
             .env_remove("GIT_INDEX_FILE");
-        child::detach(&mut fetch);
-        Some(())
+        child::detach(&mut fetch, Stdio::null()).ok().map(drop)
     };
     start();
 }

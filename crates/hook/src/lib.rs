@@ -12,7 +12,7 @@ pub mod watch;
 
 pub use affected::Affected;
 pub use compare::{Comparison, affected, all_affected};
-pub use fetch::{fetch, refresh_in_background};
+pub use fetch::{fetch, refresh_in_background, with_known_sidecar};
 pub use install::{HOOKS, install, is_installed, uninstall};
 pub use push::pushed;
 pub use revisions::Span;

@@ -55,7 +55,11 @@ impl<'a> Builds<'a> {
         let commits = [Some(commit), same_as].iter().flatten().map(ToString::to_string).collect();
         let kept = self
             .kept
-            .file_coverage(&FileCoverageRequest { product: product.into(), commits })?
+            .file_coverage(&FileCoverageRequest {
+                product: product.into(),
+                commits,
+                checkouts: false,
+            })?
             .builds
             .pop();
         let mut record = match kept {

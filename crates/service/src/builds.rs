@@ -66,6 +66,13 @@ impl Service {
                     {
                         let coverage = FileCoverage::clone(&*self.load(ledger, build.coverage)?);
                         let recipe = FileList::clone(&*self.load(ledger, build.recipe)?);
+                        if request.checkouts {
+                            let inputs = self.load(ledger, build.checkout.inputs)?;
+                            let others = self.load(ledger, build.checkout.other_files)?;
+                            reply
+                                .checkouts
+                                .push((FileList::clone(&inputs), OtherFiles::clone(&others)));
+                        }
                         reply.builds.push((build, coverage, recipe));
                     }
                 }

@@ -1,8 +1,8 @@
 //! Takes in past results, and hands out all that the ledger has.
 
 use testsieve_api::{
-    Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, Result, TestStatus, Tests,
-    TestsQuery,
+    Error, HistoryPage, HistoryQuery, ImportReply, ImportRequest, ProductQuery, Result, TestStatus,
+    Tests,
 };
 use testsieve_config::check_name;
 use testsieve_core::Digest;
@@ -81,7 +81,7 @@ impl Service {
         Ok(row.id)
     }
 
-    pub(crate) fn tests(&self, query: &TestsQuery) -> Result<Tests> {
+    pub(crate) fn tests(&self, query: &ProductQuery) -> Result<Tests> {
         let mut tests = Vec::new();
         let mut add = |test: &str, track: &str, _: &str| {
             let track = Track::from_text(track);

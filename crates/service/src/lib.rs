@@ -11,6 +11,7 @@ mod by_revision;
 mod case;
 mod documents;
 mod doubts;
+mod durations;
 mod event_archive;
 mod events;
 mod explain;
@@ -192,8 +193,12 @@ impl Backend for Session {
         self.service.history(query)
     }
 
-    fn tests(&self, query: &TestsQuery) -> Result<Tests> {
+    fn tests(&self, query: &ProductQuery) -> Result<Tests> {
         self.service.tests(query)
+    }
+
+    fn durations(&self, query: &ProductQuery) -> Result<Durations> {
+        Ok(self.service.durations(&query.product)?)
     }
 
     fn report(&self, query: &ReportQuery) -> Result<Report> {

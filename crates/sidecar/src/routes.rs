@@ -9,7 +9,8 @@ use axum::{Router, middleware};
 use serde_json::Value;
 use testsieve_api::{
     Backend, BuildRequest, FileCoverageRequest, FunctionCoverageRequest, HistoryQuery,
-    ImportRequest, Provenance, RecordRequest, RevokeRequest, SelectRequest, TestsQuery, UsesQuery,
+    ImportRequest, ProductQuery, Provenance, RecordRequest, RevokeRequest, SelectRequest,
+    UsesQuery,
 };
 use testsieve_service::Session;
 use testsieve_wrapper::xml;
@@ -41,6 +42,7 @@ fn table() -> Vec<Endpoint> {
         Endpoint::post("/v1/history", "Import past results", Session::import),
         Endpoint::post("/v1/history/pages", "Read all results, page by page", Session::history),
         Endpoint::post("/v1/tests", "The status of each test of a product", Session::tests),
+        Endpoint::post("/v1/durations", "How long each test set takes", Session::durations),
         Endpoint::get::<String>(
             "/metrics",
             "Metrics for Prometheus",
@@ -99,7 +101,7 @@ impl Posted for ImportRequest {}
 
 impl Posted for HistoryQuery {}
 
-impl Posted for TestsQuery {}
+impl Posted for ProductQuery {}
 
 impl Posted for FunctionCoverageRequest {}
 

@@ -120,6 +120,13 @@ impl Ledger<'_> {
         Ok(rows.into_iter().collect())
     }
 
+    /// The environment in which one of the product's suites passed last.
+    pub fn latest_environment(&mut self, product: &str) -> Result<Option<String>> {
+        let sql =
+            "SELECT environment FROM suites WHERE product = $1 ORDER BY passed_at DESC LIMIT 1";
+        Ok(self.0.all(sql, &values![product], |row| row.get(0))?.pop())
+    }
+
     /// The products that have results for a selection.
     pub fn tested_products(&mut self) -> Result<Vec<String>> {
         self.0.all("SELECT DISTINCT product FROM suites", &[], |row| row.get(0))

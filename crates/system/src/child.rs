@@ -122,10 +122,10 @@ pub fn exit_like(status: ExitStatus) -> ! {
 }
 
 /// Starts a command that nobody waits for, and that no Ctrl-C reaches.
-pub fn detach(command: &mut Command) {
+pub fn detach(command: &mut Command, output: Stdio) -> io::Result<Child> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
     std::os::windows::process::CommandExt::creation_flags(command, OWN_GROUP);
-    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    command.stdin(Stdio::null()).stdout(output).stderr(Stdio::null()).spawn()
 }

@@ -36,7 +36,7 @@ pub use robot_version::robot_can_parse_by_file;
 pub use scratch::{Scratch, git};
 pub use search_path::python_note_of;
 pub use since::Since;
-pub use state::{files_in, hide_from_git, shared_state_folder, spare_state_folder};
+pub use state::{file_name, files_in, hide_from_git, shared_state_folder, spare_state_folder};
 pub use survey::{Survey, read_folder};
 use testsieve_config::{Config, Product};
 use testsieve_git::Repo;
@@ -53,6 +53,7 @@ pub struct Workspace {
     pub cwd: PathBuf,
     pub config_file: PathBuf,
     config_text: String,
+    is_scratch: bool,
     /// The repository, or why gix cannot read it. That is no error in itself: every test runs then.
     repo: Result<Repo, String>,
 }
@@ -104,7 +105,7 @@ impl Workspace {
             .with_context(|| format!("cannot read {name} as UTF-8 text"))?;
         let mut config = Config::parse(&name, &config_text)?;
         config.own_path = Some(name).filter(|name| !disk::is_outside(name));
-        Ok(Self { config, root, cwd, config_file: file, config_text, repo })
+        Ok(Self { config, root, cwd, config_file: file, config_text, is_scratch: false, repo })
     }
 
     pub fn repo(&self) -> Result<&Repo> {

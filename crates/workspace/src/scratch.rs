@@ -1,10 +1,11 @@
 //! A second checkout to build other content in, so that the user's work tree stays as it is.
 
-use std::cell::Cell;
+mod outputs;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use testsieve_git::{ObjectId, Repo};
@@ -41,7 +42,6 @@ pub struct Scratch {
     pub modules: Modules,
     /// Holds the clone and the modules, laid out as in the original's workspace.
     top: PathBuf,
-    checked_out_at: Cell<Option<Instant>>,
 }
 
 impl Scratch {
@@ -79,10 +79,11 @@ impl Scratch {
             root,
             config_file,
             config_text: original.config_text.clone(),
+            is_scratch: true,
             repo: Ok(repo),
         };
         let (original, top) = (original.root.clone(), top.real()?);
-        let scratch = Self { workspace, original, modules, top, checked_out_at: Cell::default() };
+        let scratch = Self { workspace, original, modules, top };
         scratch.renew_modules()?;
         Ok(scratch)
     }
@@ -126,7 +127,9 @@ impl Scratch {
 
     pub fn check_out(&self, commit: ObjectId) -> Result<()> {
         self.git(&["checkout", "--quiet", "--force", "--detach", &commit.to_string()])?;
-        self.checked_out_at.set(Some(Instant::now()));
+        if !self.workspace.root.join(".gitmodules").exists() {
+            return Ok(());
+        }
         let listed = self
             .git(&["config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$"])
             .unwrap_or_default();
@@ -165,17 +168,19 @@ impl Scratch {
             .build
             .as_deref()
             .with_context(|| format!("{product} has no `build` command in the configuration"))?;
-        // Within a second of a checkout git rereads the new files, which blurs the file coverage.
-        if let Some(time) = self.checked_out_at.take() {
-            std::thread::sleep(Duration::from_secs(1).saturating_sub(time.elapsed()));
-        }
         let (words, log) = (child::shell(script), File::create(self.log_file())?);
         let mut command = child::command(&words, &self.workspace.root);
         command.envs(self.modules.variables_for(&self.top));
         let mut command = isolated(command, &self.workspace.root);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let target = Target { product, component: &configured.components()[0] };
-        self.workspace.build(target, &words, true, || command.status()).1
+        // Git rereads each file that is as young as the index, which would blur the file coverage.
+        let index = File::options().write(true).open(self.workspace.root.join(".git/index"))?;
+        let written = index.metadata()?.modified()?;
+        index.set_modified(SystemTime::now() + Duration::from_secs(1))?;
+        let built = self.workspace.build(target, &words, true, || command.status()).1;
+        index.set_modified(written)?;
+        built
     }
 }
 

@@ -22,7 +22,7 @@ pub fn hide_from_git(folder: &Path) -> io::Result<()> {
 }
 
 /// A name may hold any character, and some file systems ignore case.
-pub(crate) fn file_name(name: &str) -> String {
+pub fn file_name(name: &str) -> String {
     let readable: String = name
         .chars()
         .filter(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))

@@ -13,7 +13,7 @@ use testsieve_core::{Digest, classify, path, time};
 use testsieve_git::WorkTree;
 use testsieve_system::disk::{self, RealPath};
 use testsieve_wrapper::{
-    Job, Observation, Started, Subject, observe, refresh_index_if_useful, xml,
+    Job, Observation, Reuse, Started, Subject, observe, refresh_index_if_useful, xml,
 };
 
 use crate::overlap::Presence;
@@ -28,6 +28,8 @@ pub struct Target<'a> {
 pub struct Built {
     pub record: BuildRecord,
     pub xml: String,
+    /// Only in a scratch checkout.
+    pub reuse: Option<Reuse>,
     pub warnings: Vec<String>,
 }
 
@@ -55,6 +57,7 @@ impl Workspace {
             product,
             cwd: &self.cwd,
             memory_file,
+            judges_reuse: self.is_scratch,
             was_written_by_tests: host_state::is_as_a_run_left_it,
         })
     }
@@ -188,6 +191,7 @@ impl Survey<'_> {
     fn keep(&self, target: Target, mut observation: Observation) -> Result<Built> {
         let workspace = self.workspace;
         let mut warnings = std::mem::take(&mut observation.warnings);
+        let reuse = observation.reuse.take();
         let mut record = self.record(target, observation)?;
         self.note_comment_changes(&mut record);
         let facts = &record.facts;
@@ -217,7 +221,7 @@ impl Survey<'_> {
         warnings.extend(
             [saved.err(), written.err()].into_iter().flatten().map(|error| format!("{error:#}")),
         );
-        Ok(Built { record, xml, warnings })
+        Ok(Built { record, xml, reuse, warnings })
     }
 
     /// The record by which a repository of tests makes its revision known.
@@ -234,6 +238,7 @@ impl Survey<'_> {
             coverage,
             recipe,
             image_parts: None,
+            reuse: None,
             warnings,
         };
         self.record(Target { product, component: testsieve_config::TESTS_COMPONENT }, nothing_built)

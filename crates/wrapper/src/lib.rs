@@ -28,7 +28,8 @@ use std::path::{Path, PathBuf};
 pub use artifacts::{recheck as recheck_artifacts, sha256};
 pub use depfiles::BadDepfile;
 pub use ids::Ids;
-pub use observe::{Observation, Subject, observe};
+pub use memory::note_moved_outputs;
+pub use observe::{Observation, Reuse, Subject, observe};
 pub use outputs::recheck as recheck_outputs;
 pub use run::{Finished, Started, refresh_index_if_useful};
 use testsieve_config::{Config, Product};
@@ -45,6 +46,8 @@ pub struct Job<'a> {
     pub cwd: &'a Path,
     /// Where the wrapper keeps what it learned from earlier builds.
     pub memory_file: PathBuf,
+    /// Whether to say how the build dealt with the outputs of the one before.
+    pub judges_reuse: bool,
     /// Whether a test run wrote a file, given the repository's root and the file's path.
     pub was_written_by_tests: fn(&Path, &Path) -> bool,
 }

@@ -61,3 +61,10 @@ impl Memory {
         self.builds.iter().rev().find(|build| (build.started..=build.ended).contains(&time))
     }
 }
+
+/// Moving a file gives it a new time of change, by which it would seem to stem from an unseen build.
+pub fn note_moved_outputs(memory_file: &Path) -> std::io::Result<()> {
+    let mut memory: Memory = sealed::read(memory_file)?;
+    memory.builds.last_mut().into_iter().for_each(|last| last.ended = SystemTime::now());
+    memory.save(memory_file)
+}

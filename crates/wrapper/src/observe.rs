@@ -2,6 +2,7 @@
 //! fingerprint.
 
 mod evidence;
+mod reuse;
 mod staleness;
 mod strangers;
 mod unlisted;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use evidence::Evidence;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+pub use reuse::Reuse;
 use staleness::Staleness;
 use testsieve_core::build::{
     Artifact, FileCoverage, Fingerprint, Output, PROBED_HEADER, Seen, Stamp, Use, WatchLevel,
@@ -50,6 +52,8 @@ pub struct Observation {
     pub coverage: FileCoverage,
     pub recipe: FileList,
     pub image_parts: Option<ImageParts>,
+    /// Only if the job asks for it.
+    pub reuse: Option<Reuse>,
     pub warnings: Vec<String>,
 }
 
@@ -180,6 +184,7 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
         None => Fingerprint::of_sources(&coverage, &recipe, &job.config.stamp_files),
     };
 
+    let reuse = reuse::of(&build, &coverage, &orphans);
     let opened_as = strangers::opened_as(&build, &earlier.opened_as);
     let coverage = strangers::with_doubts(&build, &coverage, &opened_as);
 
@@ -234,6 +239,7 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
         coverage,
         recipe,
         image_parts,
+        reuse,
         warnings,
     })
 }

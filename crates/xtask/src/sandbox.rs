@@ -18,6 +18,10 @@ use crate::sidecar::Sidecar;
 const FOREIGN_VARIABLES: &[&str] =
     &["GIT_", "TESTSIEVE_", "ROBOT_", "PYTHON", "MAKEFLAGS", "MFLAGS"];
 
+const SQLITE_LEDGER: &str = "ledger.sqlite";
+/// A server's address without a database. Each sidecar then gets a new database there.
+const POSTGRES: &str = "BENCH_POSTGRES";
+
 const GIT_CONFIG: &str = "\
 [user]
 name = xtask
@@ -48,6 +52,7 @@ impl SearchPath {
 pub struct Sandbox {
     // Before `scratch`, so that it stops before its folder is removed.
     sidecar: Option<Sidecar>,
+    postgres: Option<String>,
     scratch: TempDir,
     search_path: SearchPath,
 }
@@ -55,7 +60,8 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(search_path: &SearchPath) -> Result<Self> {
         let scratch = TempDir::with_prefix("testsieve-")?;
-        let sandbox = Self { sidecar: None, scratch, search_path: search_path.clone() };
+        let sandbox =
+            Self { sidecar: None, postgres: None, scratch, search_path: search_path.clone() };
         fs::write(sandbox.beside("gitconfig"), GIT_CONFIG)?;
         fs::create_dir(sandbox.repository())?;
         sandbox.run("git init")?;
@@ -73,8 +79,26 @@ impl Sandbox {
 
     /// Later commands use this sidecar. Returns its address.
     pub fn start_sidecar(&mut self) -> Result<String> {
-        let sidecar = Sidecar::start(self.command("testsieve"), self.scratch.path())?;
+        let mut database = SQLITE_LEDGER.to_owned();
+        if let Ok(server) = std::env::var(POSTGRES) {
+            let name = format!("bench_{}", fastrand::u64(..));
+            psql(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}"))?;
+            database = self.postgres.insert(format!("{server}/{name}")).clone();
+        }
+        let sidecar = Sidecar::start(self.command("testsieve"), self.scratch.path(), &database)?;
         Ok(self.sidecar.insert(sidecar).url.clone())
+    }
+
+    /// Of the sidecar's ledger.
+    pub fn ledger_bytes(&self) -> Result<u64> {
+        let size =
+            |end| self.beside(&format!("{SQLITE_LEDGER}{end}")).metadata().map(|it| it.len());
+        match &self.postgres {
+            Some(url) => {
+                Ok(psql(url, "SELECT pg_database_size(current_database())")?.trim().parse()?)
+            }
+            None => Ok(size("")? + size("-wal").unwrap_or(0)),
+        }
     }
 
     pub fn sidecar_process_id(&self) -> Option<u32> {
@@ -133,4 +157,8 @@ impl Sandbox {
         path.parent().map(fs::create_dir_all).transpose()?;
         Ok(path)
     }
+}
+
+fn psql(url: &str, sql: &str) -> Result<String> {
+    Command::new("psql").args([url, "--no-align", "--tuples-only", "--command", sql]).read()
 }

@@ -15,11 +15,11 @@ pub struct Sidecar {
 }
 
 impl Sidecar {
-    /// Keeps the ledger and the log in `folder`, and runs there, since it needs no clone.
-    pub fn start(mut testsieve: Command, folder: &Path) -> Result<Self> {
+    /// Keeps the log in `folder`, and runs there, since it needs no clone.
+    pub fn start(mut testsieve: Command, folder: &Path, database: &str) -> Result<Self> {
         let log = folder.join("sidecar.log");
         let process = testsieve
-            .args(["serve", "--listen", "127.0.0.1:0", "--database", "ledger.sqlite"])
+            .args(["serve", "--listen", "127.0.0.1:0", "--database", database])
             .current_dir(folder)
             .stdout(Stdio::null())
             .stderr(File::create(&log)?)

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use testsieve_api::{TestStatus, TestsQuery};
+use testsieve_api::{ProductQuery, TestStatus};
 use testsieve_core::history;
 use testsieve_core::text::count;
 
@@ -28,7 +28,7 @@ impl Status {
     pub fn run(self, global: &Global) -> Result<ExitCode> {
         let backend =
             global.destination.connect_and_deliver(global.workspace_if_any()?.as_ref())?;
-        let reply = backend.tests(&TestsQuery { product: self.product })?;
+        let reply = backend.tests(&ProductQuery { product: self.product })?;
         if self.format == Format::Json {
             return terminal::print_json(&reply);
         }

@@ -5,7 +5,7 @@ use crate::build::{Build, FileCoverage, Fingerprint, SYMBOL, Seen};
 use crate::{Digest, File, FileList};
 
 /// Starts a recipe entry which says that a source differs from an earlier one only in comments.
-const COMMENTED: &str = "comments since ";
+pub const COMMENTED: &str = "comments since ";
 /// Each witness costs reading one build's file coverage.
 const MOST_WITNESSES: usize = 16;
 

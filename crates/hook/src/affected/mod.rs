@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use drift::Drift;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use test_code::TestCode;
 use testsieve_config::{Classifier, Config, Product, Reads, TestSets, Unclaimed};
 use testsieve_core::build::{Covers, Seen, WatchLevel};
@@ -58,7 +58,7 @@ pub struct Question<'a, F> {
     pub files: &'a F,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Affected {
     pub name: String,
     pub affected: bool,

@@ -58,9 +58,11 @@ pub fn hooks(workspace: &Workspace) -> Finding {
 pub fn ledger(destination: &Destination, workspace: &Workspace) -> Vec<Finding> {
     let product = workspace.config.products.keys().next().cloned().unwrap_or_default();
     let ask = || {
-        destination
-            .connect(Some(workspace))?
-            .file_coverage(&FileCoverageRequest { product, commits: Vec::new() })
+        destination.connect(Some(workspace))?.file_coverage(&FileCoverageRequest {
+            product,
+            commits: Vec::new(),
+            checkouts: false,
+        })
     };
     let answer = destination.exists(workspace).then(ask);
     let broken = |error: Error, fix| Finding::broken("ledger", error.to_string(), fix);

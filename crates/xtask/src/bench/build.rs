@@ -1,4 +1,4 @@
-//! What wrapping a clean build costs.
+//! What wrapping a build costs: a clean one, and one that has nothing to do.
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
@@ -6,25 +6,35 @@ use fastrand::Rng;
 use super::Bench;
 use super::inputs::{self, sources};
 use super::measure::{Comparison, Contender, compare};
+use crate::process::Run;
+use crate::sandbox::Sandbox;
 
 const HEADERS_PER_SOURCE: usize = 10;
 const FUNCTIONS_PER_SOURCE: usize = 10;
+const HEADERS_PER_DEPFILE: usize = 100;
+/// Reads the sources, and puts the prepared outputs in place.
+const PRETEND_TO_BUILD: &str = "find src include -type f -exec cat {} + > /dev/null
+cp -r ../made out; find out -name '*.d' -exec sed -i 's,^../made,out,' {} +
+find out -name '*.o' -exec touch {} +; echo 'int main(void) {}' | cc -xc -o out/fw.elf -";
 
+const CONFIG: &str = "[products.board]\nartifacts = [\"out/fw.elf\"]\n";
 const MAKEFILE: &str = "\
-OBJECTS := $(patsubst src/%.c,out/%.o,$(wildcard src/*.c))
-out/fw.elf: $(OBJECTS)
+OUT = out
+OBJECTS := $(patsubst src/%.c,$(OUT)/%.o,$(wildcard src/*.c))
+$(OUT)/fw.elf: $(OBJECTS)
 \t$(CC) -o $@ $^
-out/%.o: src/%.c | out
-\t$(CC) -O2 -I. -MD -c -o $@ $<
-out:
-\tmkdir $@
+$(OUT)/%.o: src/%.c | $(OUT)
+\t$(CC) $(CPPFLAGS) -O2 -I. -MD -c -o $@ $<
+$(OUT):
+\tmkdir -p $@
+MAKEFLAGS += --no-builtin-rules
+-include $(wildcard $(OUT)/*.d)
 ";
 
-pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
-    let count = bench.count(20, 300);
-    let sandbox = bench.sandbox()?;
+/// Returns files that a build uses.
+pub fn write_sources(sandbox: &Sandbox, count: usize) -> Result<Vec<String>> {
     let mut rng = inputs::seeded();
-    let headers = sources::write(&sandbox, &mut rng, "include", "h", count)?;
+    let headers = sources::write(sandbox, &mut rng, "include", "h", count)?;
     // Only watching shows the makefile, so a record that lists it was not made by the fallback.
     let mut used = vec!["Makefile".to_owned()];
     for number in 0..count {
@@ -34,7 +44,44 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     }
     sandbox.write("src/main.c", "int main(void) { return 0; }\n")?;
     sandbox.write("Makefile", MAKEFILE)?;
-    sandbox.write("testsieve.toml", "[products.board]\nartifacts = [\"out/fw.elf\"]\n")?;
+    Ok(used)
+}
+
+/// The command does nothing itself, so all of its time is the wrapper's.
+pub fn idle(bench: &Bench) -> Result<Vec<Comparison>> {
+    let (files, sandbox) = (bench.count(1_000, 100_000), bench.sandbox()?);
+    let mut rng = inputs::seeded();
+    let compiled = sources::write(&sandbox, &mut rng, "src", "c", files / 25)?;
+    let headers = sources::write(&sandbox, &mut rng, "include", "h", files / 5)?;
+    let rest = files - compiled.len() - headers.len();
+    sources::write(&sandbox, &mut rng, "other", "c", rest * 3 / 4)?;
+    sources::write(&sandbox, &mut rng, "boards", "dts", rest / 4)?;
+    sandbox.write("tests/smoke.robot", "*** Test Cases ***\nBoots\n    No Operation\n")?;
+    sandbox.write("testsieve.toml", CONFIG)?;
+    inputs::commit_all(&sandbox)?;
+    for source in &compiled {
+        let included = rng.choose_multiple(&headers, HEADERS_PER_DEPFILE);
+        sources::pretend_to_compile(&sandbox, "../made", source, included)?;
+    }
+    let mut first = sandbox.command("testsieve build --product board -- sh -ec");
+    first.arg(PRETEND_TO_BUILD).read()?;
+
+    let wrapped = sandbox.command("testsieve build --product board --output ../dep.xml -- true");
+    let testsieve = Contender::new("`build` with nothing to do", wrapped, |_| {
+        sources::check_record(&sandbox.read("../dep.xml")?, &compiled)
+    });
+    let git = Contender::new("`git status`", sandbox.command("git status"), |answer| {
+        ensure!(answer.contains("clean"), "it says {answer}");
+        Ok(())
+    });
+    let input = format!("{files} files, {} dependency files", compiled.len());
+    Ok(vec![compare(&sandbox, &input, testsieve, [git])?])
+}
+
+pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
+    let (count, sandbox) = (bench.count(20, 300), bench.sandbox()?);
+    let used = write_sources(&sandbox, count)?;
+    sandbox.write("testsieve.toml", CONFIG)?;
     inputs::commit_all(&sandbox)?;
 
     let make = format!("make --silent --jobs {}", std::thread::available_parallelism()?);

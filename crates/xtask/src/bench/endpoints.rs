@@ -20,9 +20,13 @@ pub fn time(target: &Target, build: &str, input: &str) -> Result<Vec<String>> {
         serde_json::from_slice(&target.send("GET", &format!("/v1/report{selection}"), "")?)?;
     let test = listed["tests"][0]["test"].as_str().context("the selection has no test")?;
     let test = format!("/test?name={}", test.replace(' ', "+"));
+    let revision = format!("/revision?id={}", target.revision);
+    let summary = format!("/v1/report/summary?id={id}");
     let today = report["days"][0]["day"].as_str().unwrap_or_default();
     let pages = [
-        ("/", "Recent revisions"),
+        ("/", "Revisions"),
+        (&revision, "Failed tests"),
+        (&summary, "testsieve:"),
         ("/fix", "Rig time"),
         (&selection, "Page 1 of"),
         (&test, "Latest results"),
@@ -46,6 +50,7 @@ pub fn time(target: &Target, build: &str, input: &str) -> Result<Vec<String>> {
             "main.c",
         ),
         ("/v1/tests", json!({ "product": "board" }).to_string(), "Handles Case"),
+        ("/v1/durations", json!({ "product": "board" }).to_string(), "set_00"),
         ("/v1/history/pages", "{}".into(), "Handles Case"),
         (
             "/v1/revocations",

@@ -14,6 +14,7 @@ use super::inputs::suites;
 use super::measure::Comparison;
 use super::{Bench, usage};
 use crate::answers::list;
+use crate::sandbox::Sandbox;
 
 const RIGS: usize = 8;
 const FRAMES: usize = 10;
@@ -37,13 +38,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
     let mut pages = Vec::new();
     for granularity in ["suite", "test"] {
         let mut sandbox = bench.sandbox()?;
-        let url = sandbox.start_sidecar()?;
-        suites::generate(&sandbox, tests, granularity)?;
-        let target = Target {
-            address: url.trim_start_matches("http://").into(),
-            revision: sandbox.run("git rev-parse HEAD")?.trim().into(),
-            process: sandbox.sidecar_process_id().context("there is no sidecar")?,
-        };
+        let target = Target::start(&mut sandbox, tests, granularity)?;
         target.fill(runs)?;
         for clients in [1, MANY_CLIENTS] {
             let figures = target.time(clients, tests)?;
@@ -60,17 +55,31 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
 }
 
 impl Target {
+    pub fn start(sandbox: &mut Sandbox, tests: usize, granularity: &str) -> Result<Self> {
+        let url = sandbox.start_sidecar()?;
+        suites::generate(sandbox, tests, granularity)?;
+        Ok(Self {
+            address: url.trim_start_matches("http://").into(),
+            revision: sandbox.run("git rev-parse HEAD")?.trim().into(),
+            process: sandbox.sidecar_process_id().context("there is no sidecar")?,
+        })
+    }
+
+    /// Records these `<suite>` elements as the results of a selection.
+    pub fn answer(&self, selection: &[u8], suites: &str, run: usize) -> Result<Value> {
+        let id = String::from_utf8_lossy(selection.get(..100).unwrap_or_default());
+        let id = id.strip_prefix(r#"{"id":""#).and_then(|rest| rest.split('"').next());
+        let output = suites::output(id.context("the selection has no id")?, suites);
+        let reply = self.post(&format!("/v1/results?rig=rig-{}", run % RIGS), &output)?;
+        Ok(serde_json::from_slice(&reply)?)
+    }
+
     fn fill(&self, runs: usize) -> Result<()> {
         let first: Value = serde_json::from_slice(&self.select(0, true)?)?;
         let tests = list(&first, "run")?;
         let suites = suites::passing_suites(tests)?;
         for run in 0..runs {
-            let selection = self.select(run * FRAMES / runs, true)?;
-            let id = String::from_utf8_lossy(selection.get(..100).unwrap_or_default());
-            let id = id.strip_prefix(r#"{"id":""#).and_then(|rest| rest.split('"').next());
-            let output = suites::output(id.context("the selection has no id")?, &suites);
-            let reply = self.post(&format!("/v1/results?rig=rig-{}", run % RIGS), &output)?;
-            let reply: Value = serde_json::from_slice(&reply)?;
+            let reply = self.answer(&self.select(run * FRAMES / runs, true)?, &suites, run)?;
             ensure!(reply["outputs"][0]["clean"] == tests.len(), "not all results count: {reply}");
         }
         Ok(())

@@ -12,7 +12,7 @@ const MOST_RUNS: usize = 21;
 const FEWEST_RUNS: usize = 5;
 /// Once a comparison has taken this long, [`FEWEST_RUNS`] are enough.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// A command whose warm-up takes this long is not run again.
+/// A command whose warm-up takes this long is not run again, unless `BENCH_REPEAT` is set.
 const TOO_SLOW_TO_REPEAT: Duration = Duration::from_secs(30);
 
 type Preparation<'a> = Box<dyn Fn() -> Result<()> + 'a>;
@@ -87,7 +87,7 @@ pub fn compare<'a>(
     let start = Instant::now();
     for _ in (0..MOST_RUNS).take_while(|&run| run < FEWEST_RUNS || start.elapsed() < PATIENCE) {
         for (contender, warm_up, times) in &mut entries {
-            if warm_up.median < TOO_SLOW_TO_REPEAT {
+            if warm_up.median < TOO_SLOW_TO_REPEAT || std::env::var_os("BENCH_REPEAT").is_some() {
                 times.push(contender.time()?);
             }
         }

@@ -9,9 +9,11 @@ mod collect;
 mod commands;
 mod eiffel;
 mod endpoints;
+mod exact;
 mod http;
 mod hub;
 mod inputs;
+mod llvm;
 mod measure;
 pub mod mutants;
 mod observing;
@@ -23,6 +25,7 @@ mod snapshots;
 mod table;
 mod traces;
 mod usage;
+mod year;
 
 use anyhow::{Context, Result, ensure};
 
@@ -37,6 +40,7 @@ type Job = fn(&Bench) -> Result<Vec<Comparison>>;
 const JOBS: &[(&str, Job)] = &[
     ("affected", affected::run),
     ("shapes", affected::odd_shapes),
+    ("exact", exact::run),
     ("collect", collect::run),
     ("select", select::run),
     ("hub", hub::run),
@@ -47,12 +51,15 @@ const JOBS: &[(&str, Job)] = &[
     ("observing", observing::run),
     ("run", run::run),
     ("build", build::run),
+    ("idle", build::idle),
     ("traces", traces::run),
+    ("llvm", llvm::run),
+    ("year", year::run),
     ("snapshots", snapshots::run),
     ("commands", commands::run),
 ];
 const GROWING_JOBS: &[&str] =
-    &["affected", "collect", "select", "record", "robot", "build", "traces"];
+    &["affected", "collect", "select", "record", "robot", "build", "idle", "traces", "llvm"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Size {

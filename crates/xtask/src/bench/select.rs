@@ -1,5 +1,7 @@
 //! Selecting when the ledger holds a pass of every test, the parse of the suites included.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 
 use super::Bench;
@@ -7,6 +9,7 @@ use super::inputs::suites;
 use super::measure::{Comparison, Contender, compare, prints_count};
 use crate::sandbox::Sandbox;
 
+const EDITED: &str = "tests/set_00/suite_003.robot";
 const PARSE_WITH_ROBOT: &str = "\
 from robot.api import TestSuiteBuilder
 print(TestSuiteBuilder().build('tests').test_count)";
@@ -20,11 +23,8 @@ pub fn run(bench: &Bench) -> Result<Vec<Comparison>> {
 
     sandbox.start_sidecar()?;
     suites::build(&sandbox)?;
-    Ok(vec![
-        local,
-        ranked,
-        fill_ledger_and_time(bench, &sandbox, "`select` through a sidecar", tests)?,
-    ])
+    let served = fill_ledger_and_time(bench, &sandbox, "`select` through a sidecar", tests)?;
+    Ok(local.into_iter().chain([ranked]).chain(served).collect())
 }
 
 fn fill_ledger_and_time(
@@ -32,18 +32,30 @@ fn fill_ledger_and_time(
     sandbox: &Sandbox,
     name: &str,
     tests: usize,
-) -> Result<Comparison> {
+) -> Result<[Comparison; 2]> {
     suites::check_selection(&sandbox.run(suites::SELECT)?, tests, 0)?;
     suites::pretend_to_pass(sandbox, |_| true)?;
     sandbox.run(suites::RECORD)?;
 
-    let testsieve = Contender::new(name, sandbox.command(suites::SELECT), |json| {
-        suites::check_selection(json, 0, tests)
-    });
-    let mut python = sandbox.command("python -c");
-    python.arg(PARSE_WITH_ROBOT);
-    let robot = Contender::new("`TestSuiteBuilder`", python, prints_count(tests));
-    compare(sandbox, &format!("{tests} tests"), testsieve, bench.peer(robot))
+    let time = |name: String, run: usize, prepare: &dyn Fn() -> Result<()>| {
+        let testsieve = Contender::new(&name, sandbox.command(suites::SELECT), |json| {
+            suites::check_selection(json, run, tests - run)
+        });
+        let mut python = sandbox.command("python -c");
+        python.arg(PARSE_WITH_ROBOT);
+        let robot = Contender::new("`TestSuiteBuilder`", python, prints_count(tests));
+        compare(sandbox, &format!("{tests} tests"), testsieve.after(prepare), bench.peer(robot))
+    };
+    let forget = || sandbox.run("rm -rf .git/testsieve/cache").map(drop);
+    let cold = time(format!("{name}, cold"), 0, &forget)?;
+    let (original, edits) = (sandbox.read(EDITED)?, Cell::new(0));
+    let edit = || {
+        edits.update(|number| number + 1);
+        sandbox.write(EDITED, format!("{original}    Log    {}\n", edits.get()))
+    };
+    let warm = time(format!("{name}, one suite edited"), suites::TESTS_PER_SUITE, &edit)?;
+    sandbox.write(EDITED, original)?;
+    Ok([cold, warm])
 }
 
 fn time_ranking(sandbox: &Sandbox, tests: usize) -> Result<Comparison> {

@@ -15,7 +15,7 @@ pub const ROBOT: &str = "robot --quiet --outputdir .. --log NONE --report NONE";
 /// The last of Robot's arguments.
 pub const SELECTED: &str = "-A ../selection.args";
 
-const TESTS_PER_SUITE: usize = 20;
+pub const TESTS_PER_SUITE: usize = 20;
 const SUITES_PER_SET: usize = 25;
 const RESOURCES: usize = 20;
 const STEPS_PER_TEST: usize = 4;
