@@ -149,6 +149,7 @@ fn cell(own: &Cell, site: Site) -> Markup {
     let is_job = own.link.as_ref() == Some(&own.text);
     let text = html! {
         @match own.look {
+            _ if own.text.is_empty() => {},
             Look::Code => code { (own.text) },
             Look::State(state) => span.state.(state.word()) { span aria-hidden="true" { (sign(state)) " " } (own.text) },
             Look::Excused => span.state.excused { span aria-hidden="true" { "! " } (own.text) },

@@ -59,7 +59,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(search_path: &SearchPath) -> Result<Self> {
-        let scratch = TempDir::with_prefix("testsieve-")?;
+        let mut scratch = TempDir::with_prefix("testsieve-")?;
+        scratch.disable_cleanup(std::env::var_os("BENCH_KEEP").is_some());
         let sandbox =
             Self { sidecar: None, postgres: None, scratch, search_path: search_path.clone() };
         fs::write(sandbox.beside("gitconfig"), GIT_CONFIG)?;

@@ -226,7 +226,12 @@ impl Lab {
         self.clock.fetch_add((took * 1e6) as Micros, Ordering::SeqCst);
         let job_url = format!("https://ci.example/job/firmware/{}/", self.jobs);
         let request = RecordRequest {
-            provenance: Provenance { rig: rig.into(), job_url, ..Provenance::default() },
+            provenance: Provenance {
+                product: selection.product.clone(),
+                rig: rig.into(),
+                job_url,
+                selection: None,
+            },
             outputs: vec![Output::read("output.xml", 0, xml.as_bytes()).unwrap()],
             steps: Some(StepTime { selection: selection.id.clone(), seconds: 45.0 }),
             ..RecordRequest::default()

@@ -46,7 +46,12 @@ pub fn test(report: &TestReport) -> Page {
         .filter(|own| !matches!(own.outcome, Outcome::Skip | Outcome::NotRun));
     let timed: Vec<_> = timed
         .map(|own| {
-            (Cell::time(&own.at).text, own.seconds, own.outcome == Outcome::Fail, own.rig.as_str())
+            (
+                Cell::time(&own.at).text,
+                own.seconds,
+                matches!(own.outcome, Outcome::Fail | Outcome::PassOnRetry),
+                own.rig.as_str(),
+            )
         })
         .collect();
     if timed.len() > 1 {
