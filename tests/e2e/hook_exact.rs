@@ -201,3 +201,65 @@ fn whatever_the_makefile_misses_the_answer_is_that_of_clean_builds() {
         }
     }
 }
+
+#[test]
+fn a_record_of_a_build_with_other_flags_or_old_objects_is_no_before() {
+    let makefile = SOUND.replace("FLAGS = -DLEVEL=1", "LEVEL ?= 1\nFLAGS = -DLEVEL=$(LEVEL)");
+    for tried in ["LEVEL=2 testsieve build -p a", "testsieve build -p a -- make -s P=a LEVEL=2"] {
+        let project = project(&makefile);
+        project.sh(tried);
+        project.replace("Makefile", "?= 1", "?= 2");
+        assert_eq!(exact(&project).0, ["a", "b"], "{tried}");
+    }
+    let project = built(&makefile);
+    project.sh("sed -i 's/?= 1/?= 2/' Makefile; git commit -qam Raise; testsieve build -p a");
+    project.replace("Makefile", "?= 2", "?= 1");
+    assert_eq!(exact(&project).0, ["a", "b"]);
+}
+
+#[test]
+fn a_header_that_a_rule_reads_for_itself_is_noticed_through_a_warm_cache() {
+    let makefile = SOUND.replace("table.o: data/table.txt include/limit.h", "table.o:");
+    let project = built(&makefile.replace("cc -O1", "ccache cc -O1"));
+    project.append("src/main.c", "// why\n");
+    assert!(exact(&project).0.is_empty());
+    project.replace("include/limit.h", "30", "31");
+    assert_eq!(exact(&project).0, ["a", "b"]);
+}
+
+#[test]
+fn a_scratch_build_neither_reads_nor_overwrites_the_work_tree() {
+    let makefile =
+        SOUND.replace("O = out/", "O = $(OUT)/").replace("-Iinclude", "-I$(TOP)/include");
+    let project = project(&makefile);
+    let [top, out] = ["project", "project/out"].map(|name| project.outside(name));
+    let project = project.with_env("TOP", &top).with_env("OUT", &out);
+    project.build("a");
+    let image = || project.sh("cksum out/a/fw").stdout;
+    let before = image();
+    project.replace("include/rate.h", "40", "41");
+    assert_eq!((exact(&project).0, image()), (vec!["a".into(), "b".into()], before.clone()));
+
+    project.replace("Makefile", "$(TOP)", &top);
+    project.commit("Spell out the path");
+    project.replace("include/rate.h", "41", "42");
+    project.sh("git add -A; testsieve affected --exact").says("from the work tree");
+
+    project.sh("git reset -q --hard; mv out ../disk; ln -s $HOME/disk out; git add -f out; git commit -qm Link");
+    project.append("src/main.c", "int more = 1;\n");
+    project.sh("git add -A; testsieve affected --exact").says("would overwrite out/a/fw");
+    assert_eq!(image(), before);
+}
+
+#[test]
+fn a_submodule_of_a_submodule_is_built_too() {
+    let project =
+        project(&SOUND.replace("\tcc -o $@ $^", "\tcc -o $@ $^ $(wildcard lib/inner/*.c)"));
+    project.sh("git config --global protocol.file.allow always
+        for name in inner lib; do git init -q ../$name; done
+        cd ../inner; echo 'int deep = 1;' > deep.c; git add -A; git commit -qm Start
+        cd ../lib; git submodule -q add ../inner; git commit -qm Start
+        cd ../project; git submodule -q add ../lib; git submodule -q update --init --recursive; git commit -qm Add
+        cd lib/inner; sed -i s/1/2/ deep.c; git commit -qam Raise; cd ..; git commit -qam Raise");
+    assert_eq!(exact(&project).0, ["a", "b"]);
+}

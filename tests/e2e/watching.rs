@@ -131,3 +131,27 @@ fn an_ignored_local_file_that_steers_the_build_counts() {
     project.write("out/local.mk", "CFLAGS += -DTWO\n");
     assert_ne!(build(), before);
 }
+
+#[test]
+fn a_build_that_runs_git_right_after_a_checkout_takes_in_no_file_of_that_checkout() {
+    let (project, build) = (small(true), "git describe --always --dirty; make -s P=a");
+    project.sh(
+        "git checkout -qb other; echo '# more' >> b.mk; git commit -qam More; git checkout -q main",
+    );
+    wrap(&project, &format!("sleep 1; {build}"));
+    project.sh("git status --short; rm -r out");
+    let before = attributes(&wrap(&project, build), "file", "path");
+    project.sh("git checkout -q other");
+    assert_eq!(attributes(&wrap(&project, build), "file", "path"), before);
+    assert!(!before.contains(&"b.mk".into()), "{before:?}");
+}
+
+#[test]
+fn dependency_files_that_the_makefile_renames_to_p_are_read() {
+    let project = small(true);
+    let xml = wrap(&project, "make -s P=a; for list in out/a/*.d; do mv $list ${list%.d}.P; done");
+    assert!(
+        xml.lines().any(|it| it.contains("include/shared.h") && it.contains("compiler")),
+        "{xml}"
+    );
+}

@@ -114,3 +114,52 @@ fn the_github_example_comments_on_its_pull_request() {
     let asked = job.with_env("NUMBER", "7").sh(&comment).stdout;
     assert_eq!(asked, "pr comment 7 --body-file results/summary.md\n");
 }
+
+#[test]
+fn a_new_test_was_never_good_and_one_that_skips_itself_has_run() {
+    let project = valve::project();
+    valve::run(&project, "gateway", 0);
+    project.append("tests/frost.robot", "Thaws\n  Fail  Frozen\nScans\n  Skip  No sensor\n");
+    project.commit("Add two tests");
+    valve::run(&project, "gateway", 1);
+    let summary = project.read("results/summary.md");
+    assert!(summary.contains("1 skipped by Robot") && summary.contains("Ran 3 tests"), "{summary}");
+    assert!(!summary.contains("Last good") && !summary.contains("owed"), "{summary}");
+
+    project.append("testsieve.toml", "[run]\nset-up = [{ run = 'exit 7' }]\n");
+    valve::run(&project, "gateway", 3);
+    assert!(project.read("results/summary.md").contains("- The run had trouble: `"));
+}
+
+#[test]
+fn only_the_function_that_changed_since_the_last_good_revision_is_named() {
+    let project = Project::copy_of("docs/example");
+    let build = "testsieve build -p gateway -- make -s PRODUCT=gateway";
+    let run = "testsieve run -p gateway --set routing";
+    project.sh(&format!("{build}; {run}; testsieve coverage run -p gateway --set routing"));
+    project.replace("src/gateway/routes.c", "\"learnt\"", "\"learned\"");
+    project.commit("Spell");
+    project.sh(&format!("{build}; {run}"));
+    project.replace("src/gateway/routes.c", "\"via %d\"", "\"thru %d\"");
+    project.commit("Break");
+    project.try_sh(&format!("{build}; {run}")).exits(1);
+    let summary = project.read("results/summary.md");
+    let changed = Vec::from_iter(summary.lines().filter(|line| line.contains("Changed:")));
+    assert!(!changed.is_empty(), "{summary}");
+    for line in changed {
+        assert_eq!(line, "  - Changed: `handle_route in src/gateway/routes.c`");
+    }
+}
+
+#[test]
+fn a_failure_stays_on_its_revision_after_a_later_run_has_passed() {
+    let project = valve::project();
+    project.append("tests/valve.robot", "Closes\n  File Should Not Exist  ../stuck  It is stuck\n");
+    project.commit("Close");
+    project.write("../stuck", "");
+    valve::run(&project, "gateway", 1);
+    project.sh("rm ../stuck");
+    valve::run(&project, "gateway", 0);
+    let page = project.sh("testsieve report --revision Close");
+    page.says("2 passed").says("passed on retry").says("It is stuck");
+}

@@ -9,7 +9,7 @@ const OUTPUT_EXTENSIONS: &[&str] = &["o", "obj", "d", "a", "so"];
 /// D, Pascal and Puppet sources share these extensions; [`parse`](crate::parse) refuses them.
 pub fn has_depfile_name(file_name: &str) -> bool {
     // IAR's editor keeps a `.pbi.dep` for each file that it has indexed.
-    matches!(extension(file_name), Some("d" | "pp" | "d_raw" | "Po" | "Plo" | "dep"))
+    matches!(extension(file_name), Some("d" | "pp" | "d_raw" | "P" | "Po" | "Plo" | "dep"))
         && !file_name.ends_with(".pbi.dep")
         || has_kbuild_name(file_name)
 }

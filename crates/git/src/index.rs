@@ -1,6 +1,7 @@
 //! The index, or any commit seen as one.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use gix::bstr::{BString, ByteSlice};
@@ -70,12 +71,15 @@ impl Index {
         self.0.entries().iter().map(|entry| entry.path(&self.0).to_str_lossy())
     }
 
-    /// Whether some entries are as young as the index, and a refresh now would age them.
-    pub fn would_settle_now(&self) -> bool {
+    /// If some entries are as young as the index, how long it is until a refresh would age them.
+    pub fn time_to_settle(&self) -> Option<Duration> {
+        /// The file system's clock may lag by a tick.
+        const SECOND_AND_A_TICK: Duration = Duration::from_millis(1015);
         let written = self.0.timestamp().unix_seconds();
-        let now = std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64);
-        now > written
-            && self.0.entries().iter().any(|entry| i64::from(entry.stat.mtime.secs) >= written)
+        let is_young = |entry: &gix::index::Entry| i64::from(entry.stat.mtime.secs) >= written;
+        let settles = Duration::from_secs(written.try_into().ok()?) + SECOND_AND_A_TICK;
+        let left = settles.saturating_sub(std::time::UNIX_EPOCH.elapsed().ok()?);
+        (left <= SECOND_AND_A_TICK && self.0.entries().iter().any(is_young)).then_some(left)
     }
 
     pub fn id(&self, path: &str) -> Option<String> {

@@ -10,6 +10,6 @@ pub mod views;
 
 pub use html::head;
 pub use html::{Site, sign_in};
-pub use markdown::summary;
+pub use markdown::{summary, summary_of_run};
 pub use page::Page;
 pub use plain::{columns, printable};

@@ -18,10 +18,17 @@ const MOST_CHARACTERS: usize = 200;
 
 /// `site` is the sidecar's address. Without one, the link leads to the job.
 pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
+    summary_of_run(report, site, &[])
+}
+
+/// Only a run itself knows its `mishaps`, such as a step that failed.
+pub fn summary_of_run(report: &SelectionReport, site: Option<&str>, mishaps: &[String]) -> String {
     let tests = |wanted: fn(&DecidedTest) -> bool| {
         Vec::from_iter(report.tests.iter().filter(|it| wanted(it)))
     };
     let mut lines = vec![headline(report), String::new()];
+    let mishaps = mishaps.iter().take(MOST_NAMED);
+    lines.extend(mishaps.map(|mishap| format!("- The run had trouble: {}", code(&gist(mishap)))));
 
     let failed = tests(|it| it.state == SetState::Failed);
     let alike = |a: &&DecidedTest, b: &&DecidedTest| {
@@ -32,7 +39,9 @@ pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
     let more = groups.flatten().count();
     lines.extend((more > 0).then(|| format!("- … and {more} more that failed.")));
 
-    let ran = tests(|it| matches!(it.state, SetState::Failed | SetState::Passed));
+    let ran = tests(|it| {
+        it.state == SetState::Passed || it.state == SetState::Failed || it.trouble.is_some()
+    });
     lines
         .extend((!ran.is_empty()).then(|| format!("- Ran {}. Why: {}", where_in(&ran), why(&ran))));
     let skipped = tests(|it| it.state == SetState::Skipped);
@@ -40,7 +49,8 @@ pub fn summary(report: &SelectionReport, site: Option<&str>) -> String {
     lines.extend((!skipped.is_empty()).then(|| {
         format!("- Skipped {}, with proof. That saved {saved} of rig time.", where_in(&skipped))
     }));
-    let owed = tests(|it| matches!(it.state, SetState::Owed | SetState::Deferred));
+    let owed =
+        tests(|it| matches!(it.state, SetState::Owed | SetState::Deferred) && it.trouble.is_none());
     lines.extend((!owed.is_empty()).then(|| format!("- Still owed: {}.", where_in(&owed))));
     let unknown = report.sets.iter().filter(|set| set.unknown).map(|set| code(&set.set));
     let unknown = Vec::from_iter(unknown);
@@ -128,7 +138,10 @@ fn where_in(tests: &[&DecidedTest]) -> String {
 
 fn why(tests: &[&DecidedTest]) -> String {
     let reasons = by_frequency(tests.iter().flat_map(|it| it.reasons.iter()));
-    some_of(reasons.into_iter().map(|it| code(&failure::reason(it))).collect())
+    // Two reasons may read the same.
+    let mut seen = std::collections::HashSet::new();
+    let texts = reasons.into_iter().map(|it| code(&failure::reason(it)));
+    some_of(texts.filter(|text| seen.insert(text.clone())).collect())
 }
 
 fn some_of(mut items: Vec<String>) -> String {

@@ -241,8 +241,7 @@ impl Request {
         let has_log = folder.output.join("log.html").is_file();
         folder.write(folder::REPORT, report::page(&selected, &summary, has_log).as_bytes())?;
         let may_wait = signals.first().is_none();
-        let review =
-            self.review(destination, workspace, &selected).of_run(&summary.tests, may_wait);
+        let review = self.review(destination, workspace, &selected).of_run(&summary, may_wait);
         folder.write(folder::REVIEW, review.as_bytes())?;
         folder.write(folder::JUNIT, &junit::of_run(selection, &summary.tests)?)?;
         let meter = meter.filter(|_| !signals.demand_stop());

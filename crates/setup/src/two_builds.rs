@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use testsieve_config::{Config, Product};
-use testsieve_core::build::{BuildRecord, Covers, SYMBOL, Seen, Stamp};
+use testsieve_core::build::{BuildRecord, Covers, Seen, Stamp};
+use testsieve_core::compare::blame::only_explains;
 
 use super::outputs::{self, Output};
 use super::stamps::{self, Masking};
@@ -91,7 +92,7 @@ impl TwoBuilds<'_> {
         }
         let mut findings: Vec<_> = counting.iter().map(|file| self.judge(file, masks)).collect();
         let recipe = first.recipe.delta(&second.recipe).into_iter().map(|part| part.path);
-        let recipe: Vec<&str> = recipe.filter(|part| !part.starts_with(SYMBOL)).collect();
+        let recipe: Vec<&str> = recipe.filter(|part| !only_explains(part)).collect();
         if findings.is_empty() || (by_sources && !recipe.is_empty()) {
             let message = format!("two builds of one tree differ in {}", some_of(recipe));
             findings.push(Finding::warning("stamps", message, "pin the stamp, or set `artifacts`"));

@@ -1,6 +1,7 @@
 //! A second checkout to build other content in, so that the user's work tree stays as it is.
 
 mod outputs;
+mod ways_back;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -39,6 +40,8 @@ pub struct Scratch {
     /// With the original's configuration, whatever commit is checked out.
     pub workspace: Workspace,
     original: PathBuf,
+    /// What to call each commit that is checked out, since a build may put that into its image.
+    pub branch: Option<String>,
     pub modules: Modules,
     /// Holds the clone and the modules, laid out as in the original's workspace.
     top: PathBuf,
@@ -83,7 +86,7 @@ impl Scratch {
             repo: Ok(repo),
         };
         let (original, top) = (original.root.clone(), top.real()?);
-        let scratch = Self { workspace, original, modules, top };
+        let scratch = Self { workspace, original, branch: None, modules, top };
         scratch.renew_modules()?;
         Ok(scratch)
     }
@@ -126,23 +129,30 @@ impl Scratch {
     }
 
     pub fn check_out(&self, commit: ObjectId) -> Result<()> {
-        self.git(&["checkout", "--quiet", "--force", "--detach", &commit.to_string()])?;
-        if !self.workspace.root.join(".gitmodules").exists() {
+        let branch = self.branch.as_deref().map_or(vec!["--detach"], |name| vec!["-B", name]);
+        self.git(
+            &[&["checkout", "--quiet", "--force"], &*branch, &[&commit.to_string()]].concat(),
+        )?;
+        self.update_submodules(".")
+    }
+
+    /// Submodules come from the original's checkouts, never from the network.
+    fn update_submodules(&self, folder: &str) -> Result<()> {
+        if !self.workspace.root.join(folder).join(".gitmodules").exists() {
             return Ok(());
         }
-        let listed = self
-            .git(&["config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$"])
-            .unwrap_or_default();
-        // Submodules come from the original's checkouts, never from the network.
-        for (key, path) in listed.split('\0').filter_map(|entry| entry.split_once('\n')) {
-            let source = self.original.join(path);
+        let git = |arguments: &[&str]| self.git(&[&["-C", folder], arguments].concat());
+        let listed =
+            git(&["config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$"]);
+        for (key, path) in
+            listed.unwrap_or_default().split('\0').filter_map(|it| it.split_once('\n'))
+        {
+            let source = self.original.join(folder).join(path);
             if source.join(".git").exists() {
-                self.git(&[
-                    "config",
-                    &format!("{}url", key.trim_end_matches("path")),
-                    &source.to_string_lossy(),
-                ])?;
-                self.git(&["submodule", "--quiet", "update", "--force", "--init", "--", path])?;
+                let url = format!("{}url", key.trim_end_matches("path"));
+                git(&["config", &url, &source.to_string_lossy()])?;
+                git(&["submodule", "--quiet", "update", "--force", "--init", "--", path])?;
+                self.update_submodules(&format!("{folder}/{path}"))?;
             }
         }
         Ok(())
@@ -161,6 +171,11 @@ impl Scratch {
         self.workspace.root.join(".git/testsieve-build.log")
     }
 
+    /// The compilers of a build that was killed may still be at work.
+    pub fn wait_for_the_last_build(&self) {
+        let _ = File::open(self.log_file()).and_then(|log| log.lock());
+    }
+
     /// Runs the product's configured command under the wrapper, with its output in the log file.
     pub fn build(&self, product: &str) -> Result<Built> {
         let configured = self.workspace.product(product)?;
@@ -168,8 +183,13 @@ impl Scratch {
             .build
             .as_deref()
             .with_context(|| format!("{product} has no `build` command in the configuration"))?;
+        self.refuse_shared_artifacts(configured)?;
+        let _ = std::fs::remove_file(self.log_file());
         let (words, log) = (child::shell(script), File::create(self.log_file())?);
+        // Each program of the build inherits the lock. On Windows it would keep them from writing.
+        let _ = cfg!(unix).then(|| log.try_lock());
         let mut command = child::command(&words, &self.workspace.root);
+        command.envs(self.variables_into_the_copy(configured));
         command.envs(self.modules.variables_for(&self.top));
         let mut command = isolated(command, &self.workspace.root);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);

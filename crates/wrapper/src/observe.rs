@@ -20,6 +20,7 @@ use staleness::Staleness;
 use testsieve_core::build::{
     Artifact, FileCoverage, Fingerprint, Output, PROBED_HEADER, Seen, Stamp, Use, WatchLevel,
 };
+use testsieve_core::compare::blame::PECULIAR;
 use testsieve_core::file_list::{self, LINK_MARK};
 use testsieve_core::image_parts::ImageParts;
 use testsieve_core::patterns::Patterns;
@@ -91,14 +92,16 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
 
     let coverage = identify(&ids, &evidence.files);
     let by_sources = job.product.artifacts.is_empty();
-    let build_files: Vec<&str> = coverage
-        .iter()
-        .map(|file| file.path.as_str())
-        .filter(|file| by_sources && classify::is_build_file(file))
-        .collect();
+    let build_files = coverage.iter().filter(|file| by_sources || file.role.tracked);
+    let build_files = build_files.map(|file| file.path.as_str());
+    let build_files = Vec::from_iter(build_files.filter(|file| classify::is_build_file(file)));
     let mut parts = vec![recipe::command(job, &located, &evidence.command)];
-    let script = if by_sources { &evidence.command[..] } else { &[] };
-    parts.extend(recipe::variables(&located, &build_files, script));
+    let variables = recipe::variables(&located, &build_files, &evidence.command);
+    // An image shows what a variable did, and a digest could give away a secret.
+    let counted =
+        if by_sources { variables.clone() } else { recipe::variables(&located, &[], &[]) };
+    let has_further_variables = variables.len() > counted.len();
+    parts.extend(counted);
     parts.extend(recipe::toolchain(&located, &evidence.command, &evidence.objects));
     let setting = setting_of(job, &coverage, &parts);
     let setting_parts = parts.clone();
@@ -152,6 +155,8 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
         unexplained.extend(unlisted::unlinked(&build, &found, &outside));
         unexplained.retain(|file| !job.config.stamp_files.matches(file));
         parts.extend(recipe::unexplained(&located, &unexplained));
+    } else if has_further_variables || !unexplained(&evidence, setting).is_empty() {
+        parts.push(File::new(PECULIAR, "", ()));
     }
 
     let candidates = if by_sources { Vec::new() } else { outputs::candidates(&build, &found) };
@@ -184,7 +189,7 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
         None => Fingerprint::of_sources(&coverage, &recipe, &job.config.stamp_files),
     };
 
-    let reuse = reuse::of(&build, &coverage, &orphans);
+    let reuse = reuse::of(&build, &orphans, variables);
     let opened_as = strangers::opened_as(&build, &earlier.opened_as);
     let coverage = strangers::with_doubts(&build, &coverage, &opened_as);
 

@@ -44,14 +44,18 @@ impl Finished {
 /// After a checkout, a build's `git describe --dirty` reads every file that is as young as the
 /// index. Refreshing the index first, as `git status` would, spares it that.
 pub fn refresh_index_if_useful(job: &Job, tree: &WorkTree) -> bool {
-    let useful = std::env::var_os("GIT_OPTIONAL_LOCKS").is_none_or(|allowed| allowed != "0")
+    let is_allowed = std::env::var_os("GIT_OPTIONAL_LOCKS").is_none_or(|allowed| allowed != "0")
         // That limit kills git, and the lock that it leaves stops every commit.
-        && !child::has_file_size_limit()
-        && tree.index.would_settle_now()
-        && Memory::load(&job.memory_file).is_none_or(|memory| memory.ran_git);
+        && !child::has_file_size_limit();
+    let Some(wait) = tree.index.time_to_settle().filter(|_| is_allowed) else { return false };
+    // Only a build that is known to run git is worth waiting for.
+    if !Memory::load(&job.memory_file).map_or(wait.is_zero(), |memory| memory.ran_git) {
+        return false;
+    }
+    std::thread::sleep(wait);
     let mut git = Command::new("git");
     git.args(["update-index", "-q", "--refresh"]).current_dir(job.repo.root());
-    useful && git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok()
+    git.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok()
 }
 
 impl Started {
@@ -69,7 +73,7 @@ impl Started {
                 .map(|folder| root.join(folder))
                 .chain(job.repo.index_path().parent().map(|folder| job.cwd.join(folder)));
             if watch {
-                Watch::start(folders, clock.path())
+                Watch::start(folders, clock.path(), job.judges_reuse)
             } else {
                 Err(anyhow!("watching is turned off"))
             }

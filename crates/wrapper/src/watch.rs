@@ -20,8 +20,13 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// `sentinel` is an existing file that nothing else opens.
-    pub fn start(folders: impl Iterator<Item = PathBuf>, sentinel: &Path) -> Result<Self> {
+    /// `sentinel` is an existing file that nothing else opens. The kernel merges equal events that follow
+    /// each other, so counts are right only `with_closes` between them, which doubles the work.
+    pub fn start(
+        folders: impl Iterator<Item = PathBuf>,
+        sentinel: &Path,
+        with_closes: bool,
+    ) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), "only Linux reports file-open events");
         let (sender, result) = mpsc::channel();
         let (mut opens, last) = (Opens::default(), sentinel.to_owned());
@@ -41,7 +46,9 @@ impl Watch {
             Ok(_) => {}
             Err(error) => drop(sender.send(Err(error.into()))),
         };
-        let config = notify::Config::default().with_event_kinds(EventKindMask::ACCESS_OPEN);
+        let mut kinds = EventKindMask::ACCESS_OPEN;
+        kinds.set(EventKindMask::ACCESS_CLOSE_NOWRITE, with_closes);
+        let config = notify::Config::default().with_event_kinds(kinds);
         let mut watcher = RecommendedWatcher::new(handler, config)?;
         let mut pending: Vec<PathOp> =
             folders.chain([sentinel.to_owned()]).map(PathOp::watch_non_recursive).collect();

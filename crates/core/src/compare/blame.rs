@@ -5,7 +5,10 @@ use crate::build::{Build, FileCoverage, Fingerprint, SYMBOL, Seen};
 use crate::{Digest, File, FileList};
 
 /// Starts a recipe entry which says that a source differs from an earlier one only in comments.
-pub const COMMENTED: &str = "comments since ";
+const COMMENTED: &str = "comments since ";
+/// A recipe entry which says that the build reused objects of another setting, or had variables set
+/// that its build files name. A clean build of its commit may then give another image.
+pub const PECULIAR: &str = "not like a plain clean build";
 /// Each witness costs reading one build's file coverage.
 const MOST_WITNESSES: usize = 16;
 
@@ -19,7 +22,7 @@ pub fn comment_change(file: &str, old: &str) -> File {
 
 /// Whether a recipe entry is no ingredient of the build.
 pub fn only_explains(entry: &str) -> bool {
-    entry.starts_with(SYMBOL) || entry.starts_with(COMMENTED)
+    entry.starts_with(SYMBOL) || entry.starts_with(COMMENTED) || entry == PECULIAR
 }
 
 /// The builds that share their image with another build, as digests of fingerprint and file

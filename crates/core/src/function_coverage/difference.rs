@@ -70,7 +70,8 @@ impl Difference {
                 None => acts_by_itself(part) || !referred.contains(index),
             };
             if is_new_way_in {
-                let detail = format!("{} is new, and any test may reach it", readable(&part.name));
+                let detail =
+                    format!("{} is new, and any test may reach it", readable_part(&part.name));
                 self.unattributed.push(Why::ProductChanged.at(&part.source).with(detail));
             }
         }
@@ -100,19 +101,19 @@ impl Difference {
         });
         let reason = |(part, kind, source, name): &(u32, Kind, String, String)| match kind {
             _ if footprint.executed.contains(*part) => {
-                Why::FunctionChanged.at(source).with(readable(name))
+                Why::FunctionChanged.at(source).with(readable_part(name))
             }
-            Kind::Data => Why::DataChanged.at(source).with(readable(name)),
+            Kind::Data => Why::DataChanged.at(source).with(readable_part(name)),
             _ => Why::ProductChanged
                 .at(source)
-                .with(format!("{}, which coverage cannot rule out", readable(name))),
+                .with(format!("{}, which coverage cannot rule out", readable_part(name))),
         };
         let reasons = touched.into_iter().map(reason).chain(self.unattributed.iter().cloned());
         reasons.take(reason::MOST_PER_TEST).collect()
     }
 }
 
-fn readable(name: &str) -> String {
+pub fn readable_part(name: &str) -> String {
     if name.starts_with("_Z") { names::readable(name).into() } else { name.into() }
 }
 

@@ -9,7 +9,7 @@ mod reach;
 mod traced;
 mod units;
 
-pub use difference::{Difference, Image};
+pub use difference::{Difference, Image, readable_part};
 use fixedbitset::FixedBitSet;
 pub use function_map::FunctionMap;
 pub use imported::{Subject, tests_named};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use testsieve_config::Classifier;
 use testsieve_core::Change;
 use testsieve_git::ObjectId;
@@ -44,7 +44,8 @@ impl Builder {
             lock.lock()?;
         }
         let open = || {
-            let scratch = Scratch::open(workspace, &folder.join("around/checkout"))?;
+            let mut scratch = Scratch::open(workspace, &folder.join("around/checkout"))?;
+            scratch.branch = workspace.repo()?.branch();
             let tip = scratch.commit_tree(&tree.to_string(), Some(base), "exact")?;
             scratch.check_out(tip)?;
             anyhow::Ok((scratch, tip))
@@ -90,8 +91,8 @@ impl Builder {
                 let cause = doubt.and_then(Result::err).map(|it| format!(", since {it:#}"));
                 warn(format!("building {product} from clean{}", cause.unwrap_or_default()));
                 self.scratch.discard_outputs(&self.folder.join("around"))?;
-                let (made, Reuse { opens, variables, .. }) = self.run(product, commit)?;
-                Outputs { commit: commit.to_string(), made, variables, opens }
+                let (made, Reuse { opens, read_by_rules, .. }) = self.run(product, commit)?;
+                Outputs { commit: commit.to_string(), made, read_by_rules, opens }
             }
         };
         sealed::write(&self.of(product, "outputs.json"), &outputs)?;
@@ -115,7 +116,10 @@ impl Builder {
         }
         match owner {
             Some(owner) => self.scratch.put_outputs_aside(&around, &self.of(&owner, "aside"))?,
-            None => self.scratch.discard_outputs(&around)?,
+            None => {
+                self.scratch.wait_for_the_last_build();
+                self.scratch.discard_outputs(&around)?
+            }
         }
         let aside = self.of(product, "aside");
         Ok(last.filter(|_| self.scratch.bring_outputs_back(product, &aside, &around).is_ok()))
@@ -170,7 +174,11 @@ impl Builder {
         let log = self.scratch.log_file();
         facts.fingerprint.digest().map_err(|cause| anyhow!("{cause} (see {})", log.display()))?;
         self.checked_out = (!facts.dirty).then_some(commit);
-        Ok((built.record.into(), built.reuse.context("the build was not observed")?))
+        let reuse = built.reuse.context("the build was not observed")?;
+        if let Some(file) = self.scratch.of_the_original(&reuse.outside)? {
+            bail!("its build reads {file} from the work tree, by an absolute path");
+        }
+        Ok((Made { variables: Some(reuse.variables), ..built.record.into() }, reuse))
     }
 
     fn remember(&self, product: &str, tree: ObjectId, made: &Made) -> Result<()> {

@@ -39,8 +39,10 @@ pub fn mind_the_index(workspace: &Workspace, has_base: bool) {
     }
 }
 
+/// Both builds would have today's configuration, so they cannot judge a change to it.
 fn is_guessed(product: &Affected) -> bool {
-    product.reasons.iter().any(|reason| reason.kind.is_about_the_build())
+    let kinds = || product.reasons.iter().map(|reason| reason.kind);
+    kinds().any(Why::is_about_the_build) && kinds().all(|kind| kind != Why::Configuration)
 }
 
 /// Builds each product that is flagged for its build, until `tell` has heard enough. Without a
@@ -70,7 +72,12 @@ pub fn narrow(
             Ok([before, after]) if before.facts.fingerprint != after.facts.fingerprint => {
                 product.reasons.retain(|reason| reason.kind != Why::NoCoverage);
                 product.reasons.insert(0, Why::ProductChanged.because("built before and after"));
-                format!("{name} changes")
+                match after.facts.artifacts.is_empty() {
+                    true => format!(
+                        "{name} changes by its sources; list its `artifacts` to compare images"
+                    ),
+                    false => format!("{name} changes"),
+                }
             }
             Ok([before, after]) => match &manifest {
                 Some(file) => format!(
@@ -103,10 +110,7 @@ fn both_sides(
         return Ok([builder.build(product, old)?, builder.build(product, new)?]);
     };
     let after = builder.build(product, new)?;
-    // An equal image needs no further proof. Another may be due to where the record was made.
-    let is_settled = before.facts.fingerprint == after.facts.fingerprint
-        || trust::are_comparable(&before, &after, builder.modules());
-    let before = match is_settled {
+    let before = match trust::can_stand_in(&before, &after, builder.modules()) {
         true => before,
         false => builder.build(product, old)?,
     };

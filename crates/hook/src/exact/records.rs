@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use testsieve_api::{Backend, FileCoverageRequest};
 use testsieve_client::Destination;
-use testsieve_core::FileList;
 use testsieve_core::build::{BuildFacts, BuildRecord, FileCoverage};
 use testsieve_core::classify::OtherFiles;
 use testsieve_core::compare::Side;
+use testsieve_core::compare::blame::PECULIAR;
+use testsieve_core::{Digest, FileList};
 use testsieve_git::ObjectId;
 use testsieve_workspace::Workspace;
 
@@ -17,12 +18,21 @@ pub struct Made {
     pub coverage: FileCoverage,
     pub recipe: FileList,
     pub inputs: FileList,
-    other_files: OtherFiles,
+    pub other_files: OtherFiles,
+    /// Of those that the build files name. Known only of builds in the scratch checkout.
+    pub variables: Option<Digest>,
 }
 
 impl From<BuildRecord> for Made {
     fn from(BuildRecord { facts, coverage, recipe, checkout, .. }: BuildRecord) -> Self {
-        Self { facts, coverage, recipe, inputs: checkout.inputs, other_files: checkout.other_files }
+        Self {
+            facts,
+            coverage,
+            recipe,
+            inputs: checkout.inputs,
+            other_files: checkout.other_files,
+            variables: None,
+        }
     }
 }
 
@@ -58,6 +68,7 @@ impl<'a> Records<'a> {
             facts.component == component
                 && facts.revision() == Some(&base)
                 && facts.fingerprint.digest().is_ok()
+                && made.recipe.find(PECULIAR).is_none()
         };
         let own = self.workspace.last_records(product).into_iter().flatten();
         own.map(Made::from).find(fits).or_else(|| self.in_ledger(product)?.into_iter().find(fits))
@@ -74,7 +85,7 @@ impl<'a> Records<'a> {
         self.ledger = Some(ledger);
         let builds = reply.builds.into_iter().zip(reply.checkouts);
         Some(Vec::from_iter(builds.map(|((build, coverage, recipe), (inputs, other_files))| {
-            Made { facts: build.facts, coverage, recipe, inputs, other_files }
+            Made { facts: build.facts, coverage, recipe, inputs, other_files, variables: None }
         })))
     }
 }

@@ -1,16 +1,14 @@
 //! Whether an incremental build gives what a clean one would, and whether two builds differ only by
 //! their sources. Each doubt costs a further build.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use testsieve_config::Classifier;
-use testsieve_core::build::{
-    Covers, OUTPUT, OUTSIDE_FILE, PROBED_HEADER, SYMBOL, Seen, WatchLevel,
-};
-use testsieve_core::compare::blame::COMMENTED;
+use testsieve_core::build::{Covers, OUTPUT, OUTSIDE_FILE, PROBED_HEADER, Seen, WatchLevel};
+use testsieve_core::compare::blame::{PECULIAR, only_explains};
 use testsieve_core::file_list::LINK_MARK;
-use testsieve_core::{Change, Digest, File, classify};
+use testsieve_core::{Change, File, classify, path};
 use testsieve_workspace::Modules;
 use testsieve_wrapper::Reuse;
 
@@ -21,7 +19,7 @@ use super::records::Made;
 pub struct Outputs {
     pub commit: String,
     pub made: Made,
-    pub variables: Digest,
+    pub read_by_rules: BTreeSet<String>,
     /// How often a clean build opens each tracked file, if it was watched.
     pub opens: Option<BTreeMap<String, u32>>,
 }
@@ -40,6 +38,7 @@ pub fn doubt_before(
             [&change.old, &change.new].into_iter().flatten().any(|id| id.ends_with(LINK_MARK));
         match last.made.coverage.use_of(path) {
             Some(_) if !change.is_edit() || change.is_submodule() || is_link => true,
+            Some(_) if last.read_by_rules.contains(path::file_name(path)) => true,
             Some(Seen::Compiler) => false,
             Some(Seen::Opened) => !(is_watched && classify::is_source(path)),
             Some(Seen::Named | Seen::Perhaps) => true,
@@ -64,29 +63,36 @@ pub fn doubt_after(
     let overlooked = changes.iter().find(was_overlooked).map(|change| &change.path);
     let overlooked = overlooked.or(reuse.overlooked.as_ref());
     None.or_else(|| overlooked.map(|file| format!("the build does not follow {file}")))
-        .or_else(|| (last.variables != reuse.variables).then(|| "a variable changed".into()))
         .or_else(|| other_setting(&last.made, made, modules).map(|it| format!("{it} changed")))
 }
 
-pub fn are_comparable(one: &Made, other: &Made, modules: &Modules) -> bool {
+/// Whether `before` shows what this checkout and these tools would have made before the change.
+pub fn can_stand_in(before: &Made, after: &Made, modules: &Modules) -> bool {
     // A stamp of another length moves what follows it.
     let stamps = |made: &'_ Made| {
         let stamps = made.facts.stamps.iter().map(|stamp| (stamp.form.clone(), stamp.text.len()));
-        std::collections::BTreeSet::from_iter(stamps)
+        BTreeSet::from_iter(stamps)
     };
     let untracked = |made: &'_ Made| {
         let files = made.coverage.iter().filter(|file| !file.role.tracked);
         Vec::from_iter(files.map(|file| file.path.clone()))
     };
-    other_setting(one, other, modules).is_none()
-        && stamps(one) == stamps(other)
-        && untracked(one) == untracked(other)
+    other_setting(before, after, modules).is_none()
+        && (before.facts.fingerprint == after.facts.fingerprint
+            || stamps(before) == stamps(after) && untracked(before) == untracked(after))
 }
 
 /// Names something beside the repository's files that differs between two builds.
 fn other_setting<'a>(one: &'a Made, other: &'a Made, modules: &Modules) -> Option<&'a str> {
+    let has_same_variables = match one.variables {
+        Some(_) => one.variables == other.variables,
+        None => [one, other].iter().all(|made| made.recipe.find(PECULIAR).is_none()),
+    };
+    if !has_same_variables {
+        return Some("a variable");
+    }
     let follows_sources = |name: &str| {
-        [OUTPUT, SYMBOL, PROBED_HEADER, COMMENTED].iter().any(|it| name.starts_with(it))
+        only_explains(name) || name.starts_with(OUTPUT) || name.starts_with(PROBED_HEADER)
     };
     let is_edit = |old: Option<&File>, new: Option<&File>| old.is_some() && new.is_some();
     let mut recipe = one.recipe.delta(&other.recipe).into_iter().filter(|it| {

@@ -10,6 +10,7 @@ use testsieve_core::Reason;
 use testsieve_history::overview::{SetCounts, SetState, Trouble};
 use testsieve_workspace::Workspace;
 
+use crate::Summary;
 use crate::schedule::{Class, State, TestOutcome};
 
 pub struct Review<'a> {
@@ -22,27 +23,27 @@ pub struct Review<'a> {
 
 impl Review<'_> {
     /// Only the ledger knows since when a test has failed, so it is asked if `may_wait`.
-    pub fn of_run(&self, tests: &[TestOutcome], may_wait: bool) -> String {
+    pub fn of_run(&self, Summary { tests, troubles, .. }: &Summary, may_wait: bool) -> String {
         let has_failure =
             tests.iter().any(|it| matches!(it.state, State::Failed | State::Quarantined));
         let recorded = (has_failure && may_wait).then(|| self.recorded()).flatten();
-        self.summary(&recorded.unwrap_or_else(|| self.known_here(tests, |_| true)))
+        self.summary(&recorded.unwrap_or_else(|| self.known_here(tests, |_| true)), troubles)
     }
 
     /// The sets that have nothing to run. The run of each other set has its own summary.
     pub fn of_idle_sets(&self) -> Option<String> {
         let running = &self.selected.selection.test_sets;
         let report = self.known_here(&[], |set| running.iter().all(|own| own != set));
-        (!report.tests.is_empty()).then(|| self.summary(&report))
+        (!report.tests.is_empty()).then(|| self.summary(&report, &[]))
     }
 
     fn is_in_the_ledger(&self) -> bool {
         !self.selected.selection.id.starts_with(OFFLINE_SELECTION)
     }
 
-    fn summary(&self, report: &SelectionReport) -> String {
+    fn summary(&self, report: &SelectionReport, troubles: &[String]) -> String {
         let site = self.destination.site().filter(|_| self.is_in_the_ledger());
-        testsieve_report::summary(report, site.as_deref())
+        testsieve_report::summary_of_run(report, site.as_deref(), troubles)
     }
 
     fn recorded(&self) -> Option<SelectionReport> {

@@ -6,6 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use testsieve_api::{Breakage, Sighting};
+use testsieve_core::baseline::Baseline;
+use testsieve_core::function_coverage::readable_part;
+use testsieve_core::image_parts::{ImageParts, Kind};
+use testsieve_core::plan::Plan;
+use testsieve_core::reason::MOST_PER_TEST;
 use testsieve_core::time::Micros;
 use testsieve_core::{Reason, Why};
 use testsieve_history::overview::{Overview, Trouble};
@@ -63,13 +68,16 @@ fn bounds<'t>(
             let troubles = judge.ledger.troubles(&earlier.selection)?;
             let troubles: HashMap<&str, Trouble> =
                 troubles.iter().map(|own| (own.test.as_str(), own.trouble)).collect();
+            let plan = plan_of(judge, &earlier.selection);
             open.retain_mut(|(own, bad)| {
                 match troubles.get(own.test.as_str()) {
                     Some(Trouble::Failed | Trouble::Quarantined) => {
                         bad.clone_from(&earlier.selection)
                     }
                     None if has_ended(&earlier, &own.set) => {
-                        let key = (Some(earlier.selection.clone()), bad.clone());
+                        let was_there =
+                            plan.as_ref().is_none_or(|it| may_hold(&it.plan, &own.test));
+                        let key = (was_there.then(|| earlier.selection.clone()), bad.clone());
                         bounds.entry(key).or_default().push(&own.test);
                         return false;
                     }
@@ -84,6 +92,22 @@ fn bounds<'t>(
     }
     open.into_iter().for_each(|(own, bad)| bounds.entry((None, bad)).or_default().push(&own.test));
     Ok(bounds)
+}
+
+/// `None` if it has been pruned.
+fn plan_of(judge: &mut Judge, selection: &str) -> Option<Arc<LoadedPlan>> {
+    let baseline = judge.baseline_of(selection).ok()?;
+    judge.load(baseline.checkout.plan).ok()
+}
+
+fn may_hold(plan: &Plan, test: &str) -> bool {
+    plan.suites.iter().any(|suite| {
+        let own = test.strip_prefix(&suite.name).and_then(|rest| rest.strip_prefix('.'));
+        // Robot resolves the variables in a name.
+        let fits = |name: &str| own == Some(name) || name.contains('{');
+        let is_open = suite.generates_tests || suite.doubt.is_some();
+        own.is_some() && (is_open || suite.tests.iter().any(|it| fits(&it.name)))
+    })
 }
 
 /// Whether each test of the set has a result or a proof. Without a name, that goes for all sets.
@@ -131,6 +155,7 @@ fn changes(
         SuiteRow { selection: good.selection.clone(), passed_at: judge.now, seconds_per_test: 0.0 };
     let suites =
         loaded.plan.suites.iter().map(|suite| (suite.path.clone(), last.clone())).collect();
+    let parts = changed_parts(judge, [&then, &baseline]);
     let mut explainer = Explainer::new(&baseline, &loaded, &suites);
     let tests: HashSet<&str> = tests.iter().copied().collect();
     let mut changes = HashMap::default();
@@ -144,20 +169,38 @@ fn changes(
         }
         if !names.is_empty() {
             let differences = explainer.changes(judge, unit).context("it cannot be compared")?;
-            let own = sharpened(differences, ran_for.get(&index).copied().unwrap_or_default());
+            let own =
+                sharpened(differences, &parts, ran_for.get(&index).copied().unwrap_or_default());
             changes.extend(names.into_iter().map(|name| (name, own.clone())));
         }
     }
     Ok(changes)
 }
 
-/// Only the selection itself could tell which functions and observed things had changed.
-fn sharpened(differences: Vec<Reason>, ran_for: &[Reason]) -> Vec<Reason> {
-    let of_kinds =
-        |kinds: &'static [Why]| ran_for.iter().filter(|it| kinds.contains(&it.kind)).cloned();
-    let has_new_image = differences.iter().any(|it| it.kind == Why::ProductChanged);
-    let parts = of_kinds(&[Why::FunctionChanged, Why::DataChanged]).filter(|_| has_new_image);
-    let mut changes = with_notes(parts.collect(), &differences.into()).to_vec();
+/// The functions and variables that differ, if the images are known by them.
+fn changed_parts(judge: &mut Judge, sides: [&Baseline; 2]) -> Vec<Reason> {
+    let [old, new] = sides.map(|baseline| {
+        let lists = baseline.builds.iter().filter_map(|build| build.image_parts);
+        Vec::from_iter(lists.filter_map(|list| judge.load::<ImageParts>(list).ok()))
+    });
+    let new: HashSet<_> =
+        new.iter().flat_map(|it| &it.parts).map(|part| (part.identity(), part.digest)).collect();
+    let gone = old.iter().flat_map(|it| &it.parts);
+    let gone = gone.filter(|it| !new.is_empty() && !new.contains(&(it.identity(), it.digest)));
+    Vec::from_iter(gone.map(|part| {
+        let kind = if part.kind == Kind::Data { Why::DataChanged } else { Why::FunctionChanged };
+        kind.at(&part.source).with(readable_part(&part.name))
+    }))
+}
+
+/// Only the selection itself could tell which of the changed `parts` a test reaches, and which
+/// observed things had changed. It compared with an image that may be older than the last good one.
+fn sharpened(differences: Vec<Reason>, parts: &[Reason], ran_for: &[Reason]) -> Vec<Reason> {
+    let mut named = Vec::from_iter(parts.iter().filter(|it| ran_for.contains(it)).cloned());
+    if named.is_empty() && parts.len() <= MOST_PER_TEST {
+        named = parts.into();
+    }
+    let mut changes = with_notes(named, &differences.into()).to_vec();
     let observed = [Why::TestChanged, Why::Surroundings, Why::Unclaimed, Why::RobotChanged];
     for reason in ran_for.iter().filter(|it| observed.contains(&it.kind)) {
         changes.extend((!changes.contains(reason)).then(|| reason.clone()));

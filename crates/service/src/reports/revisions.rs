@@ -40,13 +40,14 @@ impl Service {
                 return Ok((revisions, last));
             }
             let overviews = ledger.overviews_of(&row.commit.id, Some(branch), MOST_SELECTIONS)?;
-            let sets = self.tested_sets(ledger, overviews, &touched)?;
+            let [sets, mended] = self.tested_sets(ledger, overviews, &touched)?;
             cells += sets.len();
             if cells > MOST_CELLS && last.is_some() {
                 return Ok((revisions, last));
             }
             last = Some(row.selected_at);
-            let (failures, has_more_failures) = failures(ledger, &sets, FAILURES_IN_A_LIST)?;
+            let (failures, has_more_failures) =
+                failures(ledger, [&sets, &mended], FAILURES_IN_A_LIST)?;
             revisions.push(Revision { sets, failures, has_more_failures, ..bare(row) });
         }
         Ok((revisions, None))
@@ -80,8 +81,9 @@ impl Service {
         let touched = ledger.selections_touched_by_revocations()?.into_iter().collect();
         let id = revision.revision.as_deref().unwrap_or_default();
         let overviews = ledger.overviews_of(id, None, MOST_SELECTIONS)?;
-        let sets = self.tested_sets(ledger, overviews, &touched)?;
-        let (mut failures, has_more_failures) = failures(ledger, &sets, FAILURES_OF_ONE)?;
+        let [sets, mended] = self.tested_sets(ledger, overviews, &touched)?;
+        let (mut failures, has_more_failures) =
+            failures(ledger, [&sets, &mended], FAILURES_OF_ONE)?;
         let terms = SelectRequest::default();
         let judge = &mut Judge::new(self, ledger, &terms, self.now(), false)?;
         for id in BTreeSet::from_iter(failures.iter().map(|own| own.selection.clone())) {
@@ -96,14 +98,14 @@ impl Service {
         Ok(Revision { sets, failures, has_more_failures, ..revision })
     }
 
-    /// Each set as the selection that tells most about it has it. `touched` selections have to do
-    /// with a revocation.
+    /// Each set as the selection that tells most about it has it, and the failed sets that passed
+    /// later. `touched` selections have to do with a revocation.
     fn tested_sets(
         &self,
         ledger: &mut Ledger,
         mut overviews: Vec<Overview>,
         touched: &HashSet<String>,
-    ) -> Result<Vec<TestedSet>> {
+    ) -> Result<[Vec<TestedSet>; 2]> {
         for overview in overviews.iter_mut().filter(|own| touched.contains(&own.selection)) {
             if let Some(report) = self.read_selection(ledger, &overview.selection, None)? {
                 overview.sets = report.sets;
@@ -111,26 +113,30 @@ impl Service {
         }
         overviews.sort_by_key(|overview| overview.active_at);
         let mut sets: BTreeMap<_, TestedSet> = BTreeMap::new();
-        for Overview { selection, product, environment, sets: own, .. } in &overviews {
+        let mut mended = Vec::new();
+        for Overview { selection, product, environment, revision, sets: own, .. } in &overviews {
             for counts in own {
                 let (key, state) = ((product, environment, &counts.set), counts.state());
-                if sets.get(&key).is_none_or(|earlier| state.replaces(earlier.state)) {
-                    let [product, environment, selection] =
-                        [product, environment, selection].map(String::clone);
-                    sets.insert(
-                        key,
-                        TestedSet {
-                            product,
-                            environment,
-                            state,
-                            selection,
-                            counts: counts.clone(),
-                        },
-                    );
+                if sets.get(&key).is_some_and(|earlier| !state.replaces(earlier.state)) {
+                    continue;
+                }
+                let [product, environment, selection] =
+                    [product, environment, selection].map(String::clone);
+                let set =
+                    TestedSet { product, environment, state, selection, counts: counts.clone() };
+                // Uncommitted changes may really have been mended in between.
+                let is_mended = |earlier: &TestedSet| {
+                    earlier.state == SetState::Failed
+                        && state != SetState::Failed
+                        && !revision.is_empty()
+                };
+                if let Some(mut earlier) = sets.insert(key, set).filter(is_mended) {
+                    earlier.counts.trouble = Some(Trouble::PassedOnRetry);
+                    mended.push(earlier);
                 }
             }
         }
-        Ok(sets.into_values().collect())
+        Ok([sets.into_values().collect(), mended])
     }
 }
 
@@ -148,11 +154,11 @@ fn bare(RevisionRow { commit, branch, selected_at }: RevisionRow) -> Revision {
 /// Those behind the failed `sets`, the worst first, and whether there are more than `most`.
 fn failures(
     ledger: &mut Ledger,
-    sets: &[TestedSet],
+    [sets, mended]: [&[TestedSet]; 2],
     most: usize,
 ) -> Result<(Vec<FailedTest>, bool)> {
     let mut failed: Vec<&TestedSet> =
-        sets.iter().filter(|own| own.state == SetState::Failed).collect();
+        sets.iter().filter(|own| own.state == SetState::Failed).chain(mended).collect();
     failed.sort_by_key(|own| own.counts.trouble);
     let (mut failures, mut read, mut listed) = (Vec::new(), HashSet::default(), HashSet::default());
     for TestedSet { product, environment, selection, counts, .. } in &failed {
@@ -172,7 +178,11 @@ fn failures(
             {
                 let [product, environment, selection] =
                     [product, environment, selection].map(String::clone);
-                let (test, trouble, message) = (row.test, row.trouble, row.message);
+                let is_its_set =
+                    |own: &TestedSet| own.selection == selection && own.counts.set == row.set;
+                let is_mended = mended.iter().any(is_its_set);
+                let trouble = if is_mended { Trouble::PassedOnRetry } else { row.trouble };
+                let (test, message) = (row.test, row.message);
                 let breakage = None;
                 failures.push(FailedTest {
                     test,

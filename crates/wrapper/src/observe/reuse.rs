@@ -2,23 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use testsieve_core::build::FileCoverage;
-use testsieve_core::{Digest, FileList, classify};
+use testsieve_core::{Digest, File, FileList, classify, path};
+use testsieve_system::disk;
 
 use crate::image_parts::Build;
-use crate::recipe;
+use crate::{build_files, script};
 
 pub struct Reuse {
     /// How often each tracked file was opened, if the build was watched.
     pub opens: Option<BTreeMap<String, u32>>,
     /// A file that is newer than an object which was made from it, or what such an object is made of.
     pub overlooked: Option<String>,
+    /// The names of the headers that a makefile or a script may read for itself.
+    pub read_by_rules: BTreeSet<String>,
+    /// What it is known to have used outside the checkout.
+    pub outside: Vec<String>,
     /// Of the environment variables that the build files name.
     pub variables: Digest,
 }
 
 /// `orphans` are the objects without a current dependency file.
-pub fn of(build: &Build, coverage: &FileCoverage, orphans: &BTreeSet<&str>) -> Option<Reuse> {
+pub fn of(build: &Build, orphans: &BTreeSet<&str>, variables: Vec<File>) -> Option<Reuse> {
     let (run, ids) = (build.run.filter(|_| build.job.judges_reuse)?, build.ids);
     let opens = run.opens.as_ref().ok().map(|opens| {
         let tracked = opens.iter().filter(|(file, _)| ids.is_tracked(file));
@@ -30,8 +34,26 @@ pub fn of(build: &Build, coverage: &FileCoverage, orphans: &BTreeSet<&str>) -> O
     let unexplained = || orphans.iter().find(|object| opens.is_none() && is_kept(object));
     let overlooked = (behind.map(|step| step.newer[0].clone()))
         .or_else(|| Some(format!("the sources of {}", unexplained()?)));
-    let files = coverage.iter().filter(|file| file.role.tracked).map(|file| file.path.as_str());
-    let build_files = Vec::from_iter(files.filter(|file| classify::is_build_file(file)));
-    let variables = FileList::from(recipe::variables(ids, &build_files, build.command)).digest();
-    Some(Reuse { opens, overlooked, variables })
+    let outside = build.files.keys().filter(|file| disk::is_outside(file)).cloned().collect();
+    let variables = FileList::from(variables).digest();
+    Some(Reuse { opens, overlooked, read_by_rules: read_by_rules(build), outside, variables })
+}
+
+/// A line that lists a file beside sources or objects, or alone, only declares it.
+fn read_by_rules(build: &Build) -> BTreeSet<String> {
+    let is_rule = |file: &&str| build.ids.is_tracked(file) && !classify::is_source(file);
+    let files = build.files.keys().map(String::as_str).filter(is_rule);
+    let mut names = BTreeSet::new();
+    for (file, text) in build_files::texts(build.ids.root(), files) {
+        for line in script::without_comments(file, &text).lines() {
+            let words = Vec::from_iter(script::paths(line));
+            let is_built =
+                |word: &&str| classify::is_compiled(word) || build_files::is_object(word);
+            if words.len() > 1 && !words.iter().any(is_built) {
+                let headers = words.into_iter().filter(|word| classify::is_source(word));
+                names.extend(headers.map(|header| path::file_name(header).to_owned()));
+            }
+        }
+    }
+    names
 }
