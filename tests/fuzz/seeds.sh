@@ -39,6 +39,7 @@ robot --output ../output.xml --xunit ../junit.xml --variable FIRMWARE:out/valve/
 
 each c_text src/core/{identity,stamp,crc}.c include/board.h
 each config testsieve.toml
+each scripts Makefile rigs/provision.sh
 each packed .git/testsieve/coverage/*/*
 each journal ../traced/attempts/coverage/*/journal.json
 for suite in tests/*/*.robot; do
@@ -78,7 +79,11 @@ for compiler in 'gcc -fPIC' 'arm-none-eabi-gcc -mcpu=cortex-m3 -funwind-tables' 
     for format in ihex srec binary; do
         "${compile[0]/%gcc/objcopy}" -O "$format" --only-section=.text fw.elf other
         together encodings fw.elf other
+        together outputs fw.elf other
     done
+    tar -cf other fw.elf && together outputs fw.elf other
+    gzip <fw.elf >other && together outputs fw.elf other
+    python3 -m zipfile --create other fw.elf && together outputs fw.elf other
 done
 gcc -shared -fPIC -nostdlib -Wl,-rpath,lib,-z,noseparate-code,-z,norelro,--dependency-file=link.d a.c -o a.so
 cp a.o a_name_too_long_for_the_header.o
@@ -149,7 +154,8 @@ together suites tests/a.robot=steps.robot tests/__init__.robot='a b.h' tests/pkg
 robot --output run.xml --nostatusrc steps.robot
 robot --output dry.xml --nostatusrc --dryrun steps.robot
 robot --output legacy.xml --nostatusrc --legacyoutput steps.robot
-each output_xml run.xml dry.xml legacy.xml
+each output_xml run.xml dry.xml legacy.xml ../output.xml
+each salvage run.xml legacy.xml
 
 # What no tool here writes.
 texts depfile "Dependencies for Project 'a'\r\nF (a.c)(0x1)(-c -o a.o)\r\nI (a.h)(0x1)\r\n" \
@@ -173,3 +179,5 @@ texts history \
 texts config 'ignore = ["{a,b}/**/[!x]*.md"]\nmax-age = "1w 2d"\nstrategy = "s"\n[products.a]\ninputs = ["a/{b,c}"]\n[test-sets.s]\npaths = ["tests/s"]\n[strategies.s]\n[run]\n[rigs.r]\nproducts = ["a"]\n[[test-code]]\npath = "^c/(?<m>[^/]+)/"\nneeds = "src/{m}/**"\n[[metafiles]]\npath = "m.xml"\nkey = "a.b[name={product}]"\n'
 texts options '1w 2d 3h' '2027-01-01..2027-01-14' '12.5%' 'r*AND[!a-c]?NOTxORy&z\nradio\nslow' \
     '-v A:"b c" --outputd=x -T -A a\n# Comment\n--include  a\n--name=b\ntests'
+texts scripts 'v1 Jan  2 2027 18:51:47, 2027-01-01T10:00:00Z, Sat Jan  2 18:51:47 UTC 2027, 1798761700' \
+    'postgres://a:b%40c@[::1]:5432,d/e?sslmode=require&password=f' 'https://a:b@c/d?token=e&f=g#sig=h'

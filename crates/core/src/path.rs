@@ -1,7 +1,7 @@
 //! Paths relative to the repository root, written with `/`. The root itself is the empty path.
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    path.bytes().rposition(|byte| byte == b'/').map_or(path, |slash| &path[slash + 1..])
 }
 
 /// Of a program as a user typed it, on any system: `robot` for `venv\Scripts\robot.exe`.
@@ -25,7 +25,8 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// The text after the last dot of the file name, or nothing.
 pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    let last = path.bytes().rposition(|byte| byte == b'.' || byte == b'/');
+    last.and_then(|at| path[at..].strip_prefix('.')).unwrap_or_default()
 }
 
 /// The file name up to its first dot: `main` for both `main.c` and `main.c.o`.

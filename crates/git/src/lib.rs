@@ -7,6 +7,7 @@ mod gaps;
 mod history;
 mod ids;
 mod index;
+mod statter;
 mod work_tree;
 
 use std::path::{Path, PathBuf};

@@ -11,12 +11,13 @@ use rayon::prelude::*;
 use testsieve_core::file_list::{LINK_MARK, SUBMODULE_MARK};
 use testsieve_core::{Change, Fields};
 
+use crate::statter::Statter;
 use crate::{Index, ObjectId, Repo, ids, index};
 
 /// What `lstat` says of a file. It changes whenever the content does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stat {
-    times: gix::index::entry::Stat,
+    pub(crate) times: gix::index::entry::Stat,
 }
 
 /// How a file's stat relates to the index, which decides whether it has to be read.
@@ -129,12 +130,17 @@ impl WorkTree {
     /// Each file's stat and freshness, without opening any.
     pub fn stats(&self, repo: &Repo) -> Vec<(String, Stat, Freshness)> {
         let state = &self.index.0;
-        let stat = |entry: &gix::index::Entry| {
-            let stat = Stat::of(&on_disk(repo, entry, state))?;
-            Some((entry.path(state).to_string(), stat, stat.freshness(entry, state)))
+        let stat = |statter: &mut Statter, entry: &gix::index::Entry| {
+            let stat = statter.stat(entry.path(state))?;
+            Some((
+                entry.path(state).to_str_lossy().into_owned(),
+                stat,
+                stat.freshness(entry, state),
+            ))
         };
+        let entries = state.entries().par_iter().with_min_len(256);
         let mut stats: Vec<_> =
-            state.entries().par_iter().with_min_len(256).filter_map(stat).collect();
+            entries.map_init(|| Statter::new(&repo.root), stat).flatten_iter().collect();
         for (folder, _, inner, tree) in &self.submodules {
             stats.extend(
                 tree.stats(inner)
@@ -150,9 +156,12 @@ impl WorkTree {
         let is_on = |key| repo.gix().config_snapshot().boolean(key).unwrap_or(true);
         let (trust_mode, has_links) =
             (cfg!(unix) && is_on("core.fileMode"), is_on("core.symlinks"));
-        let look = |entry| look_at(repo, entry, state, trust_mode, has_links);
+        let look = |statter: &mut Statter, entry: &gix::index::Entry| {
+            look_at(repo, (entry, statter.stat(entry.path(state))), state, trust_mode, has_links)
+        };
+        let entries = state.entries().par_iter().with_min_len(256);
         let mut looked: Vec<Option<TrackedFile>> =
-            state.entries().par_iter().with_min_len(256).map(look).collect::<Result<_>>()?;
+            entries.map_init(|| Statter::new(&repo.root), look).collect::<Result<_>>()?;
         self.apply_filters(repo, &mut looked)?;
 
         let (mut files, mut unstaged) = (Vec::with_capacity(looked.len()), Vec::new());
@@ -240,15 +249,13 @@ fn on_disk(repo: &Repo, entry: &gix::index::Entry, state: &gix::index::State) ->
 
 fn look_at(
     repo: &Repo,
-    entry: &gix::index::Entry,
+    (entry, stat): (&gix::index::Entry, Option<Stat>),
     state: &gix::index::State,
     trust_mode: bool,
     has_links: bool,
 ) -> Result<Option<TrackedFile>> {
     let path = entry.path(state).to_str_lossy().into_owned();
-    let file = on_disk(repo, entry, state);
     let staged_kind = index::kind_of(entry);
-    let stat = Stat::of(&file);
     let freshness = match stat {
         Some(stat) => stat.freshness(entry, state),
         None if entry.mode.is_submodule() || entry.flags.contains(Flags::SKIP_WORKTREE) => {
@@ -259,6 +266,7 @@ fn look_at(
     let id = if freshness.is_trusted() {
         ids::file_id(&entry.id, staged_kind)
     } else {
+        let file = on_disk(repo, entry, state);
         let metadata = file.symlink_metadata()?;
         let kind = match (ids::kind_on_disk(&metadata), staged_kind) {
             (EntryKind::Link, _) => EntryKind::Link,

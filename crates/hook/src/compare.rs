@@ -13,7 +13,7 @@ use testsieve_core::suite::Inventory;
 use testsieve_git::{Index, ObjectId, Repo, WorkTree};
 use testsieve_robot::Source;
 use testsieve_system::disk::{self, RealPath};
-use testsieve_workspace::{HookCoverage, Since, Workspace, contained};
+use testsieve_workspace::{Since, Workspace, contained};
 
 use crate::affected::{Affected, Files, KnownBuild, Question};
 
@@ -116,8 +116,15 @@ pub fn all_affected(workspace: &Workspace, cause: &anyhow::Error) -> Vec<Affecte
     Affected::everything(&workspace.config, &inventory, &format!("{cause:#}"))
 }
 
-fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Affected>> {
-    let repo = workspace.repo()?;
+/// The state after a change, and how it came from its base.
+struct Compared {
+    base: Option<ObjectId>,
+    index: Index,
+    changes: Vec<Change>,
+    untracked: BTreeSet<String>,
+}
+
+fn compare(repo: &Repo, comparison: &Comparison) -> Result<Compared> {
     let or_head = |base: &Option<ObjectId>| base.map_or_else(|| repo.head(), |base| Ok(Some(base)));
     let mut untracked = BTreeSet::new();
     let (base, index, changes) = match comparison {
@@ -160,7 +167,19 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
             (repo.head()?, index, changes)
         }
     };
+    Ok(Compared { base, index, changes, untracked })
+}
 
+fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Affected>> {
+    let repo = workspace.repo()?;
+    let stored = || {
+        let names = workspace.config.products.keys();
+        names
+            .map(|name| Ok((name.as_str(), workspace.hook_coverage(name)?)))
+            .collect::<Result<Vec<_>>>()
+    };
+    let (compared, stored) = rayon::join(|| compare(repo, comparison), stored);
+    let Compared { base, index, changes, untracked } = compared?;
     let staged: Vec<Cow<str>> = index.paths().collect();
     let unstaged =
         changes.iter().map(|change| change.path.as_str()).filter(|path| index.id(path).is_none());
@@ -198,18 +217,9 @@ fn try_affected(workspace: &Workspace, comparison: &Comparison) -> Result<Vec<Af
         })
         .collect();
 
-    let stored: Vec<(&str, Vec<HookCoverage>)> = workspace
-        .config
-        .products
-        .keys()
-        .map(|name| Ok((name.as_str(), workspace.hook_coverage(name)?)))
-        .collect::<Result<_>>()?;
-    let packed: Vec<_> = stored
-        .iter()
-        .flat_map(|(name, stored)| {
-            stored.iter().filter_map(|stored| Some((*name, stored.packed()?)))
-        })
-        .collect();
+    let packed = Vec::from_iter(stored?.into_iter().flat_map(|(name, own): (_, Vec<_>)| {
+        own.into_iter().map(move |coverage| (name, coverage))
+    }));
     let mut since = Since::new(repo, base);
     let age_of = |header| (since.changes(header), since.commits(header));
     let ages: Vec<_> = packed.iter().map(|(_, coverage)| &coverage.header).map(age_of).collect();

@@ -121,8 +121,7 @@ impl Replayer<'_> {
                 .hook_coverage(product)
                 .unwrap_or_default()
                 .iter()
-                .filter_map(|stored| stored.packed())
-                .any(|coverage| is_in_depfiles(&coverage, changes))
+                .any(|coverage| is_in_depfiles(coverage, changes))
         };
         Before {
             commit: commit.to_string(),

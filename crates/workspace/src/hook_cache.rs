@@ -1,7 +1,7 @@
 //! The last file coverage of each product, as the hook reads it. All worktrees share it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use testsieve_core::build::{BuildFacts, FileCoverage};
@@ -19,21 +19,6 @@ use crate::state::{file_name, files_in, shared_state_folder};
 const REACH: &str = "reach.json";
 const USES: &str = "uses.json";
 
-/// One component's packed file coverage, mapped into memory.
-pub struct HookCoverage(memmap2::Mmap);
-
-impl HookCoverage {
-    fn open(file: &Path) -> Option<Self> {
-        // SAFETY: these files are only ever replaced by renaming, never written in place.
-        #[expect(unsafe_code, reason = "reading every coverage would take most of the hook's time")]
-        unsafe { memmap2::Mmap::map(&fs::File::open(file).ok()?) }.ok().map(Self)
-    }
-
-    pub fn packed(&self) -> Option<Packed<'_>> {
-        Packed::read(&self.0)
-    }
-}
-
 impl Workspace {
     fn hook_folder(&self, product: &str) -> Result<PathBuf> {
         Ok(shared_state_folder(self.repo()?).join("coverage").join(file_name(product)))
@@ -44,13 +29,11 @@ impl Workspace {
     }
 
     /// One for each component.
-    pub fn hook_coverage(&self, product: &str) -> Result<Vec<HookCoverage>> {
+    pub fn hook_coverage(&self, product: &str) -> Result<Vec<Packed>> {
         let files = files_in(&self.hook_folder(product)?, "packed")
             .with_context(|| format!("cannot read the coverage of {product}"))?;
-        let sound = |file: &PathBuf| {
-            HookCoverage::open(file).filter(|coverage| coverage.packed().is_some())
-        };
-        files.iter().map(sound).collect::<Option<_>>().ok_or_else(|| self.discard_damaged(product))
+        let packed = files.into_iter().map(Packed::open).collect::<Option<_>>();
+        packed.ok_or_else(|| self.discard_damaged(product))
     }
 
     /// Makes way for the next build or fetch. One component alone would pass for the whole product,
@@ -64,7 +47,7 @@ impl Workspace {
 
     /// The header of the cached file coverage for the product and component of `build`.
     pub fn hook_coverage_header(&self, build: &BuildFacts) -> Option<Header> {
-        Some(HookCoverage::open(&self.hook_file(build).ok()?)?.packed()?.header)
+        Some(Packed::open(self.hook_file(build).ok()?)?.header)
     }
 
     /// `uncommitted` leads from the build's commit to the files that were built.

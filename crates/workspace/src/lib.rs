@@ -28,7 +28,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 pub use baseline::{Evidence, RunFacts};
-pub use hook_cache::HookCoverage;
 pub use modules::Modules;
 pub use pickup::Pickup;
 pub use records::{forget_builds, read_record};

@@ -13,7 +13,7 @@ const MOST_LEFT_PER_TAKEN: usize = 9;
 
 /// One build, and the files that it had to choose from.
 pub struct Pickup<'a> {
-    coverage: &'a Packed<'a>,
+    coverage: &'a Packed,
     /// Sorted; `added` says which of them the build never saw.
     paths: &'a [&'a str],
     added: HashSet<&'a str>,
@@ -24,7 +24,7 @@ pub struct Pickup<'a> {
 
 impl<'a> Pickup<'a> {
     pub fn new(
-        coverage: &'a Packed<'a>,
+        coverage: &'a Packed,
         paths: &'a [&'a str],
         added: impl Iterator<Item = &'a str>,
     ) -> Self {

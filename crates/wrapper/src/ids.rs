@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use testsieve_config::Config;
@@ -17,7 +17,7 @@ pub struct Ids<'a> {
     pub tree_listing: &'a TreeListing,
     /// The checkout's and the build folders' own paths, longest first.
     locations: Vec<String>,
-    by_path: OnceLock<HashMap<&'a str, &'a TrackedFile>>,
+    by_path: Arc<OnceLock<HashMap<&'a str, &'a TrackedFile>>>,
     by_name: OnceLock<HashMap<String, Vec<&'a str>>>,
 }
 
@@ -31,13 +31,14 @@ impl<'a> Ids<'a> {
                 disk::text_of(repo.root()),
                 repo.root().to_string_lossy().into(),
             ])),
-            by_path: OnceLock::new(),
+            by_path: Arc::default(),
             by_name: OnceLock::new(),
         }
     }
 
     pub(crate) fn with_build_folders(&self, folders: &[String]) -> Self {
         let mut ids = Self::new(self.repo, self.config, self.tree_listing);
+        ids.by_path = self.by_path.clone();
         ids.locations.extend(folders.iter().filter(|folder| !folder.is_empty()).cloned());
         ids.locations.sort_by_key(|folder| std::cmp::Reverse(folder.len()));
         ids

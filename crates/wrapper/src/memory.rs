@@ -1,7 +1,7 @@
 //! What earlier builds in this work tree showed. An incremental or cached build opens little, so
 //! its file coverage is united with theirs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -30,6 +30,8 @@ pub struct Memory {
     pub opened_as: OpenedAs,
     /// The ids of the tracked files and objects that the images were last up to date with.
     pub built: BTreeMap<String, String>,
+    /// The sources among `built` that probe for headers.
+    pub probing: BTreeSet<String>,
     /// Kept across clean builds, since even those may leave an output such as a file system alone.
     pub outputs: History,
 }

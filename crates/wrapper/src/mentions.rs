@@ -14,25 +14,32 @@ use crate::c_text;
 use crate::ids::Ids;
 
 /// Adds the tracked files that covered sources name, if `complete` is not known, and returns the
-/// headers that they probe for.
-pub fn follow(ids: &Ids, files: &mut HashMap<String, Seen>, complete: bool) -> BTreeSet<String> {
+/// headers that they probe for, and the sources that do.
+pub fn follow(
+    ids: &Ids,
+    files: &mut HashMap<String, Seen>,
+    complete: bool,
+    is_known_not_to_probe: impl Fn(&str) -> bool + Sync,
+) -> (BTreeSet<String>, BTreeSet<String>) {
     let lists_system_headers =
         files.keys().any(|file| disk::is_outside(file) && path::extension(file) == "h");
     let listed_folders: HashSet<String> =
-        files.keys().map(|file| path::parent(file).into()).collect();
+        files.keys().filter(|_| !complete).map(|file| path::parent(file).into()).collect();
     let readable = |file: &String| {
         !disk::is_outside(file)
             && (classify::is_source(file) || path::has_extension(file, &["inc", "def"]))
     };
-    let mut pending: Vec<String> = files.keys().filter(|file| readable(file)).cloned().collect();
-    let mut probed = BTreeSet::new();
+    let is_open = |file: &&String| readable(file) && !(complete && is_known_not_to_probe(file));
+    let mut pending: Vec<String> = files.keys().filter(is_open).cloned().collect();
+    let (mut probed, mut probing) = (BTreeSet::new(), BTreeSet::new());
     while !pending.is_empty() {
         let scan = |mut found: Scanned, source: &String| {
             let content = disk::read_with_time(&ids.root().join(source), u64::MAX);
             let text = content.as_ref().map(|(bytes, _)| bytes.to_str_lossy()).unwrap_or_default();
-            found
-                .probed
-                .extend(c_text::probed_headers(&text).map(|name| path::file_name(name).to_owned()));
+            found.probed.extend(
+                c_text::probed_headers(&text)
+                    .map(|name| (path::file_name(name).to_owned(), source.clone())),
+            );
             for mention in if complete { Vec::new() } else { c_text::mentions(&text) } {
                 // The compiler has already judged the conditions in a source that it listed.
                 let judged = mention.conditional && files[source] == Seen::Compiler;
@@ -53,7 +60,10 @@ pub fn follow(ids: &Ids, files: &mut HashMap<String, Seen>, complete: bool) -> B
         let scanned: Vec<Scanned> = pending.par_iter().fold(Scanned::default, scan).collect();
         let mut named = BTreeSet::new();
         for found in scanned {
-            probed.extend(found.probed);
+            for (header, source) in found.probed {
+                probed.insert(header);
+                probing.insert(source);
+            }
             for (name, judged) in found.names {
                 let tail = path::tidy(name.rsplit("../").next().unwrap_or(&name));
                 let candidates: Vec<&str> = ids
@@ -78,12 +88,13 @@ pub fn follow(ids: &Ids, files: &mut HashMap<String, Seen>, complete: bool) -> B
         files.extend(pending.iter().map(|file| (file.clone(), Seen::Named)));
         pending.retain(readable);
     }
-    probed
+    (probed, probing)
 }
 
 #[derive(Default)]
 struct Scanned {
     /// Each mentioned file, and whether the compiler judged the conditions around all its mentions.
     names: HashMap<String, bool>,
-    probed: Vec<String>,
+    /// Each header with the source that probes for it.
+    probed: Vec<(String, String)>,
 }

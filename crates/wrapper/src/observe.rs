@@ -81,7 +81,14 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
     if !complete {
         add_sources_named_like(&ids, &orphans, &mut evidence.files);
     }
-    let probed = mentions::follow(&ids, &mut evidence.files, complete);
+    let is_known_not_to_probe = |file: &str| {
+        let (memory, id) = (evidence.memory.as_ref(), ids.tracked(file).map(|it| &it.id));
+        memory.is_some_and(|it| {
+            id.is_some() && it.built.get(file) == id && !it.probing.contains(file)
+        })
+    };
+    let (probed, probing) =
+        mentions::follow(&ids, &mut evidence.files, complete, is_known_not_to_probe);
     add_links(&ids, &mut evidence.files);
     let is_input = |file: &str| {
         ids.is_tracked(file)
@@ -218,7 +225,10 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
         memory.files =
             evidence.files.into_iter().filter(|(_, seen)| *seen != Seen::Named).collect();
         (memory.opened_as, memory.outputs) = (opened_as, history);
-        memory.built = built.unwrap_or(memory.built);
+        match built {
+            Some(built) => (memory.built, memory.probing) = (built, probing),
+            None => memory.probing.extend(probing),
+        }
         memory.steps = evidence.steps.iter().map(|step| step.name.clone()).collect();
         memory.objects = evidence.objects.iter().cloned().collect();
         memory.builds.push(EarlierBuild {
@@ -326,8 +336,8 @@ fn add_links(ids: &Ids, files: &mut HashMap<String, Seen>) {
 }
 
 fn changed_during(job: &Job, ids: &Ids, run: &Finished, evidence: &Evidence) -> Option<String> {
-    let changed = run.before.iter().find(|(file, stat, freshness)| {
-        let now = ids.tree_listing.find(file);
+    let changed = run.before.par_iter().find_first(|(file, stat, freshness)| {
+        let now = ids.tracked(file);
         if now.is_some_and(|now| now.stat == Some(*stat)) {
             return false;
         }

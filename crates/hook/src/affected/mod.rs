@@ -34,7 +34,7 @@ pub trait Files {
 
 /// The last file coverage of one component.
 pub struct KnownBuild<'a> {
-    pub coverage: Packed<'a>,
+    pub coverage: Packed,
     /// From the files that were built to the base of the change; `None` if that cannot be told.
     pub since: Option<&'a [Change]>,
     /// Commits between the build and the base.

@@ -1,6 +1,7 @@
 //! The files whose names stand in test code or in a step. They count for a pass that was not observed.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -21,11 +22,33 @@ const MOST_FOLDERS: usize = 1000;
 /// What one text may name.
 #[derive(Default)]
 pub struct Words {
-    names: HashSet<String>,
+    /// By their [`hash`], since most words name nothing. A collision only adds a file.
+    names: HashSet<u64>,
+    /// The parts between the dots of the names that have any.
+    modules: HashSet<u64>,
     /// With `*` for each part that holds a variable, and each with the folder of its text.
     paths: HashSet<(String, String)>,
+    names_a_build_tool: bool,
     /// For Python, which only the text can show to do so.
     pub may_set_global: bool,
+}
+
+fn hash(name: &str) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(name)
+}
+
+fn is_in_name(character: char) -> bool {
+    matches!(character, '.' | '_' | '-' | '+') || character.is_alphanumeric()
+}
+
+fn is_build_tool(name: &str) -> bool {
+    // Those of Windows are written in any letter case, and often with their extension.
+    let is_on_windows = |tool: &&str| {
+        name.split_at_checked(tool.len()).is_some_and(|(stem, rest)| {
+            tool.eq_ignore_ascii_case(stem) && (rest.is_empty() || rest.starts_with('.'))
+        })
+    };
+    BUILD_TOOLS.contains(&name) || IDE_TOOLS.iter().any(is_on_windows)
 }
 
 impl Words {
@@ -33,12 +56,15 @@ impl Words {
         let mut words =
             Self { may_set_global: text.contains("set_global_variable"), ..Self::default() };
         let text = text.replace("${/}", "/").replace("${CURDIR}", ".").replace("${EXECDIR}", ".");
-        let is_in_name = |it: char| it.is_alphanumeric() || "._-+".contains(it);
-        for token in text.split(|it: char| !is_in_name(it) && !"/${}%".contains(it)) {
+        let is_in_path = |it: char| is_in_name(it) || matches!(it, '/' | '$' | '{' | '}' | '%');
+        for token in text.split(|it: char| !is_in_path(it)).filter(|it| !it.is_empty()) {
+            if token.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+                words.note(token);
+                continue;
+            }
             for name in token.split(|it: char| !is_in_name(it)).map(|it| it.trim_end_matches('.')) {
-                if !name.is_empty() && !words.names.contains(name) {
-                    words.names.insert(name.into());
-                }
+                words.note(name);
+                words.modules.extend(name.split('.').filter(|it| it.len() < name.len()).map(hash));
             }
             if token.contains(['/', '.']) && !token.ends_with(['}', '/', '.']) {
                 let parts =
@@ -49,12 +75,33 @@ impl Words {
         words
     }
 
+    fn note(&mut self, name: &str) {
+        if !name.is_empty() && self.names.insert(hash(name)) {
+            self.names_a_build_tool |= is_build_tool(name);
+        }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.names.contains(&hash(name))
+    }
+
+    /// Python names a module without its extension, and with its packages.
+    fn name(&self, file: &str) -> bool {
+        let name = path::file_name(file);
+        let is_module = |module: &str| {
+            !module.contains('.') && (self.has(module) || self.modules.contains(&hash(module)))
+        };
+        self.has(name) || name.strip_suffix(".py").is_some_and(is_module)
+    }
+
     pub fn add(mut self, mut other: Self) -> Self {
         if other.names.len() > self.names.len() {
             std::mem::swap(&mut self, &mut other);
         }
         self.names.extend(other.names);
+        self.modules.extend(other.modules);
         self.paths.extend(other.paths);
+        self.names_a_build_tool |= other.names_a_build_tool;
         self.may_set_global |= other.may_set_global;
         self
     }
@@ -76,26 +123,16 @@ pub fn named_files(
     words: &mut Words,
     read: &BTreeSet<&str>,
 ) -> BTreeSet<String> {
-    let mut unnamed: HashMap<&str, Vec<&str>> = HashMap::default();
-    source.paths().iter().for_each(|it| unnamed.entry(path::file_name(it)).or_default().push(it));
     let mut named = BTreeSet::new();
     let mut fresh = std::mem::take(words);
     while !fresh.names.is_empty() {
-        // Python names a module without its extension, and with its packages.
-        let modules = fresh.names.iter().flat_map(|it| it.split('.')).map(|it| format!("{it}.py"));
-        let names = fresh.names.iter().cloned().chain(modules);
-        let found: Vec<&str> = names.filter_map(|name| unnamed.remove(&*name)).flatten().collect();
-        named.extend(found.iter().map(ToString::to_string));
-        let unread = Vec::from_iter(found.into_iter().filter(|file| !read.contains(file)));
-        let next = words_in(source, &unread);
+        let found = source.paths().par_iter().with_min_len(4096).filter(|file| fresh.name(file));
+        let mut found: Vec<&str> = found.copied().collect();
+        found.retain(|file| named.insert(file.to_string()) && !read.contains(file));
+        let next = words_in(source, &found);
         *words = std::mem::take(words).add(std::mem::replace(&mut fresh, next));
     }
-    let is_build_tool = |name: &str| {
-        // Those of Windows are written in any letter case, and often with their extension.
-        let is_on_windows = |tool: &&str| tool.eq_ignore_ascii_case(path::stem(name));
-        BUILD_TOOLS.contains(&name) || IDE_TOOLS.iter().any(is_on_windows)
-    };
-    if words.names.iter().any(|name| is_build_tool(name)) {
+    if words.names_a_build_tool {
         let build_files = source.paths().iter().filter(|file| classify::is_build_file(file));
         named.extend(build_files.map(ToString::to_string));
     }
@@ -136,7 +173,7 @@ fn generated(source: &dyn Source, options: &Options, words: &Words) -> Vec<Strin
     let mut found = Vec::new();
     for folder in options.build_folders {
         let files = list(folder).files.clone().into_iter();
-        found.extend(files.filter(|file| words.names.contains(path::file_name(file))));
+        found.extend(files.filter(|file| words.has(path::file_name(file))));
     }
     let starts = words.paths.iter().flat_map(|(own, path)| [("", &**path), (&**own, &**path)]);
     for (start, written) in starts.collect::<BTreeSet<_>>() {

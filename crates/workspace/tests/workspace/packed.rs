@@ -29,10 +29,15 @@ fn a_packed_coverage_answers_like_the_list_or_owns_up_to_damage() {
         let mut rng = Rng::with_seed(seed);
         let role =
             |id: u8| Use { seen: [Seen::Compiler, Seen::Perhaps][usize::from(id)], tracked: true };
+        // Some fill several blocks.
+        let mut listed = std::collections::BTreeMap::from_iter(files(&mut rng));
+        listed
+            .extend((0..seed * 3).map(|number| (format!("{}{}", path(&mut rng), number % 40), 0)));
         let coverage: FileCoverage =
-            files(&mut rng).into_iter().map(|(path, id)| File::new(path, id, role(id))).collect();
+            listed.into_iter().map(|(path, id)| File::new(path, id, role(id))).collect();
         let bytes = pack(&header, &coverage, &FileList::default());
         let packed = Packed::read(&bytes).unwrap();
+        assert!(coverage.iter().all(|file| packed.id(&file.path) == Some(&file.id)), "seed {seed}");
         for asked in (0..20).map(|_| path(&mut rng)) {
             assert_eq!(packed.seen(&asked), coverage.seen(&asked));
             assert!(packed.files_below(&asked).eq(coverage.files_below(&asked)));

@@ -61,7 +61,8 @@ pub fn unlinked<'a>(build: &Build, found: &'a Found, outside: &[&str]) -> Vec<&'
     let linked = used.filter(|it| {
         build_files::is_object(it) || build_files::is_library(it) || classify::is_for_linker(it)
     });
-    let is_behind = found.written.iter().all(|file| !is_image(&file.as_str()))
+    let is_behind = !images.is_empty()
+        && found.written.iter().all(|file| !is_image(&file.as_str()))
         && images.iter().filter_map(|it| modified(it)).max() < linked.filter_map(modified).max();
     if is_behind { images } else { Vec::new() }
 }

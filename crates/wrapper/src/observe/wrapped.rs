@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use testsieve_core::build::{Seen, WatchLevel};
+use testsieve_core::file_list::LINK_MARK;
 use testsieve_core::{classify, path};
 use testsieve_git::Freshness;
 use testsieve_system::disk;
@@ -128,18 +129,18 @@ impl Wrapped<'_, '_> {
 
     /// Notes the objects that are newer than their dependency file, and those from earlier builds.
     fn date_objects(&self, evidence: &mut Evidence) {
-        for step in &mut evidence.steps {
+        evidence.steps.par_iter_mut().for_each(|step| {
             let rebuilt = step
                 .target
                 .as_deref()
                 .is_some_and(|target| build_files::is_object(target) && !self.is_old(target));
             step.stale |= rebuilt && self.is_old(&step.name);
-        }
+        });
         let reused = |object: &String| {
             let time = self.written_at(object).filter(|time| *time < self.run.started)?;
             Some((object.clone(), self.earlier.build_at(time).map(|build| build.setting)))
         };
-        evidence.reused_objects = evidence.objects.iter().filter_map(reused).collect();
+        evidence.reused_objects = evidence.objects.par_iter().filter_map(reused).collect();
     }
 
     /// A compiler cache may answer without opening the sources.
@@ -171,7 +172,12 @@ impl Wrapped<'_, '_> {
 
         let mut memory = self.earlier;
         if compiled && !cached && !reused_output {
-            memory = Memory { outputs: memory.outputs, built: memory.built, ..Memory::default() };
+            memory = Memory {
+                outputs: memory.outputs,
+                built: memory.built,
+                probing: memory.probing,
+                ..Memory::default()
+            };
         }
         memory.missed_something |=
             missed_a_step || (cached && self.reused.is_empty() && !memory.saw_compiling);
@@ -211,7 +217,7 @@ impl Evidence {
 
 fn attribute(job: &Job, ids: &Ids, run: &Finished) -> Attribution {
     let files = &ids.tree_listing.files;
-    let candidates = files.iter().map(|file| Candidate {
+    let candidates = files.par_iter().with_min_len(1024).map(|file| Candidate {
         opens: run
             .opens
             .as_ref()
@@ -220,7 +226,7 @@ fn attribute(job: &Job, ids: &Ids, run: &Finished) -> Attribution {
             .copied()
             .unwrap_or(0),
         suspicion: match file.freshness {
-            _ if file.stat.is_none() || is_link(ids, &file.path) => Suspicion::None,
+            _ if file.stat.is_none() || file.id.ends_with(LINK_MARK) => Suspicion::None,
             Freshness::Settled => Suspicion::None,
             Freshness::SameSecond | Freshness::SameTick if !file.in_submodule => Suspicion::Recent,
             Freshness::Touched if !file.in_submodule => Suspicion::Touched,
@@ -233,9 +239,7 @@ fn attribute(job: &Job, ids: &Ids, run: &Finished) -> Attribution {
 }
 
 fn is_link(ids: &Ids, file: &str) -> bool {
-    ids.tree_listing
-        .find(file)
-        .is_some_and(|file| file.id.ends_with(testsieve_core::file_list::LINK_MARK))
+    ids.tracked(file).is_some_and(|file| file.id.ends_with(LINK_MARK))
 }
 
 /// Untracked files whose age says nothing about a build.

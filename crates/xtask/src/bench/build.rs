@@ -12,8 +12,8 @@ use crate::sandbox::Sandbox;
 const HEADERS_PER_SOURCE: usize = 10;
 const FUNCTIONS_PER_SOURCE: usize = 10;
 const HEADERS_PER_DEPFILE: usize = 100;
-/// Reads the sources, and puts the prepared outputs in place.
-const PRETEND_TO_BUILD: &str = "find src include -type f -exec cat {} + > /dev/null
+/// Reads the sources, no faster than a watch can follow, and puts the prepared outputs in place.
+const PRETEND_TO_BUILD: &str = "find src include -type f | xargs -n 5 cat > /dev/null
 cp -r ../made out; find out -name '*.d' -exec sed -i 's,^../made,out,' {} +
 find out -name '*.o' -exec touch {} +; echo 'int main(void) {}' | cc -xc -o out/fw.elf -";
 
@@ -68,7 +68,9 @@ pub fn idle(bench: &Bench) -> Result<Vec<Comparison>> {
 
     let wrapped = sandbox.command("testsieve build --product board --output ../dep.xml -- true");
     let testsieve = Contender::new("`build` with nothing to do", wrapped, |_| {
-        sources::check_record(&sandbox.read("../dep.xml")?, &compiled)
+        let record = sandbox.read("../dep.xml")?;
+        ensure!(record.contains(r#"sight="watched">"#), "the first build was not watched");
+        sources::check_record(&record, &compiled)
     });
     let git = Contender::new("`git status`", sandbox.command("git status"), |answer| {
         ensure!(answer.contains("clean"), "it says {answer}");

@@ -46,16 +46,15 @@ fn fill_ledger_and_time(
         let robot = Contender::new("`TestSuiteBuilder`", python, prints_count(tests));
         compare(sandbox, &format!("{tests} tests"), testsieve.after(prepare), bench.peer(robot))
     };
-    let forget = || sandbox.run("rm -rf .git/testsieve/cache").map(drop);
-    let cold = time(format!("{name}, cold"), 0, &forget)?;
+    let unchanged = time(name.into(), 0, &|| Ok(()))?;
     let (original, edits) = (sandbox.read(EDITED)?, Cell::new(0));
     let edit = || {
         edits.update(|number| number + 1);
         sandbox.write(EDITED, format!("{original}    Log    {}\n", edits.get()))
     };
-    let warm = time(format!("{name}, one suite edited"), suites::TESTS_PER_SUITE, &edit)?;
+    let edited = time(format!("{name}, one suite edited"), suites::TESTS_PER_SUITE, &edit)?;
     sandbox.write(EDITED, original)?;
-    Ok([cold, warm])
+    Ok([unchanged, edited])
 }
 
 fn time_ranking(sandbox: &Sandbox, tests: usize) -> Result<Comparison> {
