@@ -75,6 +75,8 @@ pub fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
 pub struct Listing {
     pub folders: Vec<String>,
     pub files: Vec<String>,
+    /// Those of one folder's `files` that are symbolic links.
+    pub links: Vec<String>,
 }
 
 /// Everything below `top`, without following links to folders, and without git's, Python's and
@@ -104,7 +106,11 @@ pub fn read_folder(root: &Path, folder: &str, wanted: &impl Fn(&str) -> bool) ->
     for entry in fs::read_dir(root.join(folder)).ok()?.flatten() {
         let name = entry.file_name();
         let name = name.to_string_lossy();
-        match (&*name, entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+        let kind = entry.file_type().ok();
+        if kind.is_none_or(|kind| kind.is_symlink()) && wanted(&name) {
+            content.links.push(path::joined(folder, &name));
+        }
+        match (&*name, kind.is_some_and(|kind| kind.is_dir())) {
             (".git" | "__pycache__" | "node_modules" | "site-packages", _) => {}
             (_, true) => content.folders.push(path::joined(folder, &name)),
             (_, false) => content.files.extend(wanted(&name).then(|| path::joined(folder, &name))),

@@ -65,9 +65,10 @@ impl Source for OnDisk<'_> {
 
 /// A link to a folder is a folder, as it is to Robot.
 pub fn read_folder(root: &Path, folder: &str) -> (Vec<String>, Vec<String>) {
-    let disk::Listing { mut folders, mut files } =
+    let disk::Listing { mut folders, mut files, links } =
         disk::read_folder(root, folder, &|_| true).unwrap_or_default();
-    folders.extend(files.extract_if(.., |file| root.join(file).is_dir()));
+    let linked = BTreeSet::from_iter(links.into_iter().filter(|link| root.join(link).is_dir()));
+    folders.extend(files.extract_if(.., |file| linked.contains(file)));
     files.retain(|file| !ROBOT_OUTPUTS.contains(&path::file_name(file)));
     (folders, files)
 }

@@ -56,6 +56,8 @@ pub struct Step {
 #[derive(Default)]
 pub struct Listed {
     pub files: HashMap<String, Seen>,
+    /// How many steps list each file. Only for a job that judges reuse.
+    pub listings: HashMap<String, u32>,
     pub steps: Vec<Step>,
     pub bad: Vec<BadDepfile>,
 }
@@ -94,6 +96,9 @@ pub fn read(
 impl Listed {
     fn merge(mut self, mut other: Self) -> Self {
         other.files.into_iter().for_each(|(file, seen)| note(&mut self.files, file, seen));
+        for (file, count) in other.listings {
+            *self.listings.entry(file).or_default() += count;
+        }
         self.steps.append(&mut other.steps);
         self.bad.append(&mut other.bad);
         self
@@ -117,8 +122,8 @@ struct Reader<'a, 'ids> {
     job: &'a Job<'a>,
     ids: &'a Ids<'ids>,
     resolver: Resolver<'a, 'ids>,
-    /// By index into the resolver's finds.
-    used: Vec<bool>,
+    /// How often each of the resolver's finds is listed.
+    used: Vec<u32>,
     guessed: HashSet<String>,
     /// Most compiles of a build run in one folder.
     last_base: Option<Base>,
@@ -275,7 +280,7 @@ impl Reader<'_, '_> {
         let mut stale = rule.stale
             || built.zip(written).is_some_and(|(built, written)| built > written + LONGEST_COMPILE);
         let (mut compiled, mut newer, mut is_blind) = (Vec::new(), Vec::new(), true);
-        self.used.resize(self.resolver.found.len(), false);
+        self.used.resize(self.resolver.found.len(), 0);
         for (at, file) in rule.prerequisites.iter().enumerate() {
             if readings.iter().any(|reading| self.is_several_files(reading.base, file)) {
                 continue;
@@ -283,7 +288,7 @@ impl Reader<'_, '_> {
             let mut exists = false;
             for index in readings.iter().filter_map(|reading| reading.files[at]) {
                 (exists, is_blind) = (true, false);
-                self.used[index] = true;
+                self.used[index] += 1;
                 let found = &self.resolver.found[index];
                 if found.is_compiled && !compiled.contains(&found.name) {
                     compiled.push(found.name.clone());
@@ -326,7 +331,10 @@ impl Reader<'_, '_> {
 
     fn finish(mut self) -> Listed {
         let files = &mut self.listed.files;
-        for (found, _) in self.resolver.found.into_iter().zip(self.used).filter(|(_, used)| *used) {
+        for (found, count) in self.resolver.found.into_iter().zip(self.used).filter(|it| it.1 > 0) {
+            if self.job.judges_reuse {
+                *self.listed.listings.entry(found.name.clone()).or_default() += count;
+            }
             found.links.into_iter().for_each(|link| note(files, link, Seen::Compiler));
             if found.is_folder {
                 self.ids

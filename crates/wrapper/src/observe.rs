@@ -196,7 +196,7 @@ pub fn observe(job: &Job, tree_listing: &TreeListing, subject: &Subject) -> Resu
         None => Fingerprint::of_sources(&coverage, &recipe, &job.config.stamp_files),
     };
 
-    let reuse = reuse::of(&build, &orphans, variables);
+    let reuse = reuse::of(&build, &evidence.listings, &orphans, variables);
     let opened_as = strangers::opened_as(&build, &earlier.opened_as);
     let coverage = strangers::with_doubts(&build, &coverage, &opened_as);
 

@@ -91,7 +91,8 @@ impl Builder {
                 let cause = doubt.and_then(Result::err).map(|it| format!(", since {it:#}"));
                 warn(format!("building {product} from clean{}", cause.unwrap_or_default()));
                 self.scratch.discard_outputs(&self.folder.join("around"))?;
-                let (made, Reuse { opens, read_by_rules, .. }) = self.run(product, commit)?;
+                let (made, Reuse { unlisted_opens: opens, read_by_rules, .. }) =
+                    self.run(product, commit)?;
                 Outputs { commit: commit.to_string(), made, read_by_rules, opens }
             }
         };
@@ -135,7 +136,7 @@ impl Builder {
         doubt.map_or(Ok(()), |cause| Err(anyhow!(cause)))?;
         let mut opens = last.opens;
         // A file may have gained readers since the clean build.
-        if let Some((known, now)) = opens.as_mut().zip(reuse.opens) {
+        if let Some((known, now)) = opens.as_mut().zip(reuse.unlisted_opens) {
             for (file, count) in now {
                 known.entry(file).and_modify(|it| *it = count.max(*it)).or_insert(count);
             }

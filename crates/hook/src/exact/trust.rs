@@ -20,7 +20,8 @@ pub struct Outputs {
     pub commit: String,
     pub made: Made,
     pub read_by_rules: BTreeSet<String>,
-    /// How often a clean build opens each tracked file, if it was watched.
+    /// How often a clean build opens each tracked file, if dependency files do not account for that.
+    /// `None` if it was not watched.
     pub opens: Option<BTreeMap<String, u32>>,
 }
 

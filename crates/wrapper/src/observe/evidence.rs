@@ -18,6 +18,7 @@ use crate::{Job, build_files, run};
 
 pub struct Evidence {
     pub files: HashMap<String, Seen>,
+    pub listings: HashMap<String, u32>,
     pub steps: Vec<Step>,
     pub objects: BTreeSet<String>,
     /// Objects from earlier builds, with the setting of the build that made each, if that is known.
@@ -69,6 +70,7 @@ impl Evidence {
             },
             warnings: listed.bad.iter().take(3).map(ToString::to_string).collect(),
             libraries: outputs.libraries().into_iter().map(str::to_owned).collect(),
+            listings: listed.listings,
             steps: listed.steps,
             reused_objects: Vec::new(),
             dropped_sources: false,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use testsieve_core::{Digest, File, FileList, classify, path};
 use testsieve_system::disk;
 
@@ -11,6 +12,8 @@ use crate::{build_files, script};
 pub struct Reuse {
     /// How often each tracked file was opened, if the build was watched.
     pub opens: Option<BTreeMap<String, u32>>,
+    /// Those of `opens` that dependency files do not account for, so that other programs may read them.
+    pub unlisted_opens: Option<BTreeMap<String, u32>>,
     /// A file that is newer than an object which was made from it, or what such an object is made of.
     pub overlooked: Option<String>,
     /// The names of the headers that a makefile or a script may read for itself.
@@ -22,12 +25,21 @@ pub struct Reuse {
 }
 
 /// `orphans` are the objects without a current dependency file.
-pub fn of(build: &Build, orphans: &BTreeSet<&str>, variables: Vec<File>) -> Option<Reuse> {
+pub fn of(
+    build: &Build,
+    listings: &HashMap<String, u32>,
+    orphans: &BTreeSet<&str>,
+    variables: Vec<File>,
+) -> Option<Reuse> {
     let (run, ids) = (build.run.filter(|_| build.job.judges_reuse)?, build.ids);
-    let opens = run.opens.as_ref().ok().map(|opens| {
-        let tracked = opens.iter().filter(|(file, _)| ids.is_tracked(file));
-        tracked.map(|(file, count)| (file.clone(), *count)).collect()
-    });
+    let opens_beyond = |explained: &dyn Fn(&str) -> u32| {
+        let opens = run.opens.as_ref().ok()?.iter();
+        let tracked =
+            opens.filter(|(file, count)| ids.is_tracked(file) && **count > explained(file));
+        Some(tracked.map(|(file, count)| (file.clone(), *count)).collect())
+    };
+    let opens = opens_beyond(&|_| 0);
+    let unlisted_opens = opens_beyond(&|file| listings.get(file).copied().unwrap_or(0));
     let is_kept = |file: &str| !run.wrote(ids.root(), file);
     let mut behind = build.steps.iter().filter(|step| !step.newer.is_empty());
     let behind = behind.find(|step| is_kept(step.target.as_ref().unwrap_or(&step.name)));
@@ -36,7 +48,14 @@ pub fn of(build: &Build, orphans: &BTreeSet<&str>, variables: Vec<File>) -> Opti
         .or_else(|| Some(format!("the sources of {}", unexplained()?)));
     let outside = build.files.keys().filter(|file| disk::is_outside(file)).cloned().collect();
     let variables = FileList::from(variables).digest();
-    Some(Reuse { opens, overlooked, read_by_rules: read_by_rules(build), outside, variables })
+    Some(Reuse {
+        opens,
+        unlisted_opens,
+        overlooked,
+        read_by_rules: read_by_rules(build),
+        outside,
+        variables,
+    })
 }
 
 /// A line that lists a file beside sources or objects, or alone, only declares it.

@@ -128,6 +128,9 @@ impl Staleness<'_, '_> {
         if uncompiled.is_some() || build.run.is_none() || written().any(|it| self.is_elf(it)) {
             return uncompiled;
         }
+        if !self.now.keys().any(|file| is_newer(&file.as_str())) {
+            return None;
+        }
         let last_compile = build.objects.iter().filter_map(|object| self.modified(object)).max();
         // A generator that fails leaves its output old or missing, and then nothing is compiled.
         let generated = build.files.iter().filter(|(file, seen)| {

@@ -28,15 +28,20 @@ struct Wrapped<'a, 'ids> {
     /// The untracked files that it used and did not write.
     reused: Vec<String>,
     read_a_source: bool,
+    /// When each object and dependency file was written, which is asked several times.
+    times: HashMap<&'a str, Option<SystemTime>>,
 }
 
 pub fn evidence(job: &Job, ids: &Ids, run: &Finished) -> Evidence {
-    let earlier = Memory::load(&job.memory_file).unwrap_or_default();
-    let mut build = Wrapped { job, ids, run, earlier, reused: Vec::new(), read_a_source: false };
+    let load = || Memory::load(&job.memory_file).unwrap_or_default();
+    let (earlier, outputs) = rayon::join(load, || Outputs::below(ids, &run.tops));
+    let times = outputs.0.par_iter().map(|file| (file.as_str(), written_at(ids, file)));
+    let times = times.collect::<Vec<_>>().into_iter().collect();
+    let mut build =
+        Wrapped { job, ids, run, earlier, reused: Vec::new(), read_a_source: false, times };
     let is_reused =
         |file: &&str| !ids.is_tracked(file) && !is_noise(job, file) && build.is_old(file);
     build.reused = build.opened().filter(is_reused).map(str::to_owned).collect();
-    let outputs = Outputs::below(ids, &run.tops);
     let fresh: Vec<&str> =
         outputs.0.par_iter().map(String::as_str).filter(|file| !build.is_old(file)).collect();
     let attribution = attribute(job, ids, run);
@@ -87,8 +92,7 @@ impl Wrapped<'_, '_> {
     }
 
     fn written_at(&self, file: &str) -> Option<SystemTime> {
-        let metadata = std::fs::metadata(self.ids.root().join(file)).ok();
-        metadata.filter(|file| file.is_file()).map(|file| disk::changed_at(&file))
+        self.times.get(file).copied().unwrap_or_else(|| written_at(self.ids, file))
     }
 
     fn is_old(&self, file: &str) -> bool {
@@ -236,6 +240,11 @@ fn attribute(job: &Job, ids: &Ids, run: &Finished) -> Attribution {
             || job.config.own_path.as_ref() == Some(&file.path),
     });
     opened::attribute(&candidates.collect::<Vec<_>>(), run.ran_git)
+}
+
+fn written_at(ids: &Ids, file: &str) -> Option<SystemTime> {
+    let metadata = std::fs::metadata(ids.root().join(file)).ok();
+    metadata.filter(|file| file.is_file()).map(|file| disk::changed_at(&file))
 }
 
 fn is_link(ids: &Ids, file: &str) -> bool {
