@@ -181,3 +181,5 @@ texts options '1w 2d 3h' '2027-01-01..2027-01-14' '12.5%' 'r*AND[!a-c]?NOTxORy&z
     '-v A:"b c" --outputd=x -T -A a\n# Comment\n--include  a\n--name=b\ntests'
 texts scripts 'v1 Jan  2 2027 18:51:47, 2027-01-01T10:00:00Z, Sat Jan  2 18:51:47 UTC 2027, 1798761700' \
     'postgres://a:b%40c@[::1]:5432,d/e?sslmode=require&password=f' 'https://a:b@c/d?token=e&f=g#sig=h'
+texts connections '+$#00$T05#b9$0102#c3$OK#9a$0*~0*<#6e' '# Comment\n[a]\nhost=b\nport=1\n[c]\nservice=a\n' \
+    'h:*:d\\:e:u:secret\n*:*:*:*:other\n'

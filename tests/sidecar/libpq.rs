@@ -109,6 +109,7 @@ fn the_first_matching_line_of_a_private_password_file_counts() {
     server.reaches(&file(&exact), url, Ok("lab"));
     server.reaches(&file(others), url, missing);
     server.reaches(&format!("{any}; sed -i 's/$/\\r/' ~/.pgpass"), url, Ok("lab"));
+    server.reaches(&format!("{any}; sed -i '1s/^/\u{feff}/' ~/.pgpass"), url, Ok("lab"));
     server.reaches(&format!("{any}; mv ~/.pgpass ~/moved; PGPASSFILE=~/moved"), url, Ok("lab"));
     server.reaches(&format!("{any}; PGPASSWORD=wrong"), url, Err("authentication failed"));
     server.reaches(&format!("{any}; chmod 640 ~/.pgpass"), url, Err("chmod 600"));

@@ -149,11 +149,10 @@ class Places:
         found = self._located.get(path)
         if not found:
             folder, name = os.path.split(path)
+            is_ours = name.startswith("testsieve_") and name.endswith(".py")
             if path in self._areas:
                 found = self._areas[path], path
-            elif name in _UNCOUNTED or path.startswith(_DEVICES):
-                found = NEVER, path
-            elif name.startswith("testsieve_") and name.endswith(".py"):
+            elif name in _UNCOUNTED or is_ours or path.startswith(_DEVICES):
                 found = NEVER, path
             else:
                 found = self._locate(folder) if name else (OUTSIDE, "")

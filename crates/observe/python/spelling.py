@@ -42,7 +42,19 @@ _ASSIGNMENT = r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:?]?=[ \t]*("(?:\\.|[^"\n])*"|
 _AFTER_SECRET_OPTION = r"(?i)(?:-p|--\w*(?:pass|secret|token)\w*)[ =]\S+|://[^\s/@]*@"
 
 _BUILT_IN = {"cd", "echo", "printf", "test", "true", "false", "kill", "pwd", "read", "wait"}
-SCRIPTS: tuple[str, ...] = (".sh", ".bash", ".py", ".pl", ".rb", ".tcl", ".exp", ".cfg", ".gdb", ".resc", ".jlink")
+SCRIPTS: tuple[str, ...] = (
+    ".sh",
+    ".bash",
+    ".py",
+    ".pl",
+    ".rb",
+    ".tcl",
+    ".exp",
+    ".cfg",
+    ".gdb",
+    ".resc",
+    ".jlink",
+)
 SCRIPTS += (".bat", ".cmd", ".ps1") if os.name == "nt" else ()
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".h", ".hh", ".hpp", ".hxx")
 _MAKEFILES = ("Makefile", "makefile", ".mk")

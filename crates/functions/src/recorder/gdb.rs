@@ -10,15 +10,24 @@ const CHUNK_BYTES: usize = 128;
 const LONGEST_PACKET: u64 = 1 << 16;
 
 /// The target goes on when this is dropped.
-pub struct Halted(BufReader<TcpStream>);
+pub struct Halted<Server: Read + Write>(BufReader<Server>);
 
-impl Halted {
+impl Halted<TcpStream> {
     pub fn connect(server: &str) -> io::Result<Self> {
-        let tries = server.to_socket_addrs()?.map(|it| TcpStream::connect_timeout(&it, PATIENCE));
-        let stream = tries.reduce(Result::or).ok_or(io::ErrorKind::NotFound)??;
+        let mut stream = Err(io::ErrorKind::NotFound.into());
+        for address in server.to_socket_addrs()? {
+            stream = stream.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+        }
+        let stream = stream?;
         stream.set_read_timeout(Some(PATIENCE))?;
         stream.set_nodelay(true)?;
-        let mut target = Self(BufReader::new(stream));
+        Self::greet(stream)
+    }
+}
+
+impl<Server: Read + Write> Halted<Server> {
+    pub fn greet(server: Server) -> io::Result<Self> {
+        let mut target = Self(BufReader::new(server));
         // Servers halt the target as a debugger connects, and some then report that unasked.
         target.0.get_mut().write_all(b"+")?;
         target.ask("qSupported")?;
@@ -103,7 +112,7 @@ impl Halted {
     }
 }
 
-impl Drop for Halted {
+impl<Server: Read + Write> Drop for Halted<Server> {
     /// Not every server resumes the target when a debugger detaches, so it is told to continue.
     fn drop(&mut self) {
         let _ = self.send("c").and_then(|()| self.0.read_exact(&mut [0]));

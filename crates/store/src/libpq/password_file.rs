@@ -12,6 +12,7 @@ pub fn find(named: Option<&str>, wanted: [&str; 4]) -> Result<Option<Vec<u8>>> {
     let Some(file) = named.map(PathBuf::from).or_else(usual) else { return Ok(None) };
     let content = files::read_secret(&file, Readers::Owner)
         .with_context(|| format!("the password file {} was not used", file.display()))?;
+    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
     let mut lines = content.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"#"));
     Ok(lines.find_map(|line| password_in(line.strip_suffix(b"\r").unwrap_or(line), wanted)))
 }

@@ -25,9 +25,9 @@ pub fn parameters(service: &str) -> Result<Vec<(String, String)>> {
     bail!("no service file defines `{service}`; set PGSERVICEFILE")
 }
 
-fn section(file: &Path, service: &str) -> Result<Option<Vec<(String, String)>>> {
+pub fn section(file: &Path, service: &str) -> Result<Option<Vec<(String, String)>>> {
     let (text, heading) = (std::fs::read_to_string(file)?, format!("[{service}]"));
-    let lines = text.lines().map(str::trim).zip(1..);
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
     let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     if !lines.any(|(line, _)| line.starts_with(&heading)) {
         return Ok(None);
