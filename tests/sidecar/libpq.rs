@@ -109,7 +109,10 @@ fn the_first_matching_line_of_a_private_password_file_counts() {
     server.reaches(&file(&exact), url, Ok("lab"));
     server.reaches(&file(others), url, missing);
     server.reaches(&format!("{any}; sed -i 's/$/\\r/' ~/.pgpass"), url, Ok("lab"));
-    server.reaches(&format!("{any}; sed -i '1s/^/\u{feff}/' ~/.pgpass"), url, Ok("lab"));
+    // psql misreads a byte order mark, so it is not asked.
+    let marked = format!("umask 077; {any}; sed -i '1s/^/\u{feff}/' ~/.pgpass");
+    let list = format!("{marked}; testsieve token list --database \"postgres://{url}\"");
+    assert_eq!(server.project.try_sh(&list).ok().stdout.split_whitespace().next(), Some("lab"));
     server.reaches(&format!("{any}; mv ~/.pgpass ~/moved; PGPASSFILE=~/moved"), url, Ok("lab"));
     server.reaches(&format!("{any}; PGPASSWORD=wrong"), url, Err("authentication failed"));
     server.reaches(&format!("{any}; chmod 640 ~/.pgpass"), url, Err("chmod 600"));
