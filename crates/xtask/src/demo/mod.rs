@@ -26,6 +26,10 @@ pub fn run() -> Result<()> {
     sandbox.copy_tracked_files(&project::example())?;
     let sidecar_url = sandbox.start_sidecar()?;
     sandbox.run("testsieve hook install")?;
+    // A bare `robot` runs no step. Otherwise `coverage run` would change the radio's address later.
+    for product in PRODUCTS {
+        sandbox.run(&format!("env PRODUCT={product} rigs/provision.sh"))?;
+    }
 
     println!("\nA copy of docs/example has the git hooks, and a sidecar at {sidecar_url}.");
     println!("After each commit, this runs for each product P:\n");
