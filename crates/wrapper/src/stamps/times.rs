@@ -112,7 +112,7 @@ impl Day<'_> {
             }
         }
         for colon in memchr::memchr_iter(b':', self.text.as_bytes()).filter(|at| *at >= 2) {
-            let rest = &self.text[colon - 2..];
+            let rest = self.text.get(colon - 2..).unwrap_or_default();
             if rest.as_bytes().get(5) == Some(&b':') {
                 let clock = self.clock(rest, &[CLOCK_ALONE]);
                 hits.extend(
