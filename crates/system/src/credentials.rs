@@ -58,15 +58,15 @@ fn authority(rest: &str) -> &str {
     rest.split(['/', '?', '#']).next().unwrap_or_default()
 }
 
+/// A fragment may hold parameters before its own `?`, as in `#token=1&back=/job?tab=2`.
 fn without_secret_parameters(part: &str) -> String {
-    let (path, query) =
-        part.split_once('?').map_or((None, part), |(path, query)| (Some(path), query));
-    let kept: Vec<&str> = query.split('&').filter(|own| !SECRET_PARAMETER.is_match(own)).collect();
-    match (path, kept.join("&")) {
-        (None, query) => query,
-        (Some(path), _) if kept.is_empty() => path.into(),
-        (Some(path), query) => format!("{path}?{query}"),
-    }
+    let kept = |list: &str| {
+        let kept = Vec::from_iter(list.split('&').filter(|own| !SECRET_PARAMETER.is_match(own)));
+        (!kept.is_empty()).then(|| kept.join("&"))
+    };
+    let mut lists = part.split('?').map(kept);
+    let path = lists.next().flatten().unwrap_or_default();
+    lists.flatten().fold(path, |address, list| address + "?" + &list)
 }
 
 /// For `#[serde(with)]`: an address is stripped both when it is written and when it is read.

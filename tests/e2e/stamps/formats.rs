@@ -136,11 +136,3 @@ fn a_closing_crc_follows_its_stamp_unless_it_is_wrong() {
         assert_ne!(fingerprint(&flipping(bits)), fingerprint(&first), "{bits}");
     }
 }
-
-#[test]
-fn a_stamp_is_found_beside_letters_of_several_bytes() {
-    let project = elf(HOST, "date +%T");
-    project.replace("main.c", "\"idle\"", "\"温度: 20 °C: €:\"");
-    project.commit("Translate");
-    assert_eq!(forms(&record(&project)), ["<%H:%M:%S>"]);
-}

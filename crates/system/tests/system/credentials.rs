@@ -15,6 +15,8 @@ fn logins_and_tokens_go() {
             "https://ci/?id=7&tab=a#log",
         ),
         ("https://ci/#access_token=hush&tab=a", "https://ci/#tab=a"),
+        ("https://ci/#access_token=hush&back=/job?tab=a", "https://ci/#back=/job?tab=a"),
+        ("https://ci/login?back=/job?token=hush", "https://ci/login?back=/job"),
     ] {
         assert_eq!(stripped(address), expected);
         assert_eq!(stripped(expected), expected);
