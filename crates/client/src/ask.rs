@@ -126,7 +126,10 @@ impl Terms {
                 return Ok((everything(plan, inventory, None, format!("{error:#}"))?, None));
             }
         };
-        warn_of_disagreement(&survey);
+        // A run previews only to check its skips, and has warned when it first selected.
+        if !(request.preview && self.profile.is_some()) {
+            warn_of_disagreement(&survey);
+        }
         TestSets::new(&workspace.config, &survey.inventory).check_after()?;
         workspace.check_sets(&name, &survey.inventory, &self.sets)?;
         let (named, unreadable): (Vec<_>, Vec<_>) =

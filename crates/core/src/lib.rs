@@ -19,6 +19,7 @@ pub mod image_parts;
 pub mod names;
 pub mod observation;
 pub mod order;
+pub mod overturned;
 pub mod path;
 pub mod patterns;
 pub mod plan;

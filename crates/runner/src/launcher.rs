@@ -27,13 +27,17 @@ pub struct Launcher<'a> {
     spare: Option<Process>,
 }
 
+pub fn is_wrapper(command: &[String]) -> bool {
+    !match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [program] => matches!(path::program_name(program), "robot" | "rebot"),
+        [_, "-m", module] => matches!(module, "robot" | "robot.rebot"),
+        _ => false,
+    }
+}
+
 impl<'a> Launcher<'a> {
     pub fn new(run: &'a Run<'a>, name: &str, command: Vec<String>, options: &[String]) -> Self {
-        let is_wrapper = !match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            [program] => matches!(path::program_name(program), "robot" | "rebot"),
-            [_, "-m", module] => matches!(module, "robot" | "robot.rebot"),
-            _ => false,
-        };
+        let is_wrapper = is_wrapper(&command);
         let may_wait = cfg!(unix) && !is_wrapper;
         let spare_log = run.output_dir.join(crate::ATTEMPTS).join(format!("waiting-{name}.txt"));
         let words = [&command, options].concat();

@@ -29,7 +29,7 @@ mod worker;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use launch::Launch;
@@ -145,11 +145,30 @@ pub struct Summary {
     /// A step of the whole run failed.
     #[serde(skip)]
     pub step_failed: bool,
+    /// Numbers the attempts and the steps.
+    #[serde(skip)]
+    files: usize,
 }
 
 impl Summary {
     pub fn count(&self, state: State) -> usize {
         self.tests.iter().filter(|test| test.state == state).count()
+    }
+
+    /// A test that ran in an earlier round too keeps all its attempts, and its worse state.
+    fn add_round(&mut self, tests: Vec<TestOutcome>) {
+        let name = |test: &TestOutcome| (test.source.clone(), test.test.clone());
+        let mut earlier: HashMap<_, _> = self.tests.iter().map(name).zip(0..).collect();
+        for mut test in tests {
+            let Some(known) = earlier.remove(&name(&test)).map(|at| &mut self.tests[at]) else {
+                self.tests.push(test);
+                continue;
+            };
+            known.attempts.append(&mut test.attempts);
+            if test.state < known.state {
+                (known.state, known.class, known.note) = (test.state, test.class, test.note);
+            }
+        }
     }
 }
 
@@ -157,8 +176,6 @@ impl Summary {
 struct Shared<'a> {
     pool: Pool<'a>,
     summary: Summary,
-    /// Numbers the attempts and the steps.
-    files: usize,
     /// By task, the tests that have ended in its current attempt, and the most in any attempt.
     ended: HashMap<usize, (usize, usize)>,
     /// By worker, the failures of its running job that count towards the limit.
@@ -202,9 +219,9 @@ impl<'a> Session<'a> {
 
     /// Its number, and its path without an extension.
     fn next_file(&self) -> (usize, PathBuf) {
-        let mut shared = self.shared();
-        shared.files += 1;
-        (shared.files, self.run.output_dir.join(ATTEMPTS).join(format!("{:04}", shared.files)))
+        let files = &mut self.shared().summary.files;
+        *files += 1;
+        (*files, self.run.output_dir.join(ATTEMPTS).join(format!("{files:04}")))
     }
 
     fn trouble(&self, message: String) {
@@ -214,16 +231,17 @@ impl<'a> Session<'a> {
 }
 
 impl Run<'_> {
-    /// With no task, nothing is set up, and Robot only writes an empty output.
-    pub fn execute(&self) -> Result<Summary> {
+    /// Goes on from an `earlier` round. With no task, nothing is set up, and Robot only writes an
+    /// empty output.
+    pub fn execute(&self, earlier: Summary) -> Result<Summary> {
         std::fs::create_dir_all(self.output_dir.join(ATTEMPTS))?;
         let (retry, retries) = self.profile.retrying();
         let max_failures = self.profile.max_failures.map(usize::from);
         let rules = Rules { retry, retries, max_failures, keep_order: self.keep_order };
+        let started = Instant::now() - Duration::from_secs_f64(earlier.seconds);
         let shared = Shared {
             pool: Pool::new(self.tasks, self.workers, rules),
-            summary: Summary::default(),
-            files: 0,
+            summary: earlier,
             ended: HashMap::new(),
             unconfirmed: vec![0; self.workers.len()],
             is_starting: vec![false; self.workers.len()],
@@ -231,7 +249,7 @@ impl Run<'_> {
         };
         let session = Session {
             run: self,
-            started: Instant::now(),
+            started,
             shared: shared.into(),
             interrupted: Once::new(),
             step_log: StepLog::create(self)?,
@@ -243,10 +261,10 @@ impl Run<'_> {
         let seconds = session.now();
         let Shared { pool, mut summary, .. } =
             session.shared.into_inner().unwrap_or_else(PoisonError::into_inner);
-        summary.tests = pool.outcomes(|task| {
+        summary.add_round(pool.outcomes(|task| {
             let suite = &self.plan.suites[task.suite];
             (suite.name.clone(), suite.generates_tests || suite.doubt.is_some())
-        });
+        }));
         summary.seconds = seconds;
         if !self.tasks.is_empty() {
             let steps = summary.timeline.iter().filter(|span| span.kind == SpanKind::Step);

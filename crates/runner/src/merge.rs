@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use testsieve_core::path;
+use testsieve_api::Output;
+use testsieve_core::{path, time};
 
 use crate::launcher::Launcher;
 use crate::process::{self, POLL};
@@ -69,11 +71,23 @@ impl<'a> Merger<'a> {
             launcher.shield();
             status = launcher.start(&file, &log)?.wait_while(go_on)?;
         }
+        if run.tasks.is_empty() && launcher.is_wrapper {
+            record_version(run);
+        }
         match status {
             Some(status) if status.success() => Ok(()),
             Some(status) => bail!("it ended with {status}{}", process::last_words(&log)),
             None => bail!("the run was stopped at once"),
         }
+    }
+}
+
+/// Only an output tells which Robot a wrapper starts, and every skip rests on that.
+fn record_version(run: &Run) {
+    let (file, now) = (run.output_dir.join("output.xml"), time::micros(SystemTime::now()));
+    let read = |content| Output::read(&file.to_string_lossy(), now, content).ok();
+    if let Some(output) = fs::File::open(&file).ok().and_then(read) {
+        run.host.record(output, &run.workers[0]);
     }
 }
 

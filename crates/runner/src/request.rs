@@ -1,16 +1,18 @@
 //! `testsieve run` and `coverage run` from end to end: it selects, runs Robot, records and writes the reports.
 
 mod prepare;
+mod rounds;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use prepare::Prepared;
+use rounds::Rounds;
 use testsieve_api::SelectRequest;
 use testsieve_client::{Destination, Selected, Terms};
 use testsieve_config::{Profile, Retry};
 use testsieve_core::selection::Selection;
-use testsieve_core::strategy::{DEFAULT_STRATEGY, FILE_ORDER};
+use testsieve_core::strategy::FILE_ORDER;
 use testsieve_core::time;
 use testsieve_functions::traces::Images;
 use testsieve_history::overview::Leniency;
@@ -19,9 +21,10 @@ use testsieve_workspace::Workspace;
 
 use crate::function_coverage::meter::Unread;
 use crate::function_coverage::{Measurable, Measured, Meter};
+use crate::host::Recording;
 use crate::report::Review;
-use crate::schedule::{self, RobotOptions, State, TestOutcome};
-use crate::{Measuring, Signals, Summary, folder, host, junit, report, starts};
+use crate::schedule::{RobotOptions, State, TestOutcome};
+use crate::{Measuring, Signals, Summary, folder, junit, report};
 
 const DEFAULT_FOLDER: &str = "results";
 
@@ -177,27 +180,15 @@ impl Request {
         destination: &Destination,
         workspace: &Workspace,
         prepared: &Prepared,
-        selected: Selected,
+        mut selected: Selected,
         coverage: Coverage,
     ) -> Result<Outcome> {
         let Prepared { profile, options, workers, folder, .. } = prepared;
-        let selection = &selected.selection;
-        let mut tasks = tasks(workspace, &selected);
-        if profile.one_process == Some(true) {
-            tasks.iter_mut().for_each(|task| task.shared_setup = Some(String::new()));
-        }
-        let is_configured =
-            |worker: &schedule::Worker| workspace.config.rigs.contains_key(&worker.rig);
-        if self.agent.is_some() && !workers.iter().any(is_configured) {
-            // Nothing says what this rig has, and the pipeline has chosen it for these tests.
-            tasks.iter_mut().for_each(|task| task.needs.clear());
-        }
-        let starts = starts::Starts::for_tasks(workspace, &tasks);
-        let variables = starts.variables(&tasks).chain(prepared.variables.clone()).collect();
-
+        warn_of_ended_quarantines(workspace);
         let (kept, is_kept) = (folder.output.join(crate::ATTEMPTS), prepared.keeps_coverage);
         let raw = if is_kept { &kept } else { folder.scratch.path() }.join("coverage");
-        let unread = matches!(coverage, Coverage::Unread).then(|| Unread(raw.clone()));
+        let unread = (!matches!(coverage, Coverage::None)).then(|| Unread(raw.join("unread")));
+        let unread = unread.as_ref().map(|it| it as &dyn Measuring);
         let (meter, is_of_product) = match coverage {
             Coverage::Measured(measurable, images) => (
                 Some(Meter::new(measurable, images, workers, raw, is_kept)?),
@@ -208,34 +199,19 @@ impl Request {
         let measuring = meter.as_ref().map(|it| it as &dyn Measuring);
         let signals = Signals::catch(profile.grace_period()).context("cannot catch signals")?;
         let job_url = self.job_url.as_deref();
-        let mut summary = host::with_host(
-            &host::Recording { destination, workspace, job_url, is_of_product },
-            &selected,
-            (&prepared.given, &starts),
-            (profile, folder.scratch.path()),
-            &signals,
-            |host| {
-                let run = crate::Run {
-                    root: &workspace.root,
-                    output_dir: &folder.output,
-                    scratch: folder.scratch.path(),
-                    selection: &selection.id,
-                    plan: &selected.plan,
-                    tasks: &tasks,
-                    workers,
-                    profile,
-                    profile_name: self.profile.as_deref().unwrap_or_default(),
-                    options,
-                    variables: &variables,
-                    keep_order: ![DEFAULT_STRATEGY, FILE_ORDER, ""].contains(&&*selection.strategy),
-                    signals: &signals,
-                    host,
-                    meter: measuring.or(unread.as_ref().map(|it| it as &dyn Measuring)),
-                };
-                folder.write(folder::SELECTION, &serde_json::to_vec(selection)?)?;
-                run.execute()
-            },
-        )?;
+        let recording = Recording { destination, workspace, job_url, is_of_product };
+        let rounds = Rounds { request: self, prepared, recording, signals: &signals };
+        folder.write(folder::SELECTION, &serde_json::to_vec(&selected.selection)?)?;
+        let mut summary = rounds.run(&selected, measuring.or(unread), Summary::default())?;
+        if let Some(overturned) = rounds.take_back_skips(&mut selected, &summary) {
+            folder.write(folder::SELECTION, &serde_json::to_vec(&selected.selection)?)?;
+            let whole = std::mem::replace(&mut selected.selection, overturned);
+            if !selected.selection.run.is_empty() {
+                summary = rounds.run(&selected, unread, summary)?;
+            }
+            selected.selection = whole;
+        }
+        let selection = &selected.selection;
         excuse_filtered(&mut summary, options);
 
         let has_log = folder.output.join("log.html").is_file();
@@ -265,18 +241,10 @@ fn today() -> jiff::civil::Date {
     time::day(time::micros(std::time::SystemTime::now()))
 }
 
-fn tasks(workspace: &Workspace, selected: &Selected) -> Vec<schedule::Task> {
-    let today = today();
-    for entry in workspace.config.quarantine.iter().filter(|entry| entry.until.0 < today) {
+fn warn_of_ended_quarantines(workspace: &Workspace) {
+    for entry in workspace.config.quarantine.iter().filter(|entry| entry.until.0 < today()) {
         warn(format!("the quarantine of {} ended on {}", entry.test, entry.until.0));
     }
-    let has_fixture = |file: &str| {
-        let text = std::fs::read(workspace.root.join(file)).unwrap_or_default();
-        let folded = testsieve_core::tags::fold(&String::from_utf8_lossy(&text));
-        folded.contains("suitesetup") || folded.contains("suiteteardown")
-    };
-    let chosen = (&selected.selection, &selected.plan, &selected.inventory);
-    schedule::tasks(&workspace.config, chosen, today, has_fixture)
 }
 
 /// The note on a test that the user's own filter left out.

@@ -3,6 +3,7 @@
 mod aborts;
 mod formats;
 mod order;
+mod overturned;
 mod pool;
 mod results;
 mod retries;
