@@ -64,6 +64,7 @@ class Observer:
 
         self._name = f"testsieve-uses-{os.urandom(4).hex()}"
         self._reports = not plan
+        self._is_dry_run = settings.dry_run
         self._workspace = os.path.join(self._host.state, "workspaces", digests.short(root))
         self.tracker = tracker = Tracker(places)
         tracker.has_neighbours = "pabot_results" in outputs[0]
@@ -190,6 +191,9 @@ class Observer:
             self._children.stop()
             tracker.stop()
         result.metadata[self._name] = _in_paragraphs(entry)
+        # The output of a dry run does not always differ from that of a real one.
+        if self._is_dry_run:
+            result.metadata["testsieve-dry-run"] = "True"
 
     def _entry(self, suite: Suite) -> dict[str, Any]:
         entries, tracker = self._entries, self.tracker

@@ -52,3 +52,18 @@ fn pabot_is_observed() {
 fn a_rig_with_only_curl_and_the_sidecars_listener_is_observed() {
     Scene::new(Way::Listener, "", with_child()).check();
 }
+
+#[test]
+fn the_listener_tells_a_dry_run_whose_output_looks_real() {
+    let scene = Scene::new(Way::Listener, "", vec![case("", "WHILE  True\n  Fail\nEND")]);
+    scene.build();
+    let selection = scene.project.select("p", &[]);
+    let id = selection["id"].as_str().unwrap();
+    let recorded = scene.project.sh(&format!(
+        "curl -fsS -o ../testsieve_listener.py $TESTSIEVE_SERVER/testsieve_listener.py
+        robot --dryrun -d ../results --listener ../testsieve_listener.py \
+            --test Case00.*.User --metadata testsieve-selection:{id} tests
+        testsieve record -p p ../results/output.xml"
+    ));
+    recorded.says("it is a dry run");
+}
