@@ -103,14 +103,16 @@ pub fn run(cargo_arguments: &[&str]) -> Result<()> {
         cargo.args((!cargo_arguments.contains(&"--")).then_some("--"));
         cargo.args(["--skip", "renode", "--skip", "under_wine::", "--skip", "reftable"]);
     }
-    // Debian's groovy looks only for Debian's default Java.
+    with_java(&mut cargo)?.show()
+}
+
+/// Debian's groovy looks only for Debian's default Java.
+pub fn with_java(command: &mut Command) -> Result<&mut Command> {
     if !Command::new("groovy").arg("--version").succeeds() {
-        cargo.env(
-            "JAVA_HOME",
-            java_home().context("groovy does not start, and `java` is not on PATH")?,
-        );
+        let home = java_home().context("groovy does not start, and `java` is not on PATH")?;
+        command.env("JAVA_HOME", home);
     }
-    cargo.show()
+    Ok(command)
 }
 
 fn announce_installs() {

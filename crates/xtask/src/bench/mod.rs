@@ -13,6 +13,7 @@ mod exact;
 mod http;
 mod hub;
 mod inputs;
+mod jenkins;
 mod llvm;
 mod measure;
 pub mod mutants;
@@ -47,6 +48,7 @@ const JOBS: &[(&str, Job)] = &[
     ("record", record::run),
     ("eiffel", eiffel::run),
     ("http", http::run),
+    ("jenkins", jenkins::run),
     ("robot", robot::run),
     ("observing", observing::run),
     ("run", run::run),
