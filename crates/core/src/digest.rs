@@ -80,6 +80,7 @@ impl Fields {
         self
     }
 
+    #[inline]
     pub fn number(&mut self, number: u64) -> &mut Self {
         self.0.extend_from_slice(&number.to_le_bytes());
         self

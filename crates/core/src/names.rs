@@ -12,6 +12,7 @@ const WILDCARD: char = '\0';
 pub const ANY_NAME: &str = "\0";
 
 /// Python's idea of whitespace.
+#[inline]
 pub fn is_space(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\x1c'..='\x1f')
 }

@@ -1,5 +1,6 @@
 //! Paths relative to the repository root, written with `/`. The root itself is the empty path.
 
+#[inline]
 pub fn file_name(path: &str) -> &str {
     path.bytes().rposition(|byte| byte == b'/').map_or(path, |slash| &path[slash + 1..])
 }
@@ -24,6 +25,7 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The text after the last dot of the file name, or nothing.
+#[inline]
 pub fn extension(path: &str) -> &str {
     let last = path.bytes().rposition(|byte| byte == b'.' || byte == b'/');
     last.and_then(|at| path[at..].strip_prefix('.')).unwrap_or_default()
@@ -35,6 +37,7 @@ pub fn stem(path: &str) -> &str {
     name.split_once('.').map_or(name, |(stem, _)| stem)
 }
 
+#[inline]
 pub fn has_extension(path: &str, extensions: &[&str]) -> bool {
     let extension = extension(path);
     extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))

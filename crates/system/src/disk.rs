@@ -82,11 +82,15 @@ pub struct Listing {
 /// Everything below `top`, without following links to folders, and without git's, Python's and
 /// Node's own folders. `wanted` chooses among the files by name.
 pub fn walk(root: &Path, top: &str, wanted: &(impl Fn(&str) -> bool + Sync)) -> Listing {
+    walk_with(top, &|folder| read_folder(root, folder, wanted))
+}
+
+/// Like [`walk`], with `read` for each folder.
+pub fn walk_with(top: &str, read: &(dyn Fn(&str) -> Option<Listing> + Sync)) -> Listing {
     let mut listing = Listing::default();
     let mut level = vec![top.to_owned()];
     while !level.is_empty() {
-        let read: Vec<Option<Listing>> =
-            level.par_iter().map(|folder| read_folder(root, folder, wanted)).collect();
+        let read: Vec<Option<Listing>> = level.par_iter().map(|folder| read(folder)).collect();
         for (folder, mut content) in std::mem::take(&mut level)
             .into_iter()
             .zip(read)

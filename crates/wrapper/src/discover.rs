@@ -21,8 +21,7 @@ impl Outputs {
                 || build_files::is_object(name)
                 || build_files::is_library(name)
         };
-        let files = tops.iter().flat_map(|top| disk::walk(ids.root(), top, &wanted).files);
-        Self(files.filter(|file| !ids.is_tracked(file)).collect())
+        Self(ids.untracked_named(tops, wanted))
     }
 
     pub fn libraries(&self) -> Vec<&str> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 use testsieve_config::Config;
@@ -19,6 +19,8 @@ pub struct Ids<'a> {
     locations: Vec<String>,
     by_path: Arc<OnceLock<HashMap<&'a str, &'a TrackedFile>>>,
     by_name: OnceLock<HashMap<String, Vec<&'a str>>>,
+    /// By the folder that they lie below.
+    untracked: Mutex<HashMap<String, Arc<[String]>>>,
 }
 
 impl<'a> Ids<'a> {
@@ -33,6 +35,7 @@ impl<'a> Ids<'a> {
             ])),
             by_path: Arc::default(),
             by_name: OnceLock::new(),
+            untracked: Mutex::default(),
         }
     }
 
@@ -124,6 +127,33 @@ impl<'a> Ids<'a> {
         path::slice_below(&self.tree_listing.files, folder, |file| &file.path)
             .iter()
             .map(|file| file.path.as_str())
+    }
+
+    /// The untracked files below `tops` whose names are `wanted`.
+    pub(crate) fn untracked_named(
+        &self,
+        tops: &[String],
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        let lists = Vec::from_iter(tops.iter().map(|top| self.untracked_below(top)));
+        let files = lists.iter().flat_map(|list| list.iter());
+        files.filter(|file| wanted(path::file_name(file))).cloned().collect()
+    }
+
+    /// Each folder is walked once, since that is slow in a large tree.
+    fn untracked_below(&self, top: &str) -> Arc<[String]> {
+        let known = || self.untracked.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(files) = known().get(top) {
+            return files.clone();
+        }
+        let read = |folder: &str| {
+            let mut listing = disk::read_folder(self.root(), folder, &|_| true)?;
+            listing.files.retain(|file| !self.is_tracked(file));
+            Some(listing)
+        };
+        let files: Arc<[String]> = disk::walk_with(top, &read).files.into();
+        known().insert(top.into(), files.clone());
+        files
     }
 
     /// The tracked files with the name of `file`, in any folder and letter case.

@@ -58,10 +58,13 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     let resources = paths.iter().filter(|file| path::has_extension(file, &["robot", "resource"]));
     let robot_files: BTreeSet<&str> =
         candidates.iter().flat_map(Candidate::files).chain(resources.copied()).collect();
-    let read_each = robot_files.par_iter().map(|file| {
-        let (outline, words) = read(source, file, &formats);
-        (vec![(*file, outline)], words)
-    });
+    let read_one = |(mut outlines, words): (Vec<_>, Words), file| {
+        let (outline, words) = read(source, file, &formats, words);
+        outlines.push((file, outline));
+        (outlines, words)
+    };
+    let in_order = Vec::from_iter(robot_files.iter().copied());
+    let read_each = in_order.into_par_iter().fold(Default::default, read_one);
     let (outlines, words) =
         read_each.reduce(Default::default, |(mut all, words), (more, others)| {
             all.extend(more);
@@ -126,7 +129,7 @@ pub fn inventory(source: &dyn Source, options: &Options) -> Inventory {
     Inventory { suites, pieces: parts, separate, files }
 }
 
-fn read(source: &dyn Source, file: &str, formats: &SuiteFormats) -> (Outline, Words) {
+fn read(source: &dyn Source, file: &str, formats: &SuiteFormats, words: Words) -> (Outline, Words) {
     let bytes = if formats.has_custom_parser(file) {
         Err("is read by a custom parser".to_owned())
     } else if path::has_extension(file, FOREIGN_FORMATS) {
@@ -140,7 +143,7 @@ fn read(source: &dyn Source, file: &str, formats: &SuiteFormats) -> (Outline, Wo
         outline.doubt = Some("is not valid UTF-8".into());
     }
     outline.doubt = bytes.as_ref().err().cloned().or(outline.doubt);
-    (outline, Words::of(file, &text))
+    (outline, words.with(file, &text))
 }
 
 fn suite(

@@ -37,6 +37,7 @@ fn hash(name: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one(name)
 }
 
+#[inline]
 fn is_in_name(character: char) -> bool {
     matches!(character, '.' | '_' | '-' | '+') || character.is_alphanumeric()
 }
@@ -53,8 +54,12 @@ fn is_build_tool(name: &str) -> bool {
 
 impl Words {
     pub fn of(file: &str, text: &str) -> Self {
-        let mut words =
-            Self { may_set_global: text.contains("set_global_variable"), ..Self::default() };
+        Self::default().with(file, text)
+    }
+
+    pub fn with(self, file: &str, text: &str) -> Self {
+        let mut words = self;
+        words.may_set_global |= text.contains("set_global_variable");
         let text = text.replace("${/}", "/").replace("${CURDIR}", ".").replace("${EXECDIR}", ".");
         let is_in_path = |it: char| is_in_name(it) || matches!(it, '/' | '$' | '{' | '}' | '%');
         for token in text.split(|it: char| !is_in_path(it)).filter(|it| !it.is_empty()) {

@@ -49,8 +49,7 @@ impl Search<'_, '_> {
             instrumented.filter(|it| !own.has_below(path::parent(it))).collect();
 
         let wanted = |name: &str| !build_files::is_object(name) && !build_files::is_depfile(name);
-        let files = self.tops.iter().flat_map(|top| disk::walk(ids.root(), top, &wanted).files);
-        let files: Vec<String> = files.filter(|file| !ids.is_tracked(file)).collect();
+        let files = ids.untracked_named(self.tops, wanted);
         let is_written = |file: &String| {
             let is_ours = |metadata: &std::fs::Metadata| {
                 self.started.is_some_and(|started| disk::changed_at(metadata) >= started)
