@@ -16,7 +16,7 @@ from .places import NEVER, OUTSIDE, PACKAGE, REPOSITORY, Places, is_below, sourc
 from .scopes import Scope
 
 WRITTEN = ""
-# The kind of a file that a script spells out and that is not there. Only a commit of it counts.
+# The kind of a missing file that a script may mean by one of its names. Only a commit of it counts.
 SPELLED = "spelled"
 _FOLDER = "dir"
 _LARGE = 1 << 24

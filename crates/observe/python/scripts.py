@@ -17,9 +17,18 @@ from . import outskirts
 from .environment import Environment
 from .files import SPELLED, Files
 from .origins import stamp_of
-from .places import NEVER, REPOSITORY
+from .places import NEVER, OUTSIDE, REPOSITORY
 from .scopes import Scope
-from .spelling import SCRIPTS, SOURCES, Spelling, expanded, file_names, is_build_file, paths
+from .spelling import (
+    SCRIPTS,
+    SOURCES,
+    Spelling,
+    expanded,
+    file_names,
+    is_build_file,
+    paths,
+    whole_paths,
+)
 from .tracked import may_be_tracked
 
 _MADE = {".o", ".d", ".a", ".obj", ".elf", ".bin", ".hex", ".map", ".log"}
@@ -253,14 +262,20 @@ class Names:
     def _absences(
         self, spelling: Spelling, script: str, folders: list[str]
     ) -> set[tuple[str, str]]:
-        """A script may try such a file in vain, and find it once somebody has committed it."""
+        """A script may try such a file in vain, and find it once somebody has made it."""
         # In an untracked script, what looks like a file's name may be a password.
         if not (script and may_be_tracked(script, self._files.places)):
             return set()
         names = file_names(spelling.tried)
         found = [os.path.normpath(os.path.join(own, name)) for own in folders for name in names]
-        area = self._files.places.area
-        return {(SPELLED, path) for path in found if area(path) == REPOSITORY and not _exists(path)}
+        places = self._files.places
+        area, home = places.area, os.path.expanduser
+        whole = {places.absolute(home(name), self._folder) for name in whole_paths(spelling.tried)}
+        # The other names are guesses, and too many to look for at each selection.
+        guessed = {path for path in found if area(path) == REPOSITORY} - whole
+        uses = [(SPELLED, path) for path in guessed]
+        uses += [("perhaps", path) for path in whole if area(path) in (REPOSITORY, OUTSIDE)]
+        return {use for use in uses if not _exists(use[1])}
 
     def _enter(self, names: list[str], folders: list[str]) -> None:
         for name in sorted(paths(" ".join(names))):

@@ -36,7 +36,8 @@ _TESTED = (
     r"""["']?([\w./~+-]+)(?=["'\s)]|$)"""
 )
 _FILE_NAME = r"[\w./+*-]*[\w*]\.[A-Za-z]\w*"
-_QUOTED = r"""["']([\w./+*{}-]+)["']"""
+_WHOLE_PATH = r"(?!//|-)(?:~/)?[\w./+-]*\w\.[A-Za-z]\w*"
+_QUOTED = r"""["']([\w./~+*{}-]+)["']"""
 _IMPORTED = r"(?m)^\s*(?:from|import)\s+([\w.]+)"
 _ASSIGNMENT = r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:?]?=[ \t]*("(?:\\.|[^"\n])*"|'[^'\n]*'|\S*)"""
 _AFTER_SECRET_OPTION = r"(?i)(?:-p|--\w*(?:pass|secret|token)\w*)[ =]\S+|://[^\s/@]*@"
@@ -94,6 +95,12 @@ def file_names(text: str) -> set[str]:
     names = {re.sub(r"\*+", "*", name.strip("{}")) for name in found}
     names |= {name[2:] for name in names if name.startswith(("*/", "-"))}
     return {name.lstrip("/") for name in names if re.fullmatch(_FILE_NAME, name)}
+
+
+def whole_paths(text: str) -> set[str]:
+    """The file names in which nothing is computed, apart from the home folder."""
+    names = {re.sub(r"^\$\{?HOME\}?/", "~/", name) for name in text.split()}
+    return {name for name in names if re.fullmatch(_WHOLE_PATH, name)}
 
 
 def _without_secrets(text: str, is_code: bool, is_private: bool) -> str:

@@ -62,7 +62,7 @@ fn the_listener_tells_a_dry_run_whose_output_looks_real() {
     let recorded = scene.project.sh(&format!(
         "curl -fsS -o ../testsieve_listener.py $TESTSIEVE_SERVER/testsieve_listener.py
         robot --dryrun -d ../results --listener ../testsieve_listener.py \
-            --test Case00.*.User --metadata testsieve-selection:{id} tests
+            --test Tests.Case00.Suite.User --metadata testsieve-selection:{id} tests
         testsieve record -p p ../results/output.xml"
     ));
     recorded.says("it is a dry run");
