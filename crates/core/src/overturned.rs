@@ -6,19 +6,19 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::after::Predecessors;
-use crate::plan::{Plan, PlannedTest, UNTRACKED_MARK};
+use crate::plan::{Plan, PlannedTest};
 use crate::selection::{Run, Selection};
-use crate::{Digest, File, Why};
+use crate::{Digest, Why};
 
-/// If not, somebody has edited the tests during the run, and what they owe is for the next run.
+/// If not, somebody has edited a Robot file during the run, and what they owe is for the next run.
 pub fn has_same_tests(then: &Plan, now: &Plan) -> bool {
-    fn tracked(plan: &Plan) -> impl Iterator<Item = &File> {
-        plan.files.iter().filter(|file| !file.id.ends_with(UNTRACKED_MARK))
+    fn pieces(plan: &Plan) -> impl Iterator<Item = (&str, &str, Option<Digest>)> {
+        plan.pieces.iter().map(|it| (&*plan.files[it.file as usize].path, &*it.name, it.id))
     }
-    fn codes(plan: &Plan) -> impl Iterator<Item = Digest> {
-        plan.suites.iter().flat_map(|suite| &suite.tests).map(|test| test.code)
+    fn tests(plan: &Plan) -> impl Iterator<Item = (&str, Digest)> {
+        plan.suites.iter().flat_map(|suite| suite.tests.iter().map(|it| (&*suite.path, it.code)))
     }
-    tracked(then).eq(tracked(now)) && codes(then).eq(codes(now))
+    pieces(then).eq(pieces(now)) && tests(then).eq(tests(now))
 }
 
 fn place(test: &Run) -> (Arc<str>, usize) {
@@ -28,14 +28,14 @@ fn place(test: &Run) -> (Arc<str>, usize) {
 impl Selection {
     /// Takes back each skip that a `later` selection refuses because of what the run did or showed.
     /// Returns what is left to run: those tests, and the sets that they come after.
-    pub fn take_back_skips(&mut self, plan: &Plan, later: Self) -> Self {
+    pub fn take_back_skips(&mut self, plan: &Plan, later: Self) -> Vec<Run> {
         let skipped: HashSet<_> =
             self.skip.iter().map(|it| (it.source.clone(), it.position)).collect();
         let is_overturned = |test: &Run| {
             let kinds = [Why::Surroundings, Why::RobotChanged, Why::TestChanged];
             skipped.contains(&place(test)) && test.reasons.iter().any(|it| kinds.contains(&it.kind))
         };
-        let Self { mut run, mut deferred, strategy, .. } = later;
+        let Self { mut run, mut deferred, .. } = later;
         deferred.retain(is_overturned);
         let suites: foldhash::HashMap<&str, _> =
             plan.suites.iter().map(|suite| (&*suite.path, &suite.tests)).collect();
@@ -55,13 +55,7 @@ impl Selection {
             self.owe(test, false);
         }
         deferred.iter().for_each(|test| self.owe(test, true));
-        Self {
-            id: self.id.clone(),
-            product: self.product.clone(),
-            strategy,
-            run,
-            ..Self::default()
-        }
+        run
     }
 
     fn owe(&mut self, test: &Run, is_deferred: bool) {

@@ -45,7 +45,7 @@ use testsieve_config::Profile;
 use testsieve_core::plan::Plan;
 use testsieve_core::suite::RobotOutput;
 
-use crate::schedule::{Pool, RobotOptions, Rules, State, Task, TestOutcome, Worker};
+use crate::schedule::{Losses, Pool, RobotOptions, Rules, State, Task, TestOutcome, Worker};
 
 /// Below the output folder: each attempt's own output and console, and each step's.
 pub const ATTEMPTS: &str = "attempts";
@@ -148,6 +148,8 @@ pub struct Summary {
     /// Numbers the attempts and the steps.
     #[serde(skip)]
     files: usize,
+    #[serde(skip)]
+    losses: Losses,
 }
 
 impl Summary {
@@ -239,8 +241,9 @@ impl Run<'_> {
         let max_failures = self.profile.max_failures.map(usize::from);
         let rules = Rules { retry, retries, max_failures, keep_order: self.keep_order };
         let started = Instant::now() - Duration::from_secs_f64(earlier.seconds);
+        let earlier_spans = earlier.timeline.len();
         let shared = Shared {
-            pool: Pool::new(self.tasks, self.workers, rules),
+            pool: Pool::new(self.tasks, self.workers, rules).after(&earlier.losses),
             summary: earlier,
             ended: HashMap::new(),
             unconfirmed: vec![0; self.workers.len()],
@@ -261,13 +264,15 @@ impl Run<'_> {
         let seconds = session.now();
         let Shared { pool, mut summary, .. } =
             session.shared.into_inner().unwrap_or_else(PoisonError::into_inner);
+        summary.losses = pool.losses();
         summary.add_round(pool.outcomes(|task| {
             let suite = &self.plan.suites[task.suite];
             (suite.name.clone(), suite.generates_tests || suite.doubt.is_some())
         }));
         summary.seconds = seconds;
         if !self.tasks.is_empty() {
-            let steps = summary.timeline.iter().filter(|span| span.kind == SpanKind::Step);
+            let steps =
+                summary.timeline[earlier_spans..].iter().filter(|span| span.kind == SpanKind::Step);
             self.host.record_steps(steps.map(|span| span.to - span.from).sum());
         }
         if let Err(error) = merger.merge(&summary) {

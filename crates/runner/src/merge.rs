@@ -84,7 +84,9 @@ impl<'a> Merger<'a> {
 
 /// Only an output tells which Robot a wrapper starts, and every skip rests on that.
 fn record_version(run: &Run) {
-    let (file, now) = (run.output_dir.join("output.xml"), time::micros(SystemTime::now()));
+    let named = run.options.rebot.windows(2).rfind(|pair| pair[0] == "--output");
+    let name = named.map_or("output.xml", |pair| &pair[1]);
+    let (file, now) = (run.output_dir.join(name), time::micros(SystemTime::now()));
     let read = |content| Output::read(&file.to_string_lossy(), now, content).ok();
     if let Some(output) = fs::File::open(&file).ok().and_then(read) {
         run.host.record(output, &run.workers[0]);

@@ -203,21 +203,22 @@ impl Request {
         let rounds = Rounds { request: self, prepared, recording, signals: &signals };
         folder.write(folder::SELECTION, &serde_json::to_vec(&selected.selection)?)?;
         let mut summary = rounds.run(&selected, measuring.or(unread), Summary::default())?;
-        if let Some(overturned) = rounds.take_back_skips(&mut selected, &summary) {
+        let skipped = selected.selection.skip.len();
+        while let Some(next) = rounds.next(&mut selected, &summary) {
+            summary = rounds.run(&next, unread, summary)?;
+        }
+        // The ledger knows each round as a selection of its own.
+        let is_as_selected = selected.selection.skip.len() == skipped;
+        if !is_as_selected {
             folder.write(folder::SELECTION, &serde_json::to_vec(&selected.selection)?)?;
-            let whole = std::mem::replace(&mut selected.selection, overturned);
-            if !selected.selection.run.is_empty() {
-                summary = rounds.run(&selected, unread, summary)?;
-            }
-            selected.selection = whole;
         }
         let selection = &selected.selection;
         excuse_filtered(&mut summary, options);
 
         let has_log = folder.output.join("log.html").is_file();
         folder.write(folder::REPORT, report::page(&selected, &summary, has_log).as_bytes())?;
-        let may_wait = signals.first().is_none();
-        let review = self.review(destination, workspace, &selected).of_run(&summary, may_wait);
+        let may_ask = is_as_selected && signals.first().is_none();
+        let review = self.review(destination, workspace, &selected).of_run(&summary, may_ask);
         folder.write(folder::REVIEW, review.as_bytes())?;
         folder.write(folder::JUNIT, &junit::of_run(selection, &summary.tests)?)?;
         let meter = meter.filter(|_| !signals.demand_stop());

@@ -13,7 +13,7 @@ use testsieve_core::classify::OtherFiles;
 use testsieve_core::compare::{self, Claim, Side};
 use testsieve_core::observation::Observation;
 use testsieve_core::rule::evidence::{
-    ChangedOtherFile, Evidence, Listed, Need, Past, Present, Since,
+    ChangedOtherFile, Evidence, LatestRobot, Listed, Need, Past, Present, Since,
 };
 use testsieve_core::rule::facts::{Facts, reporters};
 use testsieve_store::Ledger;
@@ -50,6 +50,11 @@ impl Case {
         let here = request.surroundings.clone().unwrap_or_default();
         facts.own_host = reporters(&here.host, "").next();
         facts.seen = here.facts.into_iter().collect();
+        let latest = judge.ledger.latest_robot_version(&baseline.product, &baseline.environment)?;
+        let latest_robot = latest.map(|(ran, selection)| {
+            let then = judge.baseline_of(&selection).ok();
+            LatestRobot { ran, found: then.as_deref().unwrap_or(baseline).robot_version.clone() }
+        });
         let present = Present {
             // A pass may have been selected, on another sidecar, a moment after this request began.
             now: judge.service.now(),
@@ -58,9 +63,7 @@ impl Case {
             revocations: judge.revocations.clone(),
             trusted: request.trust.clone(),
             exact: request.exact,
-            latest_robot_version: judge
-                .ledger
-                .latest_robot_version(&baseline.product, &baseline.environment)?,
+            latest_robot,
             facts,
             profile: here.profile,
             listed: listed.into(),

@@ -117,14 +117,15 @@ impl Ledger<'_> {
         self.0.all(sql, &values![rig, since], output)
     }
 
+    /// With the selection that it answered.
     pub fn latest_robot_version(
         &mut self,
         product: &str,
         environment: &str,
-    ) -> Result<Option<String>> {
-        let sql = "SELECT robot_version FROM outputs WHERE product = $1 AND environment = $2 AND selected_at > 0 AND robot_version <> ''
+    ) -> Result<Option<(String, String)>> {
+        let sql = "SELECT robot_version, selection FROM outputs WHERE product = $1 AND environment = $2 AND selected_at > 0 AND robot_version <> ''
                    ORDER BY selected_at DESC, id DESC LIMIT 1";
-        self.0.first(sql, &values![product, environment], |row| row.get(0))
+        self.0.first(sql, &values![product, environment], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     pub fn count_results(&mut self) -> Result<i64> {

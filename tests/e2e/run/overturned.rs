@@ -35,6 +35,41 @@ fn a_skipped_test_runs_once_another_has_written_what_it_reads() {
     assert_eq!(project.read("results/junit.xml").matches("<testcase ").count(), 3);
     assert!(project.read("results/summary.md").contains("1 failed"));
     assert_eq!(project.owed_sets("p"), ["late"]);
+    assert!(!ran.stderr.contains("escape"), "{}", ran.stderr);
+}
+
+/// Each suite fails on the file of the one before it, once it has written its own.
+fn chain(config: &str, file: &str) -> Project {
+    let link = |name: &str, next: &str| {
+        let [own, next] = [name, next].map(|it| file.replace("NAME", it));
+        format!(
+            "{SYSTEM}{name}\n  ${{text}} =  Get File  {own}\n  IF  $text\n    \
+             Create File  {next}  on\n    Fail\n  END"
+        )
+    };
+    let [a, b, c, d] = [("A", "B"), ("B", "C"), ("C", "D"), ("D", "E")].map(|(a, b)| link(a, b));
+    let project = project(config, &[("a/a", &a), ("b/a", &b), ("c/a", &c), ("d/a", &d)]);
+    ["A", "B", "C", "D"].iter().for_each(|name| project.write(&file.replace("NAME", name), ""));
+    project.commit("Add the files");
+    run(&project, &[]).ok();
+    project.write(&file.replace("NAME", "A"), "on");
+    project
+}
+
+#[test]
+fn rounds_go_on_until_every_skip_holds_even_through_tracked_files() {
+    for file in ["../NAME.txt", "tests/NAME.txt"] {
+        let project = chain("", file);
+        let failed = ["A", "B", "C", "D"].map(|name| format!("{name} failed real"));
+        assert_eq!(states(&run(&project, &[]).exits(1)), failed, "{file}");
+    }
+}
+
+#[test]
+fn failures_count_towards_their_limit_across_rounds() {
+    let project = chain("", "../NAME.txt");
+    let ran = run(&project, &["--max-failures", "2"]).exits(1);
+    assert_eq!(states(&ran), ["A failed real", "B failed real"]);
 }
 
 #[test]
@@ -93,11 +128,13 @@ fn another_robot_behind_a_wrapper_runs_every_test_at_once() {
     let choose = |at: usize| {
         std::fs::write(project.outside("tag.log"), robot_folders()[at].to_str().unwrap()).unwrap();
     };
-    choose(1);
-    assert_eq!(states(&run(&project, &[]).ok()), ["Only passed"]);
-    assert!(states(&run(&project, &[]).ok()).is_empty());
+    // The first is also on the path, which says nothing of the wrapper.
     choose(0);
-    let ran = run(&project, &[]).ok().says("another Robot Framework version");
-    assert_eq!(states(&ran), ["Only passed"]);
-    assert!(states(&run(&project, &[]).ok()).is_empty());
+    assert_eq!(states(&run(&project, &[]).ok()), ["Only passed"]);
+    for (version, options) in [(1, &[][..]), (2, &["--", "--output", "other.xml"])] {
+        choose(version);
+        let ran = run(&project, options).ok().says("another Robot Framework version");
+        assert_eq!(states(&ran), ["Only passed"]);
+        assert!(states(&run(&project, &[]).ok()).is_empty());
+    }
 }

@@ -245,8 +245,14 @@ pub struct Present {
     pub trusted: Vec<String>,
     /// Only passes on byte-identical artifacts count.
     pub exact: bool,
-    /// The Robot version of the product's most recent results in this environment.
-    pub latest_robot_version: Option<String>,
+    pub latest_robot: Option<LatestRobot>,
     pub facts: Facts,
     pub profile: Option<String>,
+}
+
+/// The versions of Robot in the product's most recent results in this environment.
+pub struct LatestRobot {
+    pub ran: String,
+    /// On the machine that selected.
+    pub found: Option<String>,
 }

@@ -270,10 +270,12 @@ fn against_origin(past: &Past, present: &Present, reads_whole_image: bool) -> Op
 /// The selecting machine's `robot` need not be the one that runs the tests. As long as its version
 /// stays the same, the latest results tell which version runs them.
 fn has_same_robot(origin: &Origin, then: &Baseline, present: &Present) -> bool {
-    match &present.listed.baseline.robot_version {
-        Some(found) if *found == origin.robot_version => true,
-        found @ Some(_) if *found != then.robot_version => false,
-        _ => present.latest_robot_version.as_ref().is_none_or(|it| *it == origin.robot_version),
+    let (found, latest) = (&present.listed.baseline.robot_version, present.latest_robot.as_ref());
+    let is_news = latest.is_none_or(|latest| latest.found != *found);
+    match found {
+        Some(found) if is_news && *found == origin.robot_version => true,
+        Some(_) if is_news && *found != then.robot_version => false,
+        _ => latest.is_none_or(|latest| latest.ran == origin.robot_version),
     }
 }
 

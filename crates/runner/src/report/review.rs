@@ -22,11 +22,11 @@ pub struct Review<'a> {
 }
 
 impl Review<'_> {
-    /// Only the ledger knows since when a test has failed, so it is asked if `may_wait`.
-    pub fn of_run(&self, Summary { tests, troubles, .. }: &Summary, may_wait: bool) -> String {
+    /// Only the ledger knows since when a test has failed, so it is asked if `may_ask`.
+    pub fn of_run(&self, Summary { tests, troubles, .. }: &Summary, may_ask: bool) -> String {
         let has_failure =
             tests.iter().any(|it| matches!(it.state, State::Failed | State::Quarantined));
-        let recorded = (has_failure && may_wait).then(|| self.recorded()).flatten();
+        let recorded = (has_failure && may_ask).then(|| self.recorded()).flatten();
         self.summary(&recorded.unwrap_or_else(|| self.known_here(tests, |_| true)), troubles)
     }
 

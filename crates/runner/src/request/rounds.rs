@@ -1,11 +1,13 @@
 //! The rounds of a run: the selection, and then any skipped tests whose proof it has overturned.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use testsieve_api::SelectRequest;
-use testsieve_client::Selected;
 use testsieve_client::spool::RESULTS;
+use testsieve_client::{Selected, Terms};
+use testsieve_core::Why;
 use testsieve_core::overturned::has_same_tests;
-use testsieve_core::selection::Selection;
 use testsieve_core::strategy::{Budget, DEFAULT_STRATEGY, FILE_ORDER};
 use testsieve_core::text::count;
 use testsieve_core::time::Period;
@@ -84,39 +86,53 @@ impl Rounds<'_> {
         tasks
     }
 
-    /// Selects once more, now that the results are in. Returns the second round, if a skip of
-    /// `selected` no longer holds.
-    pub fn take_back_skips(&self, selected: &mut Selected, first: &Summary) -> Option<Selection> {
-        let Recording { destination, workspace, is_of_product, .. } = self.recording;
-        let has_ended_early =
-            first.stopped.is_some() || first.step_failed || self.signals.first().is_some();
-        let skipped = selected.selection.skip.len();
-        // A ledger that has not taken the results would only keep the run waiting.
-        let is_delivered = || destination.spool(Some(workspace)).waiting(RESULTS).is_empty();
-        let has_news = !first.tests.is_empty() || is_wrapper(&self.prepared.profile.robot());
-        (is_of_product && skipped > 0 && has_news && !has_ended_early && is_delivered())
-            .then_some(())?;
-
+    /// Selects once more, now that the results are in, and takes back the skips of `whole` that no
+    /// longer hold. Returns the next round, if they leave anything to run.
+    pub fn next(&self, whole: &mut Selected, so_far: &Summary) -> Option<Selected> {
+        let Recording { destination, workspace, .. } = self.recording;
+        let (terms, skipped) = (&self.prepared.target.terms, whole.selection.skip.len());
+        (skipped > 0 && self.may_have_learnt(so_far)).then_some(())?;
         let question = self.request.question(workspace, &self.prepared.profile);
+        let spent = (so_far.seconds * 1e6) as i64;
         let budget = question.budget.map(|budget| match budget {
-            Budget::Time(Period(all)) => {
-                Budget::Time(Period(0.max(all - (first.seconds * 1e6) as i64)))
-            }
+            Budget::Time(Period(all)) => Budget::Time(Period(0.max(all - spent))),
             share => share,
         });
-        let question = SelectRequest { preview: true, budget, ..question };
-        let terms = &self.prepared.target.terms;
-        let later = terms.select(destination, workspace, question, |it, asked| it.select(asked));
+        let preview = SelectRequest { preview: true, budget, ..question.clone() };
+        let later = terms.select(destination, workspace, preview, |it, asked| it.select(asked));
         let later = later.ok().filter(|later| {
-            later.subject == selected.subject && has_same_tests(&selected.plan, &later.plan)
+            later.subject == whole.subject && has_same_tests(&whole.plan, &later.plan)
         })?;
-        let second = selected.selection.take_back_skips(&selected.plan, later.selection);
-        let taken = skipped - selected.selection.skip.len();
-        let Selection { product, run, deferred, .. } = &selected.selection;
-        let last = run.last().filter(|_| !second.run.is_empty()).or(deferred.last());
-        let reason = last.filter(|_| taken > 0)?.reasons.first()?;
-        let tests = count(taken, "skipped test");
-        stderr::say(format!("{product}: this run has overturned the proof of {tests}: {reason}"));
-        Some(second)
+        let owed = whole.selection.take_back_skips(&whole.plan, later.selection);
+        let taken = Some(skipped - whole.selection.skip.len()).filter(|taken| *taken > 0)?;
+        let mut reasons = owed.iter().chain(&whole.selection.deferred).flat_map(|it| &*it.reasons);
+        stderr::say(format!(
+            "{}: this run has overturned the proof of {}: {}",
+            whole.selection.product,
+            count(taken, "skipped test"),
+            reasons.find(|it| it.kind != Why::After).map(ToString::to_string).unwrap_or_default()
+        ));
+        (!owed.is_empty()).then_some(())?;
+
+        // Under the first selection, which skips them, their failures would be escapes.
+        let sets = BTreeSet::from_iter(owed.iter().map(|test| test.set.to_string()));
+        let terms = Terms { sets: sets.into_iter().collect(), ..terms.clone() };
+        let question = SelectRequest { budget: Some(Budget::Percent(100.0)), ..question };
+        let again = terms.select_tests(destination, workspace, question).ok();
+        let again = again.filter(|again| has_same_tests(&whole.plan, &again.plan));
+        let mut next = again.unwrap_or(Selected { selection: whole.selection.clone(), ..later });
+        next.selection.run = owed;
+        Some(next)
+    }
+
+    fn may_have_learnt(&self, so_far: &Summary) -> bool {
+        let Recording { destination, workspace, is_of_product, .. } = self.recording;
+        let has_ended_early =
+            so_far.stopped.is_some() || so_far.step_failed || self.signals.first().is_some();
+        is_of_product
+            && !has_ended_early
+            && (!so_far.tests.is_empty() || is_wrapper(&self.prepared.profile.robot()))
+            // A ledger that has not taken the results would only keep the run waiting.
+            && destination.spool(Some(workspace)).waiting(RESULTS).is_empty()
     }
 }

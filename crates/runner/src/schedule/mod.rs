@@ -10,5 +10,5 @@ mod tasks;
 pub use jobs::Job;
 pub use options::RobotOptions;
 pub use outcome::{Class, State, TestOutcome, Try};
-pub use pool::{Ending, Finished, Next, Pool, Rules, UNREPORTED};
+pub use pool::{Ending, Finished, Losses, Next, Pool, Rules, UNREPORTED};
 pub use tasks::{Task, TaskTest, Worker, tasks, workers};

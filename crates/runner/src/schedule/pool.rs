@@ -53,6 +53,14 @@ pub struct Finished {
     pub results: Vec<Reported>,
 }
 
+/// What one round of a run leaves to the next.
+#[derive(Debug, Clone, Default)]
+pub struct Losses {
+    /// The workers that have left the pool.
+    workers: BTreeSet<usize>,
+    failures: usize,
+}
+
 pub struct Pool<'a> {
     tasks: &'a [Task],
     workers: &'a [Worker],
@@ -83,6 +91,16 @@ impl<'a> Pool<'a> {
             failures: 0,
             stop: None,
         }
+    }
+
+    pub fn after(mut self, losses: &Losses) -> Self {
+        losses.workers.iter().for_each(|worker| self.alive[*worker] = false);
+        Self { failures: losses.failures, ..self }
+    }
+
+    pub fn losses(&self) -> Losses {
+        let workers = (0..self.workers.len()).filter(|worker| !self.alive[*worker]).collect();
+        Losses { workers, failures: self.failures }
     }
 
     pub fn next(&mut self, worker: usize) -> Next {
