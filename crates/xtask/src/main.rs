@@ -39,8 +39,8 @@ Tasks:
                   Fuzz the parsers, each for that long
   docs [--check]  Generate the references in docs/, or check that they are current
   bench [FILTER]  Time testsieve beside its peers; FILTER is part of a job's name
-  bench large FILTER
-                  The same, without the small inputs
+  bench small|large FILTER
+                  The same, on inputs of that size alone
   bench tenfold [FILTER]
                   Time testsieve on ten times the large inputs
   bench mutants [--count 300] [--seed 1] [--workers 2] [--profile release] [--product P] [--kinds K,L]
@@ -66,6 +66,7 @@ fn main() -> ExitCode {
         ["bench"] => bench::run("", &[Size::Small, Size::Large]),
         ["bench", "tenfold"] => bench::run("", &[Size::Tenfold]),
         ["bench", "tenfold", filter] => bench::run(filter, &[Size::Tenfold]),
+        ["bench", "small", filter] => bench::run(filter, &[Size::Small]),
         ["bench", "large", filter] => bench::run(filter, &[Size::Large]),
         ["bench", "mutants", options @ ..] => bench::mutants::run(options),
         ["bench", filter] => bench::run(filter, &[Size::Small, Size::Large]),

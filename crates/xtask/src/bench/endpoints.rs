@@ -31,7 +31,7 @@ pub fn time(target: &Target, build: &str, input: &str) -> Result<Vec<String>> {
         (&selection, "Page 1 of"),
         (&test, "Latest results"),
         ("/test?name=7", "Find"),
-        (&format!("/compare?before={today}"), "Welch"),
+        (&format!("/compare?before={today}"), "Before and after"),
         ("/v1/report", "revisions"),
         ("/metrics", "testsieve_"),
         ("/openapi.json", "paths"),
