@@ -3,6 +3,7 @@
 mod access;
 mod agreement;
 mod backfill;
+mod batches;
 mod by_revision;
 mod chunks;
 mod client;

@@ -73,7 +73,7 @@ impl Ledger<'_> {
         })?;
         let rows = Vec::from_iter(lacking.into_iter().map(|(digest, it)| values![digest, it]));
         let mend = "ON CONFLICT (digest) DO UPDATE SET content = excluded.content";
-        self.0.insert_in_few_trips("chunks", &rows, mend)?;
+        self.0.insert("chunks", &rows, mend)?;
         Ok(list)
     }
 

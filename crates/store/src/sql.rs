@@ -5,6 +5,7 @@
 //! statement outlasts a transaction.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -287,7 +288,7 @@ impl Connection {
         Ok(self.all(sql, values, convert)?.into_iter().next())
     }
 
-    /// Inserts whole rows. With `on_conflict`, no two of them may have the same key.
+    /// Inserts whole rows. The key that `on_conflict` names must be the table's first columns.
     pub fn insert<'a, R: AsRef<[Value<'a>]>>(
         &mut self,
         table: &str,
@@ -305,33 +306,21 @@ impl Connection {
             }
             return Ok(());
         }
-        // Two shapes of statement are enough.
-        let (single, full) = (statement(1), statement(BATCH_ROWS));
-        let mut batch = Vec::new();
+        // PostgreSQL refuses to update one row twice in a statement.
+        let key = on_conflict.split_once(") DO UPDATE").map(|(key, _)| key.split(',').count());
+        let (mut batch, mut keys) = (Vec::new(), HashSet::new());
         for row in rows {
-            batch.extend_from_slice(row.as_ref());
-            if batch.len() == BATCH_ROWS * width {
-                self.execute(&full, &batch)?;
+            let key = key.map(|columns| format!("{:?}", &row.as_ref()[..columns]));
+            if batch.len() == BATCH_ROWS * width || key.as_ref().is_some_and(|it| keys.contains(it))
+            {
+                self.execute(&statement(batch.len() / width), &batch)?;
                 batch.clear();
+                keys.clear();
             }
+            batch.extend_from_slice(row.as_ref());
+            keys.extend(key);
         }
-        batch.chunks(width).try_for_each(|row| self.execute(&single, row))
-    }
-
-    /// As [`Self::insert`], but does not send the rows beyond the last full batch one by one.
-    pub fn insert_in_few_trips<const WIDTH: usize>(
-        &mut self,
-        table: &str,
-        mut rows: &[[Value; WIDTH]],
-        on_conflict: &str,
-    ) -> Result<()> {
-        while let Some(power) = rows.len().min(KEYS_AT_ONCE).checked_ilog2() {
-            let (batch, rest) = rows.split_at(1 << power);
-            let sql = insert_statement(table, batch.len(), WIDTH, on_conflict);
-            self.execute(&sql, batch.as_flattened())?;
-            rows = rest;
-        }
-        Ok(())
+        self.execute(&statement(batch.len() / width), &batch)
     }
 }
 

@@ -87,7 +87,7 @@ impl Ledger<'_> {
             .collect();
         let update =
             "ON CONFLICT (product, environment, path) DO UPDATE SET seconds = excluded.seconds";
-        self.0.insert_in_few_trips("overheads", &rows, update)
+        self.0.insert("overheads", &rows, update)
     }
 
     pub fn dearest_costs(&mut self, since: Micros, most: i64) -> Result<Vec<Cost>> {
