@@ -17,7 +17,21 @@ static SECRET_PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
 });
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[a-z]+://[^\s"<>]+"#));
 
+/// Taking one login away may uncover another. An address with more than a few is dropped.
 pub fn stripped(address: &str) -> String {
+    const MOST_PASSES: usize = 5;
+    let mut address = address.to_owned();
+    for _ in 0..MOST_PASSES {
+        let shorter = stripped_once(&address);
+        if shorter == address {
+            return address;
+        }
+        address = shorter;
+    }
+    String::new()
+}
+
+fn stripped_once(address: &str) -> String {
     let scheme = address.find("://").filter(|at| !address[..*at].contains(['/', '@', '?']));
     let (scheme, rest) = address.split_at(scheme.map_or(0, |at| at + "://".len()));
     let rest = &rest[login_length(scheme, rest)..];

@@ -8,6 +8,7 @@ fn logins_and_tokens_go() {
         ("https://me@example.com:hu@sh@[::1]:80", "https://[::1]:80"),
         ("https://user:hu/s?h#@x@ci/job/a@2", "https://ci/job/a@2"),
         ("user:hush@ci/job/1", "ci/job/1"),
+        ("proxy:hush@https://user:hush@ci/job/1", "https://ci/job/1"),
         ("ssh://git:hush@host/repo", "ssh://host/repo"),
         ("https://ci/job?token=hush", "https://ci/job"),
         (
