@@ -5,6 +5,8 @@ use testsieve_core::{classify, path};
 
 const SCRIPTS: &[&str] =
     &["sh", "bash", "py", "pl", "rb", "tcl", "exp", "bat", "ps1", "gdb", "jlink", "resc", "groovy"];
+/// In bytes. Without a limit, one long line of addresses would take quadratic time.
+const LONGEST_PATH: usize = 1024;
 
 pub fn is_script(file: &str, text: &str) -> bool {
     !classify::is_build_file(file) && (path::has_extension(file, SCRIPTS) || text.starts_with("#!"))
@@ -29,6 +31,7 @@ pub fn paths(text: &str) -> impl Iterator<Item = &str> {
 pub fn paths_on_drives(text: &str) -> impl Iterator<Item = &str> {
     let starts = text.match_indices(":/").filter_map(|(at, _)| text.get(at.checked_sub(1)?..));
     starts
+        .map(|rest| &rest[..rest.floor_char_boundary(LONGEST_PATH)])
         .flat_map(|rest| {
             ["\"\r\n", "\"\r\n ;"].map(|ends| rest.split(|it| ends.contains(it)).next())
         })
